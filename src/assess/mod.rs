@@ -1,0 +1,204 @@
+//! The verdict on one plan. Whatever is unknown means "measure".
+
+mod assessment;
+mod clinic;
+mod consult;
+mod explain;
+
+use std::{collections::BTreeMap, sync::Arc};
+
+pub use assessment::*;
+pub use clinic::*;
+use consult::{Advice, Consulted};
+
+use crate::{
+    metrics::{self, GroupMetrics},
+    model::{Model, ModelId},
+    plan::{Declined, FractionGroup, Identity, Machine, OmittedBeam, Plan, Reading},
+    time::Moment,
+};
+
+/// The files of the basis's models. One that is missing here could not be read.
+pub type Models = BTreeMap<ModelId, Arc<Model>>;
+
+/// A plan that a model can be asked about.
+struct Candidate<'a> {
+    identity: &'a Identity,
+    plan: &'a Plan,
+    group: &'a FractionGroup,
+    metrics: &'a GroupMetrics,
+    machine_name: &'a str,
+    /// None only in the demo.
+    machine: Option<&'a Machine>,
+}
+
+pub fn assess(reading: &Reading, basis: Basis, models: &Models, now: Moment) -> Assessment {
+    let plan = reading.plan.as_ref().ok();
+    let metrics = reading
+        .plan
+        .as_ref()
+        .map_err(Declined::clone)
+        .and_then(|plan| metrics::of_plan(plan, |beam| basis.clinic.profile_for(beam)));
+    let candidate = match (&reading.plan, &metrics) {
+        (Ok(plan), Ok(metrics)) => candidate(&reading.identity, plan, metrics, &basis),
+        (Err(declined), _) | (_, Err(declined)) => Err(Reason::new(declined.code(), sentence(&declined.to_string()))),
+    };
+    let mut outcome = candidate
+        .map_or_else(|reason| Outcome::not_assessed(vec![reason]), |candidate| decide(&candidate, &basis, models));
+    if !reading.identity.has_readable_patient_id() {
+        outcome.reasons.push(Reason::new(
+            "no_patient_id",
+            "The plan has no readable patient id, so its report is sent nowhere: it could be misfiled.",
+        ));
+    }
+    let drawable = outcome.reasons.is_empty();
+    if drawable && basis.draw < basis.clinic.sample_share {
+        let text =
+            "The predicted risk is low, but the plan is drawn for the random sample that keeps the model under watch.";
+        outcome.reasons.push(Reason::new("random_sample", text));
+    }
+    Assessment {
+        id: reading.id,
+        identity: reading.identity.clone(),
+        machine: plan
+            .and_then(|plan| plan.beams().next())
+            .map(|beam| machine_name(&basis.clinic, &beam.machine_name).into()),
+        planning_system: plan.map(|plan| plan.planning_system.clone()),
+        simulated: basis.purpose != Purpose::Clinic || plan.is_some_and(Plan::is_simulated),
+        verdict: match (outcome.advice.is_empty(), outcome.reasons.is_empty()) {
+            (true, _) => Verdict::NotAssessed,
+            (false, false) => Verdict::Measure,
+            (false, true) => Verdict::LowRisk,
+        },
+        reasons: outcome.reasons,
+        notes: plan.iter().flat_map(|plan| &plan.omitted).map(ToString::to_string).collect(),
+        predictions: outcome.advice.iter().flat_map(|advice| advice.predictions.clone()).collect(),
+        models: outcome.advice.into_iter().map(|advice| advice.opinion).collect(),
+        chance_of_measurement: if drawable { basis.clinic.sample_share } else { 1.0 },
+        metrics: metrics.unwrap_or_default(),
+        basis,
+        software_version: env!("CARGO_PKG_VERSION").into(),
+        assessed_at: now,
+    }
+}
+
+struct Outcome {
+    advice: Vec<Advice>,
+    reasons: Vec<Reason>,
+}
+
+impl Outcome {
+    fn not_assessed(reasons: Vec<Reason>) -> Self {
+        Self { advice: Vec::new(), reasons }
+    }
+}
+
+fn sentence(clause: &str) -> String {
+    let mut letters = clause.chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).chain(['.']).collect()
+}
+
+pub fn machine_name<'a>(clinic: &'a Clinic, in_plan: &'a str) -> &'a str {
+    clinic.machine(in_plan).map_or(in_plan, |machine| &machine.name)
+}
+
+/// The plan's one fraction group and one machine, or why no model may speak for it or learn from it.
+pub fn single_course<'a>(
+    identity: &Identity,
+    plan: &'a Plan,
+    clinic: &'a Clinic,
+) -> Result<(&'a FractionGroup, &'a str), Reason> {
+    let [group] = plan.groups.as_slice() else {
+        return Err(Reason::new(
+            "several_fraction_groups",
+            "The plan has several fraction groups. Each has its metrics, but there is no prediction.",
+        ));
+    };
+    let mut names = group.beams.iter().map(|beam| machine_name(clinic, &beam.machine_name));
+    let name = names.next().unwrap_or_default();
+    if names.any(|other| other != name) {
+        Err(Reason::new("several_machines", "The plan's beams are on different machines."))
+    } else if identity.verification {
+        Err(Reason::new("verification_plan", "This is a verification plan. Send the clinical plan instead."))
+    } else {
+        Ok((group, name))
+    }
+}
+
+fn candidate<'a>(
+    identity: &'a Identity,
+    plan: &'a Plan,
+    metrics: &'a [GroupMetrics],
+    basis: &'a Basis,
+) -> Result<Candidate<'a>, Reason> {
+    let (group, machine_name) = single_course(identity, plan, &basis.clinic)?;
+    let machine = basis.clinic.machine(machine_name);
+    if machine.is_none() && basis.purpose != Purpose::Demo {
+        let text = format!(
+            "The machine {machine_name:?} is not in the settings, so its speed limits are unknown. Add it under [[machines]]."
+        );
+        return Err(Reason::new("unknown_machine", text));
+    }
+    Ok(Candidate { identity, plan, group, metrics: &metrics[0], machine_name, machine })
+}
+
+fn decide(candidate: &Candidate, basis: &Basis, models: &Models) -> Outcome {
+    let (mut advice, mut reasons, mut passed_over) = (Vec::new(), Vec::new(), Vec::new());
+    for standing in &basis.models {
+        match consult::consult(candidate, standing, models.get(&standing.model).map(Arc::as_ref), basis) {
+            Consulted::Advice(given) => advice.push(*given),
+            Consulted::NotConcerned => {}
+            // A live model that should have spoken and could not is an unknown, whatever the others say.
+            Consulted::Unusable(reason) if matches!(standing.role, Role::Live { .. }) => reasons.push(reason),
+            Consulted::Unusable(reason) | Consulted::OutOfScope(reason) => passed_over.push(reason),
+        }
+    }
+    if advice.is_empty() {
+        reasons.extend(passed_over);
+        if reasons.is_empty() {
+            reasons.push(Reason::new(
+                "no_model",
+                format!("No model is in use for the machine {}.", candidate.machine_name),
+            ));
+        }
+        return Outcome::not_assessed(reasons);
+    }
+    // Shadow models have a say only in explaining why nothing is cleared.
+    let none_live = advice.iter().all(|advice| advice.opinion.shadow);
+    reasons.extend(
+        advice.iter().filter(|advice| none_live || !advice.opinion.shadow).flat_map(|advice| advice.reasons.clone()),
+    );
+    reasons.extend(standing_orders(candidate, basis));
+    reasons.dedup();
+    Outcome { advice, reasons }
+}
+
+/// Reasons to measure whatever any model predicts.
+fn standing_orders(candidate: &Candidate, basis: &Basis) -> Vec<Reason> {
+    let mut reasons = Vec::new();
+    if basis.purpose != Purpose::Clinic && !candidate.plan.is_simulated() {
+        reasons.push(Reason::new(
+            "simulated_model",
+            "This node works with simulated data, which says nothing about a real plan.",
+        ));
+    }
+    if let Some(omitted) = candidate.plan.omitted.iter().find(|beam| matches!(beam, OmittedBeam::Continuation(_))) {
+        reasons.push(Reason::new("beam_left_out", omitted.to_string()));
+    }
+    let rules = basis
+        .clinic
+        .always_measure
+        .iter()
+        .filter(|rule| rule.applies(candidate.machine_name, &candidate.identity.plan_label, candidate.group));
+    reasons.extend(rules.map(|rule| {
+        Reason::new("always_measure", format!("The clinic's rule {:?} says to measure such plans always.", rule.name))
+    }));
+    reasons.extend(
+        basis.ordered.iter().map(|why| Reason::new("ordered", format!("A physicist ordered a measurement: {why}"))),
+    );
+    let failed = |(criterion, gpr): &&(_, f64)| {
+        basis.clinic.limit_to_judge(candidate.machine_name, criterion).is_some_and(|limit| limit.is_failed_by(*gpr))
+    };
+    reasons.extend(basis.measured.iter().find(failed).map(consult::failed_measurement));
+    reasons
+}

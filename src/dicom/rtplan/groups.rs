@@ -1,0 +1,147 @@
+//! Joins beams to fraction groups, and finds the dose per fraction.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use dicom_dictionary_std::tags;
+
+use super::{beam, items_up_to};
+use crate::{
+    dicom::{charset::Charset, dataset::Item},
+    plan::{BeamFault, Declined, FractionGroup, OmittedBeam},
+};
+
+const MAX_BEAMS: usize = 500;
+const MAX_FRACTION_GROUPS: usize = 50;
+const MAX_DOSE_REFERENCES: usize = 1000;
+const MAX_CONTROL_POINTS: usize = 100_000;
+/// Far outside anything deliverable, and keeps every metric finite.
+const PLAUSIBLE_MU: std::ops::RangeInclusive<f64> = 1e-6..=1e7;
+
+pub fn read(top: &Item, charset: Charset) -> Result<(Vec<FractionGroup>, Vec<OmittedBeam>), Declined> {
+    let beam_items = items_up_to(top, tags::BEAM_SEQUENCE, "the number of beams", MAX_BEAMS)?;
+    let group_items =
+        items_up_to(top, tags::FRACTION_GROUP_SEQUENCE, "the number of fraction groups", MAX_FRACTION_GROUPS)?;
+    if beam_items.is_empty() {
+        return Err(Declined::NoBeams);
+    } else if group_items.is_empty() {
+        return Err(Declined::NoFractionGroup);
+    }
+    let beams = numbered(beam_items, tags::BEAM_NUMBER)?;
+    let continues = |(_, item): &&(i32, Item)| item.code(tags::TREATMENT_DELIVERY_TYPE) == "CONTINUATION";
+    let mut omitted: Vec<OmittedBeam> =
+        beams.iter().filter(continues).map(|beam| OmittedBeam::Continuation(beam.0)).collect();
+    let mut unlisted: BTreeSet<i32> = beams.iter().filter(|beam| is_treatment(&beam.1)).map(|beam| beam.0).collect();
+    let mut control_points = 0;
+    let mut groups = Vec::new();
+    for (position, group) in (1..).zip(&group_items) {
+        let listed = items_up_to(group, tags::REFERENCED_BEAM_SEQUENCE, "the number of beams", MAX_BEAMS)?;
+        let listed: BTreeMap<i32, Item> = numbered(listed, tags::REFERENCED_BEAM_NUMBER)?.into_iter().collect();
+        if let Some(&number) = listed.keys().find(|&&number| beams.iter().all(|beam| beam.0 != number)) {
+            return Err(BeamFault::Missing.in_beam(number));
+        }
+        unlisted.retain(|number| !listed.contains_key(number));
+        let used = used_beams(&beams, &listed, &mut omitted)?;
+        let number = group.integer(tags::FRACTION_GROUP_NUMBER)?.unwrap_or(position);
+        if used.is_empty() {
+            return Err(Declined::NoTreatmentBeam(number));
+        }
+        let mut group =
+            FractionGroup { number, dose_per_fraction_gy: dose_per_fraction_gy(top, group, &used)?, beams: Vec::new() };
+        for used in used {
+            let beam = beam::read(used.item, used.number, used.mu, charset)?;
+            control_points += beam.control_points.len();
+            if control_points > MAX_CONTROL_POINTS {
+                return Err(Declined::OverLimit {
+                    what: "the plan's number of control points",
+                    limit: MAX_CONTROL_POINTS,
+                });
+            }
+            group.beams.push(beam);
+        }
+        groups.push(group);
+    }
+    match unlisted.first() {
+        Some(&number) => Err(BeamFault::NotInAnyGroup.in_beam(number)),
+        None => Ok((groups, omitted)),
+    }
+}
+
+struct UsedBeam<'a> {
+    number: i32,
+    mu: f64,
+    item: &'a Item<'a>,
+    listing: &'a Item<'a>,
+}
+
+fn is_treatment(beam: &Item) -> bool {
+    matches!(beam.code(tags::TREATMENT_DELIVERY_TYPE).as_str(), "TREATMENT" | "")
+}
+
+fn numbered(items: Vec<Item>, tag: dicom_core::Tag) -> Result<Vec<(i32, Item)>, Declined> {
+    let mut seen = BTreeSet::new();
+    let with_number = |item| {
+        let number = Item::required_integer(&item, tag)?;
+        if seen.insert(number) { Ok((number, item)) } else { Err(BeamFault::ListedTwice.in_beam(number)) }
+    };
+    items.into_iter().map(with_number).collect()
+}
+
+/// Radiation types are checked here, before any geometry, so that an electron plan is declined as such.
+fn used_beams<'a>(
+    beams: &'a [(i32, Item<'a>)],
+    listed: &'a BTreeMap<i32, Item<'a>>,
+    omitted: &mut Vec<OmittedBeam>,
+) -> Result<Vec<UsedBeam<'a>>, Declined> {
+    let mut used = Vec::new();
+    for &(number, ref item) in beams.iter().filter(|beam| is_treatment(&beam.1)) {
+        let Some(listing) = listed.get(&number) else { continue };
+        let radiation = item.code(tags::RADIATION_TYPE);
+        let unit = item.code(tags::PRIMARY_DOSIMETER_UNIT);
+        let fault = match listing.number(tags::BEAM_METERSET)? {
+            Some(0.0) => {
+                omitted.push(OmittedBeam::ZeroMu(number));
+                continue;
+            }
+            _ if radiation.is_empty() => BeamFault::NotPhotons("not stated".into()),
+            _ if radiation != "PHOTON" => BeamFault::NotPhotons(beam::quoted(&radiation).to_lowercase()),
+            _ if !matches!(unit.as_str(), "MU" | "") => BeamFault::NotInMu(beam::quoted(&unit)),
+            None => BeamFault::NoMeterset,
+            Some(mu) if !PLAUSIBLE_MU.contains(&mu) => BeamFault::BadMeterset(mu),
+            Some(mu) => {
+                used.push(UsedBeam { number, mu, item, listing });
+                continue;
+            }
+        };
+        return Err(fault.in_beam(number));
+    }
+    Ok(used)
+}
+
+/// The prescription comes first, because Monaco states Beam Dose at a point that can be far from it.
+fn dose_per_fraction_gy(top: &Item, group: &Item, used: &[UsedBeam]) -> Result<Option<f64>, Declined> {
+    let what = "the number of dose references";
+    let mut of_group = BTreeSet::new();
+    for reference in items_up_to(group, tags::REFERENCED_DOSE_REFERENCE_SEQUENCE, what, MAX_DOSE_REFERENCES)? {
+        of_group.extend(reference.integer(tags::REFERENCED_DOSE_REFERENCE_NUMBER)?);
+    }
+    // Preferring this group's targets, then volumes, drops another phase's prescription and hot points.
+    let mut best: Option<(bool, bool, f64)> = None;
+    for target in items_up_to(top, tags::DOSE_REFERENCE_SEQUENCE, what, MAX_DOSE_REFERENCES)? {
+        if target.code(tags::DOSE_REFERENCE_TYPE) == "TARGET"
+            && let Some(dose_gy) = target.number(tags::TARGET_PRESCRIPTION_DOSE)?.filter(|&gy| gy > 0.0)
+        {
+            let in_group =
+                target.integer(tags::DOSE_REFERENCE_NUMBER)?.is_some_and(|number| of_group.contains(&number));
+            let is_volume = matches!(target.code(tags::DOSE_REFERENCE_STRUCTURE_TYPE).as_str(), "SITE" | "VOLUME");
+            let candidate = Some((in_group, is_volume, dose_gy));
+            if candidate > best {
+                best = candidate;
+            }
+        }
+    }
+    if let (Some((.., dose_gy)), Some(fractions @ 1..)) = (best, group.integer(tags::NUMBER_OF_FRACTIONS_PLANNED)?) {
+        return Ok(Some(dose_gy / f64::from(fractions)));
+    }
+    let beam_doses = used.iter().map(|beam| Ok(beam.listing.number(tags::BEAM_DOSE)?.unwrap_or(0.0)));
+    Ok(Some(beam_doses.sum::<Result<f64, Declined>>()?).filter(|&gy| gy > 0.0))
+}

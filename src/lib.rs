@@ -1,0 +1,31 @@
+//! psqa: a DICOM node that predicts which radiotherapy plans need patient-specific QA measurement.
+//!
+//! A module uses only those above it. Down to `import` there are no files, sockets, clock or async.
+
+// The blank lines keep rustfmt from sorting this list.
+
+pub mod digest;
+
+pub mod time;
+
+pub mod random;
+
+pub mod stats;
+
+pub mod plan;
+
+pub mod gamma;
+
+pub mod metrics;
+
+pub mod simulate;
+
+pub mod model;
+
+pub mod assess;
+
+pub mod train;
+
+pub mod report;
+
+pub mod dicom;

@@ -1,0 +1,65 @@
+//! Whose plan it is: what a report needs in order to be filed beside it.
+
+use chrono::NaiveDate;
+use serde::{Deserialize, Serialize};
+
+use crate::digest::{Digest, digest_id};
+
+digest_id! {
+    /// One revision of a plan: a hash of the patient, the UID and what would be delivered.
+    PlanId
+}
+
+/// Values as the plan states them; empty where it does not.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Identity {
+    pub patient_id: String,
+    pub issuer_of_patient_id: String,
+    pub patient_name: String,
+    pub patient_birth_date: String,
+    pub patient_sex: String,
+    pub study_instance_uid: String,
+    pub study_date: String,
+    pub study_time: String,
+    pub study_id: String,
+    pub study_description: String,
+    pub accession_number: String,
+    pub referring_physician: String,
+    pub series_instance_uid: String,
+    pub sop_class_uid: String,
+    pub sop_instance_uid: String,
+    pub plan_label: String,
+    pub plan_name: String,
+    pub plan_date: Option<NaiveDate>,
+    /// A copy of a clinical plan, made for measuring it.
+    pub verification: bool,
+}
+
+impl Identity {
+    /// Without this, a report could be filed under the wrong patient.
+    pub fn has_readable_patient_id(&self) -> bool {
+        let unreadable = |c: char| c.is_control() || c == char::REPLACEMENT_CHARACTER || c == '\\';
+        !self.patient_id.is_empty() && !self.patient_id.contains(unreadable)
+    }
+
+    /// Shared by all revisions of a plan. The patient is part of it, because UIDs do get reused.
+    pub fn lineage(&self, id: PlanId) -> Digest {
+        if self.sop_instance_uid.is_empty() || !self.has_readable_patient_id() {
+            return id.0;
+        }
+        Digest::of_parts([&self.patient_id, &self.issuer_of_patient_id, &self.sop_instance_uid])
+    }
+
+    pub fn plan_id(&self, delivery: Digest) -> PlanId {
+        let names = [&self.patient_id, &self.issuer_of_patient_id, &self.sop_instance_uid].map(String::as_bytes);
+        PlanId(Digest::of_parts(names.into_iter().chain([delivery.as_bytes().as_slice()])))
+    }
+}
+
+/// What could be made of a received object.
+#[derive(Debug, Clone)]
+pub struct Reading {
+    pub id: PlanId,
+    pub identity: Identity,
+    pub plan: Result<super::Plan, super::Declined>,
+}

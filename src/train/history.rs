@@ -1,0 +1,128 @@
+//! A clinic's measured plans, and the table that they give.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use chrono::NaiveDateTime;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    digest::Digest,
+    gamma::{Criterion, Subject},
+    metrics::{GroupMetrics, features},
+    model::{Goal, Level, Row},
+    plan::{BeamKind, PlanId, PlanningSystem, SIMULATOR},
+};
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct History {
+    /// Oldest first.
+    pub cases: Vec<Case>,
+    /// How many measured plans cannot be used, for each reason.
+    pub left_out: BTreeMap<String, usize>,
+}
+
+/// One revision of a plan, with at least one measurement.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Case {
+    pub plan: PlanId,
+    pub patient: Digest,
+    /// Of its first measurement.
+    pub date: NaiveDateTime,
+    pub machine: String,
+    pub planning_system: PlanningSystem,
+    pub beam_kinds: BTreeSet<BeamKind>,
+    pub metrics: GroupMetrics,
+    /// First attempts only: a repeat that passes must not hide the failure before it.
+    pub rates: Vec<Rate>,
+    /// The inverse of its chance of having been measured.
+    pub weight: f64,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Rate {
+    pub device: String,
+    pub subject: Subject,
+    pub criterion: Criterion,
+    pub gpr: f64,
+}
+
+impl Rate {
+    pub fn level(&self) -> Level {
+        if self.subject == Subject::Plan { Level::Plan } else { Level::Beam }
+    }
+
+    pub fn is_on(&self, device: &str) -> bool {
+        self.device.to_lowercase() == device.to_lowercase()
+    }
+}
+
+impl Case {
+    pub fn is_simulated(&self) -> bool {
+        self.planning_system.name == SIMULATOR
+    }
+}
+
+impl History {
+    /// A row for each measured plan or beam that has all these features. [`Row::plan`] is the case's index.
+    pub fn rows(&self, device: &str, level: Level, goals: &[Goal], feature_ids: &[&str]) -> Vec<Row> {
+        let mut groups = BTreeMap::new();
+        let mut rows = Vec::new();
+        for (plan, case) in self.cases.iter().enumerate() {
+            let next_group = groups.len();
+            let group = *groups.entry(case.patient).or_insert(next_group);
+            let rates: Vec<&Rate> =
+                case.rates.iter().filter(|rate| rate.level() == level && rate.is_on(device)).collect();
+            for subject in rates.iter().map(|rate| rate.subject).collect::<BTreeSet<_>>() {
+                let rate = |goal: &Goal| {
+                    rates
+                        .iter()
+                        .find(|rate| rate.subject == subject && rate.criterion == goal.criterion)
+                        .map(|rate| rate.gpr)
+                };
+                let rates: Vec<Option<f64>> = goals.iter().map(rate).collect();
+                let features = feature_ids
+                    .iter()
+                    .map(|id| features::value(&case.metrics, subject, id))
+                    .collect::<Option<Vec<f64>>>();
+                if let Some(features) = features.filter(|_| rates.iter().any(Option::is_some)) {
+                    rows.push(Row { features, rates, weight: case.weight, plan, group });
+                }
+            }
+        }
+        rows
+    }
+
+    pub fn rates(&self) -> impl Iterator<Item = &Rate> {
+        self.cases.iter().flat_map(|case| &case.rates)
+    }
+
+    /// Each device once, in its first spelling.
+    pub fn devices(&self) -> Vec<String> {
+        let mut devices = BTreeMap::new();
+        self.rates()
+            .for_each(|rate| _ = devices.entry(rate.device.to_lowercase()).or_insert_with(|| rate.device.clone()));
+        devices.into_values().collect()
+    }
+
+    /// What there is to train on, in plain words.
+    pub fn inventory(&self) -> String {
+        let mut counts = BTreeMap::<String, usize>::new();
+        for case in &self.cases {
+            let kinds = case.rates.iter().map(|rate| {
+                format!("{} measurements on {} at {}", rate.level(), rate.device, rate.criterion.in_full())
+            });
+            kinds.collect::<BTreeSet<_>>().into_iter().for_each(|kind| *counts.entry(kind).or_default() += 1);
+        }
+        let mut lines: Vec<String> =
+            counts.iter().map(|(kind, count)| format!("  {count} plans with {kind}")).collect();
+        lines
+            .extend(self.left_out.iter().map(|(reason, count)| format!("  {count} measured plans left out: {reason}")));
+        if lines.is_empty() {
+            return "The history has no measured plan for this machine. Add some with `psqa plans import` and `psqa measurements import`.".into();
+        }
+        format!(
+            "The history has:\n{}\nA criterion is used only if the settings list it with the same normalisation and dose threshold.",
+            lines.join("\n")
+        )
+    }
+}

@@ -1,0 +1,249 @@
+//! From measured plans to a calibrated model. Nothing is fitted, tuned or chosen on test rows.
+
+mod calibrated;
+pub mod evaluate;
+mod history;
+pub mod splits;
+mod tuning;
+
+use std::collections::BTreeMap;
+
+use rayon::prelude::*;
+
+use crate::{
+    gamma::ActionLimit,
+    metrics::{catalogue, features},
+    model::{
+        Feature, FrozenMachine, Goal, Kind, Level, Model, ModelCard, Period, Predictor, Recipe, Row, Samples, Scope,
+        Target,
+    },
+    stats::{self, Results},
+};
+pub use calibrated::{Calibrated, FEWEST_FAILURES};
+pub use history::{Case, History, Rate};
+
+/// Below this, five folds and a test set are too small to say anything.
+pub const FEWEST_PLANS: usize = 30;
+const TEST_SHARE: f64 = 0.2;
+/// A kind of beam or a planning system is in scope from this many training plans.
+const FEWEST_PLANS_IN_SCOPE: usize = 5;
+/// A feature that more of the plans lack is dropped; otherwise those plans are.
+const TOLERATED_ABSENCE: f64 = 0.1;
+const PARTIAL_DEPENDENCE_ROWS: usize = 50;
+
+/// Called as each fit ends, for a progress bar.
+pub type Tick<'a> = &'a (dyn Fn() + Sync);
+
+#[derive(Debug, thiserror::Error)]
+pub enum TrainError {
+    #[error("too little data: {0}")]
+    TooLittleData(String),
+}
+
+/// What to train, with every choice made.
+#[derive(Debug, Clone)]
+pub struct Order {
+    pub recipe: Recipe,
+    pub level: Level,
+    pub device: String,
+    pub machines: Vec<FrozenMachine>,
+    pub goals: Vec<Goal>,
+}
+
+pub struct Trained {
+    pub model: Model,
+    /// What was left out, and what would make the model better.
+    pub notes: Vec<String>,
+}
+
+/// How many ticks one calibrated fit gives.
+pub fn ticks(recipe: &Recipe) -> usize {
+    tuning::ticks(recipe) + calibrated::ticks(recipe)
+}
+
+pub fn train(history: &History, order: &Order, tick: Tick) -> Result<Trained, TrainError> {
+    let mut notes = Vec::new();
+    let goals = goals_with_data(history, order, &mut notes)?;
+    let ids = feature_ids(history, order, &goals, &mut notes);
+    let rows = history.rows(&order.device, order.level, &goals, &ids);
+    let plans = splits::count_plans(&rows.iter().collect::<Vec<_>>());
+    let lacking =
+        splits::count_plans(&history.rows(&order.device, order.level, &goals, &[]).iter().collect::<Vec<_>>()) - plans;
+    if lacking > 0 {
+        notes.push(format!("{lacking} plans are left out, because they lack a metric that the others have."));
+    }
+    let limits: Vec<ActionLimit> = goals.iter().map(|goal| goal.limit).collect();
+    let (training, test) =
+        splits::newest(&Samples::new(&rows, &limits), TEST_SHARE, |row| history.cases[row.plan].date);
+    for (target, goal) in goals.iter().enumerate() {
+        calibrated::check_enough(&training, target).map_err(|lack| {
+            TrainError::TooLittleData(format!("{}, without the newest fifth: {lack}", goal.criterion))
+        })?;
+    }
+    let fitted = Calibrated::fit(&training, &order.recipe, tick);
+    let test_trials = fitted.trials(&test);
+    let mut targets = Vec::new();
+    for (target, &goal) in goals.iter().enumerate() {
+        let results = |trials: &[Vec<stats::Trial>]| Results::of(&trials[target], goal.limit.0);
+        let cross_validation = results(&fitted.out_of_fold)
+            .ok_or_else(|| TrainError::TooLittleData(format!("no results for {}", goal.criterion)))?;
+        targets.push(Target {
+            goal,
+            calibration: fitted.calibrations[target],
+            median: fitted.medians[target],
+            cross_validation,
+            test: results(&test_trials),
+        });
+    }
+    notes.extend(targets.iter().filter_map(|target| calibration_note(target, &order.recipe)));
+    let cases = |samples: &Samples| {
+        samples
+            .rows
+            .iter()
+            .map(|row| (row.plan, &history.cases[row.plan]))
+            .collect::<BTreeMap<_, _>>()
+            .into_values()
+            .collect::<Vec<_>>()
+    };
+    let card = ModelCard {
+        recipe: order.recipe,
+        designs: fitted.designs.clone(),
+        level: order.level,
+        simulated: cases(&training).iter().any(|case| case.is_simulated()),
+        scope: scope(order, &cases(&training), &mut notes),
+        targets,
+        features: describe_features(&ids, &training, &fitted.predictor),
+        baseline: fitted.baseline(&training),
+        training: period(&cases(&training)),
+        test: period(&cases(&test)),
+    };
+    Ok(Trained { model: Model { card, familiarity: fitted.familiarity, predictor: fitted.predictor }, notes })
+}
+
+fn goals_with_data(history: &History, order: &Order, notes: &mut Vec<String>) -> Result<Vec<Goal>, TrainError> {
+    let count = |goal: &Goal| {
+        splits::count_plans(&history.rows(&order.device, order.level, &[*goal], &[]).iter().collect::<Vec<_>>())
+    };
+    let (enough, lacking): (Vec<Goal>, Vec<Goal>) = order.goals.iter().partition(|goal| count(goal) >= FEWEST_PLANS);
+    let counts: Vec<String> =
+        lacking.iter().map(|goal| format!("{} has {}", goal.criterion.in_full(), count(goal))).collect();
+    let account = format!(
+        "a criterion takes {FEWEST_PLANS} plans with {} measurements on {}, but {}",
+        order.level,
+        order.device,
+        counts.join("; ")
+    );
+    if enough.is_empty() {
+        return Err(TrainError::TooLittleData(format!("{account}.\n{}", history.inventory())));
+    } else if !lacking.is_empty() {
+        notes.push(format!("Not every criterion is predicted: {account}."));
+    }
+    Ok(enough)
+}
+
+fn feature_ids(history: &History, order: &Order, goals: &[Goal], notes: &mut Vec<String>) -> Vec<&'static str> {
+    let wanted: Vec<&str> = match order.recipe.kind {
+        Kind::Aclr | Kind::Ridge | Kind::Median => features::ACLR.to_vec(),
+        Kind::Forest => features::SRS.to_vec(),
+        Kind::Auto => [&features::ACLR[..], &features::SRS].concat(),
+    };
+    let rows_with = |ids: &[&str]| history.rows(&order.device, order.level, goals, ids).len() as f64;
+    let all = rows_with(&[]);
+    let (mut ids, mut dropped) = (Vec::new(), Vec::new());
+    for id in wanted
+        .into_iter()
+        .filter_map(|id| if order.level == Level::Beam { features::for_single_beams(id) } else { Some(id) })
+    {
+        if !ids.contains(&id) && !dropped.contains(&id) {
+            if rows_with(&[id]) >= (1.0 - TOLERATED_ABSENCE) * all { ids.push(id) } else { dropped.push(id) }
+        }
+    }
+    if !dropped.is_empty() {
+        notes.push(format!("These metrics are not used, because many plans do not have them: {}.", dropped.join(", ")));
+    }
+    ids
+}
+
+fn calibration_note(target: &Target, recipe: &Recipe) -> Option<String> {
+    let (criterion, limit, failures) = (target.goal.criterion, target.goal.limit.0, target.calibration.failing_plans);
+    let advice = format!(
+        "For more failures, add matched linacs with another --machine, or take a stricter limit such as the tolerance limit: --limit {}:{}.",
+        criterion.tolerance,
+        (limit + 5.0).min((limit + 100.0) / 2.0)
+    );
+    match target.calibration.attained_sensitivity {
+        None => Some(format!(
+            "{criterion} is predicted but decides nothing: {failures} training plans are below {limit}%, and a threshold takes {FEWEST_FAILURES}. {advice}"
+        )),
+        Some(attained) if attained < recipe.sensitivity - 1e-9 => Some(format!(
+            "{criterion}: {failures} failing plans support a sensitivity of {attained:.3}, not the {} asked for. {advice}",
+            recipe.sensitivity
+        )),
+        Some(_) => None,
+    }
+}
+
+fn scope(order: &Order, cases: &[&Case], notes: &mut Vec<String>) -> Scope {
+    fn common<T: Ord + Clone + std::fmt::Display>(
+        seen: Vec<&T>,
+        notes: &mut Vec<String>,
+    ) -> std::collections::BTreeSet<T> {
+        let mut counts = BTreeMap::<&T, usize>::new();
+        seen.into_iter().for_each(|value| *counts.entry(value).or_default() += 1);
+        for (value, count) in counts.iter().filter(|(_, count)| **count < FEWEST_PLANS_IN_SCOPE) {
+            notes.push(format!(
+                "Out of scope, with only {count} of the {FEWEST_PLANS_IN_SCOPE} training plans needed: {value}."
+            ));
+        }
+        counts
+            .into_iter()
+            .filter(|(_, count)| *count >= FEWEST_PLANS_IN_SCOPE)
+            .map(|(value, _)| value.clone())
+            .collect()
+    }
+    let machines = common(cases.iter().map(|case| &case.machine).collect(), notes);
+    for machine in order.machines.iter().filter(|machine| cases.iter().all(|case| case.machine != machine.name)) {
+        notes.push(format!("Out of scope, with no training plan: {}.", machine.name));
+    }
+    Scope {
+        machines: order.machines.iter().filter(|machine| machines.contains(&machine.name)).cloned().collect(),
+        device: order.device.clone(),
+        beam_kinds: common(cases.iter().flat_map(|case| &case.beam_kinds).collect(), notes),
+        planning_systems: common(cases.iter().map(|case| &case.planning_system).collect(), notes),
+    }
+}
+
+fn period(cases: &[&Case]) -> Period {
+    let days = || cases.iter().map(|case| case.date.date());
+    Period { first_day: days().min(), last_day: days().max(), plans: cases.iter().map(|case| case.plan).collect() }
+}
+
+fn describe_features(ids: &[&str], training: &Samples, predictor: &Predictor) -> Vec<Feature> {
+    let background: Vec<&Row> =
+        training.rows.iter().copied().step_by(training.rows.len().div_ceil(PARTIAL_DEPENDENCE_ROWS)).collect();
+    let describe = |(column, id): (usize, &&str)| {
+        let sorted = stats::sorted(training.column(column));
+        let mut feature = Feature {
+            id: id.to_string(),
+            revision: catalogue::find(id).map_or(0, |metric| metric.revision),
+            quantiles: std::array::from_fn(|step| stats::quantile(&sorted, step as f64 / 20.0)),
+            partial_dependence: Vec::new(),
+        };
+        let with_value =
+            |value: f64, row: &Row| [&row.features[..column], &[value], &row.features[column + 1..]].concat();
+        let varied: Vec<Vec<f64>> = feature
+            .deciles()
+            .into_iter()
+            .flat_map(|value| background.iter().map(move |row| with_value(value, row)))
+            .collect();
+        let rates = predictor.rates(&varied.iter().map(Vec::as_slice).collect::<Vec<_>>());
+        let mean_at = |target: usize, decile: usize| {
+            rates.iter().skip(decile * background.len()).take(background.len()).map(|rates| rates[target]).sum::<f64>()
+                / background.len() as f64
+        };
+        feature.partial_dependence =
+            (0..training.limits.len()).map(|target| std::array::from_fn(|decile| mean_at(target, decile))).collect();
+        feature
+    };
+    ids.par_iter().enumerate().map(describe).collect()
+}
