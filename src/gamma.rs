@@ -71,6 +71,10 @@ pub struct Measurement {
 }
 
 impl Measurement {
+    pub fn date_text(&self) -> String {
+        if self.date.time() == chrono::NaiveTime::MIN { self.date.date().to_string() } else { self.date.to_string() }
+    }
+
     pub fn id(&self) -> MeasurementId {
         let Self { plan, subject, device, criterion, date, gpr } = self;
         let parts = [

@@ -26,6 +26,34 @@ pub mod assess;
 
 pub mod train;
 
+pub mod monitor;
+
+pub mod commission;
+
 pub mod report;
 
 pub mod dicom;
+
+pub mod import;
+
+pub mod clock;
+
+pub mod platform;
+
+pub mod stop;
+
+pub mod settings;
+
+pub mod store;
+
+pub mod net;
+
+pub mod deliver;
+
+pub mod ops;
+
+pub mod control;
+
+pub mod node;
+
+pub mod cli;

@@ -76,8 +76,9 @@ pub struct Opinion {
     pub device: String,
     pub shadow: bool,
     pub deciding_criteria: Vec<String>,
-    /// Predicted although the planning system's version, or in the demo anything else, is out of scope.
+    /// False if only the planning system's version is new or, in the demo, for a real plan.
     pub in_scope: bool,
+    pub other_version: bool,
     pub unfamiliar: bool,
     /// Whether this model alone would send the plan to measurement.
     pub flagged: bool,
@@ -161,6 +162,19 @@ impl Assessment {
 
     pub fn charted_models(&self) -> impl Iterator<Item = &Opinion> {
         self.models.iter().filter(|opinion| !opinion.shadow)
+    }
+
+    /// For a low-risk verdict: each condition that it met.
+    pub fn why_cleared(&self) -> String {
+        let criteria: Vec<&str> =
+            self.charted_models().flat_map(|opinion| &opinion.deciding_criteria).map(String::as_str).collect();
+        format!(
+            "The model was commissioned and live, and the plan was in scope and familiar. Every prediction was above its threshold \
+             (deciding: {}). No rule applied, and no measurement had failed. It was not drawn for the {}% random sample (its draw was {:.4}).",
+            criteria.join(", "),
+            (1e4 * self.basis.clinic.sample_share).round() / 100.0,
+            self.basis.draw
+        )
     }
 
     /// Whether a report of the one would say what a report of the other says.

@@ -75,6 +75,7 @@ pub fn consult(candidate: &Candidate, standing: &Standing, model: Option<&Model>
         Err(reason) => return Consulted::Unusable(reason),
     };
     advice.opinion.in_scope = matches!(fit, Fit::InScope);
+    advice.opinion.other_version = matches!(fit, Fit::OtherVersion(_));
     match (&standing.role, &fit) {
         (Role::Shadow, _) => {
             advice.put_in_shadow("model_in_shadow", format!("Model {id} runs in shadow, and clears no plan."))
@@ -187,6 +188,7 @@ fn advise(inputs: &[Input], model: &Model, id: ModelId) -> Result<Advice, Reason
         shadow: false,
         deciding_criteria: Vec::new(),
         in_scope: true,
+        other_version: false,
         unfamiliar: !unfamiliar.is_empty(),
         flagged: !reasons.is_empty() || !unfamiliar.is_empty(),
         drivers: explain::drivers(inputs, &predictions, model),

@@ -18,7 +18,8 @@ const LONG_STRING_BYTES: usize = 64;
 pub struct Filing<'a> {
     pub document: &'a Document,
     pub issue: &'a Issue,
-    pub predecessor: Option<&'a Issue>,
+    /// The reports that this one supersedes, newest first.
+    pub predecessors: &'a [Issue],
     /// Fixed for an installation.
     pub device: Uuid,
 }

@@ -2,7 +2,7 @@
 
 use comfy_table::{Table, presets};
 
-use super::{Document, PREDICTION_NOTICE, Row, Section};
+use super::{Document, PREDICTION_NOTICE, Row, Section, article::Block};
 
 /// Text from a plan or a file must not steer the terminal.
 pub fn printable(text: &str) -> String {
@@ -84,4 +84,20 @@ pub fn full(document: &Document) -> String {
         }
         None => summary(document),
     }
+}
+
+/// Blocks without their pictures.
+pub fn blocks(blocks: &[Block]) -> String {
+    let block = |block: &Block| match block {
+        Block::Heading(text) | Block::Paragraph(text) | Block::SmallPrint(text) => Some(printable(text)),
+        Block::Bullets(items) => Some(lines(items.iter().map(|item| format!("- {item}")))),
+        Block::Facts(facts) => {
+            let width = facts.iter().map(|(label, _)| label.chars().count()).max().unwrap_or(0);
+            Some(lines(facts.iter().map(|(label, value)| format!("{label:width$}  {value}"))))
+        }
+        Block::Banner { headline, detail, .. } => Some(lines([headline.clone(), detail.clone()])),
+        Block::Table(own) => Some(table(&own.header, own.rows.clone())),
+        Block::Plots(_) | Block::Signatures(_) => None,
+    };
+    blocks.iter().filter_map(block).filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n\n")
 }

@@ -12,7 +12,8 @@ use super::{
 use crate::{
     gamma::Threshold,
     model::{
-        Baseline, Calibration, Design, Familiarity, Kind, Predictor, Recipe, Row, Samples, Spread, from_root, to_root,
+        Baseline, Calibration, Design, Familiarity, Kind, Model, Predictor, Recipe, Row, Samples, Spread, from_root,
+        to_root,
     },
     stats::{self, Trial},
 };
@@ -78,6 +79,17 @@ impl Calibrated {
         fitted.out_of_fold = fitted.judge(&held_out, &outputs);
         tick();
         fitted
+    }
+
+    pub fn of_model(model: &Model) -> Self {
+        Self {
+            designs: model.card.designs.clone(),
+            predictor: model.predictor.clone(),
+            familiarity: model.familiarity.clone(),
+            calibrations: model.card.targets.iter().map(|target| target.calibration).collect(),
+            medians: model.card.targets.iter().map(|target| target.median).collect(),
+            out_of_fold: Vec::new(),
+        }
     }
 
     /// For each target, the rows that have a rate for it, in their order.

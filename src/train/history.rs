@@ -9,7 +9,7 @@ use crate::{
     digest::Digest,
     gamma::{Criterion, Subject},
     metrics::{GroupMetrics, features},
-    model::{Goal, Level, Row},
+    model::{Goal, Level, ModelCard, Row, Scope},
     plan::{BeamKind, PlanId, PlanningSystem, SIMULATOR},
 };
 
@@ -57,6 +57,12 @@ impl Rate {
 }
 
 impl Case {
+    pub fn is_within(&self, scope: &Scope) -> bool {
+        scope.machine(&self.machine).is_some()
+            && self.beam_kinds.is_subset(&scope.beam_kinds)
+            && scope.planning_systems.contains(&self.planning_system)
+    }
+
     pub fn is_simulated(&self) -> bool {
         self.planning_system.name == SIMULATOR
     }
@@ -90,6 +96,11 @@ impl History {
             }
         }
         rows
+    }
+
+    pub fn rows_for(&self, card: &ModelCard) -> Vec<Row> {
+        let ids: Vec<&str> = card.features.iter().map(|feature| feature.id.as_str()).collect();
+        self.rows(&card.scope.device, card.level, &card.goals(), &ids)
     }
 
     pub fn rates(&self) -> impl Iterator<Item = &Rate> {

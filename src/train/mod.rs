@@ -19,7 +19,7 @@ use crate::{
     },
     stats::{self, Results},
 };
-pub use calibrated::{Calibrated, FEWEST_FAILURES};
+pub use calibrated::{Calibrated, FEWEST_FAILURES, check_enough};
 pub use history::{Case, History, Rate};
 
 /// Below this, five folds and a test set are too small to say anything.

@@ -25,13 +25,14 @@ const MAX_TEXT_BYTES: usize = 1024;
 
 /// Reads all that the node needs. Whatever the bytes are, the result has an id to list it under.
 pub fn read(file: &[u8]) -> Reading {
+    let as_encoded = || Digest::of(Envelope::open(file).map_or(file, |envelope| envelope.body));
     let outcome = with_top_level(file, |identity, top, whole| {
         let delivery = whole.clone().and_then(|()| fingerprint::of_delivery(top));
         let plan = whole.and_then(|()| plan(&identity, top));
-        Reading { id: identity.plan_id(delivery.unwrap_or_else(|_| Digest::of(file))), identity, plan }
+        Reading { id: identity.plan_id(delivery.unwrap_or_else(|_| as_encoded())), identity, plan }
     });
     outcome.unwrap_or_else(|declined| Reading {
-        id: PlanId(Digest::of(file)),
+        id: PlanId(as_encoded()),
         identity: Identity::default(),
         plan: Err(declined),
     })

@@ -1,0 +1,274 @@
+//! `models`.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use clap::Subcommand;
+
+use super::{
+    Author, Context, Exit, files,
+    output::{self, Format, Listing, remark, say, say_blocks, say_json, say_lines},
+    qa,
+};
+use crate::{
+    commission::{self, Commissioning},
+    control,
+    model::{Feature, MAX_FILE_BYTES, Model, ModelCard},
+    ops::{
+        Blob,
+        history::FetchHistory,
+        lifecycle::{Activate, FetchObserved, RecordCommissioning, Revalidate},
+        models::*,
+        routine::Suspend,
+    },
+    platform,
+    report::{article::Block, commissioning, results},
+    settings::Settings,
+    store::ModelRecord,
+    time::to_the_minute,
+};
+
+#[derive(Subcommand)]
+pub enum Models {
+    /// Every model and its state
+    List(Listing),
+    /// A model's card, results and history
+    Show {
+        id: String,
+        /// Also write its latest commissioning report to this file
+        #[arg(long, value_name = "FILE")]
+        report: Option<PathBuf>,
+        #[command(flatten)]
+        listing: Listing,
+    },
+    /// Write a model to a file. It holds no patient's name or id
+    Export { id: String, file: PathBuf },
+    /// Add a model from a file; it is commissioned here like any other
+    Import {
+        file: PathBuf,
+        #[command(flatten)]
+        author: Author,
+    },
+    /// Judge a model on plans that it never saw; exit 1 if it falls short
+    Commission {
+        id: String,
+        #[arg(long, value_name = "NAME")]
+        by: String,
+        /// Where to write the report [default: commissioning-ID.html beside the settings]
+        #[arg(long, value_name = "FILE")]
+        report: Option<PathBuf>,
+    },
+    /// Put a model in shadow, make it live, or put an earlier one back
+    Activate {
+        id: String,
+        #[arg(long, value_name = "NAME")]
+        by: String,
+        /// Predict, and clear nothing
+        #[arg(long)]
+        shadow: bool,
+        /// Your reason to accept deviations in the end-to-end test
+        #[arg(long, value_name = "TEXT")]
+        why: Option<String>,
+    },
+    /// Stop a model from clearing plans until it is revalidated
+    Suspend {
+        id: String,
+        #[arg(long, value_name = "NAME")]
+        by: String,
+        #[arg(long, value_name = "TEXT")]
+        why: String,
+    },
+    /// Lift a suspension or start a new year, on 20 newly measured plans
+    Revalidate {
+        id: String,
+        #[arg(long, value_name = "NAME")]
+        by: String,
+    },
+}
+
+impl Models {
+    pub fn run(self, context: &Context) -> Result<Exit> {
+        let settings = context.settings()?;
+        match self {
+            Self::List(listing) => list(listing, context.call(ListModels)?)?,
+            Self::Show { id, report, listing } => {
+                let details = context.call(ShowModel(id))?;
+                show(listing, &details)?;
+                report.map(|path| write_report(&settings, &details, &path)).transpose()?;
+            }
+            Self::Export { id, file } => {
+                let id = context.call(ShowModel(id))?.record.id;
+                files::write(&file, &context.call(FetchObject(id.0))?.0)?;
+                say(format!("Wrote model {} to {}.", id.short(), file.display()))?;
+            }
+            Self::Import { file, author } => say(context.call(AddModel {
+                file: Blob(files::read(&file, MAX_FILE_BYTES)?),
+                imported: true,
+                by: author.name(),
+            })?)?,
+            Self::Commission { id, by, report } => return commission(&settings, id, by, report),
+            Self::Activate { id, by, shadow, why } => {
+                say_lines(&context.call(Activate { id, shadow, by, why: why.unwrap_or_default() })?)?
+            }
+            Self::Suspend { id, by, why } => {
+                say_lines(&context.call(Suspend { id, by, why })?)?;
+                qa::list_cleared_plans(context)?;
+            }
+            Self::Revalidate { id, by } => say_lines(&context.call(Revalidate { id, by })?)?,
+        }
+        Ok(Exit::Done)
+    }
+}
+
+#[derive(serde::Serialize)]
+struct Listed {
+    state: &'static str,
+    deciding_criteria: Vec<String>,
+    #[serde(flatten)]
+    record: ModelRecord,
+}
+
+impl From<ModelRecord> for Listed {
+    fn from(record: ModelRecord) -> Self {
+        Self {
+            state: record.state.word(),
+            deciding_criteria: record.state.deciding().iter().map(|criterion| criterion.name()).collect(),
+            record,
+        }
+    }
+}
+
+fn list(listing: Listing, records: Vec<ModelRecord>) -> Result<()> {
+    let header = ["id", "added", "state", "algorithm", "machines", "device", "level", "deciding_criteria", "simulated"];
+    listing.print(
+        &records.into_iter().map(Listed::from).collect::<Vec<_>>(),
+        header,
+        |Listed { state, deciding_criteria, record }| {
+            let ModelRecord { id, added_at, algorithm, scope, level, simulated, .. } = record;
+            [
+                id.short(),
+                to_the_minute(*added_at),
+                state.to_string(),
+                algorithm.clone(),
+                scope.machine_names().join(", "),
+                scope.device.clone(),
+                level.to_string(),
+                deciding_criteria.join(", "),
+                simulated.to_string(),
+            ]
+        },
+    )
+}
+
+pub fn card_blocks(card: &ModelCard) -> Vec<Block> {
+    let name =
+        |target: &crate::model::Target| format!("{} below {}%", target.goal.criterion.name(), target.goal.limit.0);
+    let mut blocks = vec![results::card_facts(card), results::thresholds(card)];
+    blocks.push(results::breakdown(
+        "Cross-validation",
+        card.targets.iter().map(|target| (name(target), &target.cross_validation)),
+    ));
+    for (index, target) in card.targets.iter().enumerate() {
+        blocks.extend(
+            target
+                .test
+                .as_ref()
+                .map(|test| Block::Table(results::comparison(&format!("Held out: {}", name(target)), test))),
+        );
+        let mut features: Vec<&Feature> =
+            card.features.iter().filter(|feature| feature.influence(index) >= 0.05).collect();
+        features.sort_by(|a, b| b.influence(index).total_cmp(&a.influence(index)));
+        let strongest: Vec<String> = features
+            .iter()
+            .take(4)
+            .map(|feature| format!("{} ({:.1} points)", feature.id, feature.influence(index)))
+            .collect();
+        blocks.extend(
+            (!strongest.is_empty())
+                .then(|| Block::Paragraph(format!("Largest partial dependence: {}", strongest.join(", ")))),
+        );
+    }
+    blocks
+}
+
+fn show(listing: Listing, details: &ModelDetails) -> Result<()> {
+    let listed = Listed::from(details.record.clone());
+    match listing.format {
+        Format::Csv => list(listing, vec![listed.record]),
+        Format::Json => {
+            let mut object = serde_json::to_value(&listed)?;
+            (object["card"], object["audit"]) =
+                (serde_json::to_value(&details.card)?, serde_json::to_value(&details.audit)?);
+            say_json(&object)
+        }
+        Format::Table => {
+            let state = &listed.record.state;
+            let or_none = |items: Vec<String>| if items.is_empty() { "none".into() } else { items.join(", ") };
+            let facts = Block::facts([
+                ("Model", listed.record.id.to_string()),
+                (
+                    "State",
+                    state
+                        .suspension
+                        .as_ref()
+                        .map_or(listed.state.into(), |suspension| format!("suspended: {}", suspension.why)),
+                ),
+                ("Deciding criteria", or_none(listed.deciding_criteria)),
+                ("Versions added", or_none(state.added_systems.iter().map(ToString::to_string).collect())),
+                (
+                    "Reference plans",
+                    or_none(
+                        state
+                            .validation
+                            .iter()
+                            .flat_map(|validation| &validation.reference_set)
+                            .map(|plan| plan.short())
+                            .collect(),
+                    ),
+                ),
+            ]);
+            say_blocks(&[vec![facts], card_blocks(&details.card), vec![qa::audit_table(&details.audit)]].concat())
+        }
+    }
+}
+
+fn write_report(settings: &Settings, details: &ModelDetails, path: &Path) -> Result<()> {
+    let Some(approval) = &details.record.state.commissioning else {
+        bail!(
+            "this model has no commissioning report; run `psqa models commission {} --by NAME`",
+            details.record.id.short()
+        );
+    };
+    files::write(path, &control::call(settings, FetchObject(approval.report))?.0)?;
+    remark(format!("The commissioning report is in {}", path.display()));
+    Ok(())
+}
+
+/// Gathers the evidence in this process, records it, and writes the report.
+pub fn judge(
+    settings: &Settings,
+    id: String,
+    by: String,
+    report: Option<PathBuf>,
+) -> Result<(Commissioning, ModelCard)> {
+    let (record, observed) = control::call(settings, FetchObserved(id))?;
+    let model = Model::from_bytes(&control::call(settings, FetchObject(record.id.0))?.0)?;
+    let history = control::call(settings, FetchHistory { machines: Vec::new() })?.history;
+    let bar = output::progress("Commissioning", commission::ticks(&model.card));
+    let commissioning = Commissioning::of(record.id, &model, &history, &observed, &|| bar.inc(1));
+    bar.finish();
+    control::call(settings, RecordCommissioning { commissioning: commissioning.clone(), by })?;
+    let path =
+        report.unwrap_or_else(|| settings.path.with_file_name(format!("commissioning-{}.html", record.id.short())));
+    write_report(settings, &control::call(settings, ShowModel(record.id.to_string()))?, &path)?;
+    Ok((commissioning, model.card))
+}
+
+fn commission(settings: &Settings, id: String, by: String, report: Option<PathBuf>) -> Result<Exit> {
+    platform::lower_priority();
+    let (commissioning, card) = judge(settings, id, by, report)?;
+    let scenarios =
+        if commissioning.scenarios.is_empty() { Vec::new() } else { commissioning::scenarios(&commissioning, &card) };
+    say_blocks(&[commissioning::summary(&commissioning, &card), scenarios].concat())?;
+    Ok(Exit::failed_if(!commissioning.has_passed()))
+}

@@ -1,0 +1,68 @@
+//! `init`, `check` and `serve`.
+
+use std::{fs, io::Write, path::Path};
+
+use anyhow::{Context as _, Result};
+use tokio::runtime::Runtime;
+
+use super::{Context, Exit, output::say};
+use crate::{deliver::Courier, node::Node, platform, settings::ANNOTATED, store::Installation};
+
+pub fn init(folder: &Path) -> Result<Exit> {
+    let path = folder.join("psqa.toml");
+    let written =
+        fs::create_dir_all(folder).and_then(|()| fs::File::create_new(&path)?.write_all(ANNOTATED.as_bytes()));
+    written.with_context(|| format!("cannot write {} (an existing file is never replaced)", path.display()))?;
+    say(format!(
+        "Wrote {0}. Add your senders, machines and destinations, then run: psqa check --config {0}",
+        path.display()
+    ))?;
+    Ok(Exit::Done)
+}
+
+pub fn check(context: &Context) -> Result<Exit> {
+    let settings = context.settings()?;
+    let state = if Installation::read(&settings.data_dir)?.is_some() { "" } else { " (made at first use)" };
+    say(format!("The settings in {} are valid.", settings.path.display()))?;
+    say(format!(
+        "{} listens on {}; data directory {}{state}",
+        settings.node.ae_title,
+        settings.node.listen,
+        settings.data_dir.display()
+    ))?;
+    for (is_empty, consequence) in [
+        (settings.senders.is_empty(), "There are no [[senders]], so everyone is refused."),
+        (settings.clinic.machines.is_empty(), "There are no [[machines]], so no plan gets a prediction."),
+        (settings.destinations.is_empty(), "There are no [[destinations]], so reports are only stored."),
+        (settings.clinic.sample_share == 0.0, "qa.sample_share is 0, so a missed failure would stay unseen."),
+    ] {
+        is_empty.then(|| say(consequence)).transpose()?;
+    }
+    let runtime = Runtime::new()?;
+    let mut failed = false;
+    for destination in &settings.destinations {
+        match runtime.block_on(Courier::new(&settings.node.ae_title, destination).probe()) {
+            Ok(formats) => {
+                say(format!("{}: answers", destination.name))?;
+                for (format, answer) in formats {
+                    failed |= answer.is_err();
+                    say(format!("  {format}: {}", answer.unwrap_or_else(|problem| format!("FAILED: {problem}"))))?;
+                }
+            }
+            Err(problem) => {
+                failed = true;
+                say(format!("{}: FAILED: {problem}", destination.name))?;
+            }
+        }
+    }
+    Ok(Exit::failed_if(failed))
+}
+
+pub fn serve(context: &Context) -> Result<Exit> {
+    let settings = context.settings()?;
+    Runtime::new()?.block_on(async {
+        let signal = platform::stop_signal()?;
+        Node::start(settings).await?.run(signal).await?;
+        Ok(Exit::Done)
+    })
+}

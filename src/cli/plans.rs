@@ -1,0 +1,382 @@
+//! `assess` and `plans`.
+
+use std::{collections::BTreeMap, path::PathBuf};
+
+use anyhow::Result;
+use clap::{Args, Subcommand};
+use serde_json::{Value, json};
+
+use super::{
+    Author, Context, Exit, files,
+    output::{self, Format, Listing, remark, say, say_blocks, say_json},
+};
+use crate::{
+    assess::{Assessment, Prediction, Verdict},
+    control,
+    dicom::file::MAX_OBJECT_BYTES,
+    ops::{
+        Blob,
+        history::{ImportPlans, Imported},
+        plans::*,
+    },
+    report::{Document, article::Block, text},
+    time::to_the_minute,
+};
+
+/// Plans are handed to the store in requests of about this size.
+const IMPORT_BATCH_BYTES: usize = 16 << 20;
+
+#[derive(Args)]
+pub struct Assess {
+    file: PathBuf,
+    #[command(flatten)]
+    listing: Listing,
+}
+
+#[derive(Subcommand)]
+pub enum Plans {
+    /// What was received or imported, oldest first
+    List {
+        /// Part of a patient's id or name, or of a plan's label
+        #[arg(long)]
+        search: Option<String>,
+        #[arg(long, value_enum)]
+        verdict: Option<Verdict>,
+        /// Only the newest N
+        #[arg(long, value_name = "N")]
+        limit: Option<usize>,
+        #[command(flatten)]
+        listing: Listing,
+    },
+    /// A plan's result, why it was or was not measured, and its deliveries
+    Show {
+        id: String,
+        /// Show this revision's Nth report instead of its latest
+        #[arg(long, value_name = "N")]
+        report: Option<usize>,
+        /// Compute the assessment again from the stored bytes; exit 1 if it differs
+        #[arg(long)]
+        recompute: bool,
+        #[command(flatten)]
+        listing: Listing,
+    },
+    /// Send the current report again, with the same UIDs
+    Resend {
+        id: String,
+        /// Only to this destination
+        #[arg(long, value_name = "NAME")]
+        destination: Option<String>,
+        #[command(flatten)]
+        author: Author,
+    },
+    /// Assess again under today's settings and models; another result supersedes the report
+    Reassess {
+        id: String,
+        #[command(flatten)]
+        author: Author,
+    },
+    /// Store past plans to learn from; never sends a report
+    Import {
+        #[arg(required = true, value_name = "PATH")]
+        paths: Vec<PathBuf>,
+        #[command(flatten)]
+        author: Author,
+    },
+}
+
+impl Assess {
+    pub fn run(self, context: &Context) -> Result<Exit> {
+        let settings = context.settings()?;
+        let assessment = control::call(&settings, AssessFile(Blob(files::read(&self.file, MAX_OBJECT_BYTES)?)))?;
+        match self.listing.format {
+            Format::Json => {
+                say_json(&merged([serde_json::to_value(&assessment)?, json!({"superseded": false, "deliveries": []})]))?
+            }
+            Format::Csv => predictions_csv(self.listing, &assessment)?,
+            Format::Table => {
+                say(text::full(&Document::new(&assessment, None)))?;
+                shadow_predictions(&assessment)
+                    .map(|table| say(format!("\n{}", text::blocks(&[table]))))
+                    .transpose()?;
+            }
+        }
+        Ok(Exit::failed_if(assessment.reasons.iter().any(|reason| reason.code == "not_a_plan")))
+    }
+}
+
+impl Plans {
+    pub fn run(self, context: &Context) -> Result<Exit> {
+        match self {
+            Self::List { search, verdict, limit, listing } => {
+                list(listing, &context.call(ListPlans { search, verdict, limit })?)?
+            }
+            Self::Show { id, report, recompute, listing } => {
+                let details = context.call(ShowPlan { id, report, recompute })?;
+                show(listing, &details)?;
+                return Ok(Exit::failed_if(details.reproduced == Some(false)));
+            }
+            Self::Resend { id, destination, author } => {
+                let plan = context.call(Resend { id, destination, by: author.name() })?;
+                say(format!(
+                    "The report of plan {} is queued; the running node sends it. {}",
+                    plan.id.short(),
+                    deliveries(&plan)
+                ))?;
+            }
+            Self::Reassess { id, author } => {
+                let (plan, changed) = context.call(Reassess { id, by: author.name() })?;
+                let consequence = if changed {
+                    "A new report supersedes the old one."
+                } else {
+                    "The result is the same, so there is no new report."
+                };
+                say(format!(
+                    "Plan {}: {}. {consequence}",
+                    plan.id.short(),
+                    plan.finding.verdict.map_or("", Verdict::in_words)
+                ))?;
+            }
+            Self::Import { paths, author } => return import(context, &paths, &author),
+        }
+        Ok(Exit::Done)
+    }
+}
+
+fn merged(objects: impl IntoIterator<Item = Value>) -> Value {
+    let fields =
+        objects.into_iter().filter_map(|object| if let Value::Object(fields) = object { Some(fields) } else { None });
+    Value::Object(fields.flatten().collect())
+}
+
+fn deliveries(plan: &PlanSummary) -> String {
+    plan.deliveries
+        .iter()
+        .map(|delivery| format!("{} {}: {}", delivery.destination, delivery.format, delivery.state.as_str()))
+        .collect::<Vec<_>>()
+        .join(", ")
+}
+
+fn list(listing: Listing, plans: &[PlanSummary]) -> Result<()> {
+    let header = [
+        "id",
+        "received",
+        "patient_id",
+        "plan_label",
+        "machine",
+        "verdict",
+        "reasons",
+        "superseded",
+        "measured",
+        "deliveries",
+    ];
+    listing.print(plans, header, |plan| {
+        let mut codes: Vec<&str> = plan.finding.reasons.iter().map(|reason| reason.code.as_str()).collect();
+        codes.dedup();
+        let without_verdict = match plan.status {
+            _ if listing.format == Format::Csv => "",
+            Status::Imported => "(imported)",
+            _ => "(queued)",
+        };
+        [
+            plan.id.short(),
+            to_the_minute(plan.received_at),
+            plan.patient_id.clone(),
+            plan.plan_label.clone(),
+            plan.machine.clone().unwrap_or_default(),
+            plan.finding.verdict.map_or(without_verdict, Verdict::as_str).into(),
+            codes.join(" "),
+            plan.superseded.to_string(),
+            plan.measured.to_string(),
+            deliveries(plan),
+        ]
+    })
+}
+
+fn predictions_csv(listing: Listing, assessment: &Assessment) -> Result<()> {
+    let rows: Vec<Option<&Prediction>> =
+        if assessment.predictions.is_empty() { vec![None] } else { assessment.predictions.iter().map(Some).collect() };
+    listing.print(
+        &rows,
+        ["id", "plan_label", "verdict", "beam_number", "criterion", "gpr", "lower", "model", "shadow"],
+        |row| {
+            let cell = |of: fn(&Prediction) -> String| row.map(of).unwrap_or_default();
+            [
+                assessment.id.to_string(),
+                assessment.identity.plan_label.clone(),
+                assessment.verdict.as_str().into(),
+                cell(|own| Option::<i32>::from(own.subject).map(|number| number.to_string()).unwrap_or_default()),
+                cell(|own| own.criterion.name()),
+                cell(|own| own.gpr.to_string()),
+                cell(|own| own.lower.to_string()),
+                cell(|own| own.model.to_string()),
+                cell(|own| own.shadow.to_string()),
+            ]
+        },
+    )
+}
+
+fn shadow_predictions(assessment: &Assessment) -> Option<Block> {
+    let row = |own: &Prediction| {
+        [
+            own.model.short(),
+            own.subject.to_string(),
+            own.criterion.name(),
+            format!("{:.2}%", own.gpr),
+            format!("{:.2}%", own.lower),
+            own.flagged.to_string(),
+        ]
+    };
+    let rows: Vec<_> = assessment.predictions.iter().filter(|prediction| prediction.shadow).map(row).collect();
+    (!rows.is_empty()).then(|| {
+        Block::table(
+            ["In shadow (not in the report)", "Of", "Criterion", "Predicted", "95% lower bound", "Flagged"],
+            rows,
+        )
+    })
+}
+
+fn show(listing: Listing, details: &PlanDetails) -> Result<()> {
+    let PlanDetails { summary, record, report, assessment, .. } = details;
+    match (listing.format, assessment) {
+        (Format::Json, _) => {
+            let more = json!({"stored_file": details.stored_file, "sender": record.sender, "reports": record.reports, "measurements": details.measurements, "audit": details.audit, "reproduced": details.reproduced});
+            say_json(&merged([serde_json::to_value(summary)?, serde_json::to_value(assessment)?, more]))
+        }
+        (Format::Csv, Some(assessment)) => predictions_csv(listing, assessment),
+        (Format::Csv, None) => list(listing, std::slice::from_ref(summary)),
+        (Format::Table, _) => {
+            let predecessor = report.as_ref().and_then(|report| report.predecessors.first());
+            let waiting = if summary.status == Status::Queued {
+                "It is in the queue."
+            } else {
+                "It was only imported, so it has no verdict and no report."
+            };
+            let without = || {
+                text::printable(&format!(
+                    "Plan {:?}, patient {} [{}]. {waiting}",
+                    record.plan_label,
+                    record.patient_id,
+                    record.id.short()
+                ))
+            };
+            if summary.superseded {
+                say("SUPERSEDED: a later report replaces this one.\n")?;
+            }
+            say(format!(
+                "{}\n",
+                assessment
+                    .as_ref()
+                    .map_or_else(without, |assessment| text::full(&Document::new(assessment, predecessor)))
+            ))?;
+            say_blocks(&trail(details))
+        }
+    }
+}
+
+/// What an auditor asks for.
+fn trail(details: &PlanDetails) -> Vec<Block> {
+    let PlanDetails { summary, record, assessment, .. } = details;
+    let source = record.sender.as_ref().map_or("by import".into(), |sender| format!("from {sender}"));
+    let mut facts = vec![
+        ("Received".to_string(), format!("{} {source}", to_the_minute(record.received_at))),
+        ("Stored bytes".into(), details.stored_file.display().to_string()),
+    ];
+    if let Some(assessment) = assessment {
+        facts.push((
+            "Assessed".into(),
+            format!("{} by psqa {}", to_the_minute(assessment.assessed_at), assessment.software_version),
+        ));
+        facts.extend(assessment.models.iter().map(|opinion| ("Model".into(), opinion.model.to_string())));
+        facts.extend(
+            (assessment.verdict == Verdict::LowRisk).then(|| ("Why not measured".into(), assessment.why_cleared())),
+        );
+    }
+    let reproduced = |same: bool| {
+        if same { "from the stored bytes: the same result" } else { "from the stored bytes: a DIFFERENT result" }
+    };
+    facts.extend(details.reproduced.map(|same| ("Computed again".into(), reproduced(same).into())));
+    let delivery = |own: &DeliverySummary| {
+        [
+            own.destination.clone(),
+            own.format.to_string(),
+            own.state.as_str().into(),
+            own.finished_at.map(to_the_minute).unwrap_or_default(),
+            own.detail.clone(),
+        ]
+    };
+    let reports = (1..).zip(&record.reports).map(|(number, report): (usize, _)| {
+        [number.to_string(), to_the_minute(report.issue.at), report.verdict.as_str().into()]
+    });
+    let tables = [
+        assessment.as_ref().and_then(shadow_predictions),
+        (!summary.deliveries.is_empty()).then(|| {
+            Block::table(
+                ["Destination", "Format", "State", "At", "Receipt or error"],
+                summary.deliveries.iter().map(delivery),
+            )
+        }),
+        (record.reports.len() > 1).then(|| Block::table(["Report", "Issued", "Verdict"], reports)),
+        (!details.measurements.is_empty()).then(|| super::measurements::table(&details.measurements)),
+        (!details.audit.is_empty()).then(|| super::qa::audit_table(&details.audit)),
+    ];
+    [Block::Facts(facts)].into_iter().chain(tables.into_iter().flatten()).collect()
+}
+
+#[derive(Default)]
+struct Tally {
+    new: usize,
+    known: usize,
+    failed: usize,
+    passed_over: usize,
+    unusable: BTreeMap<String, usize>,
+}
+
+fn import(context: &Context, paths: &[PathBuf], author: &Author) -> Result<Exit> {
+    let settings = context.settings()?;
+    let (paths, failed) = files::walk(paths);
+    let bar = output::quiet_progress("Importing plans", paths.len());
+    let mut tally = Tally { failed, ..Tally::default() };
+    let mut unread = paths.iter().inspect(|_| bar.inc(1)).peekable();
+    while unread.peek().is_some() {
+        let (mut names, mut files, mut bytes, mut problems) = (Vec::new(), Vec::new(), 0, Vec::new());
+        while let Some(path) = unread.next_if(|_| bytes < IMPORT_BATCH_BYTES) {
+            match files::read_if_plan(path) {
+                Ok(Some(file)) => {
+                    bytes += file.len();
+                    names.push(path);
+                    files.push(Blob(file));
+                }
+                Ok(None) => tally.passed_over += 1,
+                Err(error) => problems.push((path, error.to_string())),
+            }
+        }
+        for (path, outcome) in
+            names.into_iter().zip(control::call(&settings, ImportPlans { files, by: author.name() })?)
+        {
+            match outcome {
+                Imported::New(unusable) => {
+                    tally.new += 1;
+                    unusable.into_iter().for_each(|reason| *tally.unusable.entry(reason).or_default() += 1);
+                }
+                Imported::AlreadyStored => tally.known += 1,
+                Imported::Refused(problem) => problems.push((path, problem)),
+            }
+        }
+        tally.failed += problems.len();
+        bar.suspend(|| {
+            problems.iter().for_each(|(path, problem)| remark(format!("{}: not imported: {problem}", path.display())))
+        });
+    }
+    bar.finish_and_clear();
+    let Tally { new, known, failed, passed_over, unusable } = tally;
+    say(format!(
+        "{new} plans imported, {known} already stored, {failed} not imported, {passed_over} other files passed over. Nothing is sent for them."
+    ))?;
+    output::say_lines(
+        &unusable
+            .iter()
+            .map(|(reason, count)| format!("{count} of them cannot be trained on: {reason}"))
+            .collect::<Vec<_>>(),
+    )?;
+    Ok(Exit::failed_if(failed > 0 || new + known == 0))
+}

@@ -1,0 +1,202 @@
+//! Finds the one plan that an entry is of. None or several is a problem to list, never a reason to guess.
+
+use std::collections::{BTreeMap, HashMap};
+
+use chrono::{Days, NaiveDate};
+
+use super::Entry;
+use crate::{
+    assess::{Clinic, machine_name},
+    gamma::{Criterion, Measurement, Subject},
+    plan::PlanId,
+};
+
+const MAX_DEVICE_CHARS: usize = 64;
+const MOST_HINTS: usize = 5;
+
+#[derive(Debug, Clone)]
+pub struct KnownPlan {
+    pub id: PlanId,
+    pub sop_instance_uid: String,
+    pub patient_id: String,
+    pub label: String,
+    pub name: String,
+    pub date: Option<NaiveDate>,
+    pub verification: bool,
+    pub machine: String,
+    pub beams: Vec<(i32, String)>,
+}
+
+pub struct Matcher<'a> {
+    plans: BTreeMap<String, KnownPlan>,
+    /// The keys of `plans`, by UID and by patient id without its leading zeros.
+    by_uid: HashMap<String, Vec<String>>,
+    by_patient: HashMap<String, Vec<String>>,
+    clinic: &'a Clinic,
+    today: NaiveDate,
+}
+
+/// What a spreadsheet makes of a text that looks like a number.
+fn as_number(text: &str) -> &str {
+    let digits = text.strip_suffix(".0").unwrap_or(text);
+    if digits.bytes().all(|byte| byte.is_ascii_digit()) && !digits.is_empty() {
+        &digits[digits.find(|c| c != '0').unwrap_or(digits.len() - 1)..]
+    } else {
+        text
+    }
+}
+
+/// A spreadsheet may drop leading zeros, but it never adds any.
+fn is_written_as(stored: &str, cell: &str) -> bool {
+    stored.to_lowercase() == cell.to_lowercase() || (!cell.starts_with('0') && as_number(stored) == as_number(cell))
+}
+
+impl<'a> Matcher<'a> {
+    pub fn new(plans: Vec<KnownPlan>, clinic: &'a Clinic, today: NaiveDate) -> Self {
+        let plans: BTreeMap<String, KnownPlan> = plans.into_iter().map(|plan| (plan.id.to_string(), plan)).collect();
+        let (mut by_uid, mut by_patient) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
+        for (id, plan) in &plans {
+            by_uid.entry(plan.sop_instance_uid.clone()).or_default().push(id.clone());
+            by_patient.entry(as_number(&plan.patient_id).to_lowercase()).or_default().push(id.clone());
+        }
+        Self { plans, by_uid, by_patient, clinic, today }
+    }
+
+    pub fn measurement(&self, entry: &Entry) -> Result<Measurement, String> {
+        let device = entry.device.split_whitespace().collect::<Vec<_>>().join(" ");
+        if device.is_empty() || device.chars().count() > MAX_DEVICE_CHARS {
+            return Err(format!("the QA device's name must have 1 to {MAX_DEVICE_CHARS} characters"));
+        } else if entry.date.date() > self.today + Days::new(1) {
+            return Err(format!("its date, {}, is in the future", entry.date.date()));
+        } else if entry.dose_threshold.is_some_and(|percent| !(0.0..100.0).contains(&percent)) {
+            return Err("its dose threshold is not a percentage under 100".into());
+        }
+        let plan = self.plan(entry)?;
+        Ok(Measurement {
+            plan: plan.id,
+            subject: subject(plan, &entry.beam)?,
+            device,
+            criterion: self.criterion(plan, entry)?,
+            date: entry.date,
+            gpr: entry.gpr,
+        })
+    }
+
+    fn plan(&self, entry: &Entry) -> Result<&KnownPlan, String> {
+        let mut plans = self.named(entry)?;
+        let mut narrow = |keep: &dyn Fn(&KnownPlan) -> bool, problem: &str| {
+            let before = describe(&plans);
+            plans.retain(|plan| keep(plan));
+            if plans.is_empty() { Err(format!("{problem}: {before}")) } else { Ok(()) }
+        };
+        narrow(
+            &|plan| entry.patient_id.is_empty() || is_written_as(&plan.patient_id, &entry.patient_id),
+            "its patient id is not that of the plan that it names",
+        )?;
+        narrow(&|plan| !plan.verification, "it matches only a verification plan; name the clinical plan instead of")?;
+        // A failed plan is often optimised again under the same label.
+        narrow(
+            &|plan| plan.date.is_none_or(|made| made <= entry.date.date()),
+            "it is dated before its plan was made, so it may be of an earlier plan that is not imported",
+        )?;
+        match plans[..] {
+            [only] => Ok(only),
+            _ => Err(format!("it matches several plans; put the right one's id under psqa_id: {}", describe(&plans))),
+        }
+    }
+
+    fn named(&self, entry: &Entry) -> Result<Vec<&KnownPlan>, String> {
+        let look_up = |index: &HashMap<String, Vec<String>>, key: &str| {
+            index.get(key).into_iter().flatten().map(|id| &self.plans[id]).collect::<Vec<_>>()
+        };
+        let some =
+            |plans: Vec<&'_ KnownPlan>, problem: &str| if plans.is_empty() { Err(problem.to_string()) } else { Ok(()) };
+        if !entry.psqa_id.is_empty() {
+            let prefix = entry.psqa_id.to_lowercase();
+            let plans: Vec<&KnownPlan> = self
+                .plans
+                .range(prefix.clone()..)
+                .take_while(|(id, _)| id.starts_with(&prefix))
+                .map(|(_, plan)| plan)
+                .collect();
+            return some(plans.clone(), &format!("no plan has an id that starts with {prefix:?}")).map(|()| plans);
+        } else if !entry.sop_instance_uid.is_empty() {
+            let plans = look_up(&self.by_uid, &entry.sop_instance_uid);
+            return some(plans.clone(), "no stored plan has this UID; import the plan first").map(|()| plans);
+        } else if entry.patient_id.is_empty() {
+            return Err("it has no patient id and no plan UID".into());
+        }
+        let mut of_patient = look_up(&self.by_patient, &as_number(&entry.patient_id).to_lowercase());
+        of_patient.retain(|plan| is_written_as(&plan.patient_id, &entry.patient_id));
+        some(of_patient.clone(), "no stored plan has this patient id; import the plan first")?;
+        if entry.plan_label.is_empty() {
+            return Err(format!("it has no plan label; this patient's plans are: {}", describe(&of_patient)));
+        }
+        let called = |text: fn(&KnownPlan) -> &String| {
+            of_patient.iter().copied().filter(|plan| is_written_as(text(plan), &entry.plan_label)).collect::<Vec<_>>()
+        };
+        let plans = [called(|plan| &plan.label), called(|plan| &plan.name)].into_iter().find(|plans| !plans.is_empty());
+        plans.ok_or_else(|| format!("this patient has no plan with this label, but has: {}", describe(&of_patient)))
+    }
+
+    fn criterion(&self, plan: &KnownPlan, entry: &Entry) -> Result<Criterion, String> {
+        let own = self.clinic.criteria_for(machine_name(self.clinic, &plan.machine)).map(|own| own.criterion);
+        let fitting: Vec<Criterion> = own
+            .filter(|own| {
+                own.tolerance == entry.tolerance && entry.normalisation.is_none_or(|stated| stated == own.normalisation)
+            })
+            .collect();
+        if fitting.len() > 1 {
+            return Err(format!(
+                "the settings have {} both global and local; say which with --normalisation",
+                entry.tolerance
+            ));
+        }
+        Ok(Criterion {
+            tolerance: entry.tolerance,
+            normalisation: entry.normalisation.or(fitting.first().map(|own| own.normalisation)).unwrap_or_default(),
+            dose_threshold: entry
+                .dose_threshold
+                .or(fitting.first().map(|own| own.dose_threshold))
+                .unwrap_or(Criterion::USUAL_DOSE_THRESHOLD),
+        })
+    }
+}
+
+fn describe(plans: &[&KnownPlan]) -> String {
+    let one = |plan: &&KnownPlan| {
+        format!(
+            "{} ({}{})",
+            plan.id.short(),
+            plan.label,
+            plan.date.map(|date| format!(", made {date}")).unwrap_or_default()
+        )
+    };
+    plans
+        .iter()
+        .take(MOST_HINTS)
+        .map(one)
+        .chain((plans.len() > MOST_HINTS).then(|| "and more".into()))
+        .collect::<Vec<_>>()
+        .join("; ")
+}
+
+/// By name or by number; `#2` is the number alone.
+fn subject(plan: &KnownPlan, beam: &str) -> Result<Subject, String> {
+    let number = as_number(beam.strip_prefix('#').unwrap_or(beam)).parse::<i32>().ok();
+    let found: Vec<i32> = plan
+        .beams
+        .iter()
+        .filter(|(own, name)| Some(*own) == number || (!beam.is_empty() && is_written_as(name, beam)))
+        .map(|own| own.0)
+        .collect();
+    let beams = || plan.beams.iter().map(|(number, name)| format!("#{number} {name:?}")).collect::<Vec<_>>().join(", ");
+    match found[..] {
+        [] if ["", "composite", "total", "all", "plan"].iter().any(|word| beam.eq_ignore_ascii_case(word)) => {
+            Ok(Subject::Plan)
+        }
+        [] => Err(format!("the plan has no treatment beam {beam:?}; its beams are: {}", beams())),
+        [only] => Ok(Subject::Beam(only)),
+        _ => Err(format!("{beam:?} could be several beams; write its number with a #: {}", beams())),
+    }
+}

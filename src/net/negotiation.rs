@@ -1,0 +1,129 @@
+//! Answers an association request. dicom-ul's own acceptor cannot choose transfer syntaxes class by class.
+
+use std::net::IpAddr;
+
+use dicom_dictionary_std::uids;
+use dicom_ul::pdu::{
+    AssociationAC, AssociationRJServiceUserReason as Rejection, AssociationRQ, PresentationContextProposed,
+    PresentationContextResult, PresentationContextResultReason as Answer, RequestorRoles, UserVariableItem,
+};
+
+use super::MAX_PDU_BYTES;
+use crate::{
+    dicom::{
+        file::{READABLE_SYNTAXES, STANDARD_ROOT, is_plan_class},
+        object::{IMPLEMENTATION_CLASS_UID, IMPLEMENTATION_VERSION_NAME},
+        reassembly::Context,
+    },
+    settings::{AeTitle, Sender},
+};
+
+const APPLICATION_CONTEXT: &str = "1.2.840.10008.3.1.1.1";
+const COMPOSITE_STORAGE_ROOT: &str = "1.2.840.10008.5.1.4.1.1.";
+const OTHER_STORAGE: [&str; 7] = [
+    uids::RT_BEAMS_DELIVERY_INSTRUCTION_STORAGE,
+    uids::RT_BRACHY_APPLICATION_SETUP_DELIVERY_INSTRUCTION_STORAGE,
+    uids::HANGING_PROTOCOL_STORAGE,
+    uids::COLOR_PALETTE_STORAGE,
+    uids::GENERIC_IMPLANT_TEMPLATE_STORAGE,
+    uids::IMPLANT_ASSEMBLY_TEMPLATE_STORAGE,
+    uids::IMPLANT_TEMPLATE_GROUP_STORAGE,
+];
+
+pub struct Accepted {
+    pub answer: AssociationAC,
+    pub contexts: Vec<Context>,
+    pub peer_max_pdu: u32,
+}
+
+pub fn unpadded(text: &str) -> &str {
+    text.trim_matches([' ', '\0'])
+}
+
+/// The reason to give the peer, and what the administrator should do.
+pub fn refusal(
+    request: &AssociationRQ,
+    address: IpAddr,
+    own_title: &AeTitle,
+    senders: &[Sender],
+) -> Option<(Rejection, String)> {
+    let (calling, called) = (unpadded(&request.calling_ae_title), unpadded(&request.called_ae_title));
+    if unpadded(&request.application_context_name) != APPLICATION_CONTEXT || request.protocol_version & 1 == 0 {
+        Some((Rejection::ApplicationContextNameNotSupported, "it does not speak DICOM version 1".into()))
+    } else if called != own_title.as_str() {
+        Some((Rejection::CalledAETitleNotRecognized, format!("it called {called:?}; set it to call \"{own_title}\"")))
+    } else if calling.is_empty() {
+        Some((Rejection::CallingAETitleNotRecognized, "its calling AE title is blank; give it one".into()))
+    } else if senders.iter().any(|sender| sender.admits(calling, address)) {
+        None
+    } else {
+        let lines =
+            format!("[[senders]]\nae_title = {calling:?}\nfrom = [\"{}\"]", ipnet::IpNet::from(address.to_canonical()));
+        Some((
+            Rejection::CallingAETitleNotRecognized,
+            format!("it is not a known sender. To let it in, add to the settings:\n{lines}"),
+        ))
+    }
+}
+
+pub fn accept(request: &AssociationRQ) -> Accepted {
+    let mut user_variables = vec![
+        UserVariableItem::MaxLength(MAX_PDU_BYTES),
+        UserVariableItem::ImplementationClassUID(IMPLEMENTATION_CLASS_UID.into()),
+    ];
+    let mut peer_max_pdu = 0;
+    for item in &request.user_variables {
+        match item {
+            UserVariableItem::MaxLength(length) => peer_max_pdu = *length,
+            // We only ever receive, so the requestor may be SCU and nothing else.
+            UserVariableItem::ScuScpRoleSelectionSubItem(class, roles) => {
+                user_variables.push(UserVariableItem::ScuScpRoleSelectionSubItem(
+                    class.clone(),
+                    RequestorRoles { scu: roles.scu, scp: false },
+                ));
+            }
+            _ => {}
+        }
+    }
+    user_variables.push(UserVariableItem::ImplementationVersionName(IMPLEMENTATION_VERSION_NAME.into()));
+    let (mut results, mut contexts) = (Vec::new(), Vec::new());
+    for proposed in &request.presentation_contexts {
+        let (reason, transfer_syntax) = match choose_syntax(proposed) {
+            Ok(syntax) => {
+                contexts.push(Context {
+                    id: proposed.id,
+                    abstract_syntax: unpadded(&proposed.abstract_syntax).into(),
+                    transfer_syntax: syntax.into(),
+                });
+                (Answer::Acceptance, syntax)
+            }
+            Err(reason) => (reason, uids::IMPLICIT_VR_LITTLE_ENDIAN),
+        };
+        results.push(PresentationContextResult { id: proposed.id, reason, transfer_syntax: transfer_syntax.into() });
+    }
+    let answer = AssociationAC {
+        protocol_version: 1,
+        calling_ae_title: unpadded(&request.calling_ae_title).into(),
+        called_ae_title: unpadded(&request.called_ae_title).into(),
+        application_context_name: APPLICATION_CONTEXT.into(),
+        presentation_contexts: results,
+        user_variables,
+    };
+    Accepted { answer, contexts, peer_max_pdu }
+}
+
+/// A refused CT would show as a failed export, so every storage class is taken, private ones too.
+fn choose_syntax(proposed: &PresentationContextProposed) -> Result<&str, Answer> {
+    let class = unpadded(&proposed.abstract_syntax);
+    let stores = class.starts_with(COMPOSITE_STORAGE_ROOT)
+        || OTHER_STORAGE.contains(&class)
+        || !class.starts_with(STANDARD_ROOT);
+    if !stores && class != uids::VERIFICATION {
+        return Err(Answer::AbstractSyntaxNotSupported);
+    }
+    let mut offered = proposed.transfer_syntaxes.iter().map(|syntax| unpadded(syntax));
+    // The sender's first choice spares it from converting an image that we only discard.
+    let may_be_plan = is_plan_class(class) || !class.starts_with(STANDARD_ROOT);
+    let readable = offered.clone().find(|syntax| may_be_plan && READABLE_SYNTAXES.contains(syntax));
+    readable.or(offered.next().filter(|_| !is_plan_class(class))).ok_or(Answer::TransferSyntaxesNotSupported)
+}

@@ -1,0 +1,182 @@
+//! Starts, supervises and stops the node's tasks: listener, assessor, one sender for each destination, routine checks.
+
+use std::{net::SocketAddr, sync::Arc, time::Duration};
+
+use tokio::{net::TcpListener, task::JoinSet, time::sleep};
+use tracing::{error, info};
+
+use crate::{
+    clock,
+    control::{self, ControlError},
+    deliver::{Courier, Outcome},
+    dicom::file::Envelope,
+    net::scp::{self, Door, Host},
+    ops::{self, Op, OpError, Ops, routine::DailyCheck},
+    settings::{Destination, Settings},
+    stop::{Running, Stop},
+    time::Moment,
+};
+
+const FIRST_BACK_OFF: Duration = Duration::from_millis(500);
+const LONGEST_BACK_OFF: Duration = Duration::from_secs(15);
+const AFTER_ERROR: Duration = Duration::from_secs(5);
+const HOUSEKEEPING_INTERVAL: Duration = Duration::from_secs(30);
+const STOPPING_TIME: Duration = Duration::from_secs(15);
+
+#[derive(Debug, thiserror::Error)]
+pub enum NodeError {
+    #[error(transparent)]
+    Control(#[from] ControlError),
+    #[error("cannot listen on {address}: {error}")]
+    Listen { address: String, error: std::io::Error },
+    #[error("a task of the node ended unexpectedly; nothing that was accepted is lost, so start it again")]
+    TaskEnded,
+}
+
+pub struct Node {
+    pub address: SocketAddr,
+    running: Running,
+    tasks: JoinSet<()>,
+    _control: control::Server,
+}
+
+impl Node {
+    pub async fn start(settings: Settings) -> Result<Self, NodeError> {
+        let ops = Arc::new(tokio::task::block_in_place(|| control::take_store(&settings))?);
+        let cannot_listen = |address: String| move |error| NodeError::Listen { address, error };
+        let listener =
+            TcpListener::bind(settings.node.listen).await.map_err(cannot_listen(settings.node.listen.to_string()))?;
+        let address = listener.local_addr().map_err(cannot_listen(settings.node.listen.to_string()))?;
+        // No plan is cleared before the models have passed today's check.
+        blocking(&ops, |ops, now| DailyCheck.run(ops, now)).await.map_err(ControlError::from)?;
+        let control = control::Server::start(ops.clone()).map_err(cannot_listen("the control socket".into()))?;
+        let (running, stop) = Stop::new();
+        let mut tasks = JoinSet::new();
+        tasks.spawn(scp::serve(listener, ops.clone(), stop.clone()));
+        tasks.spawn(assess_queue(ops.clone(), stop.clone()));
+        tasks.spawn(keep_routine(ops.clone(), stop.clone()));
+        tasks.spawn(announce_alerts(ops.clone(), stop.clone()));
+        for destination in &settings.destinations {
+            tasks.spawn(send_outbox(ops.clone(), destination.clone(), stop.clone()));
+        }
+        info!("{} is listening on {address}", settings.node.ae_title);
+        Ok(Self { address, running, tasks, _control: control })
+    }
+
+    /// Finishes what is in flight once `until` is ready. Half a node is worse than none, so any task's end stops all.
+    pub async fn run(mut self, until: impl Future<Output = ()>) -> Result<(), NodeError> {
+        let outcome = tokio::select! {
+            () = until => Ok(()),
+            _ = self.tasks.join_next() => Err(NodeError::TaskEnded),
+        };
+        drop(self.running);
+        let _ = tokio::time::timeout(STOPPING_TIME, async { while self.tasks.join_next().await.is_some() {} }).await;
+        info!("stopped");
+        outcome
+    }
+}
+
+impl Host for Ops {
+    fn door(&self) -> Door {
+        let settings = self.settings();
+        Door {
+            ae_title: settings.node.ae_title.clone(),
+            senders: settings.senders.clone(),
+            idle_timeout: Duration::from_secs(settings.node.idle_timeout_s.get().into()),
+        }
+    }
+
+    fn wants(object: &Envelope) -> bool {
+        object.holds_plan()
+    }
+
+    fn save(&self, object: &Envelope, sender: &str) -> Result<(), String> {
+        self.receive(object, sender, clock::now()).map_err(|error| error.to_string())
+    }
+}
+
+async fn blocking<T: Send + 'static>(
+    ops: &Arc<Ops>,
+    work: impl FnOnce(&Ops, Moment) -> ops::Result<T> + Send + 'static,
+) -> ops::Result<T> {
+    let ops = ops.clone();
+    let done = tokio::task::spawn_blocking(move || work(&ops, clock::now())).await;
+    done.unwrap_or_else(|_| Err(OpError::Refused("the program failed; please report it".into())))
+}
+
+async fn pause_after(error: OpError, doing: &str, stop: &Stop) {
+    error!("cannot {doing}, and will try again: {error}");
+    stop.unless_stopped(sleep(AFTER_ERROR)).await;
+}
+
+async fn assess_queue(ops: Arc<Ops>, stop: Stop) {
+    let mut changes = ops.changes();
+    while !stop.is_requested() {
+        changes.mark_unchanged();
+        match blocking(&ops, Ops::assess_next).await {
+            Ok(true) => {}
+            Ok(false) => drop(stop.unless_stopped(changes.changed()).await),
+            Err(error) => pause_after(error, "assess the next plan", &stop).await,
+        }
+    }
+}
+
+async fn send_outbox(ops: Arc<Ops>, destination: Destination, stop: Stop) {
+    let mut courier = Courier::new(&ops.settings().node.ae_title, &destination);
+    let mut changes = ops.changes();
+    let mut back_off = FIRST_BACK_OFF;
+    while !stop.is_requested() {
+        changes.mark_unchanged();
+        match send_next(&ops, &destination.name, &mut courier).await {
+            Ok(Some(Outcome::Retry(_))) => {
+                courier.rest().await;
+                stop.unless_stopped(sleep(back_off)).await;
+                back_off = LONGEST_BACK_OFF.min(2 * back_off);
+            }
+            Ok(Some(_)) => back_off = FIRST_BACK_OFF,
+            Ok(None) => {
+                courier.rest().await;
+                stop.unless_stopped(changes.changed()).await;
+            }
+            Err(error) => pause_after(error, &format!("deliver to {}", destination.name), &stop).await,
+        }
+    }
+    courier.rest().await;
+}
+
+async fn send_next(ops: &Arc<Ops>, destination: &str, courier: &mut Courier) -> ops::Result<Option<Outcome>> {
+    let destination = destination.to_string();
+    let Some(parcel) = blocking(ops, move |ops, now| ops.next_parcel(&destination, now)).await? else {
+        return Ok(None);
+    };
+    let outcome = courier.deliver(&parcel).await;
+    blocking(ops, move |ops, now| ops.record_outcome(&parcel.key, outcome.clone(), now).map(|()| Some(outcome))).await
+}
+
+async fn keep_routine(ops: Arc<Ops>, stop: Stop) {
+    let mut checked_on = clock::now().date_naive();
+    while !stop.is_requested() {
+        let round = move |ops: &Ops, now: Moment| {
+            if now.date_naive() != checked_on {
+                DailyCheck.run(ops, now)?;
+            }
+            ops.keep_house(now).map(|()| now.date_naive())
+        };
+        match blocking(&ops, round).await {
+            Ok(today) => checked_on = today,
+            Err(error) => error!("cannot do the routine checks, and will try again: {error}"),
+        }
+        stop.unless_stopped(sleep(HOUSEKEEPING_INTERVAL)).await;
+    }
+}
+
+async fn announce_alerts(ops: Arc<Ops>, stop: Stop) {
+    let mut changes = ops.changes();
+    while !stop.is_requested() {
+        changes.mark_unchanged();
+        match blocking(&ops, |ops, _| ops.announce_alerts()).await {
+            Ok(()) => drop(stop.unless_stopped(changes.changed()).await),
+            Err(error) => pause_after(error, "announce an alert", &stop).await,
+        }
+    }
+}

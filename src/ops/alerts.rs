@@ -1,0 +1,151 @@
+//! Alerts stay until someone acknowledges them by name.
+
+use std::{
+    fmt::Display,
+    process::{Command, Stdio},
+    time::{Duration, Instant},
+};
+
+use chrono::TimeDelta;
+use serde::{Deserialize, Serialize};
+use tracing::{error, warn};
+
+use super::{Op, Ops, Result, audit, refused, sign};
+use crate::{
+    digest::Digest,
+    store::{ALERTS, Alert, Change, UNANNOUNCED},
+    time::{Moment, to_the_minute},
+};
+
+const COMMAND_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// Gives the text back, unless this `cause` has raised its alert before.
+pub(super) fn raise(
+    change: &mut Change,
+    kind: &str,
+    cause: impl Display,
+    text: String,
+    now: Moment,
+) -> Result<Option<String>> {
+    let id = Digest::of_parts([kind, &cause.to_string()]);
+    if change.get(ALERTS, id)?.is_some() {
+        return Ok(None);
+    }
+    warn!("alert: {text}");
+    let alert = Alert { id, at: now, kind: kind.into(), text, acknowledged: None };
+    change.put(ALERTS, id, &alert)?;
+    change.push(UNANNOUNCED, &alert)?;
+    Ok(Some(alert.text))
+}
+
+impl Ops {
+    /// What only the passing of time brings about.
+    pub fn keep_house(&self, now: Moment) -> Result<()> {
+        self.suspend_overdue(now)?;
+        self.check_disk(now)?;
+        let patience = TimeDelta::minutes(self.settings().alerts.stuck_delivery_minutes.into());
+        let mut change = self.store.change();
+        for waiting in self.pending_deliveries()?.chunk_by(|a, b| a.destination == b.destination) {
+            let oldest = &waiting[0];
+            if now - oldest.queued_at >= patience {
+                let cause = match self.settings().destination(&oldest.destination) {
+                    None => "it is no longer in the settings",
+                    Some(_) if oldest.attempts == 0 => "the node has not tried yet",
+                    Some(_) => &oldest.detail,
+                };
+                let text = format!(
+                    "Reports for {} have been waiting since {} ({} of them): {cause}.",
+                    oldest.destination,
+                    to_the_minute(oldest.queued_at),
+                    waiting.len()
+                );
+                raise(&mut change, "delivery_stuck", &oldest.outbox_key, text, now)?;
+            }
+        }
+        self.commit(change)
+    }
+
+    pub(super) fn check_disk(&self, now: Moment) -> Result<()> {
+        let free_mb = self.store.free_bytes()? >> 20;
+        let mut change = self.store.change();
+        // Reception stops at 32 MB, whatever the settings say.
+        if free_mb < self.settings().alerts.low_disk_mb.max(100).into() {
+            raise(
+                &mut change,
+                "disk_filling",
+                now.date_naive(),
+                format!(
+                    "The disk of the data directory has only {free_mb} MB free. Make room before plans are refused."
+                ),
+                now,
+            )?;
+        }
+        self.commit(change)
+    }
+
+    /// Runs the settings' command once for each new alert.
+    pub fn announce_alerts(&self) -> Result<()> {
+        while let Some((key, alert)) = self.store.entries(UNANNOUNCED, "").next().transpose()? {
+            if let Some((program, arguments)) = self.settings().alerts.command.split_first()
+                && let Err(problem) = run(Command::new(program)
+                    .args(arguments)
+                    .env("PSQA_ALERT_KIND", &alert.kind)
+                    .env("PSQA_ALERT_TEXT", &alert.text))
+            {
+                error!("the alert command {program:?} failed: {problem}");
+            }
+            let mut change = self.store.change();
+            change.remove(UNANNOUNCED, key);
+            change.commit()?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn open_alerts(&self) -> Result<Vec<Alert>> {
+        let mut alerts: Vec<Alert> =
+            self.store.all(ALERTS, "")?.into_iter().filter(|alert| alert.acknowledged.is_none()).collect();
+        alerts.sort_by_key(|alert| alert.at);
+        Ok(alerts)
+    }
+}
+
+fn run(command: &mut Command) -> std::io::Result<()> {
+    let mut child = command.stdin(Stdio::null()).stdout(Stdio::null()).spawn()?;
+    let started = Instant::now();
+    while started.elapsed() < COMMAND_TIMEOUT {
+        match child.try_wait()? {
+            Some(status) if status.success() => return Ok(()),
+            Some(status) => return Err(std::io::Error::other(status.to_string())),
+            None => std::thread::sleep(Duration::from_millis(20)),
+        }
+    }
+    child.kill().and_then(|()| child.wait()).and(Err(std::io::ErrorKind::TimedOut.into()))
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Acknowledge {
+    /// All open alerts, if none is named.
+    pub ids: Vec<String>,
+    pub by: String,
+    pub why: String,
+}
+
+impl Op for Acknowledge {
+    type Reply = Vec<Alert>;
+
+    fn run(self, ops: &Ops, now: Moment) -> Result<Self::Reply> {
+        let signature = sign(&self.by, &self.why, now)?;
+        let mut change = ops.store.change();
+        let named = self.ids.iter().map(|id| ops.by_prefix(ALERTS, "alert", id)).collect::<Result<Vec<_>>>()?;
+        let mut alerts = if named.is_empty() { ops.open_alerts()? } else { named };
+        for alert in &mut alerts {
+            if let Some(earlier) = alert.acknowledged.replace(signature.clone()) {
+                return Err(refused(format!("{} has acknowledged alert {} already", earlier.by, alert.id.short())));
+            }
+            change.put(ALERTS, alert.id, alert)?;
+            audit(&mut change, &signature, "acknowledged", alert.id, &alert.kind)?;
+        }
+        ops.commit(change)?;
+        Ok(alerts)
+    }
+}

@@ -1,0 +1,161 @@
+//! Past plans: importing them, and gathering the measured ones to learn from.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Blob, Op, Ops, Result, audit, refused, reporting::Arrival, sign};
+use crate::{
+    assess::{self, Clinic, Purpose},
+    dicom::rtplan,
+    digest::Digest,
+    metrics,
+    monitor::{Attempt, Sampling},
+    settings::known_machines,
+    store::{PLANS, PlanRecord},
+    time::Moment,
+    train::{Case, History, Rate},
+};
+
+/// Stores plans and nothing else: they get no report, then or later.
+#[derive(Serialize, Deserialize)]
+pub struct ImportPlans {
+    pub files: Vec<Blob>,
+    pub by: String,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Imported {
+    /// With the reason, if no model can learn from it.
+    New(Option<String>),
+    AlreadyStored,
+    Refused(String),
+}
+
+impl Op for ImportPlans {
+    type Reply = Vec<Imported>;
+
+    fn run(self, ops: &Ops, now: Moment) -> Result<Self::Reply> {
+        let signature = sign(&self.by, "", now)?;
+        let settings = ops.settings();
+        let (mut outcomes, mut records) = (Vec::new(), BTreeMap::new());
+        // Files are written before the lock is taken, so that the node is not kept waiting.
+        for Blob(file) in &self.files {
+            let reading = rtplan::read(file);
+            outcomes.push(match &reading.plan {
+                Err(declined) if matches!(declined.code(), "damaged_file" | "over_limit" | "not_a_plan") => {
+                    Imported::Refused(declined.to_string())
+                }
+                _ if records.contains_key(&reading.id) || ops.store.get(PLANS, reading.id)?.is_some() => {
+                    Imported::AlreadyStored
+                }
+                plan => {
+                    let arrival = Arrival { object: ops.store.objects.put(file)?, sender: None, received_at: now };
+                    records.insert(reading.id, PlanRecord::new(&reading, &arrival));
+                    let usable = plan
+                        .as_ref()
+                        .map_err(ToString::to_string)
+                        .and_then(|plan| course(&reading.identity, plan, &settings.clinic));
+                    Imported::New(usable.err())
+                }
+            });
+        }
+        let mut change = ops.store.change();
+        for (id, record) in &records {
+            if change.get(PLANS, id)?.is_none() {
+                change.put(PLANS, id, record)?;
+            }
+        }
+        if !records.is_empty() {
+            audit(&mut change, &signature, "imported plans", "", format!("{} new", records.len()))?;
+        }
+        ops.commit(change)?;
+        Ok(outcomes)
+    }
+}
+
+/// The plan's machine, or why no model can learn from it.
+fn course(identity: &crate::plan::Identity, plan: &crate::plan::Plan, clinic: &Clinic) -> Result<String, String> {
+    let (_, name) = assess::single_course(identity, plan, clinic).map_err(|reason| reason.code.replace('_', " "))?;
+    clinic
+        .machine(name)
+        .map(|machine| machine.name.clone())
+        .ok_or(format!("the machine {name:?} is not in the settings"))
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct FetchHistory {
+    /// Empty for all.
+    pub machines: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Fetched {
+    pub history: History,
+    /// The settings under which the metrics were computed.
+    pub clinic: Clinic,
+    pub purpose: Purpose,
+}
+
+impl Op for FetchHistory {
+    type Reply = Fetched;
+
+    /// Metrics are computed afresh from the stored bytes, so that they follow today's formulas and limits.
+    fn run(self, ops: &Ops, _: Moment) -> Result<Self::Reply> {
+        let clinic = ops.settings().clinic.clone();
+        let machines = known_machines(&self.machines, &clinic).map_err(refused)?;
+        let mut plans = Vec::new();
+        for entry in ops.store.entries(PLANS, "") {
+            let (_, record) = entry?;
+            let machine = record.machine.as_deref().and_then(|name| clinic.machine(name));
+            if machines.is_empty() || machine.is_none_or(|machine| machines.contains(&machine.name)) {
+                plans.push((ops.attempts(record.id)?, record));
+            }
+        }
+        let sampling = Sampling::of(plans.iter().map(|(attempts, record)| (record.selection, !attempts.is_empty())));
+        let mut history = History::default();
+        for (attempts, record) in plans.iter().filter(|(attempts, _)| !attempts.is_empty()) {
+            match ops.case(record, attempts, sampling.weight(record.selection), &clinic) {
+                Ok(case) => history.cases.push(case),
+                Err(reason) => *history.left_out.entry(reason).or_default() += 1,
+            }
+        }
+        history.cases.sort_by_key(|case| (case.date, case.plan));
+        Ok(Fetched { history, clinic, purpose: ops.store.installation.purpose })
+    }
+}
+
+impl Ops {
+    fn case(&self, record: &PlanRecord, attempts: &[Attempt], weight: f64, clinic: &Clinic) -> Result<Case, String> {
+        let file = self.store.objects.get(record.object).map_err(|_| "the stored file is damaged")?;
+        let declined = |declined: crate::plan::Declined| declined.code().replace('_', " ");
+        let (identity, plan) = rtplan::read_plan(&file).map_err(declined)?;
+        let machine = course(&identity, &plan, clinic)?;
+        let metrics = metrics::of_plan(&plan, |beam| clinic.profile_for(beam)).map_err(declined)?.swap_remove(0);
+        let firsts = attempts
+            .iter()
+            .enumerate()
+            .filter(|(index, attempt)| !attempts[..*index].iter().any(|earlier| earlier.repeats(attempt)));
+        let rate = |(_, Attempt { measurement, .. }): (usize, &Attempt)| Rate {
+            device: measurement.device.clone(),
+            subject: measurement.subject,
+            criterion: measurement.criterion,
+            gpr: measurement.gpr,
+        };
+        Ok(Case {
+            plan: record.id,
+            patient: if identity.has_readable_patient_id() {
+                Digest::of(identity.patient_id.as_bytes())
+            } else {
+                record.lineage
+            },
+            date: attempts[0].measurement.date,
+            machine,
+            beam_kinds: plan.beams().map(|beam| beam.kind()).collect(),
+            planning_system: plan.planning_system,
+            metrics,
+            rates: firsts.map(rate).collect(),
+            weight,
+        })
+    }
+}

@@ -1,0 +1,94 @@
+//! The queue: a plan is made durable first, and assessed afterwards.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use tracing::{error, info};
+
+use super::{Ops, Result, alerts, refused, reporting::Arrival};
+use crate::{
+    dicom::{file::Envelope, rtplan},
+    digest::Digest,
+    plan::{Declined, Identity, Reading},
+    store::{JOBS, Job, StoreError},
+    time::Moment,
+};
+
+/// A plan that was in hand at this many crashes is set aside, and reported as not assessed.
+const MOST_ATTEMPTS: u32 = 3;
+/// Reception stops while there is still room to assess and deliver what has been accepted.
+const RESERVED_BYTES: u64 = 32 << 20;
+
+impl Ops {
+    /// When this returns, the plan and its job are on disk.
+    pub fn receive(&self, plan: &Envelope, sender: &str, now: Moment) -> Result<()> {
+        if self.store.free_bytes()? < RESERVED_BYTES + plan.body.len() as u64 {
+            self.check_disk(now)?;
+            return Err(refused("the disk of the data directory is full"));
+        }
+        let object = self.store.objects.put(&plan.to_file().map_err(refused)?)?;
+        self.store.append(JOBS, &Job { object, sender: sender.into(), received_at: now, attempts: 0 })?;
+        self.changes.send_replace(());
+        Ok(())
+    }
+
+    /// Assesses the oldest plan in the queue; false if there is none.
+    pub fn assess_next(&self, now: Moment) -> Result<bool> {
+        let Some((key, job)) = self.store.entries(JOBS, "").next().transpose()? else { return Ok(false) };
+        let count_attempts = |attempts| {
+            let mut change = self.store.change();
+            change.put(JOBS, &key, &Job { attempts, ..job.clone() })?;
+            change.commit()
+        };
+        count_attempts(job.attempts + 1)?;
+        match catch_unwind(AssertUnwindSafe(|| self.finish(&key, &job, now))) {
+            Ok(Ok(())) => {}
+            // A failing disk is not the plan's fault.
+            Ok(Err(error)) => return count_attempts(job.attempts).map_err(Into::into).and(Err(error)),
+            Err(_) if job.attempts > MOST_ATTEMPTS => {
+                return Err(refused("even setting a plan aside fails; please report this"));
+            }
+            Err(_) => error!("assessing the object {} failed", job.object.short()),
+        }
+        Ok(true)
+    }
+
+    fn finish(&self, key: &str, job: &Job, now: Moment) -> Result<()> {
+        let (reading, trouble) = match self.store.objects.get(job.object) {
+            Ok(file) if job.attempts < MOST_ATTEMPTS => (rtplan::read(&file), None),
+            Ok(file) => {
+                let identity =
+                    if job.attempts == MOST_ATTEMPTS { rtplan::read_identity(&file) } else { Identity::default() };
+                (unreadable(identity, job.object, Declined::Crashed), Some("the program failed on it"))
+            }
+            Err(StoreError::Damaged(how)) => (
+                unreadable(Identity::default(), job.object, Declined::Damaged(how)),
+                Some("its file was damaged in the queue"),
+            ),
+            Err(error) => return Err(error.into()),
+        };
+        let mut change = self.store.change();
+        let arrival = Arrival { object: job.object, sender: Some(job.sender.clone()), received_at: job.received_at };
+        let report = self.assess_and_report(&mut change, &reading, &arrival, now)?;
+        change.remove(JOBS, key);
+        let id = reading.id.short();
+        if let Some(trouble) = trouble {
+            alerts::raise(
+                &mut change,
+                "plan_set_aside",
+                key,
+                format!("Plan {id} is not assessed, because {trouble}. Measure it as usual."),
+                now,
+            )?;
+        }
+        self.commit(change)?;
+        match report {
+            Some(report) => info!("plan {id} from {:?}: {}", job.sender, report.verdict.as_str()),
+            None => info!("plan {id} from {:?}: already reported with the same result", job.sender),
+        }
+        Ok(())
+    }
+}
+
+fn unreadable(identity: Identity, object: Digest, why: Declined) -> Reading {
+    Reading { id: identity.plan_id(object), identity, plan: Err(why) }
+}

@@ -1,0 +1,178 @@
+//! Use cases: load, call the core, commit. The command line and the node share them, and pass the time in.
+
+pub mod alerts;
+pub mod history;
+pub mod intake;
+pub mod lifecycle;
+pub mod measurements;
+pub mod models;
+pub mod outbox;
+pub mod plans;
+mod reporting;
+pub mod routine;
+pub mod status;
+
+use std::{
+    fmt::Display,
+    sync::{Arc, Mutex, PoisonError, RwLock},
+};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use tokio::sync::watch;
+
+use crate::{
+    assess::{Models, Purpose},
+    settings::Settings,
+    store::{AUDIT, AuditEntry, Change, Signature, Store, StoreError, Table},
+    time::Moment,
+};
+
+/// Who the audit log names for what the node does by itself.
+pub const NODE: &str = "psqa";
+const MAX_NAME_CHARS: usize = 100;
+const MAX_REASON_CHARS: usize = 1000;
+
+#[derive(Debug, thiserror::Error)]
+pub enum OpError {
+    /// Says why, and what to do next.
+    #[error("{0}")]
+    Refused(String),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
+
+pub type Result<T, E = OpError> = std::result::Result<T, E>;
+
+fn refused(why: impl Display) -> OpError {
+    OpError::Refused(why.to_string())
+}
+
+/// Something that a user can ask for, whether or not the node is running.
+pub trait Op: Serialize + DeserializeOwned {
+    type Reply: Serialize + DeserializeOwned;
+
+    fn run(self, ops: &Ops, now: Moment) -> Result<Self::Reply>;
+}
+
+/// A file's bytes in a request or a reply.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub struct Blob(pub Vec<u8>);
+
+impl From<Blob> for String {
+    fn from(blob: Blob) -> Self {
+        BASE64_STANDARD.encode(blob.0)
+    }
+}
+
+impl TryFrom<String> for Blob {
+    type Error = base64::DecodeError;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        BASE64_STANDARD.decode(text).map(Self)
+    }
+}
+
+pub struct Ops {
+    pub store: Store,
+    settings: RwLock<Arc<Settings>>,
+    loaded_models: Mutex<Models>,
+    changes: watch::Sender<()>,
+}
+
+impl Ops {
+    pub fn open(settings: Settings) -> Result<Self, StoreError> {
+        Ok(Self {
+            store: Store::open(&settings.data_dir, Purpose::Clinic)?,
+            settings: RwLock::new(Arc::new(settings)),
+            loaded_models: Mutex::default(),
+            changes: watch::Sender::new(()),
+        })
+    }
+
+    pub fn settings(&self) -> Arc<Settings> {
+        self.settings.read().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    /// Stages meet only in the store; this merely wakes them.
+    pub fn changes(&self) -> watch::Receiver<()> {
+        self.changes.subscribe()
+    }
+
+    fn commit(&self, change: Change) -> Result<()> {
+        if !change.is_empty() {
+            change.commit()?;
+            self.changes.send_replace(());
+        }
+        Ok(())
+    }
+
+    /// The one record whose key starts with `prefix`.
+    fn by_prefix<T: DeserializeOwned>(&self, table: Table<T>, noun: &str, prefix: &str) -> Result<T> {
+        let found = self.store.entries(table, prefix.to_lowercase()).take(2).map(|entry| Ok(entry?.1));
+        only_one(found.collect::<Result<_>>()?, noun, prefix)
+    }
+}
+
+fn only_one<T>(mut found: Vec<T>, noun: &str, prefix: &str) -> Result<T> {
+    match found.pop() {
+        _ if prefix.is_empty() => Err(refused(format!("the {noun}'s id is empty"))),
+        Some(one) if found.is_empty() => Ok(one),
+        Some(_) => Err(refused(format!("more than one {noun} has an id that starts with {prefix:?}; give more of it"))),
+        None => Err(refused(format!("no {noun} has an id that starts with {prefix:?}"))),
+    }
+}
+
+/// Checks a person's name and reason.
+fn sign(by: &str, why: &str, now: Moment) -> Result<Signature> {
+    let [by, why] = [by, why].map(|text| text.replace(char::is_control, " ").trim().to_string());
+    if by.is_empty() || by.chars().count() > MAX_NAME_CHARS {
+        Err(refused(format!("give your name, in at most {MAX_NAME_CHARS} characters")))
+    } else if why.chars().count() > MAX_REASON_CHARS {
+        Err(refused(format!("give the reason in at most {MAX_REASON_CHARS} characters")))
+    } else {
+        Ok(Signature { by, at: now, why })
+    }
+}
+
+fn sign_with_reason(by: &str, why: &str, now: Moment) -> Result<Signature> {
+    sign(by, why, now)
+        .and_then(|signature| if signature.why.is_empty() { Err(refused("give a reason")) } else { Ok(signature) })
+}
+
+/// Goes in the same change as what it records, so that neither exists without the other.
+fn audit(
+    change: &mut Change,
+    signature: &Signature,
+    action: &str,
+    subject: impl Display,
+    detail: impl Display,
+) -> Result<()> {
+    let detail = [detail.to_string(), signature.why.clone()]
+        .into_iter()
+        .filter(|part| !part.is_empty())
+        .collect::<Vec<_>>()
+        .join(": ");
+    Ok(change.push(
+        AUDIT,
+        &AuditEntry {
+            at: signature.at,
+            by: signature.by.clone(),
+            action: action.into(),
+            subject: subject.to_string(),
+            detail,
+        },
+    )?)
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct ListAudit;
+
+impl Op for ListAudit {
+    type Reply = Vec<AuditEntry>;
+
+    fn run(self, ops: &Ops, _: Moment) -> Result<Self::Reply> {
+        Ok(ops.store.all(AUDIT, "")?)
+    }
+}

@@ -1,0 +1,169 @@
+//! Each destination's queue of reports, oldest first, so that a report never overtakes the one that it supersedes.
+
+use tracing::{info, warn};
+
+use super::{OpError, Ops, Result, alerts, refused};
+use crate::{
+    assess::{Assessment, Verdict},
+    deliver::{Outcome, Parcel},
+    dicom::{filing::Filing, sr},
+    report::Document,
+    settings::Format,
+    store::*,
+    time::Moment,
+};
+
+impl Ops {
+    pub fn next_parcel(&self, destination: &str, now: Moment) -> Result<Option<Parcel>> {
+        while let Some((_, key)) = self.store.entries(OUTBOX, format!("{destination}/")).next().transpose()? {
+            match self.prepare(&key, now) {
+                Ok(Some(parcel)) => return Ok(Some(parcel)),
+                Ok(None) => {}
+                // One report that cannot be made must not hold up the others.
+                Err(error @ (OpError::Refused(_) | OpError::Store(StoreError::Damaged(_)))) => {
+                    self.record_outcome(&key, Outcome::Failed(error.to_string()), now)?
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(None)
+    }
+
+    /// None if the report had to be replaced.
+    fn prepare(&self, key: &str, now: Moment) -> Result<Option<Parcel>> {
+        let delivery = self.delivery(key)?;
+        let record = self.store.get(PLANS, delivery.plan)?;
+        let report =
+            record.iter().flat_map(|record| &record.reports).find(|report| report.issue.uuid == delivery.report);
+        let report = report.ok_or(StoreError::Damaged("a delivery has no report".into()))?;
+        let assessment = self.assessment_in(report)?;
+        // The last gate: this holds even if the node died between a suspension and replacing its reports.
+        if report.verdict == Verdict::LowRisk && !self.still_clears(&assessment, now)? {
+            self.correct_report(delivery.plan, now)?;
+            let replaced = self.delivery(key)?.state != DeliveryState::Pending;
+            return if replaced {
+                Ok(None)
+            } else {
+                Err(refused("the low-risk verdict no longer holds; reassess the plan"))
+            };
+        }
+        let bytes = match delivery.object {
+            Some(object) => self.store.objects.get(object)?,
+            None => {
+                let bytes = self.render(&assessment, report, delivery.format, delivery.comprehensive)?;
+                let object = Some(self.store.objects.put(&bytes)?);
+                let mut change = self.store.change();
+                let delivery = Delivery { object, ..self.delivery(key)? };
+                change.put(DELIVERIES, key, &delivery)?;
+                change.commit()?;
+                if delivery.state != DeliveryState::Pending {
+                    return Ok(None);
+                }
+                bytes
+            }
+        };
+        Ok(Some(Parcel {
+            key: key.into(),
+            format: delivery.format,
+            bytes,
+            identity: assessment.identity,
+            issue: report.issue.clone(),
+        }))
+    }
+
+    fn delivery(&self, key: &str) -> Result<Delivery> {
+        Ok(self
+            .store
+            .get(DELIVERIES, key)?
+            .ok_or(StoreError::Damaged("the outbox names a delivery that is missing".into()))?)
+    }
+
+    fn still_clears(&self, assessment: &Assessment, now: Moment) -> Result<bool> {
+        let settings = self.settings();
+        for opinion in assessment.charted_models() {
+            if !self
+                .store
+                .get(MODELS, opinion.model)?
+                .is_some_and(|record| record.state.may_clear(now, settings.monthly_grace_days))
+            {
+                return Ok(false);
+            }
+        }
+        // New rules, limits or results call for a full look.
+        if settings.clinic != assessment.basis.clinic
+            || self.attempts(assessment.id)?.len() != assessment.basis.measured.len()
+        {
+            let Some(record) = self.store.get(PLANS, assessment.id)? else { return Ok(false) };
+            return Ok(self
+                .assessment_of(&crate::dicom::rtplan::read(&self.store.objects.get(record.object)?), now)?
+                .verdict
+                == Verdict::LowRisk);
+        }
+        Ok(true)
+    }
+
+    fn render(&self, assessment: &Assessment, report: &Report, format: Format, comprehensive: bool) -> Result<Vec<u8>> {
+        let document = Document::new(assessment, report.predecessors.first());
+        let filing = Filing {
+            document: &document,
+            issue: &report.issue,
+            predecessors: &report.predecessors,
+            device: self.store.installation.device,
+        };
+        match format {
+            Format::Sr => sr::write(&filing, sr::CLASSES[usize::from(comprehensive)]).map_err(refused),
+        }
+    }
+
+    pub fn record_outcome(&self, key: &str, outcome: Outcome, now: Moment) -> Result<()> {
+        let mut change = self.store.change();
+        let mut delivery = self.delivery(key)?;
+        let what = format!("{} report of plan {} to {}", delivery.format, delivery.plan.short(), delivery.destination);
+        delivery.attempts += 1;
+        match outcome {
+            // It may have been withdrawn while in flight; its replacement is next in line.
+            Outcome::Delivered(receipt) => {
+                info!("delivered the {what}");
+                (delivery.state, delivery.detail, delivery.withdrawn) = (DeliveryState::Delivered, receipt, false);
+            }
+            _ if delivery.withdrawn => {}
+            Outcome::WantsComprehensiveSr => (delivery.comprehensive, delivery.object) = (true, None),
+            Outcome::Retry(problem) => {
+                if problem != delivery.detail {
+                    warn!("will try the {what} again: {problem}");
+                }
+                delivery.detail = problem;
+            }
+            Outcome::Failed(problem) => {
+                let text = format!(
+                    "The {what} failed: {problem}. Mend the cause, then run `psqa plans resend {}`.",
+                    delivery.plan.short()
+                );
+                alerts::raise(&mut change, "delivery_failed", &delivery.outbox_key, text, now)?;
+                (delivery.state, delivery.detail) = (DeliveryState::Failed, problem);
+            }
+        }
+        if delivery.state != DeliveryState::Pending {
+            delivery.finished_at = Some(now);
+            change.remove(OUTBOX, &delivery.outbox_key);
+        }
+        change.put(DELIVERIES, key, &delivery)?;
+        self.commit(change)
+    }
+
+    pub(super) fn pending_deliveries(&self) -> Result<Vec<Delivery>> {
+        self.store.all(OUTBOX, "")?.iter().map(|key| self.delivery(key)).collect()
+    }
+
+    /// After a model lost its right to clear plans. Gives how many reports were replaced.
+    pub(super) fn replace_undelivered_clearances(&self, now: Moment) -> Result<usize> {
+        let mut replaced = 0;
+        for delivery in self.pending_deliveries()? {
+            let latest = self.store.get(PLANS, delivery.plan)?.and_then(|mut record| record.reports.pop());
+            if latest.is_some_and(|report| report.issue.uuid == delivery.report && report.verdict == Verdict::LowRisk) {
+                replaced += usize::from(self.correct_report(delivery.plan, now)?.is_some());
+            }
+        }
+        Ok(replaced)
+    }
+}

@@ -1,0 +1,324 @@
+//! What was received: listing, showing, sending again and assessing again.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Blob, Op, Ops, Result, audit, only_one, refused, reporting::Arrival, sign};
+use crate::{
+    assess::{self, Assessment, Prediction, Reason, Verdict},
+    dicom::rtplan,
+    digest::Digest,
+    plan::{PlanId, Reading},
+    settings::Format,
+    store::*,
+    time::Moment,
+};
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Queued,
+    Reported,
+    /// From the archive: it has no verdict, and is never reported.
+    Imported,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct PlanSummary {
+    pub id: PlanId,
+    pub sop_instance_uid: String,
+    pub patient_id: String,
+    pub patient_name: String,
+    pub plan_label: String,
+    pub machine: Option<String>,
+    pub status: Status,
+    pub received_at: Moment,
+    pub superseded: bool,
+    pub measured: bool,
+    #[serde(flatten)]
+    pub finding: Finding,
+    pub deliveries: Vec<DeliverySummary>,
+}
+
+/// The part of a stored assessment that a listing shows.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Finding {
+    pub verdict: Option<Verdict>,
+    pub reasons: Vec<Reason>,
+    pub predictions: Vec<Prediction>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct DeliverySummary {
+    pub destination: String,
+    pub format: Format,
+    pub state: DeliveryState,
+    pub detail: String,
+    pub attempts: u32,
+    pub finished_at: Option<Moment>,
+    /// The stored bytes that are sent.
+    pub object: Option<Digest>,
+}
+
+impl Ops {
+    pub(super) fn summary(&self, record: &PlanRecord, report: Option<&Report>) -> Result<PlanSummary> {
+        let deliveries = report.map(|report| self.deliveries_of(record.id, report)).transpose()?.unwrap_or_default();
+        let summary = |Delivery { destination, format, state, detail, attempts, finished_at, object, .. }| {
+            DeliverySummary { destination, format, state, detail, attempts, finished_at, object }
+        };
+        let finding = |report: &Report| {
+            let damaged = |error: StoreError| Finding {
+                verdict: Some(report.verdict),
+                reasons: vec![Reason::new("damaged_record", error.to_string())],
+                predictions: Vec::new(),
+            };
+            self.store.objects.get_json(report.assessment).unwrap_or_else(damaged)
+        };
+        Ok(PlanSummary {
+            id: record.id,
+            sop_instance_uid: record.sop_instance_uid.clone(),
+            patient_id: record.patient_id.clone(),
+            patient_name: record.patient_name.clone(),
+            plan_label: record.plan_label.clone(),
+            machine: record.machine.as_ref().map(|name| assess::machine_name(&self.settings().clinic, name).into()),
+            status: match (report, &record.sender) {
+                (Some(_), _) => Status::Reported,
+                (None, Some(_)) => Status::Queued,
+                (None, None) => Status::Imported,
+            },
+            received_at: record.received_at,
+            superseded: self.is_superseded(record)? && (report.is_some() || record.sender.is_none()),
+            measured: !self.attempts(record.id)?.is_empty(),
+            finding: report.map(finding).unwrap_or_default(),
+            deliveries: deliveries.into_iter().map(summary).collect(),
+        })
+    }
+
+    /// Each as the record that it will become.
+    fn queued(&self, jobs: Vec<Job>) -> Vec<PlanRecord> {
+        let record = |job: Job| {
+            let reading = rtplan::read(&self.store.objects.get(job.object).unwrap_or_default());
+            PlanRecord::new(
+                &reading,
+                &Arrival { object: job.object, sender: Some(job.sender), received_at: job.received_at },
+            )
+        };
+        jobs.into_iter().map(record).collect()
+    }
+
+    pub(super) fn plan(&self, prefix: &str) -> Result<PlanRecord> {
+        self.by_prefix(PLANS, "plan", prefix)
+    }
+
+    /// The plan, if a report of it may be sent.
+    pub(super) fn current_plan(&self, prefix: &str) -> Result<(PlanRecord, Report)> {
+        let record = self.plan(prefix)?;
+        let Some(report) = record.reports.last().cloned() else {
+            return Err(refused(
+                "this plan was only imported, and imported plans are never reported. For a report, send it over DICOM",
+            ));
+        };
+        match self.store.get(CURRENT, record.lineage)? {
+            Some(current) if current != record.id => {
+                Err(refused(format!("this revision is superseded; the current one is {}", current.short())))
+            }
+            _ => Ok((record, report)),
+        }
+    }
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct ListPlans {
+    /// Part of a patient's id or name, or of a plan's label.
+    pub search: Option<String>,
+    pub verdict: Option<Verdict>,
+    /// Only the newest so many.
+    pub limit: Option<usize>,
+}
+
+impl Op for ListPlans {
+    /// Oldest first.
+    type Reply = Vec<PlanSummary>;
+
+    fn run(self, ops: &Ops, _: Moment) -> Result<Self::Reply> {
+        // Under the lock, so that a plan that is just being assessed shows exactly once.
+        let (jobs, mut records) = {
+            let _turn = ops.store.change();
+            (ops.store.all(JOBS, "")?, ops.store.all(PLANS, "")?)
+        };
+        records.extend(ops.queued(jobs));
+        let search = self.search.unwrap_or_default().to_lowercase();
+        records.retain(|record| {
+            [&record.patient_id, &record.patient_name, &record.plan_label]
+                .iter()
+                .any(|text| text.to_lowercase().contains(&search))
+                && self
+                    .verdict
+                    .is_none_or(|verdict| record.reports.last().is_some_and(|report| report.verdict == verdict))
+        });
+        records.sort_by_key(|record| (record.received_at, record.plan_date));
+        let older = records.len().saturating_sub(self.limit.unwrap_or(usize::MAX));
+        records[older..].iter().map(|record| ops.summary(record, record.reports.last())).collect()
+    }
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct ShowPlan {
+    pub id: String,
+    /// An earlier report of this revision, counted from 1.
+    pub report: Option<usize>,
+    pub recompute: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct PlanDetails {
+    pub summary: PlanSummary,
+    pub record: PlanRecord,
+    /// The one shown.
+    pub report: Option<Report>,
+    pub assessment: Option<Assessment>,
+    pub stored_file: std::path::PathBuf,
+    pub measurements: Vec<MeasurementRecord>,
+    /// What had been done to the plan's models by then, and what has been done to the plan.
+    pub audit: Vec<AuditEntry>,
+    /// Whether the stored bytes, under the settings and models of the time, give the same assessment again.
+    pub reproduced: Option<bool>,
+}
+
+impl Op for ShowPlan {
+    type Reply = PlanDetails;
+
+    fn run(self, ops: &Ops, _: Moment) -> Result<Self::Reply> {
+        let jobs = ops.store.all(JOBS, "")?;
+        let mut found: Vec<PlanRecord> = ops
+            .store
+            .entries(PLANS, self.id.to_lowercase())
+            .take(2)
+            .map(|entry| Ok(entry?.1))
+            .collect::<Result<_>>()?;
+        if found.is_empty() {
+            found = ops
+                .queued(jobs)
+                .into_iter()
+                .filter(|record| record.id.to_string().starts_with(&self.id.to_lowercase()))
+                .collect();
+            found.dedup_by_key(|record| record.id);
+        }
+        let record = only_one(found, "plan", &self.id)?;
+        let numbered = |number: usize| {
+            record
+                .reports
+                .get(number.wrapping_sub(1))
+                .ok_or_else(|| refused(format!("this revision has {} reports", record.reports.len())))
+        };
+        let report = self.report.map(numbered).transpose()?.or(record.reports.last()).cloned();
+        let assessment = report.as_ref().map(|report| ops.assessment_in(report)).transpose()?;
+        let object = report.as_ref().map_or(record.object, |report| report.object);
+        let reproduce = |stored: &Assessment| -> Result<bool> {
+            let reading: Reading = rtplan::read(&ops.store.objects.get(object)?);
+            let again = assess::assess(
+                &reading,
+                stored.basis.clone(),
+                &ops.models_for(&stored.basis, false),
+                stored.assessed_at,
+            );
+            Ok(Assessment { software_version: stored.software_version.clone(), ..again } == *stored)
+        };
+        let concerns = |entry: &AuditEntry| {
+            let of_its_model = |assessment: &Assessment| {
+                entry.at <= assessment.assessed_at
+                    && assessment.models.iter().any(|opinion| opinion.model.to_string() == entry.subject)
+            };
+            entry.subject == record.id.to_string() || assessment.as_ref().is_some_and(of_its_model)
+        };
+        let mut summary = ops.summary(&record, report.as_ref())?;
+        summary.superseded |= self.report.is_some_and(|number| number < record.reports.len());
+        Ok(PlanDetails {
+            summary,
+            stored_file: ops.store.objects.path(object),
+            measurements: ops.measurement_records(format!("{}/", record.id))?,
+            audit: ops.store.all(AUDIT, "")?.into_iter().filter(concerns).collect(),
+            reproduced: assessment.as_ref().filter(|_| self.recompute).map(reproduce).transpose()?,
+            report,
+            assessment,
+            record,
+        })
+    }
+}
+
+/// What the node would answer for this file. It stores and sends nothing.
+#[derive(Serialize, Deserialize)]
+pub struct AssessFile(pub Blob);
+
+impl Op for AssessFile {
+    type Reply = Assessment;
+
+    fn run(self, ops: &Ops, now: Moment) -> Result<Self::Reply> {
+        ops.assessment_of(&rtplan::read(&self.0.0), now)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Resend {
+    pub id: String,
+    /// All that want it, if none is named.
+    pub destination: Option<String>,
+    pub by: String,
+}
+
+impl Op for Resend {
+    type Reply = PlanSummary;
+
+    fn run(self, ops: &Ops, now: Moment) -> Result<Self::Reply> {
+        let signature = sign(&self.by, "", now)?;
+        let mut change = ops.store.change();
+        let (record, report) = ops.current_plan(&self.id)?;
+        let assessment = ops.assessment_in(&report)?;
+        if !assessment.identity.has_readable_patient_id() {
+            return Err(refused(
+                "this plan has no readable patient id, so its report could be misfiled. Correct the id and send the plan again",
+            ));
+        }
+        let went_to: Vec<String> =
+            ops.deliveries_of(record.id, &report)?.into_iter().map(|delivery| delivery.destination).collect();
+        let gets_it = |destination: &crate::settings::Destination| match &self.destination {
+            Some(name) => destination.name == *name,
+            None => {
+                went_to.contains(&destination.name) || destination.wants(assessment.machine.as_deref(), report.verdict)
+            }
+        };
+        if ops.address(&mut change, &assessment, &report, gets_it, now)? == 0 {
+            return Err(refused("no such destination takes this report; see [[destinations]] in the settings"));
+        }
+        audit(&mut change, &signature, "resent", record.id, self.destination.unwrap_or_default())?;
+        ops.commit(change)?;
+        ops.summary(&record, Some(&report))
+    }
+}
+
+/// Under today's settings and models. Only another result gives another report.
+#[derive(Serialize, Deserialize)]
+pub struct Reassess {
+    pub id: String,
+    pub by: String,
+}
+
+impl Op for Reassess {
+    /// The plan, and whether it has a new report.
+    type Reply = (PlanSummary, bool);
+
+    fn run(self, ops: &Ops, now: Moment) -> Result<Self::Reply> {
+        let signature = sign(&self.by, "", now)?;
+        let mut change = ops.store.change();
+        let (record, old) = ops.current_plan(&self.id)?;
+        let new = ops.report_again(&mut change, &record, now)?;
+        audit(
+            &mut change,
+            &signature,
+            "reassessed",
+            record.id,
+            new.as_ref().map_or("unchanged", |report| report.verdict.as_str()),
+        )?;
+        ops.commit(change)?;
+        Ok((ops.summary(&record, Some(new.as_ref().unwrap_or(&old)))?, new.is_some()))
+    }
+}

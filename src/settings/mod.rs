@@ -1,0 +1,221 @@
+//! The settings file, read strictly and checked once.
+
+mod clinic;
+mod peers;
+
+use std::{
+    net::SocketAddr,
+    path::{Path, PathBuf},
+};
+
+use config::{Config, Environment, File, FileFormat};
+use serde::Deserialize;
+
+use crate::assess::{Clinic, Rule};
+pub use clinic::known_machines;
+pub use peers::*;
+
+/// What `psqa init` writes.
+pub const ANNOTATED: &str = include_str!("../../conf/psqa.toml");
+
+#[derive(Debug, thiserror::Error)]
+#[error("the settings in {path} are wrong: {problem}")]
+pub struct SettingsError {
+    path: String,
+    problem: String,
+}
+
+#[derive(Debug, Clone)]
+pub struct Settings {
+    pub path: PathBuf,
+    pub data_dir: PathBuf,
+    pub node: Node,
+    pub senders: Vec<Sender>,
+    pub destinations: Vec<Destination>,
+    pub clinic: Clinic,
+    pub monthly_grace_days: u16,
+    pub alerts: Alerts,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Node {
+    pub ae_title: AeTitle,
+    pub listen: SocketAddr,
+    pub idle_timeout_s: std::num::NonZeroU16,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Alerts {
+    pub command: Vec<String>,
+    pub stuck_delivery_minutes: u32,
+    pub low_disk_mb: u32,
+}
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Qa {
+    sample_share: f64,
+    monthly_grace_days: u16,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Written {
+    data_dir: PathBuf,
+    node: Node,
+    #[serde(default)]
+    senders: Vec<Sender>,
+    #[serde(default)]
+    destinations: Vec<WrittenDestination>,
+    #[serde(default)]
+    machines: Vec<clinic::WrittenMachine>,
+    #[serde(default)]
+    criteria: Vec<clinic::WrittenCriterion>,
+    #[serde(default)]
+    always_measure: Vec<Rule>,
+    #[serde(default)]
+    qa: Qa,
+    #[serde(default)]
+    alerts: Alerts,
+}
+
+impl Default for Node {
+    fn default() -> Self {
+        Self {
+            ae_title: AeTitle("PSQA".into()),
+            listen: ([127, 0, 0, 1], 11112).into(),
+            idle_timeout_s: const { std::num::NonZero::new(120).unwrap() },
+        }
+    }
+}
+
+impl Default for Qa {
+    fn default() -> Self {
+        Self { sample_share: 0.1, monthly_grace_days: 14 }
+    }
+}
+
+impl Default for Alerts {
+    fn default() -> Self {
+        Self { command: Vec::new(), stuck_delivery_minutes: 60, low_disk_mb: 1024 }
+    }
+}
+
+impl Settings {
+    pub fn load(path: &Path) -> Result<Self, SettingsError> {
+        let text = std::fs::read_to_string(path).map_err(|error| match error.kind() {
+            std::io::ErrorKind::NotFound => {
+                "there is no such file; name one with --config, or write one with `psqa init DIR`".into()
+            }
+            std::io::ErrorKind::InvalidData => "it is not UTF-8 text; save it as UTF-8".into(),
+            _ => error.to_string(),
+        });
+        text.and_then(|text| Self::parse(&text, path))
+            .map_err(|problem| SettingsError { path: path.display().to_string(), problem })
+    }
+
+    fn parse(text: &str, path: &Path) -> Result<Self, String> {
+        let sources = Config::builder()
+            .add_source(File::from_str(text, FileFormat::Toml))
+            .add_source(Environment::with_prefix("PSQA").separator("__"));
+        let written: Written = sources.build().and_then(Config::try_deserialize).map_err(|error| error.to_string())?;
+        let path = std::path::absolute(path).map_err(|error| error.to_string())?;
+        let folder = path.parent().unwrap_or(&path);
+        let clinic =
+            clinic::check(written.machines, written.criteria, written.always_measure, written.qa.sample_share)?;
+        let destinations = written
+            .destinations
+            .into_iter()
+            .map(|destination| destination.check(&clinic, folder))
+            .collect::<Result<Vec<_>, _>>()?;
+        if let Some(name) = repeated(destinations.iter().map(|destination| &destination.name)) {
+            return Err(format!("two [[destinations]] are called {name:?}"));
+        } else if let Some(sender) = written.senders.iter().find(|sender| sender.from.is_empty()) {
+            return Err(format!("the sender {} has no address in `from`", sender.ae_title));
+        } else if written.data_dir.as_os_str().is_empty() {
+            return Err("data_dir is empty".into());
+        }
+        Ok(Self {
+            data_dir: folder.join(written.data_dir),
+            node: written.node,
+            senders: written.senders,
+            destinations,
+            clinic,
+            monthly_grace_days: written.qa.monthly_grace_days,
+            alerts: written.alerts,
+            path,
+        })
+    }
+
+    pub fn destination(&self, name: &str) -> Option<&Destination> {
+        self.destinations.iter().find(|destination| destination.name == name)
+    }
+}
+
+/// The first name that occurs twice, whatever its case.
+fn repeated<T: ToString>(names: impl IntoIterator<Item = T>) -> Option<String> {
+    let mut seen = std::collections::HashSet::new();
+    names.into_iter().map(|name| name.to_string()).find(|name| !seen.insert(name.to_lowercase()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(text: &str) -> Result<Settings, String> {
+        Settings::parse(text, Path::new("/etc/psqa/psqa.toml"))
+    }
+
+    #[test]
+    fn the_annotated_file_listens_on_loopback_and_sends_nowhere() {
+        let settings = parse(ANNOTATED).unwrap();
+        assert!(settings.node.listen.ip().is_loopback() && settings.destinations.is_empty());
+        assert_eq!((settings.data_dir.to_str(), settings.clinic.criteria.len()), (Some("/etc/psqa/data"), 3));
+    }
+
+    #[test]
+    fn every_example_in_it_is_valid() {
+        let uncommented =
+            ANNOTATED.lines().map(|line| line.strip_prefix('#').filter(|rest| !rest.starts_with(' ')).unwrap_or(line));
+        let settings = parse(&uncommented.collect::<Vec<_>>().join("\n")).unwrap();
+        assert_eq!(
+            (
+                settings.clinic.machines.len(),
+                settings.clinic.always_measure.len(),
+                settings.destinations[0].name.as_str()
+            ),
+            (1, 1, "pacs")
+        );
+    }
+
+    #[test]
+    fn a_file_saved_by_notepad_loads() {
+        assert_eq!(parse(&format!("\u{feff}{}", ANNOTATED.replace('\n', "\r\n"))).unwrap().senders.len(), 1);
+    }
+
+    #[test]
+    fn each_mistake_is_named() {
+        let machine = "[[machines]]\nname = 'A'\nprofile = 'truebeam'\n";
+        let pacs = "[[destinations]]\nname = 'p'\nkind = 'dicom'\nae_title = 'P'\n";
+        for (addition, named) in [
+            ("lisen = '1'".to_string(), "lisen"),
+            ("ae_title = 'SEVENTEEN_LETTERS'".into(), "1 to 16"),
+            ("[[senders]]\nae_title = 'E'\nfrom = ['10.0.0']".into(), "10.0.0"),
+            ("[[machines]]\nname = 'A'\nprofile = 'edge'".into(), "choose one of"),
+            (format!("{machine}leaf_speed_mm_per_s = 0"), "leaf_speed_mm_per_s"),
+            (format!("{machine}{}aliases = ['a']", machine.replace("'A'", "'B'")), "called \"a\""),
+            ("[[criteria]]\nname = '3%/2mm'\naction_limit = 0.9".into(), "action_limit"),
+            ("[[criteria]]\nname = '3%/2mm'\naction_limit = 90\nmachines = ['Z']".into(), "\"Z\""),
+            ("[[criteria]]\nname = '3%/2mm'\naction_limit = 90\n".repeat(2), "twice"),
+            ("[[always_measure]]\nname = 'r'\nmachines = ['Z']".into(), "\"Z\""),
+            ("[qa]\nsample_share = 10".into(), "sample_share"),
+            (pacs.into(), "address"),
+            (format!("{pacs}address = 'pacs'"), "port"),
+        ] {
+            let problem = parse(&format!("data_dir = 'd'\n[node]\n{addition}")).unwrap_err();
+            assert!(problem.contains(named), "{addition}: {problem}");
+        }
+    }
+}

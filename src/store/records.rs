@@ -1,0 +1,202 @@
+//! The tables and their records. This file is the stored format: a change here needs a migration.
+
+use chrono::NaiveDate;
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use super::Table;
+use crate::{
+    assess::Verdict,
+    digest::Digest,
+    gamma::{Measurement, MeasurementId},
+    model::{Level, ModelId, ModelState, Scope},
+    monitor::{Frozen, Selection},
+    plan::PlanId,
+    report::Issue,
+    settings::Format,
+    time::Moment,
+};
+
+/// By arrival.
+pub const JOBS: Table<Job> = Table::new("jobs");
+/// By plan id.
+pub const PLANS: Table<PlanRecord> = Table::new("plans");
+/// By lineage: the revision that was last reported.
+pub const CURRENT: Table<PlanId> = Table::new("current");
+/// By [`Delivery::key`].
+pub const DELIVERIES: Table<Delivery> = Table::new("deliveries");
+/// By destination and arrival: the keys of pending deliveries.
+pub const OUTBOX: Table<String> = Table::new("outbox");
+/// By plan id and measurement id.
+pub const MEASUREMENTS: Table<MeasurementRecord> = Table::new("measurements");
+/// By model id.
+pub const MODELS: Table<ModelRecord> = Table::new("models");
+/// By model id and plan id.
+pub const FROZEN: Table<Frozen> = Table::new("frozen");
+/// By model id and plan id: when the model last cleared the plan.
+pub const CLEARED: Table<Moment> = Table::new("cleared");
+/// By the alert's id, which follows from its cause, so that no cause is raised twice.
+pub const ALERTS: Table<Alert> = Table::new("alerts");
+/// By arrival: the alerts for which the command has yet to run.
+pub const UNANNOUNCED: Table<Alert> = Table::new("unannounced");
+/// By arrival. It is only ever appended to.
+pub const AUDIT: Table<AuditEntry> = Table::new("audit");
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Job {
+    pub object: Digest,
+    pub sender: String,
+    pub received_at: Moment,
+    /// Counted before starting, so that a plan that kills the process is found out.
+    pub attempts: u32,
+}
+
+/// One revision of a plan.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct PlanRecord {
+    pub id: PlanId,
+    pub lineage: Digest,
+    /// The bytes that were last reported on, or imported.
+    pub object: Digest,
+    /// None if it was only imported.
+    pub sender: Option<String>,
+    pub received_at: Moment,
+    pub patient_id: String,
+    pub patient_name: String,
+    pub plan_label: String,
+    pub plan_name: String,
+    pub plan_date: Option<NaiveDate>,
+    pub sop_instance_uid: String,
+    pub verification: bool,
+    /// As the plan names it.
+    pub machine: Option<String>,
+    /// Each treatment beam's number and name.
+    pub beams: Vec<(i32, String)>,
+    pub selection: Selection,
+    /// Oldest first.
+    pub reports: Vec<Report>,
+    pub review: Option<Review>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Report {
+    pub issue: Issue,
+    pub predecessors: Vec<Issue>,
+    pub verdict: Verdict,
+    pub assessment: Digest,
+    /// The bytes that were assessed.
+    pub object: Digest,
+}
+
+/// A physicist's word on a plan.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Review {
+    /// Otherwise it is a sign-off.
+    pub orders_measurement: bool,
+    #[serde(flatten)]
+    pub signature: Signature,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Signature {
+    pub by: String,
+    pub at: Moment,
+    pub why: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Delivery {
+    pub plan: PlanId,
+    pub report: Uuid,
+    pub destination: String,
+    pub format: Format,
+    pub state: DeliveryState,
+    /// The receipt, or the last error.
+    pub detail: String,
+    pub attempts: u32,
+    pub queued_at: Moment,
+    pub finished_at: Option<Moment>,
+    /// Set before the first attempt, so that every retry sends the same bytes.
+    pub object: Option<Digest>,
+    /// The peer takes only Comprehensive SR.
+    pub comprehensive: bool,
+    /// A low-risk report that was superseded before it went out.
+    pub withdrawn: bool,
+    /// Its place in the outbox, while it is pending.
+    pub outbox_key: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum DeliveryState {
+    Pending,
+    Delivered,
+    Failed,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct MeasurementRecord {
+    pub id: MeasurementId,
+    #[serde(flatten)]
+    pub measurement: Measurement,
+    /// Sorts as the measurements were entered.
+    pub order: String,
+    pub recorded_at: Moment,
+    pub recorded_by: String,
+    pub voided: Option<Signature>,
+}
+
+/// Enough of the card to list models and route plans without reading their files.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ModelRecord {
+    pub id: ModelId,
+    pub algorithm: String,
+    pub level: Level,
+    pub simulated: bool,
+    pub scope: Scope,
+    pub added_at: Moment,
+    #[serde(flatten)]
+    pub state: ModelState,
+}
+
+/// Holds no patient data, since it leaves through a command.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Alert {
+    pub id: Digest,
+    pub at: Moment,
+    pub kind: String,
+    pub text: String,
+    pub acknowledged: Option<Signature>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct AuditEntry {
+    pub at: Moment,
+    pub by: String,
+    pub action: String,
+    /// The id of a model, plan, measurement or alert, or a machine's name.
+    pub subject: String,
+    pub detail: String,
+}
+
+impl Delivery {
+    pub fn key(&self) -> String {
+        format!("{}/{}/{}/{}", self.plan, self.report, self.destination, self.format)
+    }
+}
+
+impl DeliveryState {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Pending => "pending",
+            Self::Delivered => "delivered",
+            Self::Failed => "failed",
+        }
+    }
+}
+
+impl MeasurementRecord {
+    pub fn key(&self) -> String {
+        format!("{}/{}", self.measurement.plan, self.id)
+    }
+}

@@ -1,0 +1,117 @@
+//! Typed tables of JSON records, as key prefixes of one sled tree, changed in atomic and durable batches.
+//!
+//! One writer at a time takes the place of sled's transactions, whose closures may rerun and cannot scan.
+
+use std::{collections::BTreeMap, fmt::Display, marker::PhantomData, sync::MutexGuard, sync::PoisonError};
+
+use serde::{Serialize, de::DeserializeOwned};
+
+use super::{Result, Store};
+
+pub struct Table<T>(&'static str, PhantomData<fn() -> T>);
+
+impl<T> Clone for Table<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Table<T> {}
+
+impl<T> Table<T> {
+    pub(super) const fn new(name: &'static str) -> Self {
+        Self(name, PhantomData)
+    }
+
+    fn key(self, key: impl Display) -> String {
+        format!("{}/{key}", self.0)
+    }
+}
+
+impl Store {
+    pub fn get<T: DeserializeOwned>(&self, table: Table<T>, key: impl Display) -> Result<Option<T>> {
+        Ok(self.index.get(table.key(key))?.map(|bytes| serde_json::from_slice(&bytes)).transpose()?)
+    }
+
+    /// The records whose keys start with `prefix`, with their keys, in key order.
+    pub fn entries<T: DeserializeOwned, P: Display>(
+        &self,
+        table: Table<T>,
+        prefix: P,
+    ) -> impl DoubleEndedIterator<Item = Result<(String, T)>> + use<T, P> {
+        self.index.scan_prefix(table.key(prefix)).map(move |entry| {
+            let (key, bytes) = entry?;
+            Ok((String::from_utf8_lossy(&key[table.0.len() + 1..]).into_owned(), serde_json::from_slice(&bytes)?))
+        })
+    }
+
+    pub fn all<T: DeserializeOwned>(&self, table: Table<T>, prefix: impl Display) -> Result<Vec<T>> {
+        self.entries(table, prefix).map(|entry| Ok(entry?.1)).collect()
+    }
+
+    /// A key that sorts after every earlier one, also across restarts.
+    pub fn next_key(&self) -> Result<String> {
+        Ok(format!("{:016x}", self.index.generate_id()?))
+    }
+
+    /// Adds a record durably without waiting for the writer, so that nothing delays reception.
+    pub fn append<T: Serialize>(&self, table: Table<T>, record: &T) -> Result<()> {
+        self.index.insert(table.key(self.next_key()?), serde_json::to_vec(record)?)?;
+        self.make_durable()
+    }
+
+    /// Waits for its turn. What is read until the commit cannot be changed by anyone else.
+    pub fn change(&self) -> Change<'_> {
+        Change {
+            store: self,
+            pending: BTreeMap::new(),
+            _turn: self.writer.lock().unwrap_or_else(PoisonError::into_inner),
+        }
+    }
+}
+
+/// Dropping it without a commit changes nothing.
+pub struct Change<'a> {
+    store: &'a Store,
+    pending: BTreeMap<String, Option<Vec<u8>>>,
+    _turn: MutexGuard<'a, ()>,
+}
+
+impl Change<'_> {
+    /// Sees this change's own writes, which the store's scans do not.
+    pub fn get<T: DeserializeOwned>(&self, table: Table<T>, key: impl Display) -> Result<Option<T>> {
+        match self.pending.get(&table.key(&key)) {
+            Some(written) => Ok(written.as_deref().map(serde_json::from_slice).transpose()?),
+            None => self.store.get(table, key),
+        }
+    }
+
+    pub fn put<T: Serialize>(&mut self, table: Table<T>, key: impl Display, record: &T) -> Result<()> {
+        self.pending.insert(table.key(key), Some(serde_json::to_vec(record)?));
+        Ok(())
+    }
+
+    pub fn push<T: Serialize>(&mut self, table: Table<T>, record: &T) -> Result<()> {
+        self.put(table, self.store.next_key()?, record)
+    }
+
+    pub fn remove<T>(&mut self, table: Table<T>, key: impl Display) {
+        self.pending.insert(table.key(key), None);
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.pending.is_empty()
+    }
+
+    pub fn commit(self) -> Result<()> {
+        let mut batch = sled::Batch::default();
+        for (key, record) in self.pending {
+            match record {
+                Some(bytes) => batch.insert(key.as_bytes(), bytes),
+                None => batch.remove(key.as_bytes()),
+            }
+        }
+        self.store.index.apply_batch(batch)?;
+        self.store.make_durable()
+    }
+}
