@@ -24,7 +24,6 @@ use crate::{
 
 const HIDDEN: usize = 64;
 const LATENT: usize = 16;
-const NETWORKS: usize = 5;
 const STEPS: usize = 600;
 const BATCH: usize = 64;
 const LEARNING_RATE: f64 = 0.003;
@@ -102,7 +101,7 @@ struct Batch {
 }
 
 impl Aclr {
-    pub fn fit(samples: &Samples, seed: u64) -> Self {
+    pub fn fit(samples: &Samples, networks: usize, seed: u64) -> Self {
         let root_scale =
             |target| Scale::standard(&samples.measured(target).map(|(_, gpr)| to_root(gpr)).collect::<Vec<_>>());
         let root_scales = (0..samples.limits.len()).map(root_scale).collect();
@@ -113,7 +112,7 @@ impl Aclr {
                 .map(|sizes| StackWeights::random(&sizes, &mut random));
             aclr.train(&start, samples, STEPS, LEARNING_RATE, &mut random)
         };
-        aclr.networks = (0..NETWORKS).into_par_iter().map(train).collect();
+        aclr.networks = (0..networks).into_par_iter().map(train).collect();
         aclr
     }
 

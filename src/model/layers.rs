@@ -6,7 +6,7 @@ use burn::{
     module::{Module, Param},
     nn::Linear,
     optim::{AdamWConfig, GradientsParams, ModuleOptimizer},
-    tensor::{Device, Tensor, TensorData, activation::gelu},
+    tensor::{Device, Tensor, TensorData, activation::sigmoid},
 };
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
@@ -64,6 +64,11 @@ impl StackWeights {
         };
         Stack { layers: self.0.iter().map(linear).collect() }
     }
+}
+
+/// Hendrycks and Gimpel's sigmoid form; with the exact one, a third of training goes on the error function.
+fn gelu(input: Tensor<2>) -> Tensor<2> {
+    input.clone() * sigmoid(input * 1.702)
 }
 
 impl Stack {

@@ -14,7 +14,7 @@ use crate::stats;
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Design {
-    Aclr,
+    Aclr { networks: usize },
     Forest(ForestDesign),
     Ridge { penalty: f64 },
     Median,
@@ -42,9 +42,16 @@ pub fn from_root(root: f64) -> f64 {
 }
 
 impl Design {
+    pub const ACLR: Self = Self::Aclr { networks: 5 };
+
+    /// Two networks for each fold halve the training time. Their mean scatters a little more, which errs on the safe side.
+    pub fn for_folds(&self) -> Self {
+        if let Self::Aclr { .. } = self { Self::Aclr { networks: 2 } } else { self.clone() }
+    }
+
     pub fn name(&self) -> &'static str {
         match self {
-            Self::Aclr => "ACLR",
+            Self::Aclr { .. } => "ACLR",
             Self::Forest(_) => "random forest",
             Self::Ridge { .. } => "ridge regression",
             Self::Median => "median",
@@ -55,7 +62,7 @@ impl Design {
 impl Learner {
     fn fit(design: &Design, samples: &Samples, seed: u64) -> Self {
         match design {
-            Design::Aclr => Self::Aclr(Aclr::fit(samples, seed)),
+            Design::Aclr { networks } => Self::Aclr(Aclr::fit(samples, *networks, seed)),
             Design::Forest(design) => Self::Forest(Forest::fit(samples, design, seed)),
             Design::Ridge { penalty } => Self::Ridge(Ridge::fit(samples, *penalty)),
             Design::Median => {

@@ -170,7 +170,7 @@ impl Calibrated {
 /// In the order of the folds' held-out rows.
 fn out_of_fold(design: &Design, folds: &Folds, seed: u64, tick: Tick) -> Outputs {
     let predict = |(training, held_out): &(Samples, Samples)| {
-        let predictor = Predictor::fit(std::slice::from_ref(design), training, seed);
+        let predictor = Predictor::fit(&[design.for_folds()], training, seed);
         tick();
         (predictor.roots(&held_out.features()), predictor.classifier_risks(&held_out.features()))
     };

@@ -37,8 +37,8 @@ pub fn candidates(samples: &Samples, folds: &Folds, recipe: &Recipe, tick: Tick)
         other => other,
     };
     match recipe.kind {
-        Kind::Auto => vec![Design::Aclr, forest(), ridge()],
-        Kind::Aclr => vec![Design::Aclr],
+        Kind::Auto => vec![Design::ACLR, forest(), ridge()],
+        Kind::Aclr => vec![Design::ACLR],
         Kind::Forest => vec![forest()],
         Kind::Ridge => vec![ridge()],
         Kind::Median => vec![Design::Median],

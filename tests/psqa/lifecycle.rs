@@ -1,0 +1,337 @@
+//! How a model earns, loses and regains the right to clear a plan.
+
+use chrono::TimeDelta;
+use proptest::{collection::vec, prelude::*, test_runner::TestRunner};
+use psqa::{
+    commission::Outcome,
+    deliver,
+    import::Entry,
+    model::Kind,
+    ops::{lifecycle::*, measurements::*, plans::*, routine::*, status::QaStatus},
+    simulate::{Design, SimulatedPlan},
+};
+
+use crate::support::{MACHINE, clinic::*, peers::destination};
+
+const NO_SAMPLE: &str = "[qa]\nsample_share = 0\n";
+
+fn event() -> RecordEvent {
+    RecordEvent { machine: "truebeam1".into(), by: BY.into(), why: "New MLC motor".into() }
+}
+
+fn revalidate(model: usize) -> Revalidate {
+    Revalidate { id: TRAINED.models[model].to_string(), by: BY.into() }
+}
+
+fn monthly() -> MonthlyCheck {
+    MonthlyCheck { model: None, by: BY.into() }
+}
+
+#[track_caller]
+fn refused<T: std::fmt::Debug>(outcome: Result<T, String>, saying: &str) {
+    let refusal = outcome.unwrap_err();
+    assert!(refusal.contains(saying), "{refusal}");
+}
+
+#[track_caller]
+fn is(found: (&str, Vec<String>), verdict: &str, codes: &[&str]) {
+    assert_eq!((found.0, found.1.iter().map(String::as_str).collect::<Vec<_>>()), (verdict, codes.to_vec()));
+}
+
+#[test]
+fn going_live_takes_commissioning_and_twenty_plans_predicted_first() {
+    let (mut clinic, model) = (Clinic::trained(NO_SAMPLE), TRAINED.models[0]);
+    is(clinic.probe(), "not_assessed", &["no_model"]);
+    refused(clinic.activate(model, false, "Trust me"), "psqa models commission");
+    assert!(!clinic.commission(clinic.train(Kind::Median, 1)) && clinic.commission(model));
+    clinic.activate(model, true, "").unwrap();
+    is(clinic.probe(), "measure", &["model_in_shadow"]);
+
+    // A result from before the prediction does not count, whenever it is typed in.
+    let known = clinic.new_plan(None);
+    clinic.wait(TimeDelta::days(2));
+    clinic.send(&known);
+    clinic.enter(
+        clinic.results(&known, 0).into_iter().map(|(entry, made)| Entry { date: made.into(), ..entry }).collect(),
+    );
+    clinic.send_and_measure(19);
+    refused(clinic.activate(model, false, "Trust me"), "has 19");
+    let last = clinic.new_plan(Some(Design::SIMPLE));
+    clinic.send(&last);
+    clinic.enter(clinic.entries(&last, 0).into_iter().map(|entry| Entry { gpr: 91.0, ..entry }).collect());
+    refused(clinic.activate(model, false, ""), "--why");
+    clinic.activate(model, false, "Reviewed").unwrap();
+    is(clinic.probe(), "low_risk", &[]);
+}
+
+#[test]
+fn each_unknown_sends_a_plain_plan_to_measurement() {
+    let mut clinic = Clinic::live(NO_SAMPLE);
+    type Edit = fn(&mut SimulatedPlan);
+    let cases: [(Edit, &str, &str); 11] = [
+        (|own| own.plan.groups[0].beams[1].energy_mv = Some(10.0), "not_assessed", "out_of_scope"),
+        (|own| own.plan.groups[0].beams[1].fluence_mode = "FFF".into(), "not_assessed", "out_of_scope"),
+        (|own| own.plan.groups[0].beams[1].layers[0].boundaries_mm[0] = -210.0, "not_assessed", "out_of_scope"),
+        (
+            |own| own.plan.groups[0].beams[1].control_points.iter_mut().for_each(|point| point.gantry_deg = 0.0),
+            "not_assessed",
+            "out_of_scope",
+        ),
+        (|own| own.plan.planning_system.name = "ARIA RadOnc".into(), "not_assessed", "out_of_scope"),
+        (|own| own.plan.planning_system.major_version = Some(18), "measure", "planning_system_changed"),
+        (|own| own.plan.groups[0].beams[1].machine_name = "Other".into(), "not_assessed", "several_machines"),
+        (|own| own.plan.groups[0].dose_per_fraction_gy = None, "not_assessed", "metric_undefined"),
+        (|own| own.plan.groups[0].dose_per_fraction_gy = Some(24.0), "measure", "unfamiliar"),
+        (|own| own.identity.verification = true, "not_assessed", "verification_plan"),
+        (|own| own.identity.patient_id.clear(), "measure", "no_patient_id"),
+    ];
+    for (edit, verdict, code) in cases {
+        let mut plan = clinic.new_plan(Some(Design::SIMPLE));
+        is(outcome(&clinic.assess(&plan)), "low_risk", &[]);
+        edit(&mut plan);
+        is(outcome(&clinic.assess(&plan)), verdict, &[code]);
+    }
+    let rule = |conditions: &str| format!("{MACHINE}{NO_SAMPLE}[[always_measure]]\nname = 'r'\n{conditions}");
+    let criteria = ["3/3", "3/2"].map(|name| format!("[[criteria]]\nname = '{name}'\naction_limit = 90\n")).concat();
+    for (settings, verdict, codes) in [
+        (
+            rule(
+                "label_contains = ['simp']\ntechniques = ['vmat']\nmachines = ['TrueBeam1']\nmin_dose_per_fraction_gy = 2",
+            ),
+            "measure",
+            &["always_measure"][..],
+        ),
+        (rule("label_contains = ['simp']\nmin_dose_per_fraction_gy = 2.1"), "low_risk", &[]),
+        (format!("{MACHINE}[qa]\nsample_share = 1"), "measure", &["random_sample"]),
+        (
+            format!("{MACHINE}{criteria}[[criteria]]\nname = '2/2'\naction_limit = 81"),
+            "measure",
+            &["action_limit_changed"],
+        ),
+        (format!("{MACHINE}leaf_speed_mm_per_s = 20"), "not_assessed", &["machine_limits_changed"]),
+        (format!("{MACHINE}qa_device = 'Other'"), "not_assessed", &["no_model"]),
+    ] {
+        clinic = clinic.restart_with(&settings);
+        is(clinic.probe(), verdict, codes);
+    }
+}
+
+#[test]
+fn a_failed_measurement_undoes_an_all_clear_and_raises_an_alert() {
+    let mut clinic = Clinic::live(NO_SAMPLE);
+    let plan = clinic.new_plan(Some(Design::SIMPLE));
+    let id = clinic.send(&plan).id.to_string();
+    let added = clinic.enter(vec![Entry { gpr: 89.9, ..clinic.entries(&plan, 0).remove(1) }]);
+    is(outcome(&clinic.show(&plan).assessment.unwrap()), "measure", &["measurement_failed"]);
+    assert!(
+        clinic
+            .run(QaStatus)
+            .unwrap()
+            .alerts
+            .iter()
+            .any(|alert| alert.kind == "missed_failure" && alert.text.contains(&id[..12]))
+    );
+    let first = clinic.run(ShowPlan { id, report: Some(1), recompute: true }).unwrap();
+    assert_eq!(
+        (outcome(&first.assessment.unwrap()).0, first.reproduced, first.summary.superseded),
+        ("low_risk", Some(true), true)
+    );
+
+    let Entered::New(record) = &added.outcomes[0] else { panic!() };
+    clinic.run(VoidMeasurement { id: record.id.to_string(), by: BY.into(), why: "Another plan's".into() }).unwrap();
+    is(outcome(&clinic.show(&plan).assessment.unwrap()), "low_risk", &[]);
+}
+
+#[test]
+fn suspension_replaces_an_undelivered_all_clear_and_lists_what_was_cleared() {
+    let mut clinic = Clinic::live(NO_SAMPLE).restart_with(&format!("{MACHINE}{NO_SAMPLE}{}", destination("pacs", 9)));
+    let [delivered, waiting] = [(); 2].map(|()| clinic.new_plan(Some(Design::SIMPLE)));
+    let cleared = [&delivered, &waiting].map(|plan| clinic.send(plan).id);
+    let deliver_all = |clinic: &Clinic, most| {
+        let next = || {
+            clinic.ops.next_parcel("pacs", clinic.now).unwrap().inspect(|parcel| {
+                clinic.ops.record_outcome(&parcel.key, deliver::Outcome::Delivered(String::new()), clinic.now).unwrap()
+            })
+        };
+        std::iter::from_fn(next)
+            .take(most)
+            .map(|parcel| String::from_utf8_lossy(&parcel.bytes).contains("LOW_RISK"))
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(deliver_all(&clinic, 1), [true]);
+    clinic.run(event()).unwrap();
+    is(outcome(&clinic.show(&waiting).assessment.unwrap()), "measure", &["model_suspended"]);
+    let status = clinic.run(QaStatus).unwrap();
+    assert!(
+        status.needs_a_person && status.models[0].cleared_since_last_good_check.iter().map(|plan| plan.id).eq(cleared)
+    );
+    // Sending the delivered all-clear again must not get past the suspension either.
+    clinic.run(Resend { id: cleared[0].to_string(), destination: None, by: BY.into() }).unwrap();
+    assert_eq!(deliver_all(&clinic, 9), [false, false]);
+}
+
+#[test]
+fn an_earlier_model_can_be_put_back_but_not_past_an_event() {
+    let (mut clinic, [old, new]) = (Clinic::live(NO_SAMPLE), TRAINED.models);
+    clinic.go_live(new);
+    assert_eq!([clinic.state(old), clinic.state(new)], ["retired", "live"]);
+    clinic.activate(old, false, "").unwrap();
+    assert_eq!([clinic.state(old), clinic.state(new)], ["live", "retired"]);
+    clinic.run(event()).unwrap();
+    refused(clinic.activate(new, false, "Trust me"), "--shadow");
+    refused(clinic.run(revalidate(0)), "has 0 newly measured");
+
+    (clinic.site.planning_version, clinic.site.errors.leaf_gap_mm) = (18, -1.2);
+    clinic.send_and_measure(20);
+    refused(clinic.run(revalidate(0)), "measure worse");
+    clinic.site.errors.leaf_gap_mm = -0.35;
+    clinic.send_and_measure(20);
+    assert!(clinic.run(revalidate(0)).unwrap().concat().contains("18 is now in scope"));
+    is(clinic.probe(), "low_risk", &[]);
+}
+
+#[test]
+fn an_overdue_check_is_lifted_by_doing_it_but_a_failed_one_is_not() {
+    let (mut clinic, model) = (Clinic::trained(NO_SAMPLE), TRAINED.models[0]);
+    let reference = clinic.go_live(model);
+    clinic.wait(TimeDelta::days(44));
+    assert!(clinic.run(QaStatus).unwrap().models[0].due[0].contains("monthly check was due"));
+    is(clinic.probe(), "low_risk", &[]);
+    clinic.wait(TimeDelta::days(2));
+    is(clinic.probe(), "measure", &["model_suspended"]);
+    assert!(!clinic.run(DailyCheck).unwrap().passed);
+    clinic.measure(&reference[..3], 1);
+    assert!(clinic.run(monthly()).unwrap().said.concat().contains("not complete"));
+    clinic.send_and_measure(3);
+    assert!(clinic.run(monthly()).unwrap().passed);
+    is(clinic.probe(), "low_risk", &[]);
+
+    clinic.wait(TimeDelta::days(30));
+    let again = clinic.entries(&reference[0], 1).remove(1);
+    clinic.enter(vec![Entry { gpr: again.gpr - 2.1, ..again }]);
+    assert!(!clinic.run(monthly()).unwrap().passed && clinic.state(model) == "suspended");
+    clinic.wait(TimeDelta::days(60));
+    clinic.run(DailyCheck).unwrap();
+    clinic.measure(&reference[..3], 2);
+    clinic.send_and_measure(3);
+    assert!(!clinic.run(monthly()).unwrap().passed && clinic.state(model) == "suspended");
+}
+
+#[test]
+fn the_daily_check_notices_a_changed_prediction() {
+    let clinic = Clinic::live("");
+    assert!(clinic.run(DailyCheck).unwrap().passed);
+    let clinic = clinic.restart_with(&format!("{MACHINE}leaf_speed_mm_per_s = 20"));
+    assert!(!clinic.run(DailyCheck).unwrap().passed && clinic.state(TRAINED.models[0]) == "suspended");
+}
+
+#[test]
+fn the_scenario_table_shows_what_moving_to_another_machine_costs() {
+    let mut clinic = Clinic::trained("[[machines]]\nname = 'Worn'\nprofile = 'truebeam'");
+    (clinic.site.machine, clinic.site.errors.leaf_gap_mm) = ("Worn".into(), -1.2);
+    clinic.send_and_measure(40);
+    let evidence = clinic.evidence(TRAINED.models[0]);
+    let mae = |from: &str, to: &str| {
+        evidence
+            .scenarios
+            .iter()
+            .find(|own| own.trained_on.starts_with(from) && own.tested_on.starts_with(to))
+            .unwrap()
+            .results[1]
+            .as_ref()
+            .unwrap()
+            .errors
+            .mae
+    };
+    assert!(evidence.scenarios.len() == 4 && mae("TrueBeam1", "Worn") > 2.0 * mae("TrueBeam1", "TrueBeam1"));
+    // Only the model's own machine testifies: its newest fifth, and three fifths of the rest.
+    assert_eq!(evidence.witnesses.len(), 80 + 3 * 64);
+}
+
+#[derive(Debug, Clone, Copy)]
+enum Command {
+    Commission(usize, bool),
+    Activate(usize, bool),
+    Suspend(usize),
+    Revalidate(usize),
+    Event,
+    MeasurePlans,
+    Monthly,
+    Daily,
+    WaitDays(i64),
+}
+
+/// What the accepted commands entitle a model to, kept apart from the program's own state.
+#[derive(Debug, Default, Clone, Copy)]
+struct Entitled {
+    commissioned: bool,
+    live: bool,
+    suspended: bool,
+    predicting: bool,
+    plans_measured: usize,
+}
+
+#[test]
+fn no_order_of_commands_clears_a_plan_without_a_commissioned_live_model_in_scope() {
+    let command = prop_oneof![
+        4 => (0..2usize, prop::bool::weighted(0.8)).prop_map(|(model, passes)| Command::Commission(model, passes)),
+        9 => (0..2usize, prop::bool::weighted(0.35)).prop_map(|(model, shadow)| Command::Activate(model, shadow)),
+        1 => (0..2usize).prop_map(Command::Suspend),
+        3 => (0..2usize).prop_map(Command::Revalidate),
+        3 => Just(Command::MeasurePlans),
+        3 => prop::sample::select(vec![Command::Event, Command::Monthly, Command::Daily, Command::WaitDays(50), Command::WaitDays(400)]),
+    ];
+    let evidence = TRAINED.models.map(|model| Clinic::trained("").evidence(model));
+    let times_cleared = std::cell::Cell::new(0);
+    let outcome = TestRunner::new(crate::properties::seeded(16)).run(&vec(command, 30), |commands| {
+        let (mut clinic, mut entitled, ids) = (Clinic::trained(NO_SAMPLE), [Entitled::default(); 2], TRAINED.models);
+        let plain = clinic.new_plan(Some(Design::SIMPLE));
+        let mut foreign = clinic.new_plan(Some(Design::SIMPLE));
+        foreign.plan.groups[0].beams[0].energy_mv = Some(10.0);
+        let mut last_validated = clinic.now;
+        for command in commands {
+            clinic.wait(TimeDelta::minutes(1));
+            match command {
+                Command::Commission(model, passes) => {
+                    let mut commissioning = evidence[model].clone();
+                    commissioning.judgements[1].outcome = if passes { Outcome::Passed } else { Outcome::FellShort };
+                    clinic.run(RecordCommissioning { commissioning, by: BY.into() }).unwrap();
+                    entitled[model].commissioned = passes;
+                }
+                Command::Activate(model, shadow) if clinic.activate(ids[model], shadow, "Trust me").is_ok() => {
+                    prop_assert!(shadow || (entitled[model].commissioned && entitled[model].plans_measured >= 20));
+                    (entitled[model].live, entitled[model].predicting) = (!shadow, true);
+                    entitled[1 - model].live &= shadow;
+                    last_validated = if shadow { last_validated } else { clinic.now };
+                }
+                Command::Suspend(model) => {
+                    entitled[model].suspended |=
+                        clinic.run(Suspend { id: ids[model].to_string(), by: BY.into(), why: "Doubt".into() }).is_ok()
+                }
+                Command::Revalidate(model) if clinic.run(revalidate(model)).is_ok() => {
+                    (entitled[model].suspended, last_validated) = (false, clinic.now)
+                }
+                Command::Event if clinic.run(event()).is_ok() => {
+                    entitled.iter_mut().for_each(|own| own.suspended = true)
+                }
+                Command::MeasurePlans => {
+                    clinic.send_and_measure(20);
+                    entitled.iter_mut().filter(|own| own.predicting).for_each(|own| own.plans_measured += 20);
+                }
+                Command::Monthly => drop(clinic.run(monthly())),
+                Command::Daily => drop(clinic.run(DailyCheck)),
+                Command::WaitDays(days) => clinic.wait(TimeDelta::days(days)),
+                _ => {}
+            }
+            prop_assert_ne!(clinic.assess(&foreign).verdict.as_str(), "low_risk");
+            if clinic.assess(&plain).verdict.as_str() == "low_risk" {
+                times_cleared.set(times_cleared.get() + 1);
+                prop_assert!(entitled.iter().any(|own| own.commissioned && own.live && !own.suspended), "{entitled:?}");
+                prop_assert!(clinic.now - last_validated < TimeDelta::days(45));
+            }
+        }
+        Ok(())
+    });
+    outcome.unwrap();
+    assert!(times_cleared.get() >= 10, "too few orders reached a live model to show anything");
+}

@@ -1,0 +1,16 @@
+//! One test binary, so that the program is linked once and the demo runs once.
+
+mod demo;
+mod evaluate;
+mod history;
+mod importer;
+mod lifecycle;
+mod metrics_command;
+mod node;
+mod project;
+mod properties;
+mod protocol;
+mod reference;
+mod spellings;
+mod support;
+mod year;
