@@ -42,6 +42,8 @@ pub mod platform;
 
 pub mod stop;
 
+pub mod tls;
+
 pub mod settings;
 
 pub mod store;

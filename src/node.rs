@@ -115,7 +115,7 @@ async fn assess_queue(ops: Arc<Ops>, stop: Stop) {
         changes.mark_unchanged();
         match blocking(&ops, Ops::assess_next).await {
             Ok(true) => {}
-            Ok(false) => drop(stop.unless_stopped(changes.changed()).await),
+            Ok(false) => _ = stop.unless_stopped(changes.changed()).await,
             Err(error) => pause_after(error, "assess the next plan", &stop).await,
         }
     }
@@ -175,7 +175,7 @@ async fn announce_alerts(ops: Arc<Ops>, stop: Stop) {
     while !stop.is_requested() {
         changes.mark_unchanged();
         match blocking(&ops, |ops, _| ops.announce_alerts()).await {
-            Ok(()) => drop(stop.unless_stopped(changes.changed()).await),
+            Ok(()) => _ = stop.unless_stopped(changes.changed()).await,
             Err(error) => pause_after(error, "announce an alert", &stop).await,
         }
     }

@@ -16,6 +16,18 @@ pub fn make_owner_only(folder: &Path) -> io::Result<()> {
     Ok(())
 }
 
+/// For what another program of the same group collects.
+pub fn close_to_others(path: &Path) -> io::Result<()> {
+    #[cfg(unix)]
+    std::fs::set_permissions(
+        path,
+        std::os::unix::fs::PermissionsExt::from_mode(if path.is_dir() { 0o2770 } else { 0o660 }),
+    )?;
+    #[cfg(not(unix))]
+    let _ = path;
+    Ok(())
+}
+
 /// Makes a rename in the folder survive a power cut. NTFS journals it by itself.
 pub fn sync_folder(folder: &Path) -> io::Result<()> {
     if cfg!(unix) { std::fs::File::open(folder)?.sync_all() } else { Ok(()) }

@@ -4,7 +4,7 @@ use super::{Basis, Candidate, Opinion, Prediction, Purpose, Reason, Role, Standi
 use crate::{
     gamma::{Criterion, Subject, decimals_to_tell_apart},
     metrics::{catalogue, features},
-    model::{Level, Model, ModelCard, ModelId, Unfamiliar, from_root},
+    model::{Goal, Level, Model, ModelCard, ModelId, Unfamiliar, from_root},
 };
 
 pub enum Consulted {
@@ -153,7 +153,7 @@ fn inputs(candidate: &Candidate, card: &ModelCard, id: &str) -> Result<Vec<Input
 }
 
 fn advise(inputs: &[Input], model: &Model, id: ModelId) -> Result<Advice, Reason> {
-    let (mut predictions, mut reasons, mut unfamiliar) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut predictions, mut unfamiliar) = (Vec::new(), Vec::new());
     let all_roots = model.predictor.roots(&inputs.iter().map(|input| input.features.as_slice()).collect::<Vec<_>>());
     if !all_roots.iter().flatten().all(|root| root.is_finite()) {
         return Err(Reason::new(
@@ -174,13 +174,22 @@ fn advise(inputs: &[Input], model: &Model, id: ModelId) -> Result<Advice, Reason
                 model: id,
                 shadow: false,
             };
-            reasons.extend(prediction.flagged.then(|| low_prediction(&prediction, target.goal.limit.0)));
             predictions.push(prediction);
         }
-        unfamiliar.extend(
-            model.familiarity.check(&input.features).map(|how| unfamiliar_reason(input.subject, &how, &model.card)),
-        );
+        unfamiliar.extend(model.familiarity.check(&input.features).map(|how| (input.subject, how)));
     }
+    let low = |goal: &Goal| {
+        let flagged: Vec<&Prediction> =
+            predictions.iter().filter(|own| own.flagged && own.criterion == goal.criterion).collect();
+        let lowest = flagged.iter().min_by(|a, b| a.gpr.total_cmp(&b.gpr))?;
+        Some(and_others(low_prediction(lowest, goal.limit.0), flagged.len() - 1))
+    };
+    let mut reasons: Vec<Reason> = model.card.goals().iter().filter_map(low).collect();
+    reasons.extend(
+        unfamiliar
+            .first()
+            .map(|(subject, how)| and_others(unfamiliar_reason(*subject, how, &model.card), unfamiliar.len() - 1)),
+    );
     let opinion = Opinion {
         model: id,
         algorithm: model.card.algorithm(),
@@ -190,11 +199,20 @@ fn advise(inputs: &[Input], model: &Model, id: ModelId) -> Result<Advice, Reason
         in_scope: true,
         other_version: false,
         unfamiliar: !unfamiliar.is_empty(),
-        flagged: !reasons.is_empty() || !unfamiliar.is_empty(),
+        flagged: !reasons.is_empty(),
         drivers: explain::drivers(inputs, &predictions, model),
     };
-    reasons.extend(unfamiliar);
     Ok(Advice { opinion, predictions, reasons })
+}
+
+/// One reason speaks for all beams, so that nine of them do not bury the rest.
+fn and_others(mut reason: Reason, others: usize) -> Reason {
+    match others {
+        0 => {}
+        1 => reason.text += " One more beam is flagged too.",
+        _ => reason.text += &format!(" {others} more beams are flagged too."),
+    }
+    reason
 }
 
 fn low_prediction(prediction: &Prediction, limit: f64) -> Reason {

@@ -261,7 +261,8 @@ impl Import {
         let (mut kinds, mut known) = (BTreeMap::<String, Vec<f64>>::new(), 0);
         for (index, outcome) in indices.into_iter().zip(added.outcomes) {
             match outcome {
-                Entered::New(MeasurementRecord { measurement: own, .. }) => {
+                Entered::New(record) => {
+                    let own = record.measurement;
                     let level = if Option::<i32>::from(own.subject).is_some() { "beams" } else { "whole plans" };
                     let unlisted = if settings.clinic.criteria.iter().any(|listed| listed.criterion == own.criterion) {
                         ""
@@ -298,6 +299,12 @@ impl Import {
                 .map(|(kind, rates)| format!("  {} of {kind}: {}", rates.len(), range(rates)))
                 .collect::<Vec<_>>(),
         )?;
+        if let Some(order) = sheet.inferred_order {
+            remark(format!(
+                "Dates are read {} first, since some fit no other order.",
+                if order == DateOrder::Dmy { "day" } else { "month" }
+            ));
+        }
         say_lines(&added.consequences)?;
         if !problems.is_empty() {
             self.list_problems(&sheet, &problems)?;

@@ -19,10 +19,11 @@ use crate::{
         history::FetchHistory,
         lifecycle::{Activate, FetchObserved, RecordCommissioning, Revalidate},
         models::*,
+        rendering,
         routine::Suspend,
     },
     platform,
-    report::{article::Block, commissioning, results},
+    report::{article::Block, commissioning, pages, results},
     settings::Settings,
     store::ModelRecord,
     time::to_the_minute,
@@ -35,7 +36,7 @@ pub enum Models {
     /// A model's card, results and history
     Show {
         id: String,
-        /// Also write its latest commissioning report to this file
+        /// Also write its latest commissioning report to this .html or .pdf file
         #[arg(long, value_name = "FILE")]
         report: Option<PathBuf>,
         #[command(flatten)]
@@ -54,7 +55,7 @@ pub enum Models {
         id: String,
         #[arg(long, value_name = "NAME")]
         by: String,
-        /// Where to write the report [default: commissioning-ID.html beside the settings]
+        /// The .html or .pdf file to write the report to [default: commissioning-ID.html beside the settings]
         #[arg(long, value_name = "FILE")]
         report: Option<PathBuf>,
     },
@@ -239,7 +240,19 @@ fn write_report(settings: &Settings, details: &ModelDetails, path: &Path) -> Res
             details.record.id.short()
         );
     };
-    files::write(path, &control::call(settings, FetchObject(approval.report))?.0)?;
+    let bytes = if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("pdf")) {
+        let commissioning = serde_json::from_slice(&control::call(settings, FetchObject(approval.evidence))?.0)?;
+        let signed = commissioning::Signed {
+            commissioning: &commissioning,
+            card: &details.card,
+            by: &approval.by,
+            at: approval.at,
+        };
+        pages::pdf(&commissioning::article(&signed), &rendering::fonts(settings)?)?
+    } else {
+        control::call(settings, FetchObject(approval.report))?.0
+    };
+    files::write(path, &bytes)?;
     remark(format!("The commissioning report is in {}", path.display()));
     Ok(())
 }

@@ -5,8 +5,8 @@ use std::{fs, io::Write, path::Path};
 use anyhow::{Context as _, Result};
 use tokio::runtime::Runtime;
 
-use super::{Context, Exit, output::say};
-use crate::{deliver::Courier, node::Node, platform, settings::ANNOTATED, store::Installation};
+use super::{Context, Exit, UsageError, output::say};
+use crate::{deliver::Courier, node::Node, ops::rendering, platform, settings::ANNOTATED, store::Installation};
 
 pub fn init(folder: &Path) -> Result<Exit> {
     let path = folder.join("psqa.toml");
@@ -22,6 +22,7 @@ pub fn init(folder: &Path) -> Result<Exit> {
 
 pub fn check(context: &Context) -> Result<Exit> {
     let settings = context.settings()?;
+    rendering::fonts(&settings).map_err(|problem| UsageError(problem.to_string()))?;
     let state = if Installation::read(&settings.data_dir)?.is_some() { "" } else { " (made at first use)" };
     say(format!("The settings in {} are valid.", settings.path.display()))?;
     say(format!(
@@ -60,6 +61,7 @@ pub fn check(context: &Context) -> Result<Exit> {
 
 pub fn serve(context: &Context) -> Result<Exit> {
     let settings = context.settings()?;
+    rendering::fonts(&settings).map_err(|problem| UsageError(problem.to_string()))?;
     Runtime::new()?.block_on(async {
         let signal = platform::stop_signal()?;
         Node::start(settings).await?.run(signal).await?;

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, path::PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 use clap::{Args, Subcommand};
 use serde_json::{Value, json};
 
@@ -18,6 +18,7 @@ use crate::{
         Blob,
         history::{ImportPlans, Imported},
         plans::*,
+        rendering,
     },
     report::{Document, article::Block, text},
     time::to_the_minute,
@@ -29,6 +30,9 @@ const IMPORT_BATCH_BYTES: usize = 16 << 20;
 #[derive(Args)]
 pub struct Assess {
     file: PathBuf,
+    /// Also write the report as a PDF
+    #[arg(long, value_name = "FILE")]
+    pdf: Option<PathBuf>,
     #[command(flatten)]
     listing: Listing,
 }
@@ -57,6 +61,9 @@ pub enum Plans {
         /// Compute the assessment again from the stored bytes; exit 1 if it differs
         #[arg(long)]
         recompute: bool,
+        /// Also write the report as a PDF
+        #[arg(long, value_name = "FILE")]
+        pdf: Option<PathBuf>,
         #[command(flatten)]
         listing: Listing,
     },
@@ -88,6 +95,9 @@ impl Assess {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let settings = context.settings()?;
         let assessment = control::call(&settings, AssessFile(Blob(files::read(&self.file, MAX_OBJECT_BYTES)?)))?;
+        if let Some(path) = &self.pdf {
+            files::write(path, &rendering::pdf(&Document::new(&assessment, None), &settings)?)?;
+        }
         match self.listing.format {
             Format::Json => {
                 say_json(&merged([serde_json::to_value(&assessment)?, json!({"superseded": false, "deliveries": []})]))?
@@ -110,8 +120,12 @@ impl Plans {
             Self::List { search, verdict, limit, listing } => {
                 list(listing, &context.call(ListPlans { search, verdict, limit })?)?
             }
-            Self::Show { id, report, recompute, listing } => {
+            Self::Show { id, report, recompute, pdf, listing } => {
                 let details = context.call(ShowPlan { id, report, recompute })?;
+                if let Some(path) = &pdf {
+                    let document = details.document().context("this plan has no report, so there is no PDF")?;
+                    files::write(path, &rendering::pdf(&document, &context.settings()?)?)?;
+                }
                 show(listing, &details)?;
                 return Ok(Exit::failed_if(details.reproduced == Some(false)));
             }
@@ -236,7 +250,7 @@ fn shadow_predictions(assessment: &Assessment) -> Option<Block> {
 }
 
 fn show(listing: Listing, details: &PlanDetails) -> Result<()> {
-    let PlanDetails { summary, record, report, assessment, .. } = details;
+    let PlanDetails { summary, record, assessment, .. } = details;
     match (listing.format, assessment) {
         (Format::Json, _) => {
             let more = json!({"stored_file": details.stored_file, "sender": record.sender, "reports": record.reports, "measurements": details.measurements, "audit": details.audit, "reproduced": details.reproduced});
@@ -245,7 +259,6 @@ fn show(listing: Listing, details: &PlanDetails) -> Result<()> {
         (Format::Csv, Some(assessment)) => predictions_csv(listing, assessment),
         (Format::Csv, None) => list(listing, std::slice::from_ref(summary)),
         (Format::Table, _) => {
-            let predecessor = report.as_ref().and_then(|report| report.predecessors.first());
             let waiting = if summary.status == Status::Queued {
                 "It is in the queue."
             } else {
@@ -259,15 +272,7 @@ fn show(listing: Listing, details: &PlanDetails) -> Result<()> {
                     record.id.short()
                 ))
             };
-            if summary.superseded {
-                say("SUPERSEDED: a later report replaces this one.\n")?;
-            }
-            say(format!(
-                "{}\n",
-                assessment
-                    .as_ref()
-                    .map_or_else(without, |assessment| text::full(&Document::new(assessment, predecessor)))
-            ))?;
+            say(format!("{}\n", details.document().as_ref().map_or_else(without, text::full)))?;
             say_blocks(&trail(details))
         }
     }

@@ -6,9 +6,10 @@ use super::{Outcome, Parcel, Probe};
 use crate::{
     dicom::{
         dimse::Status,
+        encapsulated_pdf,
         file::Envelope,
         object::{Attributes, SENDING_SYNTAXES},
-        sr,
+        secondary_capture, sr,
     },
     net::scu::{Association, Receipt, ScuError},
     settings::{AeTitle, Format, Peer},
@@ -26,6 +27,9 @@ pub struct Courier {
 fn classes(format: Format) -> &'static [(&'static str, &'static str)] {
     match format {
         Format::Sr => &[(sr::CLASSES[0], "Enhanced SR"), (sr::CLASSES[1], "Comprehensive SR")],
+        Format::Pdf => &[(encapsulated_pdf::CLASS, "Encapsulated PDF")],
+        Format::Image => &[(secondary_capture::CLASS, "Secondary Capture")],
+        Format::Json => &[],
     }
 }
 
@@ -36,7 +40,7 @@ impl Courier {
 
     /// Offers every format, since one may have been queued before the settings changed.
     async fn open(&self) -> Result<Association, ScuError> {
-        let classes = Format::ALL.into_iter().flat_map(classes).map(|class| class.0).chain([uids::VERIFICATION]);
+        let classes = Format::DICOM.into_iter().flat_map(classes).map(|class| class.0).chain([uids::VERIFICATION]);
         Association::open(
             &self.own_title,
             &self.peer,
@@ -105,11 +109,7 @@ impl Courier {
             None if self.formats.contains(&format) => Err("not accepted".into()),
             None => Ok("not accepted, and not in its formats".into()),
         };
-        let formats = Format::ALL
-            .into_iter()
-            .filter(|&format| !classes(format).is_empty())
-            .map(|format| (format, answer(format)))
-            .collect();
+        let formats = Format::DICOM.into_iter().map(|format| (format, answer(format))).collect();
         association.release().await;
         Ok(formats)
     }

@@ -1,11 +1,12 @@
 //! Hands finished reports to destinations, with one file for each kind.
 
+mod aria;
 mod dicom;
+mod folder;
 
 use crate::{
-    plan::Identity,
-    report::Issue,
-    settings::{AeTitle, Destination, Format, Route},
+    report::{Document, Issue},
+    settings::{AeTitle, Destination, Folder, Format, Route},
 };
 
 /// One report in one format.
@@ -15,7 +16,9 @@ pub struct Parcel {
     pub key: String,
     pub format: Format,
     pub bytes: Vec<u8>,
-    pub identity: Identity,
+    /// An earlier attempt may have got through.
+    pub is_repeat: bool,
+    pub document: Document,
     pub issue: Issue,
 }
 
@@ -34,19 +37,25 @@ pub enum Outcome {
 pub type Probe = Result<Vec<(Format, Result<String, String>)>, String>;
 
 pub enum Courier {
-    Dicom(dicom::Courier),
+    Dicom(Box<dicom::Courier>),
+    Folder(Folder, Vec<Format>),
+    Aria(Box<aria::Courier>),
 }
 
 impl Courier {
     pub fn new(own_title: &AeTitle, destination: &Destination) -> Self {
         match &destination.route {
-            Route::Dicom(peer) => Self::Dicom(dicom::Courier::new(own_title, peer, &destination.formats)),
+            Route::Dicom(peer) => Self::Dicom(Box::new(dicom::Courier::new(own_title, peer, &destination.formats))),
+            Route::Folder(folder) => Self::Folder(folder.clone(), destination.formats.clone()),
+            Route::Aria(aria) => Self::Aria(Box::new(aria::Courier::new(aria))),
         }
     }
 
     pub async fn deliver(&mut self, parcel: &Parcel) -> Outcome {
         match self {
             Self::Dicom(courier) => courier.deliver(parcel).await,
+            Self::Folder(folder, _) => folder::deliver(folder, parcel).await,
+            Self::Aria(courier) => courier.deliver(parcel).await,
         }
     }
 
@@ -54,13 +63,15 @@ impl Courier {
     pub async fn probe(&mut self) -> Probe {
         match self {
             Self::Dicom(courier) => courier.probe().await,
+            Self::Folder(folder, formats) => folder::probe(folder, formats).await,
+            Self::Aria(courier) => courier.probe().await,
         }
     }
 
     /// Lets go of any connection, for there is nothing more to send.
     pub async fn rest(&mut self) {
-        match self {
-            Self::Dicom(courier) => courier.release().await,
+        if let Self::Dicom(courier) = self {
+            courier.release().await;
         }
     }
 }

@@ -46,7 +46,25 @@ pub fn reference(sop_class_uid: &str, sop_instance_uid: &str) -> Attributes {
         .text(tags::REFERENCED_SOP_INSTANCE_UID, sop_instance_uid)
 }
 
+/// A reference by study, series, class and instance.
+pub fn located([study, series, class, instance]: [&str; 4]) -> Attributes {
+    let series = Attributes::default()
+        .text(tags::SERIES_INSTANCE_UID, series)
+        .items(tags::REFERENCED_SOP_SEQUENCE, [reference(class, instance)]);
+    Attributes::default().text(tags::STUDY_INSTANCE_UID, study).items(tags::REFERENCED_SERIES_SEQUENCE, [series])
+}
+
 impl Filing<'_> {
+    pub fn with_predecessors(&self, object: Attributes, class: &str) -> Attributes {
+        let old_report =
+            |old: &Issue| located([&old.study_instance_uid, &series_uid(old, class), class, &instance_uid(old, class)]);
+        if self.predecessors.is_empty() {
+            object
+        } else {
+            object.items(tags::PREDECESSOR_DOCUMENTS_SEQUENCE, self.predecessors.iter().map(old_report))
+        }
+    }
+
     /// Patient, study, series, equipment and times.
     pub fn attributes(&self, sop_class_uid: &str, modality: &str) -> Attributes {
         let [date, time] = ["%Y%m%d", "%H%M%S"].map(|format| self.issue.at.format(format).to_string());

@@ -51,6 +51,12 @@ impl Attributes {
         self
     }
 
+    pub fn bytes(mut self, tag: Tag, mut bytes: Vec<u8>) -> Self {
+        bytes.resize(bytes.len().next_multiple_of(2), 0);
+        self.0.put(DataElement::new(tag, VR::OB, PrimitiveValue::from(bytes)));
+        self
+    }
+
     pub fn text(self, tag: Tag, text: impl ToString) -> Self {
         self.value(tag, text.to_string())
     }

@@ -4,10 +4,10 @@ use dicom_core::PrimitiveValue;
 use dicom_dictionary_std::{tags, uids};
 
 use super::{
-    filing::{Filing, code, instance_uid, reference, series_uid},
+    filing::{Filing, code, instance_uid, located},
     object::{Attributes, EncodeError, derived_uid, uid},
 };
-use crate::report::{Code, DEVICE_NOTICE, Document, Issue, OWN_SCHEME, PREDICTION_NOTICE, PredictionRow, Row, Section};
+use crate::report::{Code, DEVICE_NOTICE, Document, OWN_SCHEME, PREDICTION_NOTICE, PredictionRow, Row, Section};
 
 const CONTAINS: &str = "CONTAINS";
 const MODIFIER: &str = "HAS CONCEPT MOD";
@@ -43,25 +43,11 @@ pub fn write(filing: &Filing, sop_class_uid: &str) -> Result<Vec<u8>, EncodeErro
     if plan.iter().all(|uid| !uid.is_empty()) {
         report = report.items(tags::CURRENT_REQUESTED_PROCEDURE_EVIDENCE_SEQUENCE, [located(plan.map(String::as_str))]);
     }
-    if !filing.predecessors.is_empty() {
-        let old_report = |old: &Issue| {
-            located([
-                &old.study_instance_uid,
-                &series_uid(old, sop_class_uid),
-                sop_class_uid,
-                &instance_uid(old, sop_class_uid),
-            ])
-        };
-        report = report.items(tags::PREDECESSOR_DOCUMENTS_SEQUENCE, filing.predecessors.iter().map(old_report));
-    }
-    report.into_file(sop_class_uid, &instance_uid(filing.issue, sop_class_uid), uids::EXPLICIT_VR_LITTLE_ENDIAN)
-}
-
-fn located([study, series, class, instance]: [&str; 4]) -> Attributes {
-    let series = Attributes::default()
-        .text(tags::SERIES_INSTANCE_UID, series)
-        .items(tags::REFERENCED_SOP_SEQUENCE, [reference(class, instance)]);
-    Attributes::default().text(tags::STUDY_INSTANCE_UID, study).items(tags::REFERENCED_SERIES_SEQUENCE, [series])
+    filing.with_predecessors(report, sop_class_uid).into_file(
+        sop_class_uid,
+        &instance_uid(filing.issue, sop_class_uid),
+        uids::EXPLICIT_VR_LITTLE_ENDIAN,
+    )
 }
 
 fn content(filing: &Filing) -> Vec<Attributes> {

@@ -43,6 +43,8 @@ pub struct Options {
 
 pub struct Sheet {
     pub layout: &'static str,
+    /// The order of day and month, if it came from the file and not from the user.
+    pub inferred_order: Option<DateOrder>,
     /// Each row's line number, and its entry.
     pub entries: Vec<(usize, Result<Entry, String>)>,
     table: Table,
@@ -68,10 +70,11 @@ impl Sheet {
             Reader { columns, options, device: options.device.as_deref().or(layout.device), width: table.header.len() };
         reader.check_columns(&table.header)?;
         let column = |field| table.rows.iter().map(|(_, cells)| reader.cell(cells, field)).collect::<Vec<_>>();
-        let order = options.date_order.or(evident_order(column(Field::Date).into_iter()));
+        let inferred_order = evident_order(column(Field::Date).into_iter()).filter(|_| options.date_order.is_none());
+        let order = options.date_order.or(inferred_order);
         let fractions = numbers::are_fractions(column(Field::Gpr));
         let entries = table.rows.iter().map(|(line, cells)| (*line, reader.entry(cells, order, fractions))).collect();
-        Ok(Self { layout: layout.name, entries, table })
+        Ok(Self { layout: layout.name, inferred_order, entries, table })
     }
 
     /// The rows at these indices as they were, after their problems and empty columns to name the plan in.

@@ -56,7 +56,7 @@ pub struct AddMeasurements {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Entered {
-    New(MeasurementRecord),
+    New(Box<MeasurementRecord>),
     AlreadyStored,
     Problem(String),
 }
@@ -122,7 +122,7 @@ impl Op for AddMeasurements {
             change.put(MEASUREMENTS, record.key(), &record)?;
             touched.insert(record.measurement.plan);
             count += 1;
-            outcomes.push(Entered::New(record));
+            outcomes.push(Entered::New(Box::new(record)));
         }
         if self.dry_run || touched.is_empty() {
             return Ok(Added { outcomes, consequences: Vec::new() });

@@ -8,6 +8,7 @@ pub mod measurements;
 pub mod models;
 pub mod outbox;
 pub mod plans;
+pub mod rendering;
 mod reporting;
 pub mod routine;
 pub mod status;

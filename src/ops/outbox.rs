@@ -6,9 +6,7 @@ use super::{OpError, Ops, Result, alerts, refused};
 use crate::{
     assess::{Assessment, Verdict},
     deliver::{Outcome, Parcel},
-    dicom::{filing::Filing, sr},
     report::Document,
-    settings::Format,
     store::*,
     time::Moment,
 };
@@ -47,10 +45,18 @@ impl Ops {
                 Err(refused("the low-risk verdict no longer holds; reassess the plan"))
             };
         }
+        if self
+            .settings()
+            .destination(&delivery.destination)
+            .is_some_and(|destination| !delivery.form.fits(&destination.route))
+        {
+            return Err(refused("the destination is now of another kind"));
+        }
+        let document = Document::new(&assessment, report.predecessors.first());
         let bytes = match delivery.object {
             Some(object) => self.store.objects.get(object)?,
             None => {
-                let bytes = self.render(&assessment, report, delivery.format, delivery.comprehensive)?;
+                let bytes = self.render(&assessment, &document, report, delivery.form)?;
                 let object = Some(self.store.objects.put(&bytes)?);
                 let mut change = self.store.change();
                 let delivery = Delivery { object, ..self.delivery(key)? };
@@ -66,7 +72,8 @@ impl Ops {
             key: key.into(),
             format: delivery.format,
             bytes,
-            identity: assessment.identity,
+            document,
+            is_repeat: delivery.object.is_some(),
             issue: report.issue.clone(),
         }))
     }
@@ -102,19 +109,6 @@ impl Ops {
         Ok(true)
     }
 
-    fn render(&self, assessment: &Assessment, report: &Report, format: Format, comprehensive: bool) -> Result<Vec<u8>> {
-        let document = Document::new(assessment, report.predecessors.first());
-        let filing = Filing {
-            document: &document,
-            issue: &report.issue,
-            predecessors: &report.predecessors,
-            device: self.store.installation.device,
-        };
-        match format {
-            Format::Sr => sr::write(&filing, sr::CLASSES[usize::from(comprehensive)]).map_err(refused),
-        }
-    }
-
     pub fn record_outcome(&self, key: &str, outcome: Outcome, now: Moment) -> Result<()> {
         let mut change = self.store.change();
         let mut delivery = self.delivery(key)?;
@@ -127,7 +121,7 @@ impl Ops {
                 (delivery.state, delivery.detail, delivery.withdrawn) = (DeliveryState::Delivered, receipt, false);
             }
             _ if delivery.withdrawn => {}
-            Outcome::WantsComprehensiveSr => (delivery.comprehensive, delivery.object) = (true, None),
+            Outcome::WantsComprehensiveSr => (delivery.form, delivery.object) = (Form::ComprehensiveSr, None),
             Outcome::Retry(problem) => {
                 if problem != delivery.detail {
                     warn!("will try the {what} again: {problem}");

@@ -8,6 +8,7 @@ use crate::{
     dicom::rtplan,
     digest::Digest,
     plan::{PlanId, Reading},
+    report::Document,
     settings::Format,
     store::*,
     time::Moment,
@@ -182,6 +183,17 @@ pub struct PlanDetails {
     pub audit: Vec<AuditEntry>,
     /// Whether the stored bytes, under the settings and models of the time, give the same assessment again.
     pub reproduced: Option<bool>,
+}
+
+impl PlanDetails {
+    /// As it was issued, and marked if a later report has replaced it.
+    pub fn document(&self) -> Option<Document> {
+        let mut document = Document::new(self.assessment.as_ref()?, self.report.as_ref()?.predecessors.first());
+        if self.summary.superseded {
+            document.mark_superseded();
+        }
+        Some(document)
+    }
 }
 
 impl Op for ShowPlan {

@@ -196,21 +196,17 @@ impl Ops {
                 queued_at: now,
                 finished_at: None,
                 object: None,
-                comprehensive: false,
+                form: Form::of(format, &destination.route),
                 withdrawn: false,
                 outbox_key: format!("{}/{}", destination.name, self.store.next_key()?),
             };
             match change.get(DELIVERIES, delivery.key())? {
                 Some(earlier) if earlier.state == DeliveryState::Pending => continue,
-                Some(earlier) => {
-                    delivery = Delivery {
-                        object: earlier.object,
-                        comprehensive: earlier.comprehensive,
-                        attempts: earlier.attempts,
-                        ..delivery
-                    }
+                Some(earlier) if earlier.form.fits(&destination.route) => {
+                    delivery =
+                        Delivery { object: earlier.object, form: earlier.form, attempts: earlier.attempts, ..delivery };
                 }
-                None => {}
+                _ => {}
             }
             change.put(OUTBOX, &delivery.outbox_key, &delivery.key())?;
             change.put(DELIVERIES, delivery.key(), &delivery)?;

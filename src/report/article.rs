@@ -1,6 +1,6 @@
 //! A report as a run of blocks, ready to be laid out as HTML or on pages. All text is plain, never markup.
 
-use super::plot::Plot;
+use super::{gauge::Gauge, plot::Plot};
 
 #[derive(Debug, Clone)]
 pub struct Article {
@@ -15,10 +15,13 @@ pub struct Article {
 pub enum Block {
     Heading(String),
     Paragraph(String),
+    /// A paragraph that must not be overlooked.
+    Notice(String),
     SmallPrint(String),
     Bullets(Vec<String>),
     /// A label and a value each.
     Facts(Vec<(String, String)>),
+    FactColumns([Vec<(String, String)>; 2]),
     Banner {
         tone: Tone,
         headline: String,
@@ -28,6 +31,7 @@ pub enum Block {
     Plots(Vec<Plot>),
     /// Lines to sign on, by their captions.
     Signatures(Vec<String>),
+    NewPage,
 }
 
 /// Told apart by weight and wording, so that it survives black and white.
@@ -40,12 +44,32 @@ pub enum Tone {
 #[derive(Debug, Clone)]
 pub struct Table {
     pub header: Vec<String>,
-    pub rows: Vec<Vec<String>>,
+    pub rows: Vec<Vec<Cell>>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Cell {
+    pub text: String,
+    pub strong: bool,
+    /// Drawn before the text, this many points wide.
+    pub gauge: Option<(Gauge, f64)>,
+}
+
+impl<T: AsRef<str>> From<T> for Cell {
+    fn from(text: T) -> Self {
+        Self { text: text.as_ref().into(), ..Self::default() }
+    }
+}
+
+impl Table {
+    pub fn of_text(header: Vec<String>, rows: impl IntoIterator<Item = Vec<String>>) -> Self {
+        Self { header, rows: rows.into_iter().map(|row| row.into_iter().map(Cell::from).collect()).collect() }
+    }
 }
 
 impl Block {
     pub fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> Self {
-        Self::Table(Table { header: header.map(String::from).into(), rows: rows.into_iter().map(Vec::from).collect() })
+        Self::Table(Table::of_text(header.map(String::from).into(), rows.into_iter().map(Vec::from)))
     }
 
     pub fn facts<const N: usize>(facts: [(&str, String); N]) -> Self {

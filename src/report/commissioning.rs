@@ -169,7 +169,7 @@ fn trade_off(target: &Target, judgement: &Judgement, plans: &[PlanTrial]) -> Blo
         ]);
     }
     let [header, saved, missed] = [0, 1, 2].map(|row| columns.iter().map(|column| column[row].clone()).collect());
-    Block::Table(super::article::Table { header, rows: vec![saved, missed] })
+    Block::Table(super::article::Table::of_text(header, [saved, missed]))
 }
 
 fn plots(target: &Target, judgement: &Judgement, plans: &[PlanTrial]) -> Vec<Plot> {

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::numbers::significant;
+use super::{gauge::Gauge, numbers::significant};
 use crate::{
     assess::{Assessment, Driver, Opinion, Prediction, Verdict},
     gamma::{Normalisation, Subject, decimals_to_tell_apart},
@@ -41,11 +42,15 @@ pub struct Code {
 pub struct Document {
     pub plan: PlanId,
     pub identity: Identity,
+    /// These two as people read them; the date is empty if the plan has no valid one.
+    pub patient_name: String,
+    pub birth_date: String,
     pub machine: String,
     pub assessed_at: Moment,
     pub software_version: String,
     pub simulated: bool,
     pub verdict: Verdict,
+    pub asks_for_measurement: bool,
     pub finding: Code,
     /// The verdict in words, marked if simulated.
     pub headline: String,
@@ -56,6 +61,12 @@ pub struct Document {
     pub supersedes: Option<String>,
     /// The plan's, then each beam's.
     pub sections: Vec<Section>,
+    /// For each criterion, the lowest prediction and a name for it: the worst beam decides.
+    pub deciding_rows: Vec<(String, PredictionRow)>,
+    /// Where the scale of passing rates starts.
+    pub lowest_rate_drawn: f64,
+    /// The machine profiles that the timing rests on.
+    pub profiles: String,
     pub drivers: Vec<DriverRow>,
     pub models: Vec<ModelRow>,
 }
@@ -63,6 +74,8 @@ pub struct Document {
 #[derive(Debug, Clone, Default)]
 pub struct Section {
     pub title: String,
+    /// Without the beam's name.
+    pub short_title: String,
     pub is_beam: bool,
     pub predictions: Vec<PredictionRow>,
     pub metrics: Vec<Row>,
@@ -99,7 +112,7 @@ pub struct DriverRow {
     pub label: String,
     pub value: String,
     pub usual_range: String,
-    pub percentile: f64,
+    pub gauge: Gauge,
     pub place: String,
     pub effect: String,
 }
@@ -145,8 +158,17 @@ impl DriverRow {
 }
 
 impl Document {
+    pub fn mark_superseded(&mut self) {
+        self.headline = format!("SUPERSEDED. It said: {}", self.headline);
+        (self.next_step, self.asks_for_measurement) = ("Do not act on this report: a later one replaces it.", true);
+    }
+
     pub fn new(assessment: &Assessment, predecessor: Option<&Issue>) -> Self {
         let verdict = assessment.verdict;
+        let lowest_rate =
+            assessment.charted_predictions().map(|own| own.lower.min(own.action_limit.0)).fold(100.0, f64::min);
+        let beams = assessment.metrics.iter().flat_map(|group| &group.beams);
+        let profiles: BTreeSet<String> = beams.map(|beam| format!("profile {}", beam.profile.name)).collect();
         let mut notes = assessment.notes.clone();
         if assessment.simulated {
             notes.insert(0, format!("{SIMULATED}: made with simulated data, and not for clinical use."));
@@ -154,6 +176,14 @@ impl Document {
         Self {
             plan: assessment.id,
             identity: assessment.identity.clone(),
+            patient_name: readable_name(&assessment.identity.patient_name),
+            birth_date: NaiveDate::parse_from_str(&assessment.identity.patient_birth_date, "%Y%m%d")
+                .map(|date| date.to_string())
+                .unwrap_or_default(),
+            asks_for_measurement: verdict != Verdict::LowRisk,
+            deciding_rows: deciding_rows(assessment),
+            lowest_rate_drawn: ((lowest_rate - 2.0) / 10.0).floor().max(0.0) * 10.0,
+            profiles: profiles.into_iter().collect::<Vec<_>>().join(", "),
             machine: assessment.machine.clone().unwrap_or_default(),
             assessed_at: assessment.assessed_at,
             software_version: assessment.software_version.clone(),
@@ -183,8 +213,42 @@ impl Document {
     }
 }
 
+/// `Family^Given^Middle=other script` as `Family, Given Middle = other script`.
+fn readable_name(name: &str) -> String {
+    let group = |group: &str| match group.trim_end_matches('^').split_once('^') {
+        Some((family, rest)) => {
+            format!("{family}, {}", rest.split('^').filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" "))
+        }
+        None => group.trim_end_matches('^').into(),
+    };
+    name.split('=').map(group).filter(|group| !group.is_empty()).collect::<Vec<_>>().join(" = ")
+}
+
+fn deciding_rows(assessment: &Assessment) -> Vec<(String, PredictionRow)> {
+    let mut lowest: Vec<&Prediction> = Vec::new();
+    for prediction in assessment.charted_predictions() {
+        match lowest.iter_mut().find(|own| (own.model, own.criterion) == (prediction.model, prediction.criterion)) {
+            Some(own) if prediction.gpr < own.gpr => *own = prediction,
+            Some(_) => {}
+            None => lowest.push(prediction),
+        }
+    }
+    let named = |prediction: &Prediction| {
+        let row = prediction_row(prediction, assessment)?;
+        let device =
+            if assessment.charted_models().count() > 1 { format!(" on {}", row.device) } else { String::new() };
+        let beam = if prediction.subject == Subject::Plan {
+            String::new()
+        } else {
+            format!(", lowest: {}", prediction.subject)
+        };
+        Some((format!("{}{device}{beam}", row.criterion), row))
+    };
+    lowest.into_iter().filter_map(named).collect()
+}
+
 fn sections(assessment: &Assessment) -> Vec<Section> {
-    let section = |title: String, subject: Subject, values: &MetricValues| {
+    let section = |title: String, short_title: String, subject: Subject, values: &MetricValues| {
         let predictions = assessment.charted_predictions().filter(|prediction| prediction.subject == subject);
         let highlight = |(id, heading): (&str, &str)| {
             let mut row = metric_row(catalogue::find(id)?, values.get(id)?);
@@ -193,6 +257,7 @@ fn sections(assessment: &Assessment) -> Vec<Section> {
         };
         Section {
             title,
+            short_title,
             is_beam: subject != Subject::Plan,
             predictions: predictions.filter_map(|prediction| prediction_row(prediction, assessment)).collect(),
             metrics: values.iter().filter_map(|(metric, value)| Some(metric_row(metric, value?))).collect(),
@@ -207,11 +272,12 @@ fn sections(assessment: &Assessment) -> Vec<Section> {
         } else {
             String::new()
         };
-        sections.push(section(format!("Plan{of_group}"), Subject::Plan, &group.plan));
+        sections.push(section(format!("Plan{of_group}"), format!("Plan{of_group}"), Subject::Plan, &group.plan));
         for beam in &group.beams {
             let name = if beam.beam_name.is_empty() { String::new() } else { format!(" ({})", beam.beam_name) };
             sections.push(section(
                 format!("Beam {}{name}{of_group}", beam.beam_number),
+                format!("Beam {}", beam.beam_number),
                 Subject::Beam(beam.beam_number),
                 &beam.values,
             ));
@@ -274,6 +340,8 @@ fn prediction_row(prediction: &Prediction, assessment: &Assessment) -> Option<Pr
 fn driver_row(driver: &Driver) -> Option<DriverRow> {
     let metric = catalogue::find(&driver.metric)?;
     let [low, high] = driver.usual_range.map(significant);
+    let (lowest, highest) = (driver.usual_range[0].min(driver.value), driver.usual_range[1].max(driver.value));
+    let margin = 0.15 * (highest - lowest);
     Some(DriverRow {
         label: if driver.subject == Subject::Plan {
             metric.label.into()
@@ -282,8 +350,15 @@ fn driver_row(driver: &Driver) -> Option<DriverRow> {
         },
         value: with_unit(&significant(driver.value), metric.unit),
         usual_range: format!("{low} to {high}"),
-        percentile: driver.percentile,
+        gauge: Gauge {
+            scale: [lowest - margin, highest + margin],
+            band: driver.usual_range,
+            value: driver.value,
+            ..Gauge::default()
+        },
         place: match driver.percentile {
+            100.0.. => "higher than any of our plans".into(),
+            ..=0.0 => "lower than any of our plans".into(),
             share if share < 50.0 => format!("lower than {:.0}% of our plans", (100.0 - share).floor()),
             share => format!("higher than {:.0}% of our plans", share.floor()),
         },

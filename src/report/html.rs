@@ -3,7 +3,8 @@
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::{
-    article::{Article, Block, Tone},
+    article::{Article, Block, Cell, Tone},
+    gauge,
     plot::{DrawError, Plot},
 };
 
@@ -39,6 +40,9 @@ fn block(block: &Block) -> Result<Markup, DrawError> {
     Ok(match block {
         Block::Heading(text) => html! { h2 { (text) } },
         Block::Paragraph(text) => html! { p { (text) } },
+        Block::Notice(text) => html! { p { strong { (text) } } },
+        Block::FactColumns(columns) => html! { div.columns { (blocks(&columns.clone().map(Block::Facts))?) } },
+        Block::NewPage => html! {},
         Block::SmallPrint(text) => html! { p.small { (text) } },
         Block::Bullets(items) => html! { ul { @for item in items { li { (item) } } } },
         Block::Facts(facts) => html! { dl { @for (label, value) in facts { dt { (label) } dd { (value) } } } },
@@ -48,12 +52,24 @@ fn block(block: &Block) -> Result<Markup, DrawError> {
         Block::Table(table) => html! {
             div.scroll { table {
                 thead { tr { @for title in &table.header { th scope="col" { (title) } } } }
-                tbody { @for row in &table.rows { tr { @for cell in row { td { (cell) } } } } }
+                tbody { @for row in &table.rows { tr { @for own in row { (cell(own)) } } } }
             } }
         },
         Block::Plots(plots) => html! { div.plots { @for plot in plots { (figure(plot)?) } } },
         Block::Signatures(captions) => html! { div.signatures { @for caption in captions { span { (caption) } } } },
     })
+}
+
+fn cell(cell: &Cell) -> Markup {
+    const PIXELS_PER_POINT: f64 = 1.5;
+    html! {
+        td.strong[cell.strong] {
+            @if let Some((gauge, width)) = &cell.gauge {
+                svg.gauge aria-hidden="true" viewBox={"0 0 " (width) " " (gauge::HEIGHT)} width=(width * PIXELS_PER_POINT) { (gauge.shapes(*width)) }
+            }
+            (cell.text)
+        }
+    }
 }
 
 pub fn figure(plot: &Plot) -> Result<Markup, DrawError> {

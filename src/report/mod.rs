@@ -3,8 +3,12 @@
 pub mod article;
 pub mod commissioning;
 mod document;
+pub mod file_name;
+pub mod gauge;
 pub mod html;
 pub mod numbers;
+pub mod pages;
+pub mod plan_report;
 pub mod plot;
 pub mod results;
 pub mod text;

@@ -49,13 +49,9 @@ pub fn comparison(title: &str, results: &Results) -> Table {
         of_triage("Measurements saved", &|triage| percent(triage.work_saved)),
         [vec!["Lower bound held".into(), percent(results.coverage)], vec!["-".into(); columns.len() - 1]].concat(),
     ];
-    Table {
-        header: [format!("{title}, {} plans", results.plans)]
-            .into_iter()
-            .chain(columns.iter().map(|column| column.0.into()))
-            .collect(),
-        rows,
-    }
+    let header =
+        [format!("{title}, {} plans", results.plans)].into_iter().chain(columns.iter().map(|column| column.0.into()));
+    Table::of_text(header.collect(), rows)
 }
 
 /// One row for each set of results.

@@ -89,15 +89,20 @@ pub fn full(document: &Document) -> String {
 /// Blocks without their pictures.
 pub fn blocks(blocks: &[Block]) -> String {
     let block = |block: &Block| match block {
-        Block::Heading(text) | Block::Paragraph(text) | Block::SmallPrint(text) => Some(printable(text)),
+        Block::Heading(text) | Block::Paragraph(text) | Block::Notice(text) | Block::SmallPrint(text) => {
+            Some(printable(text))
+        }
         Block::Bullets(items) => Some(lines(items.iter().map(|item| format!("- {item}")))),
         Block::Facts(facts) => {
             let width = facts.iter().map(|(label, _)| label.chars().count()).max().unwrap_or(0);
             Some(lines(facts.iter().map(|(label, value)| format!("{label:width$}  {value}"))))
         }
         Block::Banner { headline, detail, .. } => Some(lines([headline.clone(), detail.clone()])),
-        Block::Table(own) => Some(table(&own.header, own.rows.clone())),
-        Block::Plots(_) | Block::Signatures(_) => None,
+        Block::Table(own) => {
+            Some(table(&own.header, own.rows.iter().map(|row| row.iter().map(|cell| cell.text.clone()).collect())))
+        }
+        Block::FactColumns(columns) => Some(self::blocks(&[Block::Facts(columns.concat())])),
+        Block::Plots(_) | Block::Signatures(_) | Block::NewPage => None,
     };
     blocks.iter().filter_map(block).filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n\n")
 }

@@ -1,6 +1,7 @@
 //! The settings file, read strictly and checked once.
 
 mod clinic;
+mod destinations;
 mod peers;
 
 use std::{
@@ -13,6 +14,7 @@ use serde::Deserialize;
 
 use crate::assess::{Clinic, Rule};
 pub use clinic::known_machines;
+pub use destinations::*;
 pub use peers::*;
 
 /// What `psqa init` writes.
@@ -35,6 +37,7 @@ pub struct Settings {
     pub clinic: Clinic,
     pub monthly_grace_days: u16,
     pub alerts: Alerts,
+    pub report_font: Option<PathBuf>,
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -79,6 +82,14 @@ struct Written {
     qa: Qa,
     #[serde(default)]
     alerts: Alerts,
+    #[serde(default)]
+    report: WrittenReport,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct WrittenReport {
+    font: Option<PathBuf>,
 }
 
 impl Default for Node {
@@ -145,6 +156,7 @@ impl Settings {
             clinic,
             monthly_grace_days: written.qa.monthly_grace_days,
             alerts: written.alerts,
+            report_font: written.report.font.map(|font| folder.join(font)),
             path,
         })
     }
@@ -212,6 +224,9 @@ mod tests {
             ("[[always_measure]]\nname = 'r'\nmachines = ['Z']".into(), "\"Z\""),
             ("[qa]\nsample_share = 10".into(), "sample_share"),
             (pacs.into(), "address"),
+            (format!("{pacs}address = 'p:1'\npath = 'x'"), "does not belong"),
+            (format!("{pacs}address = 'p:1'\nformats = ['json']"), "among sr, pdf, image"),
+            ("[[destinations]]\nname = 'a'\nkind = 'aria-fhir'\nfhir_url = 'http://localhost/fhir/r4'".into(), "https"),
             (format!("{pacs}address = 'pacs'"), "port"),
         ] {
             let problem = parse(&format!("data_dir = 'd'\n[node]\n{addition}")).unwrap_err();

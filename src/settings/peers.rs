@@ -1,12 +1,9 @@
-//! Who may send, and where reports go.
+//! DICOM peers: their titles and addresses, and who may send.
 
-use std::{fmt, net::IpAddr, path::Path};
+use std::{fmt, net::IpAddr};
 
 use ipnet::IpNet;
-use serde::{Deserialize, Serialize};
-
-use super::clinic::known_machines;
-use crate::assess::{Clinic, Verdict};
+use serde::Deserialize;
 
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 #[serde(try_from = "String")]
@@ -28,93 +25,6 @@ pub struct Peer {
     pub ae_title: AeTitle,
     /// A host name or address, and a port.
     pub address: String,
-}
-
-#[derive(Debug, Clone, PartialEq)]
-pub struct Destination {
-    pub name: String,
-    pub route: Route,
-    pub formats: Vec<Format>,
-    /// Each empty for all.
-    pub machines: Vec<String>,
-    pub verdicts: Vec<Verdict>,
-}
-
-#[derive(Debug, Clone, PartialEq)]
-pub enum Route {
-    Dicom(Peer),
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Format {
-    Sr,
-}
-
-#[derive(Clone, Copy, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-enum RouteKind {
-    Dicom,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct WrittenDestination {
-    name: String,
-    kind: RouteKind,
-    formats: Option<Vec<Format>>,
-    #[serde(default)]
-    machines: Vec<String>,
-    #[serde(default)]
-    verdicts: Vec<Verdict>,
-    ae_title: Option<AeTitle>,
-    address: Option<String>,
-}
-
-impl WrittenDestination {
-    pub(super) fn check(self, clinic: &Clinic, folder: &Path) -> Result<Destination, String> {
-        let name = self.name.clone();
-        self.checked(clinic, folder).map_err(|problem| format!("the destination {name:?}: {problem}"))
-    }
-
-    fn checked(self, clinic: &Clinic, _folder: &Path) -> Result<Destination, String> {
-        if self.name.is_empty() || self.name.contains(|c: char| c == '/' || c.is_control()) {
-            return Err("its name must not be empty or hold a slash".into());
-        }
-        let (route, offered) = match self.kind {
-            RouteKind::Dicom => (
-                Route::Dicom(Peer::new(required(self.ae_title, "ae_title")?, required(self.address, "address")?)?),
-                [Format::Sr],
-            ),
-        };
-        let mut formats = self.formats.unwrap_or(vec![offered[0]]);
-        formats.sort();
-        formats.dedup();
-        if formats.is_empty() || !formats.iter().all(|format| offered.contains(format)) {
-            return Err(format!(
-                "its formats must be among {}",
-                offered.iter().map(Format::to_string).collect::<Vec<_>>().join(", ")
-            ));
-        }
-        Ok(Destination {
-            machines: known_machines(&self.machines, clinic)?,
-            name: self.name,
-            route,
-            formats,
-            verdicts: self.verdicts,
-        })
-    }
-}
-
-fn required<T>(value: Option<T>, key: &str) -> Result<T, String> {
-    value.ok_or(format!("`{key}` is missing"))
-}
-
-impl Destination {
-    pub fn wants(&self, machine: Option<&str>, verdict: Verdict) -> bool {
-        (self.machines.is_empty() || self.machines.iter().any(|own| Some(own.as_str()) == machine))
-            && (self.verdicts.is_empty() || self.verdicts.contains(&verdict))
-    }
 }
 
 impl Peer {
@@ -174,14 +84,4 @@ impl fmt::Display for AeTitle {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0)
     }
-}
-
-impl fmt::Display for Format {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&format!("{self:?}").to_lowercase())
-    }
-}
-
-impl Format {
-    pub const ALL: [Self; 1] = [Self::Sr];
 }

@@ -13,7 +13,7 @@ use crate::{
     monitor::{Frozen, Selection},
     plan::PlanId,
     report::Issue,
-    settings::Format,
+    settings::{Format, Route},
     time::Moment,
 };
 
@@ -118,12 +118,41 @@ pub struct Delivery {
     pub finished_at: Option<Moment>,
     /// Set before the first attempt, so that every retry sends the same bytes.
     pub object: Option<Digest>,
-    /// The peer takes only Comprehensive SR.
-    pub comprehensive: bool,
+    pub form: Form,
     /// A low-risk report that was superseded before it went out.
     pub withdrawn: bool,
     /// Its place in the outbox, while it is pending.
     pub outbox_key: String,
+}
+
+/// A format as its route carries it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Form {
+    EnhancedSr,
+    /// For a peer that takes only this.
+    ComprehensiveSr,
+    EncapsulatedPdf,
+    SecondaryCapture,
+    Pdf,
+    Json,
+}
+
+impl Form {
+    pub fn of(format: Format, route: &Route) -> Self {
+        match (format, route) {
+            (Format::Sr, _) => Self::EnhancedSr,
+            (Format::Pdf, Route::Dicom(_)) => Self::EncapsulatedPdf,
+            (Format::Pdf, _) => Self::Pdf,
+            (Format::Image, _) => Self::SecondaryCapture,
+            (Format::Json, _) => Self::Json,
+        }
+    }
+
+    pub fn fits(self, route: &Route) -> bool {
+        let first_choice = if self == Self::ComprehensiveSr { Self::EnhancedSr } else { self };
+        route.formats().iter().any(|&format| Self::of(format, route) == first_choice)
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

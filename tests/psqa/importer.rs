@@ -176,5 +176,13 @@ fn real_exports_give_their_gamma_rate_and_criterion() {
     assert_eq!(need!(read("Delta4"))[0], "00000001 2020-05-20 16:25:00 2%/2mm None Some(10.0) 91");
     assert_eq!(need!(read("VeriSoft"))[0], "00000020 2021-01-11 11:47:33 3%/3mm Some(Global) Some(5.0) 100");
     assert!(need!(read("SNCPatient2020"))[0].contains("not a gamma analysis"));
-    assert!(need!(read("SNCPatientCustom"))[0].contains("--date-order"));
+    // 9/25/2020 shows that the file has the month first; the other row says "global" only as "Use VanDyk".
+    let custom = need!(read("SNCPatientCustom"));
+    assert_eq!(
+        [&custom[0], &custom[4]],
+        [
+            "00000015 2016-07-08 00:00:00 3%/2mm Some(Global) Some(10.0) 89.6",
+            " 2018-07-09 00:00:00 2%/3mm Some(Global) Some(10.0) 95.5"
+        ]
+    );
 }

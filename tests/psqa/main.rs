@@ -1,5 +1,6 @@
 //! One test binary, so that the program is linked once and the demo runs once.
 
+mod chart;
 mod demo;
 mod evaluate;
 mod history;

@@ -53,17 +53,24 @@ fn names_arrive_unharmed_from_each_character_set() {
     }
 }
 
-/// Sets one attribute inside these sequences' items.
-fn set(object: &mut InMemDicomObject, path: &[(Tag, usize)], tag: Tag, value: &str) {
+/// Each sequence, and the item of it to enter.
+type Path<'a> = &'a [(Tag, usize)];
+
+fn set(object: &mut InMemDicomObject, path: Path, tag: Tag, value: &str) {
     match path {
         [] => drop(object.put(DataElement::new(tag, VR::LO, PrimitiveValue::from(value)))),
         [(sequence, index), rest @ ..] => {
-            drop(object.update_value(*sequence, |items| set(&mut items.items_mut().unwrap()[*index], rest, tag, value)))
+            assert!(object.update_value(*sequence, |items| set(
+                &mut items.items_mut().unwrap()[*index],
+                rest,
+                tag,
+                value
+            )));
         }
     }
 }
 
-fn with(path: &[(Tag, usize)], tag: Tag, value: &str) -> Result<metrics::MetricValues, String> {
+fn with(path: Path, tag: Tag, value: &str) -> Result<metrics::MetricValues, String> {
     let (mut object, mut file) = (dicom_object::open_file(in_project("testdata/simple.dcm")).unwrap(), Vec::new());
     set(&mut object, path, tag, value);
     object.write_all(&mut file).unwrap();
@@ -82,7 +89,7 @@ const LEAVES: [(Tag, usize); 3] = [BEAM, (CONTROL_POINT_SEQUENCE, 5), (BEAM_LIMI
 #[test]
 fn one_wrong_value_declines_the_whole_plan_and_says_where() {
     let leaves = |left: &str| [[left; 60], ["0"; 60]].concat().join("\\");
-    let cases: [(&[(Tag, usize)], Tag, &str, &str); 21] = [
+    let cases: [(Path, Tag, &str, &str); 21] = [
         (&LISTING, BEAM_METERSET, "", "beam 2 has no MU"),
         (&LISTING, BEAM_METERSET, "-5", "impossible meterset"),
         (&LISTING, BEAM_METERSET, "NaN", "BeamMeterset"),

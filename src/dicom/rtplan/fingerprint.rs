@@ -30,8 +30,8 @@ pub fn of_delivery(top: &Item) -> Result<Digest, Declined> {
 
 fn add(hasher: &mut PartHasher, element: Element, depth: usize) -> Result<(), Declined> {
     let Tag(group, number) = element.tag;
-    // Private attributes and group lengths change with the route that a plan takes.
-    if group % 2 == 1 || number == 0 || element.value.is_empty() {
+    // Private attributes, group lengths and padding change with the route that a plan takes.
+    if group % 2 == 1 || number == 0 || element.tag == tags::DATA_SET_TRAILING_PADDING || element.value.is_empty() {
         return Ok(());
     }
     if depth > MAX_NESTING {

@@ -1,5 +1,6 @@
 //! Runs the program as a clinic would: the binary, loopback ports and a temporary store.
 
+pub mod aria;
 pub mod clinic;
 pub mod peers;
 pub mod wire;
@@ -30,7 +31,8 @@ macro_rules! need {
 pub fn skip(what: &str) {
     assert!(std::env::var_os("CI").is_none(), "{what} is missing");
     // Straight to the stream, which the test harness does not capture.
-    writeln!(std::io::stderr(), "SKIPPED {}: {what} is missing", std::thread::current().name().unwrap_or("")).unwrap();
+    let line = format!("SKIPPED {}: {what} is missing\n", std::thread::current().name().unwrap_or(""));
+    std::io::stderr().write_all(line.as_bytes()).unwrap();
 }
 
 pub fn in_project(path: &str) -> PathBuf {

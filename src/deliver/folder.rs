@@ -1,0 +1,77 @@
+//! Delivery to a folder that an import program watches: write, then rename, and never over another file.
+
+use std::{
+    fs,
+    io::{self, Write},
+    path::{Path, PathBuf},
+};
+
+use super::{Outcome, Parcel, Probe};
+use crate::{
+    platform,
+    settings::{Folder, Format},
+};
+
+/// A network share can hang, so the work is done off the async threads.
+pub async fn deliver(folder: &Folder, parcel: &Parcel) -> Outcome {
+    let Some(names) = folder.name_template.expand(&parcel.document, &parcel.issue) else {
+        return Outcome::Failed("the patient id makes the file's name too long".into());
+    };
+    let (root, extension, bytes) = (folder.path.clone(), parcel.format.to_string(), parcel.bytes.clone());
+    // The name holds the patient id, so it stays out of errors, which reach the log.
+    match off_thread(move || write(&root, &names, &extension, &bytes)).await {
+        Ok(path) => Outcome::Delivered(format!("written to {}", path.display())),
+        Err(error) => Outcome::Retry(format!("cannot write in {}: {}", folder.path.display(), error.kind())),
+    }
+}
+
+pub async fn probe(folder: &Folder, formats: &[Format]) -> Probe {
+    let root = folder.path.clone();
+    let tried = off_thread(move || make_folder(&root).and_then(|()| partial_file(&root)).map(drop)).await;
+    tried.map_err(|error| format!("cannot write in {}: {error}", folder.path.display()))?;
+    Ok(formats.iter().map(|&format| (format, Ok(format!("can be written in {}", folder.path.display())))).collect())
+}
+
+async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> io::Result<T> + Send + 'static) -> io::Result<T> {
+    tokio::task::spawn_blocking(work).await?
+}
+
+/// Only the last part is made: if more is missing, a share is probably not mounted.
+fn make_folder(path: &Path) -> io::Result<()> {
+    if path.is_dir() { Ok(()) } else { fs::create_dir(path).and_then(|()| platform::close_to_others(path)) }
+}
+
+fn partial_file(folder: &Path) -> io::Result<tempfile::NamedTempFile> {
+    let file = tempfile::Builder::new().prefix(".psqa-").suffix(".partial").tempfile_in(folder)?;
+    // Some shares have no modes of their own.
+    let _ = platform::close_to_others(file.path());
+    Ok(file)
+}
+
+fn write(root: &Path, names: &[String], extension: &str, bytes: &[u8]) -> io::Result<PathBuf> {
+    let (name, folders) = names.split_last().ok_or(io::ErrorKind::InvalidFilename)?;
+    let mut folder = root.to_path_buf();
+    make_folder(&folder)?;
+    for inner in folders {
+        folder.push(inner);
+        make_folder(&folder)?;
+    }
+    let mut file = partial_file(&folder)?;
+    file.write_all(bytes)?;
+    file.as_file().sync_data()?;
+    for number in 1.. {
+        let path = folder.join(if number == 1 {
+            format!("{name}.{extension}")
+        } else {
+            format!("{name}_{number}.{extension}")
+        });
+        match file.persist_noclobber(&path) {
+            Ok(_) => return platform::sync_folder(&folder).map(|()| path),
+            Err(failed) if failed.error.kind() != io::ErrorKind::AlreadyExists => return Err(failed.error),
+            // This very report, from an attempt whose outcome was not recorded.
+            Err(_) if fs::read(&path).is_ok_and(|there| there == bytes) => return Ok(path),
+            Err(failed) => file = failed.file,
+        }
+    }
+    Err(io::ErrorKind::AlreadyExists.into())
+}

@@ -1,0 +1,80 @@
+//! A report's bytes in each form, all from the one document.
+
+use serde_json::json;
+
+use super::{Ops, Result, refused};
+use crate::{
+    assess::Assessment,
+    dicom::{encapsulated_pdf, filing::Filing, secondary_capture, sr},
+    report::{
+        Document,
+        article::{Article, Block},
+        pages::{self, Fonts},
+        plan_report,
+    },
+    settings::Settings,
+    store::{Form, Report},
+};
+
+pub fn fonts(settings: &Settings) -> Result<Fonts> {
+    let read = |path: &std::path::PathBuf| {
+        std::fs::read(path).map_err(|error| refused(format!("cannot read report.font, {}: {error}", path.display())))
+    };
+    Fonts::new(settings.report_font.as_ref().map(read).transpose()?).map_err(refused)
+}
+
+fn article(document: &Document, fonts: &Fonts) -> Article {
+    let mut article = plan_report::article(document);
+    if !fonts.can_draw(&article.running_head) {
+        article.blocks.insert(
+            1,
+            Block::SmallPrint(
+                "Letters shown as boxes need another font: name one as report.font in the settings.".into(),
+            ),
+        );
+    }
+    article
+}
+
+pub fn pdf(document: &Document, settings: &Settings) -> Result<Vec<u8>> {
+    let fonts = fonts(settings)?;
+    pages::pdf(&article(document, &fonts), &fonts).map_err(refused)
+}
+
+impl Ops {
+    pub(super) fn render(
+        &self,
+        assessment: &Assessment,
+        document: &Document,
+        report: &Report,
+        form: Form,
+    ) -> Result<Vec<u8>> {
+        let filing = Filing {
+            document,
+            issue: &report.issue,
+            predecessors: &report.predecessors,
+            device: self.store.installation.device,
+        };
+        let settings = self.settings();
+        match form {
+            Form::EnhancedSr => sr::write(&filing, sr::CLASSES[0]).map_err(refused),
+            Form::ComprehensiveSr => sr::write(&filing, sr::CLASSES[1]).map_err(refused),
+            Form::EncapsulatedPdf => encapsulated_pdf::write(&filing, pdf(document, &settings)?).map_err(refused),
+            Form::SecondaryCapture => {
+                let fonts = fonts(&settings)?;
+                secondary_capture::write(
+                    &filing,
+                    pages::first_page(&article(document, &fonts), &fonts).map_err(refused)?,
+                )
+                .map_err(refused)
+            }
+            Form::Pdf => pdf(document, &settings),
+            Form::Json => {
+                let mut object = serde_json::to_value(assessment).map_err(refused)?;
+                object["report_id"] = json!(report.issue.uuid);
+                object["supersedes"] = json!(report.predecessors.iter().map(|issue| issue.uuid).collect::<Vec<_>>());
+                serde_json::to_vec_pretty(&object).map_err(refused)
+            }
+        }
+    }
+}
