@@ -60,9 +60,7 @@ pub fn assess(reading: &Reading, basis: Basis, models: &Models, now: Moment) -> 
     Assessment {
         id: reading.id,
         identity: reading.identity.clone(),
-        machine: plan
-            .and_then(|plan| plan.beams().next())
-            .map(|beam| machine_name(&basis.clinic, &beam.machine_name).into()),
+        machine: reading.machine_name().map(|name| machine_name(&basis.clinic, name).into()),
         planning_system: plan.map(|plan| plan.planning_system.clone()),
         simulated: basis.purpose != Purpose::Clinic || plan.is_some_and(Plan::is_simulated),
         verdict: match (outcome.advice.is_empty(), outcome.reasons.is_empty()) {

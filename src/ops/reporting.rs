@@ -42,7 +42,7 @@ impl PlanRecord {
             plan_date: identity.plan_date,
             sop_instance_uid: identity.sop_instance_uid,
             verification: identity.verification,
-            machine: beams().next().map(|beam| beam.machine_name.clone()),
+            machine: reading.machine_name().map(String::from),
             beams: beams().map(|beam| (beam.number, beam.name.clone())).collect::<BTreeSet<_>>().into_iter().collect(),
             selection: Selection::CERTAIN,
             reports: Vec::new(),

@@ -30,6 +30,8 @@ pub struct Identity {
     pub sop_instance_uid: String,
     pub plan_label: String,
     pub plan_name: String,
+    /// That of the first beam to name one, so that even a declined plan is routed by its machine.
+    pub treatment_machine: String,
     pub plan_date: Option<NaiveDate>,
     /// A copy of a clinical plan, made for measuring it.
     pub verification: bool,
@@ -53,6 +55,15 @@ impl Identity {
     pub fn plan_id(&self, delivery: Digest) -> PlanId {
         let names = [&self.patient_id, &self.issuer_of_patient_id, &self.sop_instance_uid].map(String::as_bytes);
         PlanId(Digest::of_parts(names.into_iter().chain([delivery.as_bytes().as_slice()])))
+    }
+}
+
+impl Reading {
+    /// As the plan names it.
+    pub fn machine_name(&self) -> Option<&str> {
+        let first_used = self.plan.as_ref().ok().and_then(|plan| plan.beams().next());
+        Some(first_used.map_or(&*self.identity.treatment_machine, |beam| &beam.machine_name))
+            .filter(|name| !name.is_empty())
     }
 }
 

@@ -15,6 +15,7 @@ const LEGEND: &str = "Dot: predicted passing rate. Whisker: its 95% lower bound.
 pub fn article(document: &Document) -> Article {
     let identity = &document.identity;
     let mark = if document.simulated { format!("{SIMULATED}. ") } else { String::new() };
+    let page_break = document.sections.iter().any(|section| !section.metrics.is_empty()).then_some(Block::NewPage);
     Article {
         title: "Patient-specific QA prediction".into(),
         running_head: format!(
@@ -26,7 +27,8 @@ pub fn article(document: &Document) -> Article {
             document.software_version,
             document.plan.short()
         ),
-        blocks: [vec![facts(document)], findings(document), vec![Block::NewPage], details(document)].concat(),
+        blocks: [vec![facts(document)], findings(document), page_break.into_iter().collect(), details(document)]
+            .concat(),
     }
 }
 
@@ -63,6 +65,10 @@ pub fn findings(document: &Document) -> Vec<Block> {
     }
     if !document.drivers.is_empty() {
         blocks.extend([Block::Heading("What lowered the prediction most".into()), drivers(document)]);
+    } else if !document.models.is_empty() {
+        blocks.push(Block::SmallPrint(
+            "No single metric lowers the prediction, compared with the clinic's median plan.".into(),
+        ));
     }
     let beams: Vec<&Section> = document.sections.iter().filter(|section| section.is_beam).collect();
     if !beams.is_empty() {

@@ -238,3 +238,19 @@ fn init_and_check_guide_the_set_up() {
     let _pacs = need!(Pacs::start(port, &[]));
     assert!(install.run("check").ok().contains("sr: accepted as Enhanced SR"));
 }
+
+#[test]
+fn a_destination_for_one_machine_gets_its_declined_plans_too() {
+    let (port, received) = scripted_pacs(SR, vec![]);
+    let install = Install::new(&format!("{MACHINE}{}machines = ['TrueBeam1']", destination("pacs", port)));
+    let node = install.serve();
+    send(node.port, &patched(&simple(), "PHOTON", "PROTON"));
+    send(
+        node.port,
+        &example("complex", |_, plan| {
+            plan.groups[0].beams.iter_mut().for_each(|beam| beam.machine_name = "Other".into())
+        }),
+    );
+    assert_eq!(install.settled().iter().map(states).collect::<Vec<_>>(), [vec!["delivered"], vec![]]);
+    assert_eq!(received.lock().unwrap().len(), 1);
+}

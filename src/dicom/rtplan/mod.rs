@@ -43,7 +43,7 @@ pub fn read_plan(file: &[u8]) -> Result<(Identity, Plan), Declined> {
     with_top_level(file, |identity, top, whole| whole.and_then(|()| plan(&identity, top)).map(|plan| (identity, plan)))?
 }
 
-/// Reads only whose plan it is, without touching its beams.
+/// Reads only whose plan it is, without reading its control points.
 pub fn read_identity(file: &[u8]) -> Identity {
     with_top_level(file, |identity, _, _| identity).unwrap_or_default()
 }
@@ -74,6 +74,8 @@ fn text(item: &Item, tag: dicom_core::Tag, charset: Charset) -> String {
 
 fn identity(envelope: &Envelope, top: &Item) -> Identity {
     let charset = charset(top);
+    let beams = top.items(tags::BEAM_SEQUENCE).chain(top.items(tags::ION_BEAM_SEQUENCE)).flatten();
+    let mut machines = beams.map(|beam| text(&beam, tags::TREATMENT_MACHINE_NAME, charset));
     let text = |tag| text(top, tag, charset);
     let or_from_header = |tag, header: &str| Some(text(tag)).filter(|uid| !uid.is_empty()).unwrap_or(header.into());
     let verifies = |plan: Item| plan.code(tags::RT_PLAN_RELATIONSHIP) == "VERIFIED_PLAN";
@@ -95,6 +97,7 @@ fn identity(envelope: &Envelope, top: &Item) -> Identity {
         sop_instance_uid: or_from_header(tags::SOP_INSTANCE_UID, &envelope.sop_instance_uid),
         plan_label: text(tags::RT_PLAN_LABEL),
         plan_name: text(tags::RT_PLAN_NAME),
+        treatment_machine: machines.find(|name| !name.is_empty()).unwrap_or_default(),
         // Not the instance's creation date: that is the day of the export, perhaps years later.
         plan_date: NaiveDate::parse_from_str(&text(tags::RT_PLAN_DATE), "%Y%m%d").ok(),
         verification: top.code(tags::PLAN_INTENT) == "VERIFICATION"
