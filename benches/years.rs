@@ -27,7 +27,7 @@ const HISTORY: usize = 600;
 const LIVE_PLANS: usize = 1000;
 const ERROR_AT: usize = 500;
 const SAMPLE_SHARE: f64 = 0.1;
-const FAULTY_GAP_MM: f64 = -0.92;
+const FAULTY_GAP_MM: f64 = -0.65;
 
 /// A plan's rates: steady, measured again, and with the error.
 struct Pooled {
@@ -128,6 +128,7 @@ fn follow(model: &Model, plans: &[&Pooled], seed: u64, error_at: usize) -> Vec<F
         (fitted.flagged_plans(&samples), fitted.trials(&samples), random::stream(seed, "draw", 0));
     let one = |(index, plan): (usize, &&Pooled)| {
         let frozen = Frozen {
+            machine: String::new(),
             plan: plan.case.plan,
             at: moment(index),
             rates: trials.iter().map(|trials| (Subject::Plan, trials[index].predicted, trials[index].lower)).collect(),

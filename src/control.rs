@@ -15,7 +15,10 @@ use tracing::warn;
 
 use crate::{
     clock,
-    ops::{alerts::*, history::*, lifecycle::*, measurements::*, models::*, plans::*, routine::*, status::*, *},
+    ops::{
+        alerts::*, history::*, lifecycle::*, measurements::*, models::*, plans::*, review::*, routine::*, status::*,
+        users::*, *,
+    },
     platform::{LocalListener, LocalStream, with_socket_path},
     settings::Settings,
     store::{self, StoreError},
@@ -66,6 +69,7 @@ requests![
     AddMeasurements,
     AddModel,
     AssessFile,
+    ChangeUser,
     DailyCheck,
     FetchHistory,
     FetchObject,
@@ -75,13 +79,16 @@ requests![
     ListMeasurements,
     ListModels,
     ListPlans,
+    ListUsers,
     MonthlyCheck,
     QaStatus,
     Reassess,
     RecordCommissioning,
     RecordEvent,
     Resend,
+    RestoreMeasurement,
     Revalidate,
+    ReviewPlan,
     ShowModel,
     ShowPlan,
     Suspend,
@@ -184,7 +191,11 @@ impl Server {
 
 fn answer(ops: &Ops, stream: &LocalStream) {
     let outcome = match read_line::<Request>(stream) {
-        Ok(request) => request.answer(ops, stream),
+        // The command has just read the settings file, and its user expects that to count.
+        Ok(request) => match ops.reload_settings(clock::now()) {
+            Ok(()) => request.answer(ops, stream),
+            Err(error) => write_line(stream, &Err::<(), _>(error.to_string())),
+        },
         // Another node looked whether this one is alive.
         Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => Ok(()),
         Err(error) => write_line(stream, &Err::<(), _>(error.to_string())),

@@ -119,6 +119,10 @@ impl Tolerance {
         Some(Self { dose_permille: tenths(dose_percent)?, distance_tenths_mm: tenths(distance_mm)? })
     }
 
+    pub fn is_within(self, looser: Self) -> bool {
+        self.dose_permille <= looser.dose_permille && self.distance_tenths_mm <= looser.distance_tenths_mm
+    }
+
     pub fn dose_percent(self) -> f64 {
         f64::from(self.dose_permille) / 10.0
     }

@@ -54,6 +54,10 @@ pub mod deliver;
 
 pub mod ops;
 
+pub mod describe;
+
+pub mod web;
+
 pub mod control;
 
 pub mod node;

@@ -1,6 +1,6 @@
-//! Starts, supervises and stops the node's tasks: listener, assessor, one sender for each destination, routine checks.
+//! Starts, supervises and stops the node's tasks: listener, assessor, senders, routine checks, console.
 
-use std::{net::SocketAddr, sync::Arc, time::Duration};
+use std::{collections::HashSet, net::SocketAddr, sync::Arc, time::Duration};
 
 use tokio::{net::TcpListener, task::JoinSet, time::sleep};
 use tracing::{error, info};
@@ -11,16 +11,18 @@ use crate::{
     deliver::{Courier, Outcome},
     dicom::file::Envelope,
     net::scp::{self, Door, Host},
-    ops::{self, Op, OpError, Ops, routine::DailyCheck},
+    ops::{self, Op, OpError, Ops, admin::Refusal, routine::DailyCheck},
     settings::{Destination, Settings},
     stop::{Running, Stop},
     time::Moment,
+    web::Console,
 };
 
 const FIRST_BACK_OFF: Duration = Duration::from_millis(500);
 const LONGEST_BACK_OFF: Duration = Duration::from_secs(15);
 const AFTER_ERROR: Duration = Duration::from_secs(5);
 const HOUSEKEEPING_INTERVAL: Duration = Duration::from_secs(30);
+const SETTINGS_INTERVAL: Duration = Duration::from_secs(1);
 const STOPPING_TIME: Duration = Duration::from_secs(15);
 
 #[derive(Debug, thiserror::Error)]
@@ -35,18 +37,27 @@ pub enum NodeError {
 
 pub struct Node {
     pub address: SocketAddr,
+    pub console: Option<SocketAddr>,
     running: Running,
     tasks: JoinSet<()>,
     _control: control::Server,
 }
 
 impl Node {
-    pub async fn start(settings: Settings) -> Result<Self, NodeError> {
+    pub async fn start(mut settings: Settings) -> Result<Self, NodeError> {
         let ops = Arc::new(tokio::task::block_in_place(|| control::take_store(&settings))?);
         let cannot_listen = |address: String| move |error| NodeError::Listen { address, error };
         let listener =
             TcpListener::bind(settings.node.listen).await.map_err(cannot_listen(settings.node.listen.to_string()))?;
         let address = listener.local_addr().map_err(cannot_listen(settings.node.listen.to_string()))?;
+        settings.node.listen = address;
+        let mut console = None;
+        if let Some(web) = &mut settings.web {
+            web.listen = console
+                .insert(Console::bind(web).await.map_err(cannot_listen(format!("{} for the console", web.listen)))?)
+                .address;
+        }
+        ops.use_settings(settings.clone());
         // No plan is cleared before the models have passed today's check.
         blocking(&ops, |ops, now| DailyCheck.run(ops, now)).await.map_err(ControlError::from)?;
         let control = control::Server::start(ops.clone()).map_err(cannot_listen("the control socket".into()))?;
@@ -56,11 +67,16 @@ impl Node {
         tasks.spawn(assess_queue(ops.clone(), stop.clone()));
         tasks.spawn(keep_routine(ops.clone(), stop.clone()));
         tasks.spawn(announce_alerts(ops.clone(), stop.clone()));
-        for destination in &settings.destinations {
-            tasks.spawn(send_outbox(ops.clone(), destination.clone(), stop.clone()));
+        tasks.spawn(send_outboxes(ops.clone(), stop.clone()));
+        tasks.spawn(follow_settings(ops.clone(), stop.clone()));
+        if let Some(console) = console {
+            info!("the console is at {}", console.url());
+            tasks.spawn(async move {
+                console.serve(ops, stop).await.unwrap_or_else(|error| error!("the console failed: {error}"))
+            });
         }
         info!("{} is listening on {address}", settings.node.ae_title);
-        Ok(Self { address, running, tasks, _control: control })
+        Ok(Self { address, console: settings.web.map(|web| web.listen), running, tasks, _control: control })
     }
 
     /// Finishes what is in flight once `until` is ready. Half a node is worse than none, so any task's end stops all.
@@ -88,6 +104,15 @@ impl Host for Ops {
 
     fn wants(object: &Envelope) -> bool {
         object.holds_plan()
+    }
+
+    fn note_refusal(&self, calling: &str, address: SocketAddr, advice: &str) {
+        self.note_refusal(Refusal {
+            at: clock::now(),
+            ae_title: calling.into(),
+            address: address.ip().to_canonical(),
+            advice: advice.into(),
+        });
     }
 
     fn save(&self, object: &Envelope, sender: &str) -> Result<(), String> {
@@ -121,12 +146,61 @@ async fn assess_queue(ops: Arc<Ops>, stop: Stop) {
     }
 }
 
-async fn send_outbox(ops: Arc<Ops>, destination: Destination, stop: Stop) {
-    let mut courier = Courier::new(&ops.settings().node.ae_title, &destination);
+/// Waits until the file has stopped changing, so that half of a saved file is never taken for all of it.
+async fn follow_settings(ops: Arc<Ops>, stop: Stop) {
+    let mut seen = None;
+    while stop.unless_stopped(sleep(SETTINGS_INTERVAL)).await.is_some() {
+        let look = move |ops: &Ops, now| {
+            let file = Some(ops.settings_file_digest());
+            if file == seen {
+                ops.reload_settings(now)?;
+            }
+            Ok(file)
+        };
+        match blocking(&ops, look).await {
+            Ok(file) => seen = file,
+            Err(error) => error!("cannot reload the settings: {error}"),
+        }
+    }
+}
+
+/// One sender for each destination in the settings. A sender ends when its settings change, and a new one follows.
+async fn send_outboxes(ops: Arc<Ops>, stop: Stop) {
+    let (mut senders, mut served, mut changes) = (JoinSet::new(), HashSet::new(), ops.changes());
+    loop {
+        changes.mark_unchanged();
+        for destination in
+            ops.settings().destinations.iter().filter(|destination| served.insert(destination.name.clone()))
+        {
+            senders.spawn(send_outbox(ops.clone(), destination.clone(), stop.clone()));
+        }
+        tokio::select! {
+         biased;
+         () = stop.requested() => break,
+         Some(ended) = senders.join_next() => match ended {
+          Ok(name) => _ = served.remove(&name),
+          Err(_) => return,
+         },
+         _ = changes.changed() => {}
+        }
+    }
+    senders.join_all().await;
+}
+
+/// Gives the destination's name when it ends.
+async fn send_outbox(ops: Arc<Ops>, destination: Destination, stop: Stop) -> String {
+    let own_title = ops.settings().node.ae_title.clone();
+    let mut courier = Courier::new(&own_title, &destination);
     let mut changes = ops.changes();
     let mut back_off = FIRST_BACK_OFF;
-    while !stop.is_requested() {
+    let is_unchanged = |settings: &Settings| {
+        settings.node.ae_title == own_title && settings.destination(&destination.name) == Some(&destination)
+    };
+    loop {
         changes.mark_unchanged();
+        if stop.is_requested() || !is_unchanged(&ops.settings()) {
+            break;
+        }
         match send_next(&ops, &destination.name, &mut courier).await {
             Ok(Some(Outcome::Retry(_))) => {
                 courier.rest().await;
@@ -142,6 +216,7 @@ async fn send_outbox(ops: Arc<Ops>, destination: Destination, stop: Stop) {
         }
     }
     courier.rest().await;
+    destination.name
 }
 
 async fn send_next(ops: &Arc<Ops>, destination: &str, courier: &mut Courier) -> ops::Result<Option<Outcome>> {

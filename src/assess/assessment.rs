@@ -109,6 +109,8 @@ pub struct Basis {
     pub models: Vec<Standing>,
     /// The plan's measured rates so far.
     pub measured: Vec<(Criterion, f64)>,
+    /// Those of its other revisions, and of the patient's plans with the same apertures.
+    pub related_measured: Vec<(Criterion, f64)>,
     /// A keyed hash of the plan in [0, 1); below the sample share, the plan is drawn.
     pub draw: f64,
     /// Why a physicist ordered a measurement, if one did.
@@ -126,12 +128,17 @@ pub struct Standing {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Role {
-    Live { deciding: Vec<Criterion> },
+    Live {
+        deciding: Vec<Criterion>,
+    },
     Shadow,
+    /// It should be live, and may not clear. It holds back every plan in its scope.
     Suspended,
 }
 
 impl Verdict {
+    pub const ALL: [Self; 3] = [Self::LowRisk, Self::Measure, Self::NotAssessed];
+
     pub fn as_str(self) -> &'static str {
         match self {
             Self::LowRisk => "low_risk",
@@ -150,6 +157,10 @@ impl Verdict {
 }
 
 impl Reason {
+    pub fn is_a_result(&self) -> bool {
+        matches!(self.code.as_str(), "measurement_failed" | "related_plan_failed" | "measurement_unjudged")
+    }
+
     pub fn new(code: &str, text: impl Into<String>) -> Self {
         Self { code: code.into(), text: text.into() }
     }

@@ -66,10 +66,13 @@ impl Clinic {
         self.criteria_for(machine).find(|own| own.criterion == *criterion).map(|own| own.action_limit)
     }
 
-    /// A rate under a criterion that the settings lack is held to the limit of one with the same tolerance.
+    /// A rate under a criterion that the settings lack is held to the limit of one with the same tolerance, or else
+    /// to those of stricter ones, which it could only fail by more.
     pub fn limit_to_judge(&self, machine: &str, criterion: &Criterion) -> Option<ActionLimit> {
         let alike = || self.criteria_for(machine).find(|own| own.criterion.tolerance == criterion.tolerance);
-        self.action_limit(machine, criterion).or_else(|| alike().map(|own| own.action_limit))
+        let stricter = self.criteria_for(machine).filter(|own| own.criterion.tolerance.is_within(criterion.tolerance));
+        let highest = || stricter.max_by(|a, b| a.action_limit.0.total_cmp(&b.action_limit.0));
+        self.action_limit(machine, criterion).or_else(|| alike().or_else(highest).map(|own| own.action_limit))
     }
 }
 

@@ -91,7 +91,7 @@ impl Outcome {
     }
 }
 
-fn sentence(clause: &str) -> String {
+pub fn sentence(clause: &str) -> String {
     let mut letters = clause.chars();
     letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).chain(['.']).collect()
 }
@@ -141,13 +141,17 @@ fn candidate<'a>(
 }
 
 fn decide(candidate: &Candidate, basis: &Basis, models: &Models) -> Outcome {
-    let (mut advice, mut reasons, mut passed_over) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut advice, mut reasons, mut passed_over, mut in_shadow) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for standing in &basis.models {
         match consult::consult(candidate, standing, models.get(&standing.model).map(Arc::as_ref), basis) {
-            Consulted::Advice(given) => advice.push(*given),
+            Consulted::Advice(given) => {
+                // A suspended model keeps its say, or suspending it would clear the plans that it flags.
+                if standing.role == Role::Shadow { &mut in_shadow } else { &mut reasons }.extend(given.reasons.clone());
+                advice.push(*given);
+            }
             Consulted::NotConcerned => {}
             // A live model that should have spoken and could not is an unknown, whatever the others say.
-            Consulted::Unusable(reason) if matches!(standing.role, Role::Live { .. }) => reasons.push(reason),
+            Consulted::Unusable(reason) if standing.role != Role::Shadow => reasons.push(reason),
             Consulted::Unusable(reason) | Consulted::OutOfScope(reason) => passed_over.push(reason),
         }
     }
@@ -162,10 +166,9 @@ fn decide(candidate: &Candidate, basis: &Basis, models: &Models) -> Outcome {
         return Outcome::not_assessed(reasons);
     }
     // Shadow models have a say only in explaining why nothing is cleared.
-    let none_live = advice.iter().all(|advice| advice.opinion.shadow);
-    reasons.extend(
-        advice.iter().filter(|advice| none_live || !advice.opinion.shadow).flat_map(|advice| advice.reasons.clone()),
-    );
+    if advice.iter().all(|advice| advice.opinion.shadow) {
+        reasons.extend(in_shadow);
+    }
     reasons.extend(standing_orders(candidate, basis));
     reasons.dedup();
     Outcome { advice, reasons }
@@ -180,7 +183,7 @@ fn standing_orders(candidate: &Candidate, basis: &Basis) -> Vec<Reason> {
             "This node works with simulated data, which says nothing about a real plan.",
         ));
     }
-    if let Some(omitted) = candidate.plan.omitted.iter().find(|beam| matches!(beam, OmittedBeam::Continuation(_))) {
+    if let Some(omitted) = candidate.plan.omitted.iter().find(|beam| !matches!(beam, OmittedBeam::ZeroMu(_))) {
         reasons.push(Reason::new("beam_left_out", omitted.to_string()));
     }
     let rules = basis
@@ -194,9 +197,34 @@ fn standing_orders(candidate: &Candidate, basis: &Basis) -> Vec<Reason> {
     reasons.extend(
         basis.ordered.iter().map(|why| Reason::new("ordered", format!("A physicist ordered a measurement: {why}"))),
     );
-    let failed = |(criterion, gpr): &&(_, f64)| {
-        basis.clinic.limit_to_judge(candidate.machine_name, criterion).is_some_and(|limit| limit.is_failed_by(*gpr))
-    };
-    reasons.extend(basis.measured.iter().find(failed).map(consult::failed_measurement));
+    reasons.extend(bad_results(candidate.machine_name, basis));
     reasons
+}
+
+fn bad_results(machine: &str, basis: &Basis) -> Option<Reason> {
+    let limit = |criterion| basis.clinic.limit_to_judge(machine, criterion);
+    let [own, related] = [&basis.measured, &basis.related_measured].map(|rates| {
+        rates.iter().find(|(criterion, gpr)| limit(criterion).is_some_and(|limit| limit.is_failed_by(*gpr)))
+    });
+    let of_related = |(criterion, gpr): &(_, f64)| {
+        Reason::new(
+            "related_plan_failed",
+            format!("Another revision or a copy of this plan has failed its measurement: {gpr}% at {criterion}."),
+        )
+    };
+    // Beside a result that can be judged, one under a stricter tolerance is only information.
+    let unjudged = || {
+        let is_low =
+            |(_, gpr): &&(_, f64)| basis.clinic.criteria_for(machine).any(|own| own.action_limit.is_failed_by(*gpr));
+        let (criterion, gpr) = basis
+            .measured
+            .iter()
+            .find(is_low)
+            .filter(|_| basis.measured.iter().all(|rate| limit(&rate.0).is_none()))?;
+        Some(Reason::new(
+            "measurement_unjudged",
+            format!("This plan measured {gpr}% at {criterion}, for which the settings have no action limit."),
+        ))
+    };
+    own.map(consult::failed_measurement).or_else(|| related.map(of_related)).or_else(unjudged)
 }

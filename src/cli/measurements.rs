@@ -7,7 +7,7 @@ use std::{
 
 use anyhow::{Result, anyhow, bail};
 use chrono::{NaiveDateTime, Timelike};
-use clap::{ArgGroup, Args, Subcommand, ValueEnum};
+use clap::{ArgGroup, Args, Subcommand};
 
 use super::{
     Author, Context, Exit,
@@ -16,12 +16,11 @@ use super::{
 };
 use crate::{
     clock, control,
+    describe::ImportSummary,
     digest::Digest,
     gamma::{Normalisation, Tolerance},
     import::{self, DateOrder, Entry, Field, MAX_TABLE_BYTES, Options, Sheet},
     ops::measurements::*,
-    report::article::Block,
-    store::MeasurementRecord,
 };
 
 const PROBLEMS_SHOWN: usize = 20;
@@ -41,13 +40,18 @@ pub enum Measurements {
         listing: Listing,
     },
     /// Strike out a wrong entry; it stays on record
-    Void {
-        id: String,
-        #[arg(long, value_name = "NAME")]
-        by: String,
-        #[arg(long, value_name = "TEXT")]
-        why: String,
-    },
+    Void(Correction),
+    /// Take a voiding back
+    Restore(Correction),
+}
+
+#[derive(Args)]
+pub struct Correction {
+    id: String,
+    #[arg(long, value_name = "NAME")]
+    by: String,
+    #[arg(long, value_name = "TEXT")]
+    why: String,
 }
 
 #[derive(Args)]
@@ -57,7 +61,7 @@ pub struct Import {
     #[arg(long)]
     dry_run: bool,
     /// Name a column, as in gpr="Pass rate"; repeat for others
-    #[arg(long = "column", value_name = "FIELD=HEADER", value_parser = column)]
+    #[arg(long = "column", value_name = "FIELD=HEADER", value_parser = import::column_mapping)]
     columns: Vec<(Field, String)>,
     /// The QA device, where the file does not say
     #[arg(long, value_name = "NAME")]
@@ -120,22 +124,20 @@ pub struct Add {
     author: Author,
 }
 
-fn column(text: &str) -> Result<(Field, String), String> {
-    let fields: Vec<String> =
-        Field::value_variants().iter().filter_map(|field| Some(field.to_possible_value()?.get_name().into())).collect();
-    let pair = text
-        .split_once('=')
-        .and_then(|(field, header)| Some((Field::from_str(field.trim(), true).ok()?, header.trim().to_string())));
-    pair.ok_or(format!("write FIELD=HEADER, where FIELD is one of {}", fields.join(", ")))
-}
-
 impl Measurements {
     pub fn run(self, context: &Context) -> Result<Exit> {
         match self {
             Self::Import(import) => return import.run(context),
             Self::Add(add) => add.run(context)?,
             Self::List { plan, listing } => list(listing, &context.call(ListMeasurements { plan })?)?,
-            Self::Void { id, by, why } => say_lines(
+            Self::Restore(Correction { id, by, why }) => say_lines(
+                &[
+                    vec!["The measurement counts again.".into()],
+                    context.call(RestoreMeasurement(VoidMeasurement { id, by, why }))?,
+                ]
+                .concat(),
+            )?,
+            Self::Void(Correction { id, by, why }) => say_lines(
                 &[vec!["The measurement is void.".into()], context.call(VoidMeasurement { id, by, why })?].concat(),
             )?,
         }
@@ -178,23 +180,6 @@ fn list(listing: Listing, measurements: &[MeasurementSummary]) -> Result<()> {
     })
 }
 
-pub fn table(records: &[MeasurementRecord]) -> Block {
-    let row = |record: &MeasurementRecord| {
-        let (own, voided) =
-            (&record.measurement, record.voided.as_ref().map(|void| format!("void by {}: {}", void.by, void.why)));
-        [
-            record.id.short(),
-            own.date_text(),
-            own.subject.to_string(),
-            own.device.clone(),
-            own.criterion.to_string(),
-            format!("{}%", own.gpr),
-            voided.unwrap_or_default(),
-        ]
-    };
-    Block::table(["Measurement", "Date", "Of", "Device", "Criterion", "Rate", ""], records.iter().map(row))
-}
-
 impl Add {
     fn run(self, context: &Context) -> Result<()> {
         let now = clock::now().naive_local();
@@ -225,6 +210,7 @@ impl Add {
                     record.measurement.plan.short()
                 ))?,
                 Entered::AlreadyStored => say("This very measurement is stored already.")?,
+                Entered::Void(advice) => bail!("this very measurement is stored, and does not count: {advice}"),
                 Entered::Problem(problem) => bail!("the measurement is not stored: {problem}"),
             }
         }
@@ -247,65 +233,12 @@ impl Import {
         };
         let sheet = Sheet::read(&self.form.source(&bytes), &options)
             .map_err(|problem| anyhow!("cannot import {}: {problem}", self.file.display()))?;
-        let rows = || sheet.entries.iter().map(|(_, entry)| entry).enumerate();
-        let mut problems: BTreeMap<usize, String> =
-            rows().filter_map(|(index, entry)| Some((index, entry.clone().err()?))).collect();
-        let (indices, entries): (Vec<usize>, Vec<Entry>) =
-            rows().filter_map(|(index, entry)| Some((index, entry.clone().ok()?))).unzip();
-        // A file's name may hold a patient's, so the audit log gets its hash.
-        let source = format!("from the file with SHA-256 {}", Digest::of(&bytes));
         let added = control::call(
             &settings,
-            AddMeasurements { entries, dry_run: self.dry_run, by: self.author.name(), source },
+            AddMeasurements::from_sheet(&sheet, Digest::of(&bytes), self.dry_run, self.author.name()),
         )?;
-        let (mut kinds, mut known) = (BTreeMap::<String, Vec<f64>>::new(), 0);
-        for (index, outcome) in indices.into_iter().zip(added.outcomes) {
-            match outcome {
-                Entered::New(record) => {
-                    let own = record.measurement;
-                    let level = if Option::<i32>::from(own.subject).is_some() { "beams" } else { "whole plans" };
-                    let unlisted = if settings.clinic.criteria.iter().any(|listed| listed.criterion == own.criterion) {
-                        ""
-                    } else {
-                        " (not a criterion in the settings)"
-                    };
-                    kinds
-                        .entry(format!("{level} on {} at {}{unlisted}", own.device, own.criterion.in_full()))
-                        .or_default()
-                        .push(own.gpr);
-                }
-                Entered::AlreadyStored => known += 1,
-                Entered::Problem(problem) => drop(problems.insert(index, problem)),
-            }
-        }
-        let (new, verb) =
-            (kinds.values().map(Vec::len).sum::<usize>(), if self.dry_run { "would be imported" } else { "imported" });
-        let range = |rates: &[f64]| {
-            format!(
-                "{} to {}%",
-                rates.iter().copied().fold(f64::MAX, f64::min),
-                rates.iter().copied().fold(f64::MIN, f64::max)
-            )
-        };
-        say(format!(
-            "{} rows in the {} layout: {new} {verb}, {known} already stored, {} with problems.",
-            sheet.entries.len(),
-            sheet.layout,
-            problems.len()
-        ))?;
-        say_lines(
-            &kinds
-                .iter()
-                .map(|(kind, rates)| format!("  {} of {kind}: {}", rates.len(), range(rates)))
-                .collect::<Vec<_>>(),
-        )?;
-        if let Some(order) = sheet.inferred_order {
-            remark(format!(
-                "Dates are read {} first, since some fit no other order.",
-                if order == DateOrder::Dmy { "day" } else { "month" }
-            ));
-        }
-        say_lines(&added.consequences)?;
+        let ImportSummary { lines, problems, .. } = ImportSummary::of(&sheet, added, &settings.clinic, self.dry_run);
+        say_lines(&lines)?;
         if !problems.is_empty() {
             self.list_problems(&sheet, &problems)?;
         }

@@ -12,6 +12,7 @@ mod plans;
 mod qa;
 mod simulate;
 mod train;
+mod users;
 
 use std::{io::IsTerminal, path::PathBuf, process::ExitCode};
 
@@ -71,6 +72,9 @@ enum Command {
     Qa(qa::Qa),
     /// Who trained, commissioned, activated, suspended, imported or voided what, and when
     Audit(output::Listing),
+    /// Accounts and API tokens for the web console
+    #[command(subcommand)]
+    Users(users::Users),
 }
 
 /// How a command ended, when it has said all that there is to say.
@@ -158,6 +162,7 @@ fn run(command: Command, context: &Context) -> Result<Exit> {
         Command::Evaluate(evaluate) => evaluate.run(),
         Command::Models(models) => models.run(context),
         Command::Qa(qa) => qa.run(context),
+        Command::Users(users) => users.run(context),
         Command::Audit(listing) => qa::audit(context, listing),
     }
 }

@@ -13,7 +13,8 @@ use super::{
 use crate::{
     commission::{self, Commissioning},
     control,
-    model::{Feature, MAX_FILE_BYTES, Model, ModelCard},
+    describe::{self, ListedModel},
+    model::{MAX_FILE_BYTES, Model, ModelCard},
     ops::{
         Blob,
         history::FetchHistory,
@@ -23,7 +24,7 @@ use crate::{
         routine::Suspend,
     },
     platform,
-    report::{article::Block, commissioning, pages, results},
+    report::{article::Block, commissioning, pages},
     settings::Settings,
     store::ModelRecord,
     time::to_the_minute,
@@ -121,30 +122,12 @@ impl Models {
     }
 }
 
-#[derive(serde::Serialize)]
-struct Listed {
-    state: &'static str,
-    deciding_criteria: Vec<String>,
-    #[serde(flatten)]
-    record: ModelRecord,
-}
-
-impl From<ModelRecord> for Listed {
-    fn from(record: ModelRecord) -> Self {
-        Self {
-            state: record.state.word(),
-            deciding_criteria: record.state.deciding().iter().map(|criterion| criterion.name()).collect(),
-            record,
-        }
-    }
-}
-
 fn list(listing: Listing, records: Vec<ModelRecord>) -> Result<()> {
     let header = ["id", "added", "state", "algorithm", "machines", "device", "level", "deciding_criteria", "simulated"];
     listing.print(
-        &records.into_iter().map(Listed::from).collect::<Vec<_>>(),
+        &records.into_iter().map(ListedModel::from).collect::<Vec<_>>(),
         header,
-        |Listed { state, deciding_criteria, record }| {
+        |ListedModel { state, deciding_criteria, record }| {
             let ModelRecord { id, added_at, algorithm, scope, level, simulated, .. } = record;
             [
                 id.short(),
@@ -161,47 +144,11 @@ fn list(listing: Listing, records: Vec<ModelRecord>) -> Result<()> {
     )
 }
 
-pub fn card_blocks(card: &ModelCard) -> Vec<Block> {
-    let name =
-        |target: &crate::model::Target| format!("{} below {}%", target.goal.criterion.name(), target.goal.limit.0);
-    let mut blocks = vec![results::card_facts(card), results::thresholds(card)];
-    blocks.push(results::breakdown(
-        "Cross-validation",
-        card.targets.iter().map(|target| (name(target), &target.cross_validation)),
-    ));
-    for (index, target) in card.targets.iter().enumerate() {
-        blocks.extend(
-            target
-                .test
-                .as_ref()
-                .map(|test| Block::Table(results::comparison(&format!("Held out: {}", name(target)), test))),
-        );
-        let mut features: Vec<&Feature> =
-            card.features.iter().filter(|feature| feature.influence(index) >= 0.05).collect();
-        features.sort_by(|a, b| b.influence(index).total_cmp(&a.influence(index)));
-        let strongest: Vec<String> = features
-            .iter()
-            .take(4)
-            .map(|feature| format!("{} ({:.1} points)", feature.id, feature.influence(index)))
-            .collect();
-        blocks.extend(
-            (!strongest.is_empty())
-                .then(|| Block::Paragraph(format!("Largest partial dependence: {}", strongest.join(", ")))),
-        );
-    }
-    blocks
-}
-
 fn show(listing: Listing, details: &ModelDetails) -> Result<()> {
-    let listed = Listed::from(details.record.clone());
+    let listed = ListedModel::from(details.record.clone());
     match listing.format {
         Format::Csv => list(listing, vec![listed.record]),
-        Format::Json => {
-            let mut object = serde_json::to_value(&listed)?;
-            (object["card"], object["audit"]) =
-                (serde_json::to_value(&details.card)?, serde_json::to_value(&details.audit)?);
-            say_json(&object)
-        }
+        Format::Json => say_json(&describe::model_json(details)),
         Format::Table => {
             let state = &listed.record.state;
             let or_none = |items: Vec<String>| if items.is_empty() { "none".into() } else { items.join(", ") };
@@ -228,7 +175,17 @@ fn show(listing: Listing, details: &ModelDetails) -> Result<()> {
                     ),
                 ),
             ]);
-            say_blocks(&[vec![facts], card_blocks(&details.card), vec![qa::audit_table(&details.audit)]].concat())
+            say_blocks(
+                &[
+                    vec![facts],
+                    describe::card(&details.card),
+                    describe::to_review(&details.to_review)
+                        .into_iter()
+                        .chain([describe::audit_table(&details.audit)])
+                        .collect(),
+                ]
+                .concat(),
+            )
         }
     }
 }

@@ -5,8 +5,13 @@ use std::{fs, io::Write, path::Path};
 use anyhow::{Context as _, Result};
 use tokio::runtime::Runtime;
 
-use super::{Context, Exit, UsageError, output::say};
-use crate::{deliver::Courier, node::Node, ops::rendering, platform, settings::ANNOTATED, store::Installation};
+use super::{
+    Context, Exit, UsageError,
+    output::{say, say_lines},
+};
+use crate::{
+    deliver::Courier, describe, node::Node, ops::rendering, platform, settings::ANNOTATED, store::Installation,
+};
 
 pub fn init(folder: &Path) -> Result<Exit> {
     let path = folder.join("psqa.toml");
@@ -42,19 +47,12 @@ pub fn check(context: &Context) -> Result<Exit> {
     let runtime = Runtime::new()?;
     let mut failed = false;
     for destination in &settings.destinations {
-        match runtime.block_on(Courier::new(&settings.node.ae_title, destination).probe()) {
-            Ok(formats) => {
-                say(format!("{}: answers", destination.name))?;
-                for (format, answer) in formats {
-                    failed |= answer.is_err();
-                    say(format!("  {format}: {}", answer.unwrap_or_else(|problem| format!("FAILED: {problem}"))))?;
-                }
-            }
-            Err(problem) => {
-                failed = true;
-                say(format!("{}: FAILED: {problem}", destination.name))?;
-            }
-        }
+        let (lines, works) = describe::probe(
+            &destination.name,
+            runtime.block_on(Courier::new(&settings.node.ae_title, destination).probe()),
+        );
+        say_lines(&lines)?;
+        failed |= !works;
     }
     Ok(Exit::failed_if(failed))
 }

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, path::PathBuf};
 
 use anyhow::{Context as _, Result};
 use clap::{Args, Subcommand};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{
     Author, Context, Exit, files,
@@ -13,14 +13,16 @@ use super::{
 use crate::{
     assess::{Assessment, Prediction, Verdict},
     control,
+    describe::{self, merged, shadow_predictions, trail},
     dicom::file::MAX_OBJECT_BYTES,
     ops::{
         Blob,
         history::{ImportPlans, Imported},
         plans::*,
         rendering,
+        review::ReviewPlan,
     },
-    report::{Document, article::Block, text},
+    report::{Document, text},
     time::to_the_minute,
 };
 
@@ -82,6 +84,10 @@ pub enum Plans {
         #[command(flatten)]
         author: Author,
     },
+    /// Take a plan off the list to measure, with a reason; its verdict stays
+    SignOff(Review),
+    /// Order a measurement; it supersedes a low-risk report
+    Order(Review),
     /// Store past plans to learn from; never sends a report
     Import {
         #[arg(required = true, value_name = "PATH")]
@@ -89,6 +95,21 @@ pub enum Plans {
         #[command(flatten)]
         author: Author,
     },
+}
+
+#[derive(Args)]
+pub struct Review {
+    id: String,
+    #[arg(long, value_name = "NAME")]
+    by: String,
+    #[arg(long, value_name = "TEXT")]
+    why: String,
+}
+
+impl Review {
+    fn run(self, context: &Context, orders_measurement: bool) -> Result<()> {
+        output::say_lines(&context.call(ReviewPlan { id: self.id, orders_measurement, by: self.by, why: self.why })?)
+    }
 }
 
 impl Assess {
@@ -139,27 +160,14 @@ impl Plans {
             }
             Self::Reassess { id, author } => {
                 let (plan, changed) = context.call(Reassess { id, by: author.name() })?;
-                let consequence = if changed {
-                    "A new report supersedes the old one."
-                } else {
-                    "The result is the same, so there is no new report."
-                };
-                say(format!(
-                    "Plan {}: {}. {consequence}",
-                    plan.id.short(),
-                    plan.finding.verdict.map_or("", Verdict::in_words)
-                ))?;
+                say(describe::reassessment(&plan, changed))?;
             }
+            Self::SignOff(review) => review.run(context, false)?,
+            Self::Order(review) => review.run(context, true)?,
             Self::Import { paths, author } => return import(context, &paths, &author),
         }
         Ok(Exit::Done)
     }
-}
-
-fn merged(objects: impl IntoIterator<Item = Value>) -> Value {
-    let fields =
-        objects.into_iter().filter_map(|object| if let Value::Object(fields) = object { Some(fields) } else { None });
-    Value::Object(fields.flatten().collect())
 }
 
 fn deliveries(plan: &PlanSummary) -> String {
@@ -229,33 +237,10 @@ fn predictions_csv(listing: Listing, assessment: &Assessment) -> Result<()> {
     )
 }
 
-fn shadow_predictions(assessment: &Assessment) -> Option<Block> {
-    let row = |own: &Prediction| {
-        [
-            own.model.short(),
-            own.subject.to_string(),
-            own.criterion.name(),
-            format!("{:.2}%", own.gpr),
-            format!("{:.2}%", own.lower),
-            own.flagged.to_string(),
-        ]
-    };
-    let rows: Vec<_> = assessment.predictions.iter().filter(|prediction| prediction.shadow).map(row).collect();
-    (!rows.is_empty()).then(|| {
-        Block::table(
-            ["In shadow (not in the report)", "Of", "Criterion", "Predicted", "95% lower bound", "Flagged"],
-            rows,
-        )
-    })
-}
-
 fn show(listing: Listing, details: &PlanDetails) -> Result<()> {
     let PlanDetails { summary, record, assessment, .. } = details;
     match (listing.format, assessment) {
-        (Format::Json, _) => {
-            let more = json!({"stored_file": details.stored_file, "sender": record.sender, "reports": record.reports, "measurements": details.measurements, "audit": details.audit, "reproduced": details.reproduced});
-            say_json(&merged([serde_json::to_value(summary)?, serde_json::to_value(assessment)?, more]))
-        }
+        (Format::Json, _) => say_json(&describe::plan_json(details)),
         (Format::Csv, Some(assessment)) => predictions_csv(listing, assessment),
         (Format::Csv, None) => list(listing, std::slice::from_ref(summary)),
         (Format::Table, _) => {
@@ -276,55 +261,6 @@ fn show(listing: Listing, details: &PlanDetails) -> Result<()> {
             say_blocks(&trail(details))
         }
     }
-}
-
-/// What an auditor asks for.
-fn trail(details: &PlanDetails) -> Vec<Block> {
-    let PlanDetails { summary, record, assessment, .. } = details;
-    let source = record.sender.as_ref().map_or("by import".into(), |sender| format!("from {sender}"));
-    let mut facts = vec![
-        ("Received".to_string(), format!("{} {source}", to_the_minute(record.received_at))),
-        ("Stored bytes".into(), details.stored_file.display().to_string()),
-    ];
-    if let Some(assessment) = assessment {
-        facts.push((
-            "Assessed".into(),
-            format!("{} by psqa {}", to_the_minute(assessment.assessed_at), assessment.software_version),
-        ));
-        facts.extend(assessment.models.iter().map(|opinion| ("Model".into(), opinion.model.to_string())));
-        facts.extend(
-            (assessment.verdict == Verdict::LowRisk).then(|| ("Why not measured".into(), assessment.why_cleared())),
-        );
-    }
-    let reproduced = |same: bool| {
-        if same { "from the stored bytes: the same result" } else { "from the stored bytes: a DIFFERENT result" }
-    };
-    facts.extend(details.reproduced.map(|same| ("Computed again".into(), reproduced(same).into())));
-    let delivery = |own: &DeliverySummary| {
-        [
-            own.destination.clone(),
-            own.format.to_string(),
-            own.state.as_str().into(),
-            own.finished_at.map(to_the_minute).unwrap_or_default(),
-            own.detail.clone(),
-        ]
-    };
-    let reports = (1..).zip(&record.reports).map(|(number, report): (usize, _)| {
-        [number.to_string(), to_the_minute(report.issue.at), report.verdict.as_str().into()]
-    });
-    let tables = [
-        assessment.as_ref().and_then(shadow_predictions),
-        (!summary.deliveries.is_empty()).then(|| {
-            Block::table(
-                ["Destination", "Format", "State", "At", "Receipt or error"],
-                summary.deliveries.iter().map(delivery),
-            )
-        }),
-        (record.reports.len() > 1).then(|| Block::table(["Report", "Issued", "Verdict"], reports)),
-        (!details.measurements.is_empty()).then(|| super::measurements::table(&details.measurements)),
-        (!details.audit.is_empty()).then(|| super::qa::audit_table(&details.audit)),
-    ];
-    [Block::Facts(facts)].into_iter().chain(tables.into_iter().flatten()).collect()
 }
 
 #[derive(Default)]

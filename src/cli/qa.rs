@@ -8,14 +8,14 @@ use super::{
     output::{Format, Listing, say, say_blocks, say_json, say_lines},
 };
 use crate::{
+    describe::{self, audit_row},
     ops::{
         ListAudit,
         alerts::Acknowledge,
         routine::{Checked, DailyCheck, MonthlyCheck, RecordEvent},
-        status::{ClearedPlan, ModelStatus, Overview, QaStatus},
+        status::{ModelStatus, Overview, QaStatus},
     },
-    report::{article::Block, numbers::percent, results, text},
-    store::AuditEntry,
+    report::{article::Block, text},
     time::to_the_minute,
 };
 
@@ -112,18 +112,7 @@ fn cleared_plans(model: &ModelStatus) -> Option<Vec<Block>> {
         plans.len(),
         to_the_minute(since)
     );
-    let row = |plan: &ClearedPlan| {
-        [
-            plan.id.short(),
-            to_the_minute(plan.cleared_at),
-            plan.patient_id.clone(),
-            plan.plan_label.clone(),
-            plan.measured.to_string(),
-        ]
-    };
-    let table = (!plans.is_empty())
-        .then(|| Block::table(["Plan to review", "Cleared", "Patient id", "Label", "Measured"], plans.iter().map(row)));
-    Some([Block::Paragraph(title)].into_iter().chain(table).collect())
+    Some([Block::Paragraph(title)].into_iter().chain(describe::to_review(plans)).collect())
 }
 
 fn status(listing: Listing, overview: &Overview) -> Result<()> {
@@ -160,59 +149,11 @@ fn status(listing: Listing, overview: &Overview) -> Result<()> {
 }
 
 fn model_blocks(model: &ModelStatus) -> Vec<Block> {
-    let record = &model.record;
-    let mut facts = vec![(
-        "Model".to_string(),
-        format!(
-            "{} is {} for {} on {}",
-            record.id.short(),
-            model.state,
-            record.scope.machine_names().join(", "),
-            record.scope.device
-        ),
-    )];
-    if let Some(validation) = &record.state.validation {
-        let (monthly, yearly) = (validation.monthly_due().date_naive(), validation.yearly_due().date_naive());
-        facts.push((
-            "Checks".into(),
-            format!(
-                "daily last on {}; monthly due {monthly}; revalidation due {yearly}",
-                to_the_minute(validation.last_daily)
-            ),
-        ));
-    }
-    if let Some(progress) = &model.progress {
-        let triage = &progress.triage;
-        facts.push((
-            "Plans".into(),
-            format!(
-                "{} predicted, {} then measured, {} measurements saved",
-                progress.predicted, progress.measured, progress.measurements_saved
-            ),
-        ));
-        facts.push((
-            "Sensitivity".into(),
-            format!(
-                "{}; {} of {} measured failures were flagged",
-                results::sensitivity(triage),
-                triage.caught,
-                triage.failures
-            ),
-        ));
-        facts.extend(progress.charts.named().map(|(finding, chart)| {
-            ("Drift chart".into(), format!("{} of its limit: {}", percent(chart.level()), finding.to_lowercase()))
-        }));
-    }
-    [vec![Block::Facts(facts), Block::Bullets(model.due.clone())], cleared_plans(model).unwrap_or_default()].concat()
-}
-
-fn audit_row(entry: &AuditEntry) -> [String; 5] {
-    let subject = entry.subject.parse::<crate::digest::Digest>().map_or(entry.subject.clone(), |id| id.short());
-    [to_the_minute(entry.at), entry.by.clone(), entry.action.clone(), subject, entry.detail.clone()]
-}
-
-pub fn audit_table(entries: &[AuditEntry]) -> Block {
-    Block::table(["Audit log", "By", "Action", "Of", ""], entries.iter().map(audit_row))
+    [
+        vec![Block::Facts(describe::standing(model)), Block::Bullets(model.due.clone())],
+        cleared_plans(model).unwrap_or_default(),
+    ]
+    .concat()
 }
 
 pub fn audit(context: &Context, listing: Listing) -> Result<Exit> {

@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use clap::Args;
 
 use super::{
-    Author, Context, Exit, UsageError, models,
+    Author, Context, Exit, UsageError,
     output::{self, remark, say},
 };
 use crate::{
@@ -111,7 +111,7 @@ impl Train {
             &settings,
             AddModel { file: Blob(trained.model.to_bytes()?), imported: false, by: self.author.name() },
         )?;
-        output::say_blocks(&models::card_blocks(&trained.model.card))?;
+        output::say_blocks(&crate::describe::card(&trained.model.card))?;
         trained.notes.iter().try_for_each(|note| say(format!("\nNote: {note}")))?;
         remark(format!("\nNext: psqa models commission {} --by NAME", id.short()));
         say(id)?;

@@ -65,7 +65,12 @@ impl Sheet {
         let wanted =
             format!("{mapped}a passing rate and a patient id (name other columns as in --column gpr=\"Pass rate\")");
         let table = Table::read(source, &wanted, |header| recognise(header, &options.columns).is_some())?;
-        let (layout, columns) = recognise(&table.header, &options.columns).ok_or(wanted)?;
+        let (layout, mut columns) = recognise(&table.header, &options.columns).ok_or(wanted)?;
+        if let Some(index) = (0..table.header.len()).find(|&index| {
+            !columns.values().flatten().any(|&used| used == index) && says_only_local_or_global(&table, index)
+        }) {
+            columns.entry(Field::Normalisation).or_insert(vec![index]);
+        }
         let reader =
             Reader { columns, options, device: options.device.as_deref().or(layout.device), width: table.header.len() };
         reader.check_columns(&table.header)?;
@@ -205,5 +210,31 @@ fn normalisation(text: &str) -> Result<Normalisation, String> {
             Ok(Normalisation::Global)
         }
         _ => Err(format!("{text:?} is neither global nor local")),
+    }
+}
+
+/// Such a column is the normalisation under whatever heading, or local gamma would be stored as global.
+fn says_only_local_or_global(table: &Table, column: usize) -> bool {
+    let mut words = table
+        .rows
+        .iter()
+        .filter_map(|(_, cells)| cells.get(column))
+        .map(|cell| key(cell).replace("gamma", ""))
+        .filter(|word| !word.is_empty())
+        .peekable();
+    words.peek().is_some() && words.all(|word| word == "local" || word == "global")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn local_gamma_is_recognised_under_any_heading() {
+        let text = "patient_id,date,device,criterion,gpr,Method\n1,2024-01-02,D,3%/2mm,97,Local gamma\n2,2024-01-02,D,3%/2mm,97,GLOBAL\n";
+        let sheet =
+            Sheet::read(&Source { bytes: text.as_bytes(), encoding: None, sheet: None }, &Options::default()).unwrap();
+        let read: Vec<_> = sheet.entries.into_iter().map(|(_, entry)| entry.unwrap().normalisation).collect();
+        assert_eq!(read, [Some(Normalisation::Local), Some(Normalisation::Global)]);
     }
 }

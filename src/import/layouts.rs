@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use clap::ValueEnum;
+
 use super::table::key;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
@@ -26,6 +28,16 @@ pub enum Field {
 }
 
 use Field::*;
+
+/// Reads `FIELD=HEADER`.
+pub fn column_mapping(text: &str) -> Result<(Field, String), String> {
+    let fields: Vec<String> =
+        Field::value_variants().iter().filter_map(|field| Some(field.to_possible_value()?.get_name().into())).collect();
+    let pair = text
+        .split_once('=')
+        .and_then(|(field, header)| Some((Field::from_str(field.trim(), true).ok()?, header.trim().to_string())));
+    pair.ok_or(format!("write FIELD=HEADER, where FIELD is one of {}", fields.join(", ")))
+}
 
 type Columns = &'static [(Field, &'static [&'static str])];
 

@@ -10,7 +10,7 @@ mod table;
 
 pub use dates::{DateOrder, parse_date};
 pub use entries::{Entry, Options, Sheet};
-pub use layouts::Field;
+pub use layouts::{Field, column_mapping};
 pub use matching::{KnownPlan, Matcher};
 pub use numbers::rate;
 pub use table::{MAX_TABLE_BYTES, Source, inert};

@@ -168,7 +168,7 @@ fn weighted_quantile(mut values: &mut [(u64, f64)], mut share: f64) -> f64 {
     f64::from_bits(values[0].0)
 }
 
-fn rows(layers: &[Layer]) -> Vec<Row> {
+pub fn rows(layers: &[Layer]) -> Vec<Row> {
     let first = layers.iter().map(|layer| layer.boundaries_mm[0]).fold(f64::MIN, max);
     let last = layers.iter().map(|layer| layer.boundaries_mm[layer.pairs()]).fold(f64::MAX, min);
     let rounded = layers.iter().flat_map(|layer| &layer.boundaries_mm).map(|mm| (mm * 1e6).round() / 1e6);
@@ -183,7 +183,7 @@ fn rows(layers: &[Layer]) -> Vec<Row> {
     edges.windows(2).map(row).collect()
 }
 
-fn add_cells(
+pub fn add_cells(
     cells: &mut Vec<Cell>,
     rows: &mut [Row],
     layers: &[std::sync::Arc<[f64]>],

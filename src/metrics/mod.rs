@@ -8,6 +8,7 @@ pub mod features;
 mod motion;
 pub mod reference;
 mod speeds;
+pub mod timeline;
 mod union_area;
 mod values;
 

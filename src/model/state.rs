@@ -37,6 +37,8 @@ pub struct ModelState {
     pub suspension: Option<Suspension>,
     /// Planning-system versions that revalidation added to the card's scope.
     pub added_systems: BTreeSet<PlanningSystem>,
+    /// From the last good check to each suspension. The plans cleared then stay listed for review.
+    pub doubted: Vec<(Moment, Moment)>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -67,6 +69,8 @@ pub struct Suspension {
     pub why: String,
     /// Plans cleared after this may need measuring.
     pub last_good_check: Option<Moment>,
+    /// Those that were upgraded or repaired. Each needs plans of its own to lift this.
+    pub machines: BTreeSet<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -108,6 +112,7 @@ impl ModelState {
             validation: None,
             suspension: None,
             added_systems: BTreeSet::new(),
+            doubted: Vec::new(),
         }
     }
 

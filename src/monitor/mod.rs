@@ -30,6 +30,7 @@ pub struct Frozen {
     pub rates: Vec<(Subject, f64, f64)>,
     pub flagged: bool,
     pub unfamiliar: bool,
+    pub machine: String,
     pub planning_system: PlanningSystem,
 }
 
@@ -54,7 +55,8 @@ pub struct Followed {
 pub struct Observed {
     pub frozen: Frozen,
     pub recorded_at: Moment,
-    pub measured_on: chrono::NaiveDate,
+    /// Midnight if only the day is known.
+    pub measured_at: chrono::NaiveDateTime,
     pub pairs: Vec<Pair>,
     /// The inverse of its chance of having been measured.
     pub weight: f64,
@@ -80,6 +82,7 @@ impl Frozen {
             rates: predictions.map(|prediction| (prediction.subject, prediction.gpr, prediction.lower)).collect(),
             flagged: opinion.flagged,
             unfamiliar: opinion.unfamiliar,
+            machine: assessment.machine.clone()?,
             planning_system: assessment.planning_system.clone()?,
         })
     }
@@ -134,20 +137,21 @@ pub fn observe(card: &ModelCard, followed: &[Followed]) -> Vec<Observed> {
         Some(Observed {
             frozen: frozen.clone(),
             recorded_at: firsts.iter().map(|attempt| attempt.recorded_at).min()?,
-            measured_on: firsts.iter().map(|attempt| attempt.measurement.date.date()).min()?,
+            measured_at: firsts.iter().map(|attempt| attempt.measurement.date).min()?,
             pairs,
             weight: sampling.weight(*selection),
             chance_if_cleared: sampling.chance_if_cleared(*selection),
         })
     };
     let mut observed: Vec<Observed> = followed.iter().filter_map(observed).collect();
-    observed.sort_by_key(|plan| (plan.recorded_at, plan.measured_on, plan.frozen.at));
+    observed.sort_by_key(|plan| (plan.recorded_at, plan.measured_at.date(), plan.frozen.at));
     observed
 }
 
 impl Observed {
+    /// A result of the same day counts only if its time, or its plan's arrival, shows that it came later.
     pub fn is_after(&self, moment: Moment) -> bool {
-        self.recorded_at > moment && self.measured_on >= moment.date_naive()
+        self.recorded_at > moment && (self.frozen.at > moment || self.measured_at > moment.naive_local())
     }
 
     pub fn has_failed(&self, card: &ModelCard) -> bool {

@@ -13,6 +13,8 @@ use tracing::{error, warn};
 use super::{Op, Ops, Result, audit, refused, sign};
 use crate::{
     digest::Digest,
+    model::ModelId,
+    plan::PlanId,
     store::{ALERTS, Alert, Change, UNANNOUNCED},
     time::{Moment, to_the_minute},
 };
@@ -36,6 +38,15 @@ pub(super) fn raise(
     change.put(ALERTS, id, &alert)?;
     change.push(UNANNOUNCED, &alert)?;
     Ok(Some(alert.text))
+}
+
+pub(super) fn missed_failure(change: &mut Change, model: ModelId, plan: PlanId, now: Moment) -> Result<Option<String>> {
+    let text = format!(
+        "Model {} missed a failure: it did not flag plan {}, which then failed its measurement.",
+        model.short(),
+        plan.short()
+    );
+    raise(change, "missed_failure", format!("{model} {plan}"), text, now)
 }
 
 impl Ops {
@@ -101,7 +112,7 @@ impl Ops {
         Ok(())
     }
 
-    pub(super) fn open_alerts(&self) -> Result<Vec<Alert>> {
+    pub fn open_alerts(&self) -> Result<Vec<Alert>> {
         let mut alerts: Vec<Alert> =
             self.store.all(ALERTS, "")?.into_iter().filter(|alert| alert.acknowledged.is_none()).collect();
         alerts.sort_by_key(|alert| alert.at);

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Blob, Op, Ops, Result, audit, refused, reporting::Arrival, sign};
+use super::{Blob, Op, Ops, Result, audit, refused, reporting::Arrival, sign, worklist::put_plan};
 use crate::{
     assess::{self, Clinic, Purpose},
     dicom::rtplan,
@@ -61,9 +61,12 @@ impl Op for ImportPlans {
             });
         }
         let mut change = ops.store.change();
-        for (id, record) in &records {
-            if change.get(PLANS, id)?.is_none() {
-                change.put(PLANS, id, record)?;
+        let mut records: Vec<PlanRecord> = records.into_values().collect();
+        records.sort_by_key(|record| record.plan_date);
+        for record in &mut records {
+            if change.get(PLANS, record.id)?.is_none() {
+                record.order = ops.store.next_key()?;
+                put_plan(&mut change, record)?;
             }
         }
         if !records.is_empty() {

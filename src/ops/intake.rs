@@ -19,12 +19,17 @@ const MOST_ATTEMPTS: u32 = 3;
 const RESERVED_BYTES: u64 = 32 << 20;
 
 impl Ops {
+    pub fn check_room_for(&self, bytes: u64) -> Result<()> {
+        if self.store.free_bytes()? < RESERVED_BYTES + bytes {
+            Err(refused("the disk of the data directory is full"))
+        } else {
+            Ok(())
+        }
+    }
+
     /// When this returns, the plan and its job are on disk.
     pub fn receive(&self, plan: &Envelope, sender: &str, now: Moment) -> Result<()> {
-        if self.store.free_bytes()? < RESERVED_BYTES + plan.body.len() as u64 {
-            self.check_disk(now)?;
-            return Err(refused("the disk of the data directory is full"));
-        }
+        self.check_room_for(plan.body.len() as u64).or_else(|full| self.check_disk(now).and(Err(full)))?;
         let object = self.store.objects.put(&plan.to_file().map_err(refused)?)?;
         self.store.append(JOBS, &Job { object, sender: sender.into(), received_at: now, attempts: 0 })?;
         self.changes.send_replace(());
@@ -81,6 +86,9 @@ impl Ops {
             )?;
         }
         self.commit(change)?;
+        report.iter().for_each(|report| {
+            *self.recent().reports_by_verdict.entry(report.verdict.as_str().into()).or_default() += 1
+        });
         match report {
             Some(report) => info!("plan {id} from {:?}: {}", job.sender, report.verdict.as_str()),
             None => info!("plan {id} from {:?}: already reported with the same result", job.sender),

@@ -189,7 +189,7 @@ fn validation_to_go_live(
         .filter(|old| old.state.suspension.is_none())
         .filter_map(|old| Some(old.state.validation.as_ref()?.last_monthly));
     validation.last_monthly = checks.fold(validation.last_monthly, Moment::max);
-    match (validation.overdue(now, grace_days), watch.charts().drift()) {
+    match (validation.overdue(now, grace_days), watch.failed_monthly().or(watch.charts().drift().map(String::from))) {
         (Some(Cause::MonthlyOverdue), _) => {
             Err(refused(format!("the monthly check of model {id} is overdue. {monthly_advice}")))
         }
@@ -197,7 +197,7 @@ fn validation_to_go_live(
             Err(refused(format!("model {id} was validated over a year ago. {}", revalidation_advice(record))))
         }
         (None, Some(finding)) => {
-            Err(refused(format!("model {id} has drifted. {finding}. {}", revalidation_advice(record))))
+            Err(refused(format!("model {id} has drifted: {finding}. {}", revalidation_advice(record))))
         }
         (None, None) => {
             Ok((Validation { last_daily: now, ..validation }, "its earlier end-to-end test still holds".into()))
@@ -308,6 +308,11 @@ impl Op for Revalidate {
                 shift.abs()
             ))),
         };
+        for machine in record.state.suspension.iter().flat_map(|suspension| &suspension.machines) {
+            let own: Vec<&Observed> =
+                new.iter().copied().filter(|plan| plan.frozen.machine.eq_ignore_ascii_case(machine)).collect();
+            steady(monitor::latest(&own).map_err(|count| refused(format!("the event was on {machine}, so revalidating takes {REFERENCE_PLANS} newly measured plans of that machine, and it has {count}")))?)?;
+        }
         let mut said = vec![format!(
             "The latest {REFERENCE_PLANS} plans show no shift in the residuals ({:+.2} standard deviations).",
             steady(plans)?

@@ -1,15 +1,21 @@
 //! Entering, listing and voiding measured passing rates.
 
-use std::{collections::BTreeSet, fmt::Display};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt::Display,
+};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Op, Ops, Result, audit, only_one, refused, sign, sign_with_reason};
+use super::{Op, Ops, Result, audit, only_one, refused, sign, sign_with_reason, worklist::put_plan};
 use crate::{
-    import::{Entry, KnownPlan, Matcher},
+    digest::Digest,
+    gamma::Subject,
+    import::{Entry, KnownPlan, Matcher, Sheet},
+    model::Level,
     monitor::{self, Attempt},
     plan::PlanId,
-    store::{MEASUREMENTS, MeasurementRecord, PLANS},
+    store::{Change, MEASUREMENTS, MODELS, MeasurementRecord, PLANS, PlanRecord, Signature},
     time::Moment,
 };
 
@@ -32,14 +38,57 @@ impl Ops {
         ))
     }
 
+    /// Takes the records that this change adds, voids or restores.
+    fn update_measured(&self, change: &mut Change, plan: PlanId, changed: &[MeasurementRecord]) -> Result<()> {
+        let stored = self.measurement_records(format!("{plan}/"))?;
+        let all = stored.iter().filter(|old| changed.iter().all(|new| new.id != old.id)).chain(changed);
+        let subjects: BTreeSet<Subject> =
+            all.filter(|record| record.voided.is_none()).map(|record| record.measurement.subject).collect();
+        let Some(record) = change.get(PLANS, plan)? else { return Ok(()) };
+        let in_every_beam =
+            !subjects.is_empty() && record.beams.iter().all(|beam| subjects.contains(&Subject::Beam(beam.0)));
+        put_plan(change, &PlanRecord { measured: in_every_beam || subjects.contains(&Subject::Plan), ..record })
+    }
+
+    /// A device's name in another spelling would otherwise leave a model unwatched in silence.
+    fn unwatched<'a>(&self, records: impl Iterator<Item = &'a MeasurementRecord>) -> Result<Vec<String>> {
+        let mut models = self.store.all(MODELS, "")?;
+        models.retain(|model| model.state.is_predicting());
+        let level = |subject| if subject == Subject::Plan { Level::Plan } else { Level::Beam };
+        let kinds: BTreeSet<(String, String)> = records
+            .map(|record| (&record.measurement.device, level(record.measurement.subject)))
+            .filter(|(device, level)| {
+                !models.is_empty()
+                    && !models.iter().any(|model| model.level == *level && model.scope.has_device(device))
+            })
+            .map(|(device, level)| (device.clone(), level.to_string()))
+            .collect();
+        let in_use: BTreeSet<String> =
+            models.iter().map(|model| format!("{} results on {:?}", model.level, model.scope.device)).collect();
+        let in_use = Vec::from_iter(in_use).join(", ");
+        Ok(kinds
+            .iter()
+            .map(|(device, level)| {
+                format!("The {level} results on {device:?} test no model in use; those take {in_use}.")
+            })
+            .collect())
+    }
+
     /// A result can undo an all-clear and the model behind it. Gives what followed, in words.
     fn follow_results(&self, plans: &BTreeSet<PlanId>, now: Moment) -> Result<Vec<String>> {
-        let mut consequences = Vec::new();
-        for &plan in plans {
+        let (mut consequences, mut concerned, old_alerts) = (Vec::new(), plans.clone(), self.open_alerts()?);
+        for record in plans.iter().filter_map(|plan| self.store.get(PLANS, plan).transpose()) {
+            let record = record?;
+            concerned.extend(self.relatives(record.id, record.lineage, record.likeness)?);
+        }
+        for plan in concerned {
             if let Some(report) = self.correct_report(plan, now)? {
                 consequences.push(format!("Plan {} has a new report: {}.", plan.short(), report.verdict.in_words()));
             }
         }
+        let new_alerts =
+            self.open_alerts()?.into_iter().filter(|alert| old_alerts.iter().all(|old| old.id != alert.id));
+        consequences.extend(new_alerts.map(|alert| alert.text));
         consequences.extend(self.watch_models(now)?);
         Ok(consequences)
     }
@@ -54,10 +103,24 @@ pub struct AddMeasurements {
     pub source: String,
 }
 
+impl AddMeasurements {
+    /// A file's name may hold a patient's, so the audit log gets its hash.
+    pub fn from_sheet(sheet: &Sheet, file: Digest, dry_run: bool, by: String) -> Self {
+        Self {
+            entries: sheet.entries.iter().filter_map(|(_, entry)| entry.clone().ok()).collect(),
+            dry_run,
+            by,
+            source: format!("from the file with SHA-256 {file}"),
+        }
+    }
+}
+
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Entered {
     New(Box<MeasurementRecord>),
     AlreadyStored,
+    /// It is stored, and does not count. With how to restore it.
+    Void(String),
     Problem(String),
 }
 
@@ -99,7 +162,7 @@ impl Op for AddMeasurements {
         let matcher = Matcher::new(plans, &settings.clinic, now.date_naive());
         let matched: Vec<_> = self.entries.iter().map(|entry| matcher.measurement(entry)).collect();
         let mut change = ops.store.change();
-        let (mut outcomes, mut touched, mut count) = (Vec::new(), BTreeSet::new(), 0);
+        let (mut outcomes, mut touched, mut count) = (Vec::new(), BTreeMap::<PlanId, Vec<MeasurementRecord>>::new(), 0);
         for measurement in matched {
             let record = match measurement {
                 Ok(measurement) => MeasurementRecord {
@@ -115,22 +178,33 @@ impl Op for AddMeasurements {
                     continue;
                 }
             };
-            if change.get(MEASUREMENTS, record.key())?.is_some() {
-                outcomes.push(Entered::AlreadyStored);
+            if let Some(stored) = change.get(MEASUREMENTS, record.key())? {
+                let advice = |void: Signature| {
+                    format!(
+                        "{} voided it on {}; `psqa measurements restore {}` makes it count again",
+                        void.by,
+                        void.at.date_naive(),
+                        stored.id.short()
+                    )
+                };
+                outcomes.push(stored.voided.map_or(Entered::AlreadyStored, |void| Entered::Void(advice(void))));
                 continue;
             }
             change.put(MEASUREMENTS, record.key(), &record)?;
-            touched.insert(record.measurement.plan);
+            touched.entry(record.measurement.plan).or_default().push(record.clone());
             count += 1;
             outcomes.push(Entered::New(Box::new(record)));
         }
+        let warnings = ops.unwatched(touched.values().flatten())?;
         if self.dry_run || touched.is_empty() {
-            return Ok(Added { outcomes, consequences: Vec::new() });
+            return Ok(Added { outcomes, consequences: warnings });
         }
+        touched.iter().try_for_each(|(&plan, records)| ops.update_measured(&mut change, plan, records))?;
+        let touched: BTreeSet<PlanId> = touched.into_keys().collect();
         let subject = touched.first().filter(|_| touched.len() == 1).map(ToString::to_string).unwrap_or_default();
         audit(&mut change, &signature, "imported measurements", subject, format!("{count} new, {}", self.source))?;
         ops.commit(change)?;
-        Ok(Added { outcomes, consequences: ops.follow_results(&touched, now)? })
+        Ok(Added { outcomes, consequences: [warnings, ops.follow_results(&touched, now)?].concat() })
     }
 }
 
@@ -190,23 +264,45 @@ impl Op for VoidMeasurement {
     type Reply = Vec<String>;
 
     fn run(self, ops: &Ops, now: Moment) -> Result<Self::Reply> {
-        let signature = sign_with_reason(&self.by, &self.why, now)?;
-        let prefix = self.id.to_lowercase();
+        ops.set_void(&self.id, true, sign_with_reason(&self.by, &self.why, now)?)
+    }
+}
+
+/// Takes a voiding back.
+#[derive(Serialize, Deserialize)]
+pub struct RestoreMeasurement(pub VoidMeasurement);
+
+impl Op for RestoreMeasurement {
+    type Reply = Vec<String>;
+
+    fn run(self, ops: &Ops, now: Moment) -> Result<Self::Reply> {
+        ops.set_void(&self.0.id, false, sign_with_reason(&self.0.by, &self.0.why, now)?)
+    }
+}
+
+impl Ops {
+    fn set_void(&self, id: &str, void: bool, signature: Signature) -> Result<Vec<String>> {
+        let (prefix, now) = (id.to_lowercase(), signature.at);
         let found =
-            ops.store.all(MEASUREMENTS, "")?.into_iter().filter(|record| record.id.to_string().starts_with(&prefix));
-        let key = only_one(found.collect(), "measurement", &self.id)?.key();
-        let mut change = ops.store.change();
-        let Some(mut record) = change.get(MEASUREMENTS, &key)?.filter(|record| record.voided.is_none()) else {
-            return Err(refused("this measurement is void already"));
+            self.store.all(MEASUREMENTS, "")?.into_iter().filter(|record| record.id.to_string().starts_with(&prefix));
+        let key = only_one(found.collect(), "measurement", id)?.key();
+        let mut change = self.store.change();
+        let Some(mut record) = change.get(MEASUREMENTS, &key)?.filter(|record| record.voided.is_some() != void) else {
+            return Err(refused(if void {
+                "this measurement is void already"
+            } else {
+                "this measurement is not void"
+            }));
         };
         let (plan, what) = (
             record.measurement.plan,
             format!("{} ({}% at {})", record.id.short(), record.measurement.gpr, record.measurement.criterion),
         );
-        audit(&mut change, &signature, "voided measurement", plan, what)?;
-        record.voided = Some(signature);
+        audit(&mut change, &signature, if void { "voided measurement" } else { "restored measurement" }, plan, what)?;
+        record.voided = void.then_some(signature);
         change.put(MEASUREMENTS, key, &record)?;
-        ops.commit(change)?;
-        ops.follow_results(&[plan].into(), now)
+        self.update_measured(&mut change, plan, &[record])?;
+        self.commit(change)?;
+        self.follow_results(&[plan].into(), now)
     }
 }

@@ -1,5 +1,6 @@
 //! Use cases: load, call the core, commit. The command line and the node share them, and pass the time in.
 
+pub mod admin;
 pub mod alerts;
 pub mod history;
 pub mod intake;
@@ -10,8 +11,11 @@ pub mod outbox;
 pub mod plans;
 pub mod rendering;
 mod reporting;
+pub mod review;
 pub mod routine;
 pub mod status;
+pub mod users;
+pub mod worklist;
 
 use std::{
     fmt::Display,
@@ -24,8 +28,9 @@ use tokio::sync::watch;
 
 use crate::{
     assess::{Models, Purpose},
+    digest::Digest,
     settings::Settings,
-    store::{AUDIT, AuditEntry, Change, Signature, Store, StoreError, Table},
+    store::{AUDIT, AUDIT_KEYS, AuditEntry, Change, Signature, Store, StoreError, Table},
     time::Moment,
 };
 
@@ -39,6 +44,8 @@ pub enum OpError {
     /// Says why, and what to do next.
     #[error("{0}")]
     Refused(String),
+    #[error("{0}")]
+    Unknown(String),
     #[error(transparent)]
     Store(#[from] StoreError),
 }
@@ -79,6 +86,9 @@ pub struct Ops {
     pub store: Store,
     settings: RwLock<Arc<Settings>>,
     loaded_models: Mutex<Models>,
+    recent: Mutex<admin::Recent>,
+    /// The settings file as it was last tried.
+    settings_tried: Mutex<Option<Digest>>,
     changes: watch::Sender<()>,
 }
 
@@ -88,6 +98,8 @@ impl Ops {
             store: Store::open(&settings.data_dir, Purpose::Clinic)?,
             settings: RwLock::new(Arc::new(settings)),
             loaded_models: Mutex::default(),
+            recent: Mutex::default(),
+            settings_tried: Mutex::default(),
             changes: watch::Sender::new(()),
         })
     }
@@ -109,6 +121,14 @@ impl Ops {
         Ok(())
     }
 
+    /// The audit log's entries on these plans or models, oldest first.
+    fn audit_of(&self, ids: impl IntoIterator<Item = Digest>) -> Result<Vec<AuditEntry>> {
+        let mut keys =
+            ids.into_iter().map(|id| self.store.all(AUDIT_KEYS, id)).collect::<Result<Vec<_>, _>>()?.concat();
+        keys.sort();
+        Ok(keys.iter().filter_map(|key| self.store.get(AUDIT, key).transpose()).collect::<Result<_, _>>()?)
+    }
+
     /// The one record whose key starts with `prefix`.
     fn by_prefix<T: DeserializeOwned>(&self, table: Table<T>, noun: &str, prefix: &str) -> Result<T> {
         let found = self.store.entries(table, prefix.to_lowercase()).take(2).map(|entry| Ok(entry?.1));
@@ -121,7 +141,7 @@ fn only_one<T>(mut found: Vec<T>, noun: &str, prefix: &str) -> Result<T> {
         _ if prefix.is_empty() => Err(refused(format!("the {noun}'s id is empty"))),
         Some(one) if found.is_empty() => Ok(one),
         Some(_) => Err(refused(format!("more than one {noun} has an id that starts with {prefix:?}; give more of it"))),
-        None => Err(refused(format!("no {noun} has an id that starts with {prefix:?}"))),
+        None => Err(OpError::Unknown(format!("no {noun} has an id that starts with {prefix:?}"))),
     }
 }
 
@@ -155,16 +175,18 @@ fn audit(
         .filter(|part| !part.is_empty())
         .collect::<Vec<_>>()
         .join(": ");
-    Ok(change.push(
-        AUDIT,
-        &AuditEntry {
-            at: signature.at,
-            by: signature.by.clone(),
-            action: action.into(),
-            subject: subject.to_string(),
-            detail,
-        },
-    )?)
+    let entry = AuditEntry {
+        at: signature.at,
+        by: signature.by.clone(),
+        action: action.into(),
+        subject: subject.to_string(),
+        detail,
+    };
+    let key = change.push(AUDIT, &entry)?;
+    if let Ok(id) = entry.subject.parse::<Digest>() {
+        change.put(AUDIT_KEYS, format!("{id}/{key}"), &key)?;
+    }
+    Ok(())
 }
 
 #[derive(Serialize, Deserialize)]

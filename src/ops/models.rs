@@ -10,7 +10,7 @@ use crate::{
     assess::{Basis, Models, Purpose},
     digest::Digest,
     model::{Model, ModelCard, ModelId, ModelState},
-    store::{AUDIT, AuditEntry, MODELS, ModelRecord},
+    store::{AuditEntry, MODELS, ModelRecord},
     time::Moment,
 };
 
@@ -113,6 +113,8 @@ pub struct ModelDetails {
     pub record: ModelRecord,
     pub card: ModelCard,
     pub audit: Vec<AuditEntry>,
+    /// Cleared between a last good check and the suspension that followed it.
+    pub to_review: Vec<super::status::ClearedPlan>,
 }
 
 impl Op for ShowModel {
@@ -120,9 +122,8 @@ impl Op for ShowModel {
 
     fn run(self, ops: &Ops, _: Moment) -> Result<Self::Reply> {
         let record = ops.model_record(&self.0)?;
-        let audit =
-            ops.store.all(AUDIT, "")?.into_iter().filter(|entry| entry.subject == record.id.to_string()).collect();
-        Ok(ModelDetails { card: ops.model(record.id)?.card.clone(), record, audit })
+        let (audit, to_review) = (ops.audit_of([record.id.0])?, ops.cleared_plans(record.id, &record.state.doubted)?);
+        Ok(ModelDetails { card: ops.model(record.id)?.card.clone(), record, audit, to_review })
     }
 }
 

@@ -78,7 +78,7 @@ impl Ops {
         }))
     }
 
-    fn delivery(&self, key: &str) -> Result<Delivery> {
+    pub(super) fn delivery(&self, key: &str) -> Result<Delivery> {
         Ok(self
             .store
             .get(DELIVERIES, key)?
@@ -96,11 +96,12 @@ impl Ops {
                 return Ok(false);
             }
         }
-        // New rules, limits or results call for a full look.
+        // New rules, limits or results, and other versions of the plan, call for a full look.
+        let Some(record) = self.store.get(PLANS, assessment.id)? else { return Ok(false) };
         if settings.clinic != assessment.basis.clinic
-            || self.attempts(assessment.id)?.len() != assessment.basis.measured.len()
+            || self.rates([record.id])? != assessment.basis.measured
+            || !self.relatives(record.id, record.lineage, record.likeness)?.is_empty()
         {
-            let Some(record) = self.store.get(PLANS, assessment.id)? else { return Ok(false) };
             return Ok(self
                 .assessment_of(&crate::dicom::rtplan::read(&self.store.objects.get(record.object)?), now)?
                 .verdict
@@ -134,6 +135,7 @@ impl Ops {
                     delivery.plan.short()
                 );
                 alerts::raise(&mut change, "delivery_failed", &delivery.outbox_key, text, now)?;
+                change.put(FAILED, key, &key.to_string())?;
                 (delivery.state, delivery.detail) = (DeliveryState::Failed, problem);
             }
         }

@@ -35,6 +35,9 @@ pub struct PlanSummary {
     pub received_at: Moment,
     pub superseded: bool,
     pub measured: bool,
+    pub measurement_failed: bool,
+    pub signed_off: bool,
+    pub awaits_measurement: bool,
     #[serde(flatten)]
     pub finding: Finding,
     pub deliveries: Vec<DeliverySummary>,
@@ -74,13 +77,16 @@ impl Ops {
             };
             self.store.objects.get_json(report.assessment).unwrap_or_else(damaged)
         };
+        let (settings, rates) = (self.settings(), self.rates([record.id])?);
+        let machine = record.machine.as_ref().map(|name| assess::machine_name(&settings.clinic, name));
+        let limit = |criterion| settings.clinic.limit_to_judge(machine?, criterion);
         Ok(PlanSummary {
             id: record.id,
             sop_instance_uid: record.sop_instance_uid.clone(),
             patient_id: record.patient_id.clone(),
             patient_name: record.patient_name.clone(),
             plan_label: record.plan_label.clone(),
-            machine: record.machine.as_ref().map(|name| assess::machine_name(&self.settings().clinic, name).into()),
+            machine: machine.map(String::from),
             status: match (report, &record.sender) {
                 (Some(_), _) => Status::Reported,
                 (None, Some(_)) => Status::Queued,
@@ -88,7 +94,12 @@ impl Ops {
             },
             received_at: record.received_at,
             superseded: self.is_superseded(record)? && (report.is_some() || record.sender.is_none()),
-            measured: !self.attempts(record.id)?.is_empty(),
+            measured: !rates.is_empty(),
+            measurement_failed: rates
+                .iter()
+                .any(|(criterion, gpr)| limit(criterion).is_some_and(|limit| limit.is_failed_by(*gpr))),
+            signed_off: record.is_signed_off(),
+            awaits_measurement: record.awaits_measurement(),
             finding: report.map(finding).unwrap_or_default(),
             deliveries: deliveries.into_iter().map(summary).collect(),
         })
@@ -235,20 +246,19 @@ impl Op for ShowPlan {
             );
             Ok(Assessment { software_version: stored.software_version.clone(), ..again } == *stored)
         };
-        let concerns = |entry: &AuditEntry| {
-            let of_its_model = |assessment: &Assessment| {
-                entry.at <= assessment.assessed_at
-                    && assessment.models.iter().any(|opinion| opinion.model.to_string() == entry.subject)
-            };
-            entry.subject == record.id.to_string() || assessment.as_ref().is_some_and(of_its_model)
-        };
+        let models = assessment.iter().flat_map(|assessment| &assessment.models).map(|opinion| opinion.model.0);
+        let mut audit = ops.audit_of(models.chain([record.id.0]))?;
+        audit.retain(|entry| {
+            entry.subject == record.id.to_string()
+                || assessment.as_ref().is_some_and(|assessment| entry.at <= assessment.assessed_at)
+        });
         let mut summary = ops.summary(&record, report.as_ref())?;
         summary.superseded |= self.report.is_some_and(|number| number < record.reports.len());
         Ok(PlanDetails {
             summary,
             stored_file: ops.store.objects.path(object),
             measurements: ops.measurement_records(format!("{}/", record.id))?,
-            audit: ops.store.all(AUDIT, "")?.into_iter().filter(concerns).collect(),
+            audit,
             reproduced: assessment.as_ref().filter(|_| self.recompute).map(reproduce).transpose()?,
             report,
             assessment,

@@ -4,14 +4,15 @@ use std::collections::BTreeSet;
 
 use uuid::Uuid;
 
-use super::{Ops, Result};
+use super::{Ops, Result, alerts, worklist::put_plan};
 use crate::{
-    assess::{self, Assessment, Basis, Reason, Role, Standing, Verdict},
+    assess::{self, Assessment, Basis, Purpose, Reason, Role, Standing, Verdict},
     dicom::{object::derived_uid, rtplan},
     digest::Digest,
+    gamma::Criterion,
     model::Stage,
     monitor::{Frozen, Selection},
-    plan::{Declined, Reading},
+    plan::{Declined, PlanId, Reading},
     report::Issue,
     settings::Destination,
     store::*,
@@ -32,6 +33,10 @@ impl PlanRecord {
         Self {
             id: reading.id,
             lineage: identity.lineage(reading.id),
+            likeness: reading.likeness(),
+            order: String::new(),
+            measured: false,
+            superseded: false,
             object: arrival.object,
             sender: arrival.sender.clone(),
             received_at: arrival.received_at,
@@ -52,42 +57,56 @@ impl PlanRecord {
 }
 
 impl Ops {
+    pub(super) fn rates(&self, plans: impl IntoIterator<Item = PlanId>) -> Result<Vec<(Criterion, f64)>> {
+        let attempts = plans.into_iter().map(|plan| self.attempts(plan)).collect::<Result<Vec<_>>>()?;
+        Ok(attempts.iter().flatten().map(|attempt| (attempt.measurement.criterion, attempt.measurement.gpr)).collect())
+    }
+
     /// What the node would answer now. It changes nothing.
     pub(super) fn assessment_of(&self, reading: &Reading, now: Moment) -> Result<Assessment> {
+        self.assessment_with(reading, None, now)
+    }
+
+    /// `new_review` is one that is not committed yet.
+    fn assessment_with(&self, reading: &Reading, new_review: Option<&Review>, now: Moment) -> Result<Assessment> {
         let settings = self.settings();
         let standing = |record: ModelRecord| {
             let role = match record.state.stage {
                 _ if record.state.may_clear(now, settings.monthly_grace_days) => {
                     Role::Live { deciding: record.state.deciding().to_vec() }
                 }
-                Stage::Shadow if record.state.suspension.is_none() => Role::Shadow,
+                Stage::Shadow => Role::Shadow,
                 _ => Role::Suspended,
             };
             Standing { model: record.id, role, added_systems: record.state.added_systems }
         };
-        let review = self.store.get(PLANS, reading.id)?.and_then(|record| record.review);
+        let relatives = self.relatives(reading.id, reading.identity.lineage(reading.id), reading.likeness())?;
+        // The latest word counts, on whichever revision or copy it was given.
+        let records =
+            relatives.iter().chain([&reading.id]).map(|id| self.store.get(PLANS, id)).collect::<Result<Vec<_>, _>>()?;
+        let review = records.into_iter().filter_map(|record| record?.review).max_by_key(|review| review.signature.at);
+        let machine = assess::machine_name(&settings.clinic, reading.machine_name().unwrap_or_default());
+        let concerns = |record: &ModelRecord| {
+            record.state.is_predicting()
+                && (record.scope.machine(machine).is_some() || self.store.installation.purpose == Purpose::Demo)
+        };
         let basis = Basis {
             purpose: self.store.installation.purpose,
             clinic: settings.clinic.clone(),
-            models: self
-                .store
-                .all(MODELS, "")?
-                .into_iter()
-                .filter(|record| record.state.is_predicting())
-                .map(standing)
-                .collect(),
-            measured: self
-                .attempts(reading.id)?
-                .into_iter()
-                .map(|attempt| (attempt.measurement.criterion, attempt.measurement.gpr))
-                .collect(),
+            models: self.store.all(MODELS, "")?.into_iter().filter(concerns).map(standing).collect(),
+            measured: self.rates([reading.id])?,
+            related_measured: self.rates(relatives)?,
             // By lineage, so that neither sending a plan again nor a small edit draws again.
             draw: Digest::of_parts([
                 self.store.installation.sample_key.as_bytes(),
                 reading.identity.lineage(reading.id).as_bytes(),
             ])
             .as_fraction(),
-            ordered: review.filter(|review| review.orders_measurement).map(|review| review.signature.why),
+            ordered: new_review
+                .cloned()
+                .or(review)
+                .filter(|review| review.orders_measurement)
+                .map(|review| review.signature.why),
         };
         let models = self.models_for(&basis, true);
         Ok(assess::assess(reading, basis, &models, now))
@@ -101,11 +120,15 @@ impl Ops {
         arrival: &Arrival,
         now: Moment,
     ) -> Result<Option<Report>> {
-        let assessment = self.assessment_of(reading, now)?;
-        let mut record = PlanRecord::new(reading, arrival);
-        if let Some(known) = change.get(PLANS, reading.id)? {
-            record = PlanRecord { selection: known.selection, reports: known.reports, review: known.review, ..record };
+        let mut record = PlanRecord { order: self.store.next_key()?, ..PlanRecord::new(reading, arrival) };
+        if let Some(PlanRecord { selection, reports, review, measured, order, received_at, .. }) =
+            change.get(PLANS, reading.id)?
+        {
+            let order = if received_at == arrival.received_at { order } else { record.order };
+            record = PlanRecord { selection, reports, review, measured, order, ..record };
         }
+        let assessment =
+            self.assessment_with(reading, record.review.as_ref().filter(|review| review.signature.at == now), now)?;
         self.freeze(change, &assessment)?;
         let current = change.get(CURRENT, record.lineage)?.map(|id| change.get(PLANS, id)).transpose()?.flatten();
         let previous = current.as_ref().and_then(|plan| Some((plan.id, plan.reports.last()?)));
@@ -151,7 +174,10 @@ impl Ops {
         }
         record.reports.push(report.clone());
         change.put(CURRENT, record.lineage, &record.id)?;
-        change.put(PLANS, record.id, &record)?;
+        if let Some(earlier) = current.filter(|earlier| earlier.id != record.id) {
+            put_plan(change, &PlanRecord { superseded: true, ..earlier })?;
+        }
+        put_plan(change, &record)?;
         Ok(Some(report))
     }
 
@@ -208,6 +234,7 @@ impl Ops {
                 }
                 _ => {}
             }
+            change.remove(FAILED, delivery.key());
             change.put(OUTBOX, &delivery.outbox_key, &delivery.key())?;
             change.put(DELIVERIES, delivery.key(), &delivery)?;
         }
@@ -238,26 +265,34 @@ impl Ops {
     }
 
     /// Replaces the plan's current report if it says "low risk" and that no longer holds, or blames a result since voided.
-    pub(super) fn correct_report(&self, plan: crate::plan::PlanId, now: Moment) -> Result<Option<Report>> {
+    pub(super) fn correct_report(&self, plan: PlanId, now: Moment) -> Result<Option<Report>> {
         let mut change = self.store.change();
         let Some(record) = change.get(PLANS, plan)? else { return Ok(None) };
         let Some(report) = record.reports.last() else { return Ok(None) };
-        let blames_a_result = |reasons: &[Reason]| reasons.iter().any(|reason| reason.code == "measurement_failed");
+        let blames_a_result = |reasons: &[Reason]| reasons.iter().any(Reason::is_a_result);
         if self.is_superseded(&record)?
             || (report.verdict != Verdict::LowRisk && !blames_a_result(&self.assessment_in(report)?.reasons))
         {
             return Ok(None);
         }
-        let report = self.report_again(&mut change, &record, now)?;
+        let new = self.report_again(&mut change, &record, now)?;
+        // Whatever the device or level, so that a misspelt name cannot hide a miss.
+        if let Some(new) = new.as_ref().filter(|_| report.verdict == Verdict::LowRisk)
+            && self.assessment_in(new)?.reasons.iter().any(|reason| reason.code == "measurement_failed")
+        {
+            for opinion in self.assessment_in(report)?.charted_models() {
+                alerts::missed_failure(&mut change, opinion.model, plan, now)?;
+            }
+        }
         self.commit(change)?;
-        Ok(report)
+        Ok(new)
     }
 
     pub(super) fn assessment_in(&self, report: &Report) -> Result<Assessment> {
         Ok(self.store.objects.get_json(report.assessment)?)
     }
 
-    pub(super) fn deliveries_of(&self, plan: crate::plan::PlanId, report: &Report) -> Result<Vec<Delivery>> {
+    pub(super) fn deliveries_of(&self, plan: PlanId, report: &Report) -> Result<Vec<Delivery>> {
         Ok(self.store.all(DELIVERIES, format!("{plan}/{}/", report.issue.uuid))?)
     }
 }
@@ -268,6 +303,7 @@ fn withdraw(change: &mut Change, delivery: Delivery, now: Moment) -> Result<()> 
         return Ok(());
     }
     change.remove(OUTBOX, &delivery.outbox_key);
+    change.remove(FAILED, delivery.key());
     let detail = "withdrawn: it was superseded before it went out".into();
     Ok(change.put(
         DELIVERIES,

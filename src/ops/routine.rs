@@ -56,6 +56,13 @@ impl Watch {
         Charts::of(&self.model.card, &predicted, &self.since_validation())
     }
 
+    /// How reference plans that were measured again have changed, if any has.
+    pub fn failed_monthly(&self) -> Option<String> {
+        let list: Vec<String> = self.monthly()?.deviations.iter().map(ToString::to_string).collect();
+        (!list.is_empty())
+            .then(|| format!("reference plans changed by more than {MONTHLY_POINTS} points ({})", list.join("; ")))
+    }
+
     pub fn monthly(&self) -> Option<Monthly> {
         Some(Monthly::of(
             &self.model.card,
@@ -96,7 +103,10 @@ impl Ops {
             .map(|validation| if cause == Cause::DailyCheck { validation.last_daily } else { validation.last_monthly });
         let last_good_check =
             record.state.suspension.iter().filter_map(|earlier| earlier.last_good_check).chain(own_last_good).min();
+        record.state.doubted.extend(last_good_check.map(|since| (since, signature.at)));
+        let machines = record.state.suspension.take().map(|earlier| earlier.machines).unwrap_or_default();
         record.state.suspension = Some(Suspension {
+            machines,
             cause,
             at: signature.at,
             by: signature.by.clone(),
@@ -153,7 +163,7 @@ impl Ops {
         Ok(said)
     }
 
-    /// Alerts for missed failures and unfamiliar plans, and suspension for drift.
+    /// Alerts for missed failures and unfamiliar plans, and suspension for drift or a changed reference plan.
     pub(super) fn watch_models(&self, now: Moment) -> Result<Vec<String>> {
         let mut said = Vec::new();
         let suspended = self.check_each(now, |change, record| {
@@ -163,8 +173,7 @@ impl Ops {
             }
             let (watch, id) = (self.watch(record.clone())?, record.id.short());
             for plan in watch.observed.iter().filter(|plan| plan.is_missed(&watch.model.card)).map(|plan| plan.frozen.plan) {
-                let text = format!("Model {id} missed a failure: it did not flag plan {}, which then failed its measurement.", plan.short());
-                said.extend(alerts::raise(change, "missed_failure", format!("{id} {plan}"), text, now)?);
+                said.extend(alerts::missed_failure(change, record.id, plan, now)?);
             }
             let charts = watch.charts();
             if let Some(point) = charts.unfamiliar_plans.alarm() {
@@ -172,7 +181,8 @@ impl Ops {
                 said.extend(alerts::raise(change, "unfamiliar_plans", format!("{id} {}", point.plan), text, now)?);
             }
             let at_stake = record.state.stage == Stage::Live && record.state.suspension.as_ref().is_none_or(|suspension| suspension.cause == Cause::MonthlyOverdue);
-            Ok(charts.drift().filter(|_| at_stake).map(|finding| (Cause::Drift, by_node(finding.to_lowercase(), now))))
+            let finding = watch.failed_monthly().map(|why| (Cause::MonthlyCheck, why)).or(charts.drift().map(|finding| (Cause::Drift, finding.to_lowercase())));
+            Ok(finding.filter(|_| at_stake).map(|(cause, why)| (cause, by_node(why, now))))
         })?;
         Ok([said, suspended].concat())
     }
@@ -211,6 +221,7 @@ impl Ops {
                 added_systems: record.state.added_systems.clone(),
             }],
             measured: Vec::new(),
+            related_measured: Vec::new(),
             draw: 0.0,
             ordered: None,
         };
@@ -308,16 +319,15 @@ impl Op for MonthlyCheck {
                 return Ok(None);
             }
             let (mut record, id) = (record.clone(), record.id.short());
-            let monthly = ops.watch(record.clone())?.monthly();
+            let watch = ops.watch(record.clone())?;
+            let monthly = watch.monthly();
             let graver = record.state.suspension.as_ref().is_some_and(|suspension| suspension.cause != Cause::MonthlyOverdue);
             let (Some(monthly), Some(validation), false) = (monthly, record.state.validation.as_mut(), graver) else {
                 passed = false;
                 said.push(if graver { format!("Model {id} needs more than a monthly check. {}.", revalidation_advice(&record)) } else { format!("Model {id} has never been live, so it has no reference plans.") });
                 return Ok(None);
             };
-            if !monthly.deviations.is_empty() {
-                let list: Vec<String> = monthly.deviations.iter().map(ToString::to_string).collect();
-                let why = format!("reference plans changed by more than {MONTHLY_POINTS} points ({})", list.join("; "));
+            if let Some(why) = watch.failed_monthly() {
                 return Ok(Some((Cause::MonthlyCheck, Signature { why, ..signature.clone() })));
             }
             let counts = format!("{} reference plans measured again and {} new plans measured", monthly.remeasured, monthly.new_plans);
@@ -374,7 +384,16 @@ impl Op for RecordEvent {
         audit(&mut change, &signature, "event", &machine, "")?;
         let mut said = vec![format!("The event is recorded for {machine}.")];
         for record in ops.store.all(MODELS, "")?.into_iter().filter(|record| record.scope.machine(&machine).is_some()) {
+            let id = record.id;
             said.push(ops.suspend(&mut change, record, Cause::Event, &signature)?);
+            if let Some(mut record) = change.get(MODELS, id)? {
+                record
+                    .state
+                    .suspension
+                    .iter_mut()
+                    .for_each(|suspension| _ = suspension.machines.insert(machine.clone()));
+                change.put(MODELS, id, &record)?;
+            }
         }
         ops.commit(change)?;
         let replaced = ops.replace_undelivered_clearances(now)?;

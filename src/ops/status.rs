@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Op, Ops, Result, lifecycle::revalidation_advice, routine::Watch};
 use crate::{
-    model::{Cause, Stage},
+    model::{Cause, ModelId, Stage},
     monitor::{self, Charts, MONTHLY_PLANS, Monthly, REFERENCE_PLANS},
     plan::PlanId,
     stats::Triage,
@@ -78,27 +78,31 @@ impl Op for QaStatus {
 }
 
 impl Ops {
-    fn model_status(&self, record: ModelRecord, now: Moment) -> Result<ModelStatus> {
-        let watch = self.model(record.id).is_ok().then(|| self.watch(record.clone())).transpose()?;
+    /// Those that the model cleared within any of the periods, oldest first.
+    pub(super) fn cleared_plans(&self, model: ModelId, periods: &[(Moment, Moment)]) -> Result<Vec<ClearedPlan>> {
         let mut cleared = Vec::new();
-        if let Some(since) = record.state.suspension.as_ref().and_then(|suspension| suspension.last_good_check) {
-            for entry in self.store.entries(CLEARED, format!("{}/", record.id)) {
-                let (key, cleared_at) = entry?;
-                if let Some(plan) =
-                    self.store.get(PLANS, key.rsplit('/').next().unwrap_or_default())?.filter(|_| cleared_at >= since)
-                {
-                    let measured = !self.attempts(plan.id)?.is_empty();
-                    cleared.push(ClearedPlan {
-                        id: plan.id,
-                        patient_id: plan.patient_id,
-                        plan_label: plan.plan_label,
-                        cleared_at,
-                        measured,
-                    });
-                }
+        for entry in self.store.entries(CLEARED, format!("{model}/")).take_while(|_| !periods.is_empty()) {
+            let (key, cleared_at) = entry?;
+            if periods.iter().any(|&(from, until)| (from..=until).contains(&cleared_at))
+                && let Some(plan) = self.store.get(PLANS, key.rsplit('/').next().unwrap_or_default())?
+            {
+                cleared.push(ClearedPlan {
+                    id: plan.id,
+                    patient_id: plan.patient_id,
+                    plan_label: plan.plan_label,
+                    cleared_at,
+                    measured: plan.measured,
+                });
             }
         }
         cleared.sort_by_key(|plan| plan.cleared_at);
+        Ok(cleared)
+    }
+
+    fn model_status(&self, record: ModelRecord, now: Moment) -> Result<ModelStatus> {
+        let watch = self.model(record.id).is_ok().then(|| self.watch(record.clone())).transpose()?;
+        let since = record.state.suspension.as_ref().and_then(|suspension| suspension.last_good_check);
+        let cleared = self.cleared_plans(record.id, since.map(|since| (since, now)).as_slice())?;
         let mut due = due(&record, watch.as_ref(), now);
         if let Some(watch) = watch.as_ref().filter(|_| record.state.stage == Stage::Live) {
             due.extend(
@@ -158,9 +162,7 @@ fn due(record: &ModelRecord, watch: Option<&Watch>, now: Moment) -> Vec<String> 
             ));
         }
         (None, Some(validation)) if record.state.stage == Stage::Live => {
-            if watch.monthly().is_some_and(|monthly| !monthly.deviations.is_empty()) {
-                due.push("A reference plan has changed by more than 2 points. Void the result if it is a slip; otherwise run `psqa qa monthly`.".into());
-            } else if now >= validation.monthly_due() {
+            if now >= validation.monthly_due() {
                 due.push(format!("The monthly check was due on {}. {monthly}", validation.monthly_due().date_naive()));
             }
             if (validation.yearly_due() - now).num_days() < YEARLY_NOTICE_DAYS {

@@ -44,6 +44,8 @@ pub enum BeamFault {
     BadMeterset(f64),
     #[error("is metered in {0}, not in MU")]
     NotInMu(String),
+    #[error("changes its energy while it is delivered")]
+    ChangesEnergy,
     #[error("has no MLC")]
     NoMlc,
     #[error("has a leaf layout that we cannot read: {0}")]

@@ -47,6 +47,13 @@ pub enum OmittedBeam {
     ZeroMu(i32),
     /// It finishes an interrupted treatment, so it does deliver dose.
     Continuation(i32),
+    /// Of an unknown delivery type, or with too many MU for an image.
+    NotImaging(i32),
+    /// A fraction group counts more beams than the file holds.
+    Lost {
+        declared: i32,
+        found: usize,
+    },
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -120,6 +127,10 @@ impl std::fmt::Display for OmittedBeam {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::ZeroMu(number) => write!(f, "Beam {number} has 0 MU and is left out."),
+            Self::NotImaging(number) => {
+                write!(f, "Beam {number} is not marked as treatment and is left out, but it may be more than an image.")
+            }
+            Self::Lost { declared, found } => write!(f, "The plan declares {declared} beams, but holds only {found}."),
             Self::Continuation(number) => {
                 write!(f, "Beam {number} continues an interrupted treatment and is left out.")
             }

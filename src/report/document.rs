@@ -214,7 +214,7 @@ impl Document {
 }
 
 /// `Family^Given^Middle=other script` as `Family, Given Middle = other script`.
-fn readable_name(name: &str) -> String {
+pub fn readable_name(name: &str) -> String {
     let group = |group: &str| match group.trim_end_matches('^').split_once('^') {
         Some((family, rest)) => {
             format!("{family}, {}", rest.split('^').filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" "))

@@ -3,6 +3,8 @@
 use plotters::{coord::Shift, prelude::*};
 
 pub const SIZE: (u32, u32) = (380, 290);
+const MARGIN: u32 = 10;
+const Y_LABELS: u32 = 56;
 const INK: RGBColor = RGBColor(31, 78, 121);
 const ALARM: RGBColor = RGBColor(178, 34, 34);
 const GUIDE: RGBColor = RGBColor(110, 110, 110);
@@ -26,6 +28,8 @@ pub enum Mark {
     Guide,
     Dots,
     Crosses,
+    /// Only widens the axes.
+    Unseen,
 }
 
 impl Plot {
@@ -45,6 +49,12 @@ impl Plot {
         low - margin..high + margin
     }
 
+    /// Where on the picture a value of x lies.
+    pub fn x_pixel(&self, x: f64) -> f64 {
+        let (range, left) = (self.range(|point| point.0), f64::from(MARGIN + Y_LABELS));
+        left + (x - range.start) / (range.end - range.start) * (f64::from(SIZE.0 - MARGIN) - left)
+    }
+
     pub fn svg(&self) -> Result<String, DrawError> {
         let mut svg = String::new();
         self.draw(SVGBackend::with_string(&mut svg, SIZE).into_drawing_area())
@@ -54,9 +64,9 @@ impl Plot {
 
     fn draw(&self, area: DrawingArea<SVGBackend, Shift>) -> Result<(), DrawingAreaErrorKind<std::io::Error>> {
         let mut chart = ChartBuilder::on(&area)
-            .margin(10)
+            .margin(MARGIN)
             .x_label_area_size(42)
-            .y_label_area_size(56)
+            .y_label_area_size(Y_LABELS)
             .build_cartesian_2d(self.range(|point| point.0), self.range(|point| point.1))?;
         let tick = |value: &f64| super::numbers::significant(*value);
         let mut mesh = chart.configure_mesh();
@@ -69,6 +79,7 @@ impl Plot {
         for (mark, points) in &self.series {
             let points = points.iter().copied();
             match mark {
+                Mark::Unseen => continue,
                 Mark::Line => chart.draw_series(LineSeries::new(points, INK.stroke_width(2)))?,
                 Mark::Guide => chart.draw_series(DashedLineSeries::new(points, 5, 4, GUIDE.stroke_width(1)))?,
                 Mark::Dots => chart.draw_series(points.map(|point| Circle::new(point, 2, INK.mix(0.55).filled())))?,

@@ -95,6 +95,16 @@ pub(super) struct WrittenDestination {
     timeout_s: Option<NonZeroU16>,
 }
 
+impl fmt::Display for Route {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Dicom(peer) => write!(f, "DICOM, {}@{}", peer.ae_title, peer.address),
+            Self::Folder(folder) => write!(f, "Folder, {}", folder.path.display()),
+            Self::Aria(aria) => write!(f, "ARIA, {}", aria.fhir_url.origin().ascii_serialization()),
+        }
+    }
+}
+
 impl WrittenDestination {
     pub(super) fn check(self, clinic: &Clinic, folder: &Path) -> Result<Destination, String> {
         let name = self.name.clone();

@@ -3,6 +3,7 @@
 mod clinic;
 mod destinations;
 mod peers;
+mod web;
 
 use std::{
     net::SocketAddr,
@@ -16,6 +17,7 @@ use crate::assess::{Clinic, Rule};
 pub use clinic::known_machines;
 pub use destinations::*;
 pub use peers::*;
+pub use web::Web;
 
 /// What `psqa init` writes.
 pub const ANNOTATED: &str = include_str!("../../conf/psqa.toml");
@@ -27,7 +29,7 @@ pub struct SettingsError {
     problem: String,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Settings {
     pub path: PathBuf,
     pub data_dir: PathBuf,
@@ -38,9 +40,11 @@ pub struct Settings {
     pub monthly_grace_days: u16,
     pub alerts: Alerts,
     pub report_font: Option<PathBuf>,
+    /// Without it there is no console.
+    pub web: Option<Web>,
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Node {
     pub ae_title: AeTitle,
@@ -48,7 +52,7 @@ pub struct Node {
     pub idle_timeout_s: std::num::NonZeroU16,
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Alerts {
     pub command: Vec<String>,
@@ -84,6 +88,7 @@ struct Written {
     alerts: Alerts,
     #[serde(default)]
     report: WrittenReport,
+    web: Option<Web>,
 }
 
 #[derive(Default, Deserialize)]
@@ -156,9 +161,29 @@ impl Settings {
             clinic,
             monthly_grace_days: written.qa.monthly_grace_days,
             alerts: written.alerts,
+            web: written.web.map(|web| web.check(folder)).transpose()?,
             report_font: written.report.font.map(|font| folder.join(font)),
             path,
         })
+    }
+
+    /// These settings, with what a running node cannot change taken from its own; and whether any of that differs.
+    pub fn with_fixed_parts_of(mut self, running: &Self) -> (Self, bool) {
+        let free_port_as_bound = |listen: &mut SocketAddr, bound: SocketAddr| {
+            if listen.port() == 0 {
+                listen.set_port(bound.port())
+            }
+        };
+        free_port_as_bound(&mut self.node.listen, running.node.listen);
+        self.web
+            .iter_mut()
+            .zip(&running.web)
+            .for_each(|(web, bound)| free_port_as_bound(&mut web.listen, bound.listen));
+        let differs =
+            (&self.data_dir, self.node.listen, &self.web) != (&running.data_dir, running.node.listen, &running.web);
+        (self.data_dir, self.node.listen, self.web) =
+            (running.data_dir.clone(), running.node.listen, running.web.clone());
+        (self, differs)
     }
 
     pub fn destination(&self, name: &str) -> Option<&Destination> {
@@ -223,6 +248,8 @@ mod tests {
             ("[[criteria]]\nname = '3%/2mm'\naction_limit = 90\n".repeat(2), "twice"),
             ("[[always_measure]]\nname = 'r'\nmachines = ['Z']".into(), "\"Z\""),
             ("[qa]\nsample_share = 10".into(), "sample_share"),
+            ("[web]\nlisten = '0.0.0.0:8443'".into(), "needs TLS"),
+            ("[web]\ntls_key = 'k.pem'".into(), "both"),
             (pacs.into(), "address"),
             (format!("{pacs}address = 'p:1'\npath = 'x'"), "does not belong"),
             (format!("{pacs}address = 'p:1'\nformats = ['json']"), "among sr, pdf, image"),

@@ -13,7 +13,7 @@ pub struct AeTitle(pub(super) String);
 #[serde(try_from = "String")]
 pub struct Subnet(pub IpNet);
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Sender {
     pub ae_title: AeTitle,

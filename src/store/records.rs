@@ -41,6 +41,32 @@ pub const ALERTS: Table<Alert> = Table::new("alerts");
 pub const UNANNOUNCED: Table<Alert> = Table::new("unannounced");
 /// By arrival. It is only ever appended to.
 pub const AUDIT: Table<AuditEntry> = Table::new("audit");
+/// By the id of a plan or model, and arrival: keys of the audit log.
+pub const AUDIT_KEYS: Table<String> = Table::new("audit_keys");
+/// By search term and [`PlanRecord::order`].
+pub const TERMS: Table<PlanId> = Table::new("terms");
+/// The keys of the deliveries that were refused, by themselves.
+pub const FAILED: Table<String> = Table::new("failed");
+/// By name in lower case.
+pub const USERS: Table<User> = Table::new("users");
+
+/// Each may do all that those before it may.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    Viewer,
+    Physicist,
+    Admin,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct User {
+    pub name: String,
+    pub role: Role,
+    pub password_hash: String,
+    pub token_hash: Option<Digest>,
+    pub added_at: Moment,
+}
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Job {
@@ -56,6 +82,10 @@ pub struct Job {
 pub struct PlanRecord {
     pub id: PlanId,
     pub lineage: Digest,
+    /// Shared by the patient's copies of it.
+    pub likeness: Option<Digest>,
+    /// Sorts as the plans arrived.
+    pub order: String,
     /// The bytes that were last reported on, or imported.
     pub object: Digest,
     /// None if it was only imported.
@@ -76,6 +106,10 @@ pub struct PlanRecord {
     /// Oldest first.
     pub reports: Vec<Report>,
     pub review: Option<Review>,
+    /// As a whole, or in every beam.
+    pub measured: bool,
+    /// It was reported, and a later revision has been since.
+    pub superseded: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -211,6 +245,16 @@ pub struct AuditEntry {
 impl Delivery {
     pub fn key(&self) -> String {
         format!("{}/{}/{}/{}", self.plan, self.report, self.destination, self.format)
+    }
+}
+
+impl Role {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Viewer => "viewer",
+            Self::Physicist => "physicist",
+            Self::Admin => "admin",
+        }
     }
 }
 

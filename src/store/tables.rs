@@ -28,6 +28,15 @@ impl<T> Table<T> {
     }
 }
 
+impl<T: DeserializeOwned> Table<T> {
+    fn read(self, entries: sled::Iter) -> impl DoubleEndedIterator<Item = Result<(String, T)>> {
+        entries.map(move |entry| {
+            let (key, bytes) = entry?;
+            Ok((String::from_utf8_lossy(&key[self.0.len() + 1..]).into_owned(), serde_json::from_slice(&bytes)?))
+        })
+    }
+}
+
 impl Store {
     pub fn get<T: DeserializeOwned>(&self, table: Table<T>, key: impl Display) -> Result<Option<T>> {
         Ok(self.index.get(table.key(key))?.map(|bytes| serde_json::from_slice(&bytes)).transpose()?)
@@ -39,10 +48,17 @@ impl Store {
         table: Table<T>,
         prefix: P,
     ) -> impl DoubleEndedIterator<Item = Result<(String, T)>> + use<T, P> {
-        self.index.scan_prefix(table.key(prefix)).map(move |entry| {
-            let (key, bytes) = entry?;
-            Ok((String::from_utf8_lossy(&key[table.0.len() + 1..]).into_owned(), serde_json::from_slice(&bytes)?))
-        })
+        table.read(self.index.scan_prefix(table.key(prefix)))
+    }
+
+    /// Those with keys from `from` up to, but not including, `to`.
+    pub fn between<T: DeserializeOwned>(
+        &self,
+        table: Table<T>,
+        from: &str,
+        to: &str,
+    ) -> impl DoubleEndedIterator<Item = Result<(String, T)>> + use<T> {
+        table.read(self.index.range(table.key(from)..table.key(to)))
     }
 
     pub fn all<T: DeserializeOwned>(&self, table: Table<T>, prefix: impl Display) -> Result<Vec<T>> {
@@ -91,8 +107,10 @@ impl Change<'_> {
         Ok(())
     }
 
-    pub fn push<T: Serialize>(&mut self, table: Table<T>, record: &T) -> Result<()> {
-        self.put(table, self.store.next_key()?, record)
+    /// Gives its key.
+    pub fn push<T: Serialize>(&mut self, table: Table<T>, record: &T) -> Result<String> {
+        let key = self.store.next_key()?;
+        self.put(table, &key, record).map(|()| key)
     }
 
     pub fn remove<T>(&mut self, table: Table<T>, key: impl Display) {

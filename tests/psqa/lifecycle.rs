@@ -7,7 +7,9 @@ use psqa::{
     deliver,
     import::Entry,
     model::Kind,
-    ops::{lifecycle::*, measurements::*, plans::*, routine::*, status::QaStatus},
+    ops::{
+        lifecycle::*, measurements::*, models::ShowModel, plans::*, review::ReviewPlan, routine::*, status::QaStatus,
+    },
     simulate::{Design, SimulatedPlan},
 };
 
@@ -140,6 +142,120 @@ fn a_failed_measurement_undoes_an_all_clear_and_raises_an_alert() {
     let Entered::New(record) = &added.outcomes[0] else { panic!() };
     clinic.run(VoidMeasurement { id: record.id.to_string(), by: BY.into(), why: "Another plan's".into() }).unwrap();
     is(outcome(&clinic.show(&plan).assessment.unwrap()), "low_risk", &[]);
+    clinic
+        .run(RestoreMeasurement(VoidMeasurement {
+            id: record.id.to_string(),
+            by: BY.into(),
+            why: "It was right".into(),
+        }))
+        .unwrap();
+    is(outcome(&clinic.show(&plan).assessment.unwrap()), "measure", &["measurement_failed"]);
+}
+
+#[test]
+fn a_bad_result_counts_under_any_device_or_tolerance() {
+    let mut clinic = Clinic::live(NO_SAMPLE);
+    for (device, tolerance, gpr, codes) in [
+        ("Sim Array", "3/2", 70.0, &["measurement_failed"][..]),
+        ("SimArray", "5/3", 85.0, &["measurement_failed"]),
+        ("SimArray", "3/1", 35.0, &["measurement_unjudged"]),
+        ("SimArray", "3/1", 95.0, &[]),
+    ] {
+        let plan = clinic.new_plan(Some(Design::SIMPLE));
+        clinic.send(&plan);
+        let said = clinic
+            .enter(vec![Entry {
+                gpr,
+                device: device.into(),
+                tolerance: tolerance.parse().unwrap(),
+                ..clinic.entries(&plan, 0).remove(0)
+            }])
+            .consequences
+            .concat();
+        assert_eq!(outcome(&clinic.show(&plan).assessment.unwrap()).1, codes);
+        assert_eq!(
+            [said.contains("missed a failure"), said.contains("test no model")],
+            [codes == ["measurement_failed"], device == "Sim Array"]
+        );
+    }
+}
+
+#[test]
+fn neither_an_edit_nor_a_copy_sheds_a_failure_or_an_order() {
+    let mut clinic = Clinic::live(NO_SAMPLE);
+    let [failed, ordered] = [(); 2].map(|()| clinic.new_plan(Some(Design::SIMPLE)));
+    let versions = |plan: &SimulatedPlan| {
+        let [mut edit, mut copy] = [(); 2].map(|()| SimulatedPlan {
+            identity: plan.identity.clone(),
+            plan: plan.plan.clone(),
+            date: plan.date,
+        });
+        edit.plan.groups[0].beams[0].name = "Renamed".into();
+        (copy.identity.sop_instance_uid, copy.plan.groups[0].beams[0].mu) =
+            ("2.25.1".into(), 1.01 * plan.plan.groups[0].beams[0].mu);
+        [edit, copy]
+    };
+    clinic.send(&failed);
+    versions(&failed).iter().for_each(|plan| is(outcome(&clinic.send(plan)), "low_risk", &[]));
+    clinic.enter(vec![Entry { gpr: 70.0, ..clinic.entries(&failed, 0).remove(1) }]);
+    versions(&failed)
+        .iter()
+        .for_each(|plan| is(outcome(&clinic.show(plan).assessment.unwrap()), "measure", &["related_plan_failed"]));
+
+    let id = clinic.send(&ordered).id.to_string();
+    clinic.run(ReviewPlan { id, orders_measurement: true, by: BY.into(), why: "New site".into() }).unwrap();
+    is(outcome(&clinic.show(&ordered).assessment.unwrap()), "measure", &["ordered"]);
+    versions(&ordered).iter().for_each(|plan| is(outcome(&clinic.send(plan)), "measure", &["ordered"]));
+}
+
+#[test]
+fn a_suspended_model_holds_back_what_another_would_clear() {
+    let (mut clinic, [first, _]) = (Clinic::live(NO_SAMPLE), TRAINED.models);
+    clinic.site.device = "EPID".into();
+    clinic.send_and_measure(300);
+    let second = clinic.train(Kind::Ridge, 1);
+    clinic.go_live(second);
+    assert_eq!([clinic.state(first), clinic.state(second)], ["live", "live"]);
+    let plan = clinic.new_plan(Some(Design::SIMPLE));
+    is(outcome(&clinic.send(&plan)), "low_risk", &[]);
+    clinic.run(Suspend { id: second.to_string(), by: BY.into(), why: "Doubt".into() }).unwrap();
+    is(clinic.probe(), "measure", &["model_suspended"]);
+    clinic.activate(second, true, "").unwrap();
+    is(clinic.probe(), "low_risk", &[]);
+}
+
+#[test]
+fn results_from_before_an_event_do_not_lift_it() {
+    let mut clinic = Clinic::live(NO_SAMPLE);
+    let cleared = clinic.new_plan(Some(Design::SIMPLE));
+    let cleared = clinic.send(&cleared).id;
+    let plans: Vec<SimulatedPlan> = (0..20).map(|_| clinic.new_plan(None)).collect();
+    plans.iter().for_each(|plan| drop(clinic.send(plan)));
+    let in_the_morning = plans.iter().flat_map(|plan| clinic.entries(plan, 0)).collect();
+    clinic.wait(TimeDelta::hours(3));
+    clinic.run(event()).unwrap();
+    clinic.wait(TimeDelta::hours(3));
+    clinic.enter(in_the_morning);
+    refused(clinic.run(revalidate(0)), "has 0 newly measured");
+    clinic.send_and_measure(20);
+    clinic.run(revalidate(0)).unwrap();
+    assert!(
+        clinic.run(ShowModel(TRAINED.models[0].to_string())).unwrap().to_review.iter().any(|plan| plan.id == cleared)
+    );
+}
+
+#[test]
+fn a_beam_that_may_be_treatment_is_never_dropped_in_silence() {
+    let mut clinic = Clinic::live(NO_SAMPLE);
+    let mut plan = clinic.new_plan(Some(Design::SIMPLE));
+    let mut third = plan.plan.groups[0].beams[0].clone();
+    third.number = 3;
+    plan.plan.groups[0].beams.insert(0, third);
+    for kind in ["TREATMNT  ", "SETUP     "] {
+        let assessment =
+            clinic.run(AssessFile(psqa::ops::Blob(crate::support::patched(&file(&plan), "TREATMENT ", kind)))).unwrap();
+        is(outcome(&assessment), "measure", &["beam_left_out"]);
+    }
 }
 
 #[test]
@@ -209,7 +325,7 @@ fn an_overdue_check_is_lifted_by_doing_it_but_a_failed_one_is_not() {
     clinic.wait(TimeDelta::days(30));
     let again = clinic.entries(&reference[0], 1).remove(1);
     clinic.enter(vec![Entry { gpr: again.gpr - 2.1, ..again }]);
-    assert!(!clinic.run(monthly()).unwrap().passed && clinic.state(model) == "suspended");
+    assert!(clinic.state(model) == "suspended" && !clinic.run(monthly()).unwrap().passed);
     clinic.wait(TimeDelta::days(60));
     clinic.run(DailyCheck).unwrap();
     clinic.measure(&reference[..3], 2);

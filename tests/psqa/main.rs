@@ -1,6 +1,7 @@
 //! One test binary, so that the program is linked once and the demo runs once.
 
 mod chart;
+mod console;
 mod demo;
 mod evaluate;
 mod history;

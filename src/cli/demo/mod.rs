@@ -24,16 +24,21 @@ use crate::{
     dicom::{file::Envelope, filing::instance_uid, rtplan, sr},
     net::scu::Association,
     node::Node,
-    ops::plans::{ListPlans, PlanDetails, ShowPlan, Status},
+    ops::{
+        plans::{ListPlans, PlanDetails, ShowPlan, Status},
+        users::{ChangeUser, ListUsers, UserAction, random_secret},
+    },
     platform,
     report::{Document, text},
     settings::{Peer, Settings},
     simulate::{Design, Site},
     stop::Stop,
-    store::{DeliveryState, Installation, Store},
+    store::{DeliveryState, Installation, Role, Store},
 };
 
 const SEED: u64 = 1;
+const ACCOUNT: &str = "demo";
+const ANY_PORT: &str = "127.0.0.1:0";
 const SENDER: &str = "ECLIPSE";
 const RESULT_TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -45,7 +50,7 @@ pub struct Demo {
     /// Send this plan instead of two simulated ones; may be repeated. A real plan is never cleared
     #[arg(long = "plan", value_name = "FILE", num_args = 1..)]
     plans: Vec<PathBuf>,
-    /// Keep the node running until Ctrl-C
+    /// Keep the node and its web console running until Ctrl-C
     #[arg(long)]
     pub stay: bool,
     /// Also deliver the reports to your own PACS
@@ -64,7 +69,7 @@ impl Demo {
         let mut plans = self.plans.iter().map(read).collect::<Result<Vec<_>>>()?;
         let (folder, site) = (self.folder()?, Site::new(SEED));
         let path = folder.join("psqa.toml");
-        fs::write(&path, settings_text(&site, "127.0.0.1:0", &[])?)?;
+        fs::write(&path, settings_text(&site, ANY_PORT, None, &[])?)?;
         let stored = preparation::make_a_model_live(&Settings::load(&path)?, &site)?;
         if plans.is_empty() {
             let plan = |(index, design)| site.designed_plan(index, clock::now().date_naive(), design);
@@ -80,11 +85,11 @@ impl Demo {
         let pacs = runtime.block_on(pacs::start(folder.join("pacs"), stop.clone()))?;
         let destinations: Vec<(&str, &Peer)> =
             [("pacs", &pacs)].into_iter().chain(self.forward.iter().map(|peer| ("forward", peer))).collect();
-        fs::write(&path, settings_text(&site, "127.0.0.1:0", &destinations)?)?;
+        fs::write(&path, settings_text(&site, ANY_PORT, self.stay.then_some(ANY_PORT), &destinations)?)?;
         let settings = Settings::load(&path)?;
         let node = runtime.block_on(Node::start(settings.clone()))?;
-        let address = node.address;
-        fs::write(&path, settings_text(&site, &address.to_string(), &destinations)?)?;
+        let (address, console) = (node.address, node.console.map(|address| address.to_string()));
+        fs::write(&path, settings_text(&site, &address.to_string(), console.as_deref(), &destinations)?)?;
         let node = runtime.spawn(node.run(async move { stop.requested().await }));
 
         remark(format!("Sending {} plans to PSQA at {address}...", plans.len()));
@@ -97,8 +102,9 @@ impl Demo {
             "\nAll of this is SIMULATED, and says nothing of clinical accuracy. Look around with:\n  psqa plans list --limit 5 --config {}",
             path.display()
         ))?;
-        if self.stay {
+        if let Some(console) = console {
             let signal = runtime.block_on(async { platform::stop_signal() })?;
+            say(format!("\nConsole: http://{console}/\nName: {ACCOUNT}\nPassword: {}", new_password(&settings)?))?;
             say(format!(
                 "\nThe node runs until Ctrl-C. Send it a plan:\n  storescu -aet {SENDER} -aec PSQA {} {} plan.dcm",
                 address.ip(),
@@ -131,7 +137,18 @@ impl Demo {
     }
 }
 
-fn settings_text(site: &Site, listen: &str, destinations: &[(&str, &Peer)]) -> Result<String> {
+fn new_password(settings: &Settings) -> Result<String> {
+    let password = random_secret(super::users::PASSWORD_CHARS);
+    let action = if control::call(settings, ListUsers)?.iter().any(|account| account.name == ACCOUNT) {
+        UserAction::SetPassword(password.clone())
+    } else {
+        UserAction::Add { role: Role::Admin, password: password.clone() }
+    };
+    control::call(settings, ChangeUser { name: ACCOUNT.into(), action, by: ACCOUNT.into() })?;
+    Ok(password)
+}
+
+fn settings_text(site: &Site, listen: &str, console: Option<&str>, destinations: &[(&str, &Peer)]) -> Result<String> {
     let (machine, profile) = (site.machine.as_str(), site.profile.as_str());
     let mut table = toml::toml! {
         data_dir = "data"
@@ -144,6 +161,7 @@ fn settings_text(site: &Site, listen: &str, destinations: &[(&str, &Peer)]) -> R
         let (title, address) = (peer.ae_title.as_str(), peer.address.as_str());
         toml::toml! { name = name kind = "dicom" ae_title = title address = address formats = ["sr"] }
     };
+    table.extend(console.map(|listen| ("web".to_string(), toml::Value::from(toml::toml! { listen = listen }))));
     // The other two are the default titles of DCMTK's and pynetdicom's senders.
     table.insert("senders".into(), Vec::from([SENDER, "STORESCU", "PYNETDICOM"].map(sender)).into());
     table.insert("destinations".into(), destinations.iter().map(destination).collect::<Vec<_>>().into());

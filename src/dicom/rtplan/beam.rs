@@ -144,7 +144,7 @@ fn control_points(beam: &Item, collimator: &Collimator) -> Result<Vec<ControlPoi
         y_jaws_mm: None,
         leaves_mm: vec![Arc::default(); collimator.layers.len()],
     };
-    let (mut points, mut positions) = (Vec::new(), Vec::new());
+    let (mut points, mut positions, mut energy) = (Vec::new(), Vec::new(), None);
     for (index, item) in beam.items(tags::CONTROL_POINT_SEQUENCE).enumerate() {
         if index == MAX_CONTROL_POINTS {
             return Err(
@@ -152,6 +152,9 @@ fn control_points(beam: &Item, collimator: &Collimator) -> Result<Vec<ControlPoi
             );
         }
         let item = item?;
+        if item.number(tags::NOMINAL_BEAM_ENERGY)?.is_some_and(|stated| stated != *energy.get_or_insert(stated)) {
+            return Err(BeamFault::ChangesEnergy.into());
+        }
         current.gantry_deg = item.number(tags::GANTRY_ANGLE)?.unwrap_or(current.gantry_deg);
         current.cumulative_weight =
             item.number(tags::CUMULATIVE_METERSET_WEIGHT)?.ok_or(BeamFault::BadMetersetWeights)?;

@@ -10,6 +10,9 @@ use crate::{
     plan::{BeamFault, Declined, FractionGroup, OmittedBeam},
 };
 
+const IMAGING: [&str; 5] = ["SETUP", "OPEN_PORTFILM", "TRMT_PORTFILM", "IMAGE_BEAM", "VERIFICATION"];
+/// Our choice: a portal image takes a few MU, and a megavoltage cone-beam CT about 10.
+const MOST_IMAGING_MU: f64 = 50.0;
 const MAX_BEAMS: usize = 500;
 const MAX_FRACTION_GROUPS: usize = 50;
 const MAX_DOSE_REFERENCES: usize = 1000;
@@ -27,9 +30,11 @@ pub fn read(top: &Item, charset: Charset) -> Result<(Vec<FractionGroup>, Vec<Omi
         return Err(Declined::NoFractionGroup);
     }
     let beams = numbered(beam_items, tags::BEAM_NUMBER)?;
-    let continues = |(_, item): &&(i32, Item)| item.code(tags::TREATMENT_DELIVERY_TYPE) == "CONTINUATION";
-    let mut omitted: Vec<OmittedBeam> =
-        beams.iter().filter(continues).map(|beam| OmittedBeam::Continuation(beam.0)).collect();
+    let unexplained = |(number, item): &(i32, Item)| match item.code(tags::TREATMENT_DELIVERY_TYPE).as_str() {
+        "CONTINUATION" => Some(OmittedBeam::Continuation(*number)),
+        kind => (!is_treatment(item) && !IMAGING.contains(&kind)).then_some(OmittedBeam::NotImaging(*number)),
+    };
+    let mut omitted: Vec<OmittedBeam> = beams.iter().filter_map(unexplained).collect();
     let mut unlisted: BTreeSet<i32> = beams.iter().filter(|beam| is_treatment(&beam.1)).map(|beam| beam.0).collect();
     let mut control_points = 0;
     let mut groups = Vec::new();
@@ -40,6 +45,16 @@ pub fn read(top: &Item, charset: Charset) -> Result<(Vec<FractionGroup>, Vec<Omi
             return Err(BeamFault::Missing.in_beam(number));
         }
         unlisted.retain(|number| !listed.contains_key(number));
+        if let Some(declared) = group.integer(tags::NUMBER_OF_BEAMS)?.filter(|&declared| declared > beams.len() as i32)
+        {
+            omitted.push(OmittedBeam::Lost { declared, found: beams.len() });
+        }
+        for (number, _) in
+            beams.iter().filter(|(_, item)| IMAGING.contains(&item.code(tags::TREATMENT_DELIVERY_TYPE).as_str()))
+        {
+            let mu = listed.get(number).map(|listing| listing.number(tags::BEAM_METERSET)).transpose()?.flatten();
+            omitted.extend(mu.filter(|&mu| mu > MOST_IMAGING_MU).map(|_| OmittedBeam::NotImaging(*number)));
+        }
         let used = used_beams(&beams, &listed, &mut omitted)?;
         let number = group.integer(tags::FRACTION_GROUP_NUMBER)?.unwrap_or(position);
         if used.is_empty() {

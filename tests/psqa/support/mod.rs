@@ -3,6 +3,7 @@
 pub mod aria;
 pub mod clinic;
 pub mod peers;
+pub mod web;
 pub mod wire;
 
 use std::{

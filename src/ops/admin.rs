@@ -1,0 +1,162 @@
+//! The running node as an administrator sees it, and reloading its settings.
+
+use std::{
+    collections::{BTreeMap, VecDeque},
+    net::IpAddr,
+    sync::{Arc, MutexGuard, PoisonError},
+};
+
+use serde::{Deserialize, Serialize};
+use tracing::{error, info};
+
+use super::{NODE, Op, Ops, Result, alerts, audit, rendering, sign};
+use crate::{
+    digest::Digest,
+    settings::Settings,
+    store::{AUDIT, AuditEntry, Delivery, FAILED, JOBS, PLANS},
+    time::Moment,
+};
+
+const REFUSALS_KEPT: usize = 20;
+const AUDIT_PAGE: usize = 100;
+
+/// What is known only since the node started.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Recent {
+    /// Newest first, and each sender once.
+    pub refusals: VecDeque<Refusal>,
+    /// Why the settings file is not the one in force.
+    pub settings_problem: Option<String>,
+    pub reports_by_verdict: BTreeMap<String, u64>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Refusal {
+    pub at: Moment,
+    pub ae_title: String,
+    pub address: IpAddr,
+    pub advice: String,
+}
+
+impl Ops {
+    pub(super) fn recent(&self) -> MutexGuard<'_, Recent> {
+        self.recent.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn note_refusal(&self, refusal: Refusal) {
+        let refusals = &mut self.recent().refusals;
+        refusals.retain(|old| (&old.ae_title, old.address) != (&refusal.ae_title, refusal.address));
+        refusals.push_front(refusal);
+        refusals.truncate(REFUSALS_KEPT);
+    }
+
+    pub fn use_settings(&self, settings: Settings) {
+        *self.settings.write().unwrap_or_else(PoisonError::into_inner) = Arc::new(settings);
+    }
+
+    pub fn settings_file_digest(&self) -> Digest {
+        Digest::of(&std::fs::read(&self.settings().path).unwrap_or_default())
+    }
+
+    /// Takes the file if it has changed, or keeps the old settings if it is wrong.
+    pub fn reload_settings(&self, now: Moment) -> Result<()> {
+        let (mut tried, file) =
+            (self.settings_tried.lock().unwrap_or_else(PoisonError::into_inner), self.settings_file_digest());
+        if tried.replace(file) == Some(file) {
+            return Ok(());
+        }
+        let old = self.settings();
+        let loaded = Settings::load(&old.path).map_err(|error| error.to_string());
+        let loaded = loaded.and_then(|new| rendering::fonts(&new).map(|_| new).map_err(|error| error.to_string()));
+        let mut change = self.store.change();
+        let problem = match loaded {
+            Ok(new) => {
+                let (new, needs_restart) = new.with_fixed_parts_of(&old);
+                if new != *old {
+                    audit(&mut change, &sign(NODE, "", now)?, "reloaded settings", "", "")?;
+                    self.use_settings(new);
+                    info!("reloaded the settings");
+                }
+                needs_restart.then(|| {
+                    "data_dir, node.listen and [web] change only at a restart; the rest is in force.".to_string()
+                })
+            }
+            Err(problem) => {
+                error!("keeping the old settings: {problem}");
+                alerts::raise(
+                    &mut change,
+                    "settings_refused",
+                    now,
+                    "The changed settings file is wrong, so the node keeps the old settings. Run `psqa check`.".into(),
+                    now,
+                )?;
+                Some(format!("The old settings stay in force, because {problem}"))
+            }
+        };
+        self.recent().settings_problem = problem;
+        self.commit(change)
+    }
+
+    /// Those of reports that are still current, and so could be sent again.
+    fn failed_deliveries(&self) -> Result<Vec<Delivery>> {
+        let mut failed = Vec::new();
+        for key in self.store.all(FAILED, "")? {
+            let delivery = self.delivery(&key)?;
+            let plan = self.store.get(PLANS, delivery.plan)?.filter(|plan| !plan.superseded);
+            failed.extend(
+                plan.and_then(|mut plan| plan.reports.pop())
+                    .is_some_and(|report| report.issue.uuid == delivery.report)
+                    .then_some(delivery),
+            );
+        }
+        Ok(failed)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct NodeStatus;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct NodeState {
+    #[serde(flatten)]
+    pub recent: Recent,
+    pub queued_plans: usize,
+    pub pending: Vec<Delivery>,
+    pub failed: Vec<Delivery>,
+    pub free_bytes: u64,
+}
+
+impl Op for NodeStatus {
+    type Reply = NodeState;
+
+    fn run(self, ops: &Ops, _: Moment) -> Result<Self::Reply> {
+        let recent = ops.recent().clone();
+        Ok(NodeState {
+            recent,
+            queued_plans: ops.store.entries(JOBS, "").count(),
+            pending: ops.pending_deliveries()?,
+            failed: ops.failed_deliveries()?,
+            free_bytes: ops.store.free_bytes()?,
+        })
+    }
+}
+
+/// The newest entries, or those before a key that an earlier page gave.
+#[derive(Serialize, Deserialize)]
+pub struct AuditPage(pub Option<String>);
+
+#[derive(Serialize, Deserialize)]
+pub struct AuditEntries {
+    pub entries: Vec<AuditEntry>,
+    pub older: Option<String>,
+}
+
+impl Op for AuditPage {
+    type Reply = AuditEntries;
+
+    fn run(self, ops: &Ops, _: Moment) -> Result<Self::Reply> {
+        let newest = ops.store.between(AUDIT, "", self.0.as_deref().unwrap_or("g")).rev().take(AUDIT_PAGE);
+        let (keys, entries): (Vec<String>, Vec<AuditEntry>) = newest.collect::<Result<_, _>>()?;
+        Ok(AuditEntries { entries, older: keys.into_iter().nth(AUDIT_PAGE - 1) })
+    }
+}

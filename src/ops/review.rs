@@ -1,0 +1,67 @@
+//! What a physicist looks at in a plan, and their word on it.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Op, Ops, Result, audit, sign_with_reason, worklist::put_plan};
+use crate::{
+    assess::Assessment,
+    dicom::rtplan,
+    plan::Plan,
+    store::{PlanRecord, Review},
+    time::Moment,
+};
+
+const MOST_REVISIONS: usize = 6;
+
+/// A sign-off takes a plan off the list to measure, and never changes its verdict. An order supersedes an all-clear.
+#[derive(Serialize, Deserialize)]
+pub struct ReviewPlan {
+    pub id: String,
+    pub orders_measurement: bool,
+    pub by: String,
+    pub why: String,
+}
+
+impl Op for ReviewPlan {
+    type Reply = Vec<String>;
+
+    fn run(self, ops: &Ops, now: Moment) -> Result<Self::Reply> {
+        let signature = sign_with_reason(&self.by, &self.why, now)?;
+        let mut change = ops.store.change();
+        let (mut record, _) = ops.current_plan(&self.id)?;
+        audit(
+            &mut change,
+            &signature,
+            if self.orders_measurement { "ordered a measurement" } else { "signed off" },
+            record.id,
+            "",
+        )?;
+        record.review = Some(Review { orders_measurement: self.orders_measurement, signature });
+        put_plan(&mut change, &record)?;
+        // In the same change, so that no crash leaves the order beside an all-clear.
+        let new_report = if self.orders_measurement { ops.report_again(&mut change, &record, now)? } else { None };
+        ops.commit(change)?;
+        let done = if self.orders_measurement { "The measurement is ordered." } else { "The plan is signed off." };
+        Ok([Some(done), new_report.map(|_| "A new report supersedes the old one.")]
+            .into_iter()
+            .flatten()
+            .map(String::from)
+            .collect())
+    }
+}
+
+impl Ops {
+    /// None if it was declined.
+    pub fn stored_plan(&self, record: &PlanRecord) -> Result<Option<Plan>> {
+        Ok(rtplan::read_plan(&self.store.objects.get(record.object)?).ok().map(|(_, plan)| plan))
+    }
+
+    /// The latest reported revisions of the plan, oldest first.
+    pub fn assessed_revisions(&self, record: &PlanRecord) -> Result<Vec<Assessment>> {
+        let revisions = self.revisions(record.lineage)?;
+        let latest = revisions[revisions.len().saturating_sub(MOST_REVISIONS)..]
+            .iter()
+            .filter_map(|revision| revision.reports.last());
+        latest.map(|report| self.assessment_in(report)).collect()
+    }
+}

@@ -1,0 +1,51 @@
+//! The console's reads as JSON, for a token's bearer.
+
+use axum::{Json, response::IntoResponse};
+use serde_json::json;
+
+use super::{
+    pages::worklist,
+    visit::{Answer, Visit},
+};
+use crate::{
+    describe::{self, ListedModel},
+    ops::{
+        admin::{AuditPage, NodeStatus},
+        models::{ListModels, ShowModel},
+        plans::ShowPlan,
+        status::QaStatus,
+    },
+};
+
+pub fn plans(visit: &Visit) -> Answer {
+    Ok(Json(visit.run(worklist::query(visit)?)?).into_response())
+}
+
+pub fn plan(visit: &Visit) -> Answer {
+    Ok(Json(describe::plan_json(&visit.run(ShowPlan { id: visit.id.clone(), ..ShowPlan::default() })?)).into_response())
+}
+
+pub fn models(visit: &Visit) -> Answer {
+    Ok(Json(visit.run(ListModels)?.into_iter().map(ListedModel::from).collect::<Vec<_>>()).into_response())
+}
+
+pub fn model(visit: &Visit) -> Answer {
+    Ok(Json(describe::model_json(&visit.run(ShowModel(visit.id.clone()))?)).into_response())
+}
+
+pub fn qa(visit: &Visit) -> Answer {
+    Ok(Json(visit.run(QaStatus)?).into_response())
+}
+
+pub fn node(visit: &Visit) -> Answer {
+    let settings = visit.app.ops.settings();
+    let mut node = json!(visit.run(NodeStatus)?);
+    node["senders"] = settings.senders.iter().map(|sender| json!({"ae_title": sender.ae_title.as_str(), "from": sender.from.iter().map(|subnet| subnet.0).collect::<Vec<_>>()})).collect();
+    node["destinations"] = settings.destinations.iter().map(|own| json!({"name": own.name, "route": own.route.to_string(), "formats": own.formats, "machines": own.machines, "verdicts": own.verdicts})).collect();
+    node["clinic"] = json!(settings.clinic);
+    Ok(Json(node).into_response())
+}
+
+pub fn audit(visit: &Visit) -> Answer {
+    Ok(Json(visit.run(AuditPage(visit.filled("before")))?).into_response())
+}

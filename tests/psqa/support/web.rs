@@ -1,0 +1,168 @@
+//! Clients of the console: plain HTTP, and real Chromium through its WebDriver.
+
+use reqwest::{Client, RequestBuilder, header::HeaderMap, redirect::Policy};
+use serde_json::{Value, json};
+use tempfile::TempDir;
+use tokio::runtime::Runtime;
+
+use super::{
+    Process, eventually,
+    peers::{free_port, tool},
+    text,
+};
+
+pub struct Http {
+    pub client: Client,
+    pub url: String,
+    pub cookie: String,
+    pub form_token: String,
+    runtime: Runtime,
+}
+
+#[derive(Debug)]
+pub struct Reply {
+    pub status: u16,
+    pub headers: HeaderMap,
+    pub body: String,
+}
+
+impl Http {
+    pub fn new(url: &str, authority: Option<&str>) -> Self {
+        psqa::tls::install_provider();
+        let trusted = authority.map(|pem| reqwest::Certificate::from_pem(pem.as_bytes()).unwrap());
+        let client = Client::builder().no_proxy().redirect(Policy::none()).tls_certs_only(trusted).build().unwrap();
+        Self {
+            client,
+            url: url.trim_end_matches('/').into(),
+            cookie: String::new(),
+            form_token: String::new(),
+            runtime: Runtime::new().unwrap(),
+        }
+    }
+
+    pub fn send(&self, request: RequestBuilder) -> Reply {
+        self.runtime.block_on(async {
+            let response = request.header("cookie", &self.cookie).send().await.unwrap();
+            Reply {
+                status: response.status().as_u16(),
+                headers: response.headers().clone(),
+                body: response.text().await.unwrap(),
+            }
+        })
+    }
+
+    pub fn get(&self, path: &str) -> Reply {
+        self.send(self.client.get(format!("{}{path}", self.url)))
+    }
+
+    pub fn form(&self, path: &str, fields: &[(&str, &str)]) -> RequestBuilder {
+        self.client.post(format!("{}{path}", self.url)).form(&[fields, &[("form_token", &self.form_token)]].concat())
+    }
+
+    pub fn post(&self, path: &str, fields: &[(&str, &str)]) -> Reply {
+        self.send(self.form(path, fields))
+    }
+
+    pub fn log_in(&mut self, name: &str, password: &str) -> Reply {
+        let reply = self.post("/login", &[("name", name), ("password", password)]);
+        if let Some(cookie) = reply.headers.get("set-cookie") {
+            self.cookie = cookie.to_str().unwrap().split(';').next().unwrap().into();
+            self.form_token = self
+                .get("/account")
+                .body
+                .split("name=\"form_token\" value=\"")
+                .nth(1)
+                .unwrap()
+                .split('"')
+                .next()
+                .unwrap()
+                .into();
+        }
+        reply
+    }
+}
+
+pub struct Browser {
+    session: Http,
+    _driver: Process,
+    _profile: TempDir,
+}
+
+impl Browser {
+    pub fn start() -> Result<Self, String> {
+        let (chromium, port, profile) = (tool("chromium")?, free_port(), tempfile::tempdir().unwrap());
+        let log = profile.path().join("driver.log");
+        let mut driver = Process::start(tool("chromedriver")?.arg(format!("--port={port}")), &log);
+        driver.wait_for(&log, "started successfully");
+        // No name resolves, so the browser reaches nothing but loopback. Its sandbox does not start as root, as in CI.
+        let arguments = [
+            "--headless",
+            "--no-sandbox",
+            "--disable-gpu",
+            "--disable-dev-shm-usage",
+            "--disable-quic",
+            "--no-proxy-server",
+            "--disable-component-update",
+            "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+            "--window-size=1280,900",
+            &format!("--user-data-dir={}", text(profile.path())),
+        ];
+        let options = json!({"binary": chromium.get_program().to_str(), "args": arguments});
+        let mut browser = Self {
+            session: Http::new(&format!("http://127.0.0.1:{port}/session"), None),
+            _driver: driver,
+            _profile: profile,
+        };
+        let session =
+            browser.command("", json!({"capabilities": {"alwaysMatch": {"goog:chromeOptions": options}}})).unwrap();
+        browser.session.url += &format!("/{}", session["sessionId"].as_str().unwrap());
+        Ok(browser)
+    }
+
+    fn command(&self, path: &str, body: Value) -> Result<Value, String> {
+        let reply = self.session.send(self.session.client.post(format!("{}{path}", self.session.url)).json(&body));
+        if reply.status == 200 {
+            Ok(serde_json::from_str::<Value>(&reply.body).unwrap()["value"].take())
+        } else {
+            Err(reply.body)
+        }
+    }
+
+    pub fn open(&self, url: &str) {
+        self.command("/url", json!({"url": url})).unwrap();
+    }
+
+    pub fn script(&self, script: &str) -> Value {
+        self.command("/execute/sync", json!({"script": script, "args": []})).unwrap_or_default()
+    }
+
+    /// Finds the element again if the page replaced it meanwhile.
+    fn act(&self, selector: &str, action: &str, body: Value) {
+        eventually(selector, || {
+            let found = self.command("/element", json!({"using": "css selector", "value": selector})).ok()?;
+            self.command(&format!("/element/{}/{action}", found.as_object()?.values().next()?.as_str()?), body.clone())
+                .ok()
+        });
+    }
+
+    pub fn type_in(&self, selector: &str, keys: &str) {
+        self.act(selector, "value", json!({"text": keys}));
+    }
+
+    pub fn click(&self, selector: &str) {
+        self.act(selector, "click", json!({}));
+    }
+
+    /// Gives the page's text.
+    pub fn wait_for(&self, words: &str) -> String {
+        eventually(words, || {
+            self.script("return document.body.innerText").as_str().filter(|text| text.contains(words)).map(String::from)
+        })
+    }
+}
+
+impl Drop for Browser {
+    fn drop(&mut self) {
+        self.session.send(self.session.client.delete(&self.session.url));
+    }
+}
