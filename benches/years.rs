@@ -196,7 +196,7 @@ fn year(site: &Site, pool: &[Pooled], seed: u64) -> Result<Option<Year>> {
         machines,
         goals: goals(),
     };
-    let model = train::train(&past, &order, &|| ())?.model;
+    let model = train::train(&past, &order, None, &|| ())?.model;
     if !Commissioning::of(ModelId(Digest::of(&[])), &model, &past, &[], &|| ()).has_passed() {
         return Ok(None);
     }

@@ -94,7 +94,7 @@ impl Evaluate {
             targets: self.targets.iter().map(|(name, _)| name.as_str()).collect(),
             fold: self.fold_column.as_deref(),
             group: self.group_column.as_deref(),
-            site: None,
+            sites: Vec::new(),
             ignored: self.ignore.iter().map(String::as_str).collect(),
         };
         let bytes = files::read(&self.table, MAX_TABLE_BYTES)?;

@@ -11,6 +11,7 @@ mod output;
 mod plans;
 mod qa;
 mod simulate;
+mod sites;
 mod train;
 mod users;
 
@@ -67,6 +68,9 @@ enum Command {
     /// Models: their cards, commissioning, and putting them in or out of use
     #[command(subcommand)]
     Models(models::Models),
+    /// Share a de-identified table, and learn from other clinics' tables
+    #[command(subcommand)]
+    Sites(sites::Sites),
     /// Routine QA of the models, and alerts
     #[command(subcommand)]
     Qa(qa::Qa),
@@ -161,6 +165,7 @@ fn run(command: Command, context: &Context) -> Result<Exit> {
         Command::Train(train) => train.run(context),
         Command::Evaluate(evaluate) => evaluate.run(),
         Command::Models(models) => models.run(context),
+        Command::Sites(sites) => sites.run(context),
         Command::Qa(qa) => qa.run(context),
         Command::Users(users) => users.run(context),
         Command::Audit(listing) => qa::audit(context, listing),

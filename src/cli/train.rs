@@ -19,13 +19,24 @@ use crate::{
     },
     platform,
     settings::known_machines,
-    train::{self, History, Order},
+    train::{self, History, Order, site_table::Shared},
 };
 
 #[derive(Args)]
 pub struct Train {
-    /// The machine; repeat it for matched linacs
-    #[arg(long = "machine", required = true, num_args = 1.., value_name = "NAME")]
+    #[command(flatten)]
+    choice: Choice,
+    #[command(flatten)]
+    recipe: RecipeArgs,
+    #[command(flatten)]
+    author: Author,
+}
+
+// Which of the local measurements to learn.
+#[derive(Args)]
+pub struct Choice {
+    /// The machine; repeat it for matched linacs [default: the only one]
+    #[arg(long = "machine", num_args = 1.., value_name = "NAME")]
     machines: Vec<String>,
     /// Whose results to learn [default: the machine's qa_device, or the only one]
     #[arg(long, value_name = "NAME")]
@@ -39,10 +50,6 @@ pub struct Train {
     /// Count failures by a stricter limit than the action limit, as in 3%/2mm:95
     #[arg(long = "limit", value_name = "CRITERION:N", value_parser = with_limit::<Tolerance>)]
     limits: Vec<(Tolerance, ActionLimit)>,
-    #[command(flatten)]
-    recipe: RecipeArgs,
-    #[command(flatten)]
-    author: Author,
 }
 
 #[derive(Args)]
@@ -74,7 +81,7 @@ impl RecipeArgs {
     }
 }
 
-fn sensitivity(text: &str) -> Result<f64, &'static str> {
+pub fn sensitivity(text: &str) -> Result<f64, &'static str> {
     text.parse().ok().filter(|share| (0.5..=1.0).contains(share)).ok_or("give a share from 0.5 to 1, such as 0.95")
 }
 
@@ -91,14 +98,26 @@ pub fn with_limit<T: std::str::FromStr<Err: ToString>>(text: &str) -> Result<(T,
 
 impl Train {
     pub fn run(self, context: &Context) -> Result<Exit> {
+        self.choice.train(context, self.recipe.recipe(), None, &self.author).map(|()| Exit::Done)
+    }
+}
+
+impl Choice {
+    pub fn train(mut self, context: &Context, recipe: Recipe, shared: Option<&Shared>, author: &Author) -> Result<()> {
         let settings = context.settings()?;
+        if self.machines.is_empty() {
+            let [only] = &settings.clinic.machines[..] else {
+                bail!(UsageError("name the machine with --machine; it must be in the settings".into()))
+            };
+            self.machines.push(only.name.clone());
+        }
         known_machines(&self.machines, &settings.clinic).map_err(UsageError)?;
         let Fetched { history, clinic, purpose } =
             control::call(&settings, FetchHistory { machines: self.machines.clone() })?;
-        let order = self.order(&history, &clinic)?;
+        let order = self.order(recipe, &history, &clinic)?;
         platform::lower_priority();
         let bar = output::progress("Training", train::ticks(&order.recipe));
-        let trained = train::train(&history, &order, &|| bar.inc(1));
+        let trained = train::train(&history, &order, shared, &|| bar.inc(1));
         bar.finish_and_clear();
         let mut trained = trained?;
         trained.notes.extend(
@@ -109,16 +128,15 @@ impl Train {
         }
         let id = control::call(
             &settings,
-            AddModel { file: Blob(trained.model.to_bytes()?), imported: false, by: self.author.name() },
+            AddModel { file: Blob(trained.model.to_bytes()?), imported: false, by: author.name() },
         )?;
         output::say_blocks(&crate::describe::card(&trained.model.card))?;
         trained.notes.iter().try_for_each(|note| say(format!("\nNote: {note}")))?;
         remark(format!("\nNext: psqa models commission {} --by NAME", id.short()));
-        say(id)?;
-        Ok(Exit::Done)
+        say(id)
     }
 
-    fn order(&self, history: &History, clinic: &Clinic) -> Result<Order> {
+    fn order(&self, recipe: Recipe, history: &History, clinic: &Clinic) -> Result<Order> {
         let machines: Vec<_> = clinic
             .machines
             .iter()
@@ -152,7 +170,7 @@ impl Train {
             .iter()
             .map(|machine| FrozenMachine { name: machine.name.clone(), profile: machine.profile })
             .collect();
-        Ok(Order { recipe: self.recipe.recipe(), level, device: device.clone(), machines, goals })
+        Ok(Order { recipe, level, device: device.clone(), machines, goals })
     }
 
     fn goals(&self, machines: &[&str], clinic: &Clinic) -> Result<Vec<Goal>, UsageError> {

@@ -55,7 +55,11 @@ pub fn gather(model: &Model, history: &History, observed: &[Observed], tick: Tic
         let block;
         (older, block) = splits::newest(&older, share, |row| case(row).date);
         if (0..limits.len()).all(|target| check_enough(&older, target).is_ok()) {
-            evidence.add_predicted(Source::Rolling, &Calibrated::fit(&older, &card.recipe, tick), &block);
+            evidence.add_predicted(
+                Source::Rolling,
+                &Calibrated::fit(&older, &card.recipe, model.other_sites.as_ref(), tick),
+                &block,
+            );
         }
     }
     (evidence.witnesses, evidence.trials)

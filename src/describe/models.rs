@@ -124,7 +124,10 @@ pub fn standing(model: &ModelStatus) -> Vec<(String, String)> {
             ),
         ));
         facts.extend(progress.charts.named().map(|(finding, chart)| {
-            ("Drift chart".into(), format!("{} of its limit: {}", percent(chart.level()), finding.to_lowercase()))
+            (
+                "Drift chart".into(),
+                format!("{} of the way to an alarm that {}", percent(chart.level()), finding.to_lowercase()),
+            )
         }));
     }
     facts

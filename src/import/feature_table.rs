@@ -13,7 +13,8 @@ pub struct Columns<'a> {
     pub targets: Vec<&'a str>,
     pub fold: Option<&'a str>,
     pub group: Option<&'a str>,
-    pub site: Option<&'a str>,
+    /// One column of names, or several of 0 and 1.
+    pub sites: Vec<&'a str>,
     pub ignored: Vec<&'a str>,
 }
 
@@ -24,10 +25,11 @@ pub struct FeatureTable {
     /// [`Row::plan`] is the row's place in the table.
     pub rows: Vec<Row>,
     pub folds: Option<Vec<usize>>,
-    pub sites: Option<Vec<String>>,
+    /// For each row.
+    pub sites: Vec<String>,
 }
 
-fn is_blank(cell: &str) -> bool {
+pub(super) fn is_blank(cell: &str) -> bool {
     ["", "-", "na", "n/a", "#n/a", "nan", "null"].iter().any(|blank| cell.eq_ignore_ascii_case(blank))
 }
 
@@ -39,7 +41,7 @@ impl FeatureTable {
             .copied()
             .chain(wanted.fold)
             .chain(wanted.group)
-            .chain(wanted.site)
+            .chain(wanted.sites.clone())
             .chain(wanted.ignored.clone())
             .collect();
         let has_targets = |header: &[String]| wanted.targets.iter().all(|name| find(header, name).is_ok());
@@ -92,6 +94,22 @@ impl FeatureTable {
             name.map(|name| cells(find(&table.header, name)?).map(filled).collect::<Result<Vec<_>, _>>()).transpose()
         };
         let groups = labels(wanted.group)?.map_or_else(|| (0..table.rows.len()).collect(), |labels| numbered(&labels));
+        let site_cells = wanted
+            .sites
+            .iter()
+            .map(|&name| Ok(labels(Some(name))?.unwrap_or_default()))
+            .collect::<Result<Vec<_>, String>>()?;
+        let site = |row: usize| match &site_cells[..] {
+            [names] => names[row].clone(),
+            _ => wanted
+                .sites
+                .iter()
+                .zip(&site_cells)
+                .filter(|(_, cells)| number(&cells[row], mark) != Some(0.0))
+                .map(|(name, cells)| format!("{name}={}", cells[row]))
+                .collect::<Vec<_>>()
+                .join(" "),
+        };
         let row = |plan: usize| Row {
             features: values.iter().map(|column| column[plan]).collect(),
             rates: rates.iter().map(|column| column[plan]).collect(),
@@ -104,12 +122,12 @@ impl FeatureTable {
             passed_over,
             rows: (0..table.rows.len()).map(row).collect(),
             folds: labels(wanted.fold)?.map(|labels| numbered(&labels)),
-            sites: labels(wanted.site)?,
+            sites: (0..table.rows.len()).map(site).collect(),
         })
     }
 }
 
-fn find(header: &[String], name: &str) -> Result<usize, String> {
+pub(super) fn find(header: &[String], name: &str) -> Result<usize, String> {
     let matching =
         |same: &dyn Fn(&str) -> bool| (0..header.len()).filter(|&index| same(&header[index])).collect::<Vec<_>>();
     match (&matching(&|own| own == name)[..], &matching(&|own| key(own) == key(name))[..]) {
@@ -120,7 +138,7 @@ fn find(header: &[String], name: &str) -> Result<usize, String> {
 }
 
 /// Numbered as they first appear.
-fn numbered(labels: &[String]) -> Vec<usize> {
+pub(super) fn numbered(labels: &[String]) -> Vec<usize> {
     let mut numbers = BTreeMap::new();
     let number = |label: &String| {
         let next = numbers.len();
@@ -130,7 +148,7 @@ fn numbered(labels: &[String]) -> Vec<usize> {
 }
 
 /// The mark that more cells need in order to be numbers. `1,234` alone fits both.
-fn decimal_mark<'a>(cells: impl Iterator<Item = &'a String>) -> char {
+pub(super) fn decimal_mark<'a>(cells: impl Iterator<Item = &'a String>) -> char {
     let lead: i64 = cells
         .filter(|cell| cell.contains([',', '.']))
         .map(|cell| i64::from(number(cell, ',').is_some()) - i64::from(number(cell, '.').is_some()))
@@ -138,7 +156,7 @@ fn decimal_mark<'a>(cells: impl Iterator<Item = &'a String>) -> char {
     if lead > 0 { ',' } else { '.' }
 }
 
-fn number(cell: &str, mark: char) -> Option<f64> {
+pub(super) fn number(cell: &str, mark: char) -> Option<f64> {
     let cell = cell.trim_end_matches(['%', ' ']).replace('−', "-");
     let (whole, fraction) = cell
         .split_once(mark)

@@ -6,6 +6,7 @@ pub mod feature_table;
 mod layouts;
 mod matching;
 mod numbers;
+pub mod site_table;
 mod table;
 
 pub use dates::{DateOrder, parse_date};

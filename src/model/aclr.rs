@@ -27,6 +27,8 @@ const LATENT: usize = 16;
 const STEPS: usize = 600;
 const BATCH: usize = 64;
 const LEARNING_RATE: f64 = 0.003;
+const FINE_TUNING_STEPS: usize = 150;
+const FINE_TUNING_RATE: f64 = 0.001;
 const WEIGHT_DECAY: f32 = 0.05;
 const INPUT_NOISE: f64 = 0.3;
 const HUBER_DELTA: f32 = 0.5;
@@ -114,6 +116,20 @@ impl Aclr {
         };
         aclr.networks = (0..networks).into_par_iter().map(train).collect();
         aclr
+    }
+
+    /// Its first so many networks, trained further. The scales stay those of the first training.
+    pub fn fine_tuned(&self, samples: &Samples, networks: usize, seed: u64) -> Self {
+        let train = |(index, start)| {
+            self.train(
+                start,
+                samples,
+                FINE_TUNING_STEPS,
+                FINE_TUNING_RATE,
+                &mut random::stream(seed, "fine tuning", index),
+            )
+        };
+        Self { networks: self.networks.par_iter().take(networks).enumerate().map(train).collect(), ..self.clone() }
     }
 
     fn train(

@@ -5,7 +5,9 @@ mod card;
 mod familiarity;
 mod floats;
 mod forest;
+mod head_start;
 mod layers;
+mod msvcgan;
 mod predictor;
 mod ridge;
 mod samples;
@@ -18,6 +20,7 @@ use crate::digest::{Digest, digest_id};
 pub use card::*;
 pub use familiarity::{Familiarity, Unfamiliar};
 pub use forest::ForestDesign;
+pub use head_start::{HeadStart, Method, OtherSites};
 pub use predictor::{Design, Predictor, from_root, to_root};
 pub use samples::{Row, Samples};
 pub use state::*;
@@ -47,6 +50,7 @@ pub struct Model {
     pub card: ModelCard,
     pub familiarity: Familiarity,
     pub predictor: Predictor,
+    pub other_sites: Option<OtherSites>,
 }
 
 /// The first line of a model file; the model's JSON follows.
@@ -77,6 +81,7 @@ impl Model {
         let (features, targets) = (model.card.features.len(), model.card.targets.len());
         let fits = model.card.is_consistent()
             && model.predictor.has_shape(features, targets)
+            && model.other_sites.as_ref().is_none_or(|others| others.has_shape(features, targets))
             && model.familiarity.has_shape(features);
         if fits { Ok(model) } else { Err(ModelFileError::Inconsistent) }
     }

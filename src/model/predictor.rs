@@ -3,9 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Samples,
+    Method, Samples,
     aclr::Aclr,
     forest::{Forest, ForestDesign},
+    msvcgan::{self, Encoder},
     ridge::Ridge,
 };
 use crate::stats;
@@ -14,16 +15,28 @@ use crate::stats;
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Design {
-    Aclr { networks: usize },
+    Aclr {
+        networks: usize,
+    },
+    /// ACLR with a [`super::HeadStart`]; fitted without one, it is plain ACLR.
+    Shared {
+        method: Method,
+        sites: usize,
+        rows: usize,
+    },
     Forest(ForestDesign),
-    Ridge { penalty: f64 },
+    Ridge {
+        penalty: f64,
+    },
     Median,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Learner {
+pub(super) enum Learner {
     Aclr(Aclr),
+    /// ACLR on MSVCGAN's latent vector.
+    Translated(Encoder, Aclr),
     Forest(Forest),
     Ridge(Ridge),
     Median(Vec<f64>),
@@ -42,16 +55,19 @@ pub fn from_root(root: f64) -> f64 {
 }
 
 impl Design {
-    pub const ACLR: Self = Self::Aclr { networks: 5 };
+    pub const NETWORKS: usize = 5;
+    pub const NETWORKS_FOR_FOLDS: usize = 2;
+    pub const ACLR: Self = Self::Aclr { networks: Self::NETWORKS };
 
     /// Two networks for each fold halve the training time. Their mean scatters a little more, which errs on the safe side.
     pub fn for_folds(&self) -> Self {
-        if let Self::Aclr { .. } = self { Self::Aclr { networks: 2 } } else { self.clone() }
+        if let Self::Aclr { .. } = self { Self::Aclr { networks: Self::NETWORKS_FOR_FOLDS } } else { self.clone() }
     }
 
     pub fn name(&self) -> &'static str {
         match self {
             Self::Aclr { .. } => "ACLR",
+            Self::Shared { method, .. } => method.name(),
             Self::Forest(_) => "random forest",
             Self::Ridge { .. } => "ridge regression",
             Self::Median => "median",
@@ -63,6 +79,7 @@ impl Learner {
     fn fit(design: &Design, samples: &Samples, seed: u64) -> Self {
         match design {
             Design::Aclr { networks } => Self::Aclr(Aclr::fit(samples, *networks, seed)),
+            Design::Shared { .. } => Self::fit(&Design::ACLR, samples, seed),
             Design::Forest(design) => Self::Forest(Forest::fit(samples, design, seed)),
             Design::Ridge { penalty } => Self::Ridge(Ridge::fit(samples, *penalty)),
             Design::Median => {
@@ -75,6 +92,7 @@ impl Learner {
     fn roots(&self, rows: &[&[f64]]) -> Vec<Vec<f64>> {
         match self {
             Self::Aclr(aclr) => aclr.roots(rows),
+            Self::Translated(encoder, aclr) => aclr.roots(&slices(&encoder.encode(rows))),
             Self::Forest(forest) => forest.roots(rows),
             Self::Ridge(ridge) => rows.iter().map(|row| ridge.roots(row)).collect(),
             Self::Median(roots) => vec![roots.clone(); rows.len()],
@@ -84,6 +102,7 @@ impl Learner {
     fn has_shape(&self, features: usize, targets: usize) -> bool {
         match self {
             Self::Aclr(aclr) => aclr.has_shape(features, targets),
+            Self::Translated(encoder, aclr) => encoder.has_shape(features) && aclr.has_shape(msvcgan::LATENT, targets),
             Self::Forest(forest) => forest.has_shape(features, targets),
             Self::Ridge(ridge) => ridge.has_shape(features, targets),
             Self::Median(roots) => roots.len() == targets,
@@ -91,7 +110,15 @@ impl Learner {
     }
 }
 
+fn slices(rows: &[Vec<f64>]) -> Vec<&[f64]> {
+    rows.iter().map(Vec::as_slice).collect()
+}
+
 impl Predictor {
+    pub(super) fn of(learner: Learner) -> Self {
+        Self(vec![learner])
+    }
+
     pub fn fit(designs: &[Design], samples: &Samples, seed: u64) -> Self {
         Self(designs.iter().map(|design| Learner::fit(design, samples, seed)).collect())
     }
@@ -119,7 +146,11 @@ impl Predictor {
 
     /// The outputs of ACLR's own classifier, if ACLR takes part.
     pub fn classifier_risks(&self, rows: &[&[f64]]) -> Option<Vec<Vec<f64>>> {
-        self.0.iter().find_map(|learner| if let Learner::Aclr(aclr) = learner { Some(aclr.risks(rows)) } else { None })
+        self.0.iter().find_map(|learner| match learner {
+            Learner::Aclr(aclr) => Some(aclr.risks(rows)),
+            Learner::Translated(encoder, aclr) => Some(aclr.risks(&slices(&encoder.encode(rows)))),
+            _ => None,
+        })
     }
 
     pub(super) fn has_shape(&self, features: usize, targets: usize) -> bool {

@@ -2,7 +2,7 @@
 
 use crate::gamma::ActionLimit;
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Row {
     pub features: Vec<f64>,
     /// One for each target; clinics do not measure every criterion for every plan.

@@ -101,6 +101,7 @@ pub fn card_facts(card: &ModelCard) -> Block {
             forest.deepest,
             if forest.favours_low_rates { "low-rate" } else { "equal" }
         )),
+        Design::Shared { sites, rows, .. } => Some(format!("; learns from {rows} measurements of {sites} other sites")),
         Design::Ridge { penalty } => Some(format!("; ridge penalty {}", super::numbers::significant(*penalty))),
         _ => None,
     });

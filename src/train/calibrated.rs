@@ -12,8 +12,8 @@ use super::{
 use crate::{
     gamma::Threshold,
     model::{
-        Baseline, Calibration, Design, Familiarity, Kind, Model, Predictor, Recipe, Row, Samples, Spread, from_root,
-        to_root,
+        Baseline, Calibration, Design, Familiarity, HeadStart, Kind, Model, OtherSites, Predictor, Recipe, Row,
+        Samples, Spread, from_root, to_root,
     },
     stats::{self, Trial},
 };
@@ -57,17 +57,36 @@ pub fn check_enough(samples: &Samples, target: usize) -> Result<(), String> {
 }
 
 impl Calibrated {
-    pub fn fit(samples: &Samples, recipe: &Recipe, tick: Tick) -> Self {
-        let folds = splits::folds(samples, recipe.seed);
-        let candidates = tuning::candidates(samples, &folds, recipe, tick);
-        let each: Vec<Outputs> =
-            candidates.iter().map(|design| out_of_fold(design, &folds, recipe.seed, tick)).collect();
-        let (designs, outputs) = choose(candidates, each, &folds);
+    pub fn fit(samples: &Samples, recipe: &Recipe, others: Option<&OtherSites>, tick: Tick) -> Self {
+        let (folds, seed) = (splits::folds(samples, recipe.seed), recipe.seed);
+        let (designs, outputs, predictor) = if let Some(OtherSites { method, sites }) = others {
+            let start = HeadStart::learn(
+                *method,
+                &sites.iter().map(Vec::as_slice).collect::<Vec<_>>(),
+                samples,
+                Design::NETWORKS,
+                seed,
+            );
+            let design = Design::Shared { method: *method, sites: sites.len(), rows: sites.iter().map(Vec::len).sum() };
+            let outputs = out_of_fold(&folds, |training| start.fit(training, Design::NETWORKS_FOR_FOLDS, seed), tick);
+            (vec![design], outputs, start.fit(samples, Design::NETWORKS, seed))
+        } else {
+            let candidates = tuning::candidates(samples, &folds, recipe, tick);
+            let each = candidates
+                .iter()
+                .map(|design| {
+                    out_of_fold(&folds, |training| Predictor::fit(&[design.for_folds()], training, seed), tick)
+                })
+                .collect();
+            let (designs, outputs) = choose(candidates, each, &folds);
+            let predictor = Predictor::fit(&designs, samples, seed);
+            (designs, outputs, predictor)
+        };
         let held_out =
             Samples::new(folds.iter().flat_map(|(_, held_out)| held_out.rows.iter().copied()), samples.limits);
         let targets = || 0..samples.limits.len();
         let mut fitted = Self {
-            predictor: Predictor::fit(&designs, samples, recipe.seed),
+            predictor,
             designs,
             familiarity: Familiarity::fit(samples, &folds),
             calibrations: targets()
@@ -168,9 +187,9 @@ impl Calibrated {
 }
 
 /// In the order of the folds' held-out rows.
-fn out_of_fold(design: &Design, folds: &Folds, seed: u64, tick: Tick) -> Outputs {
+fn out_of_fold(folds: &Folds, fit: impl Fn(&Samples) -> Predictor + Sync, tick: Tick) -> Outputs {
     let predict = |(training, held_out): &(Samples, Samples)| {
-        let predictor = Predictor::fit(&[design.for_folds()], training, seed);
+        let predictor = fit(training);
         tick();
         (predictor.roots(&held_out.features()), predictor.classifier_risks(&held_out.features()))
     };

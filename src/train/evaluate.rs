@@ -28,7 +28,7 @@ pub fn evaluate(samples: &Samples, folds: &[usize], recipe: &Recipe, tick: Tick)
             calibrated::check_enough(&training, target)
                 .map_err(|lack| TrainError::TooLittleData(format!("in a fold, target {} has {lack}", target + 1)))?;
         }
-        let fitted = Calibrated::fit(&training, recipe, tick);
+        let fitted = Calibrated::fit(&training, recipe, None, tick);
         for (target, trials) in fitted.trials(&test).into_iter().enumerate() {
             evaluation.trials[target].extend(trials);
             evaluation.uncalibrated_folds[target] += usize::from(fitted.calibrations[target].threshold.is_none());

@@ -1,8 +1,10 @@
 //! From measured plans to a calibrated model. Nothing is fitted, tuned or chosen on test rows.
 
 mod calibrated;
+pub mod compare;
 pub mod evaluate;
 mod history;
+pub mod site_table;
 pub mod splits;
 mod tuning;
 
@@ -61,7 +63,12 @@ pub fn ticks(recipe: &Recipe) -> usize {
     tuning::ticks(recipe) + calibrated::ticks(recipe)
 }
 
-pub fn train(history: &History, order: &Order, tick: Tick) -> Result<Trained, TrainError> {
+pub fn train(
+    history: &History,
+    order: &Order,
+    shared: Option<&site_table::Shared>,
+    tick: Tick,
+) -> Result<Trained, TrainError> {
     let mut notes = Vec::new();
     let goals = goals_with_data(history, order, &mut notes)?;
     let ids = feature_ids(history, order, &goals, &mut notes);
@@ -80,7 +87,12 @@ pub fn train(history: &History, order: &Order, tick: Tick) -> Result<Trained, Tr
             TrainError::TooLittleData(format!("{}, without the newest fifth: {lack}", goal.criterion))
         })?;
     }
-    let fitted = Calibrated::fit(&training, &order.recipe, tick);
+    let criteria: Vec<_> = goals.iter().map(|goal| goal.criterion).collect();
+    let other_sites = shared
+        .map(|shared| shared.other_sites(order.level, &criteria, &ids, &rows, &mut notes))
+        .transpose()
+        .map_err(TrainError::TooLittleData)?;
+    let fitted = Calibrated::fit(&training, &order.recipe, other_sites.as_ref(), tick);
     let test_trials = fitted.trials(&test);
     let mut targets = Vec::new();
     for (target, &goal) in goals.iter().enumerate() {
@@ -109,7 +121,8 @@ pub fn train(history: &History, order: &Order, tick: Tick) -> Result<Trained, Tr
         recipe: order.recipe,
         designs: fitted.designs.clone(),
         level: order.level,
-        simulated: cases(&training).iter().any(|case| case.is_simulated()),
+        simulated: cases(&training).iter().any(|case| case.is_simulated())
+            || shared.iter().flat_map(|shared| &shared.tables).any(|(_, table)| table.is_simulated()),
         scope: scope(order, &cases(&training), &mut notes),
         targets,
         features: describe_features(&ids, &training, &fitted.predictor),
@@ -117,7 +130,10 @@ pub fn train(history: &History, order: &Order, tick: Tick) -> Result<Trained, Tr
         training: period(&cases(&training)),
         test: period(&cases(&test)),
     };
-    Ok(Trained { model: Model { card, familiarity: fitted.familiarity, predictor: fitted.predictor }, notes })
+    Ok(Trained {
+        model: Model { card, familiarity: fitted.familiarity, predictor: fitted.predictor, other_sites },
+        notes,
+    })
 }
 
 fn goals_with_data(history: &History, order: &Order, notes: &mut Vec<String>) -> Result<Vec<Goal>, TrainError> {

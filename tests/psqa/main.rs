@@ -13,6 +13,7 @@ mod project;
 mod properties;
 mod protocol;
 mod reference;
+mod sites;
 mod spellings;
 mod support;
 mod year;

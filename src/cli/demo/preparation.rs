@@ -99,7 +99,7 @@ fn train_aclr(settings: &Settings, site: &Site) -> Result<String> {
     };
     let bar = output::progress("Training ACLR", train::ticks(&order.recipe));
     let history = call(settings, FetchHistory { machines: vec![site.machine.clone()] })?.history;
-    let model = train::train(&history, &order, &|| bar.inc(1))?.model;
+    let model = train::train(&history, &order, None, &|| bar.inc(1))?.model;
     bar.finish();
     Ok(call(settings, AddModel { file: Blob(model.to_bytes()?), imported: false, by: BY.into() })?.to_string())
 }

@@ -108,7 +108,7 @@ pub fn audit(visit: &Visit) -> Answer {
     let page = visit.run(AuditPage(visit.filled("before")))?;
     let content = html! {
         h1 { "Audit log" }
-        (blocks(&[describe::audit_table(&page.entries)])?)
+        div.audit { (blocks(&[describe::audit_table(&page.entries)])?) }
         @if let Some(older) = page.older { p { a href={"/admin/audit?before=" (older)} { "Older entries" } } }
     };
     visit.show("/admin", "Audit log", content)

@@ -84,7 +84,7 @@ pub fn page(visit: &Visit) -> Answer {
         }
         @if revisions.len() > 1 { h2 #revisions { "Revisions" } (side_by_side(&revisions, &details)) }
         h2 #deliveries { "Deliveries and audit trail" }
-        (blocks(&describe::trail(&details))?)
+        div.audit { (blocks(&describe::trail(&details))?) }
         @if may_report {
             div.buttons {
                 (visit.form(&format!("{path}/resend"), html! { button { "Send the report again" } }))

@@ -38,11 +38,7 @@ pub struct Trained {
 }
 
 pub static TRAINED: LazyLock<Trained> = LazyLock::new(|| {
-    let install = Install(tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap());
-    install.configure(MACHINE);
-    let made = Store::open(&install.path("data"), Purpose::Practice).unwrap();
-    drop(made);
-    let clinic = Clinic::open(install);
+    let clinic = Clinic::empty();
     let yesterday = clinic.now.date_naive() - Days::new(1);
     let plans: Vec<SimulatedPlan> =
         (0..HISTORY).map(|index| clinic.site.plan(index, Site::history_date(index, HISTORY, yesterday))).collect();
@@ -80,6 +76,13 @@ impl Clinic {
         // Coarse arcs keep the tests quick.
         let site = Site { control_points: 46, ..Site::new(3) };
         Self { ops, site, now: "2024-01-08T09:00:00+01:00".parse().unwrap(), next_plan: HISTORY, install }
+    }
+
+    pub fn empty() -> Self {
+        let install = Install(tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap());
+        install.configure(MACHINE);
+        drop(Store::open(&install.path("data"), Purpose::Practice).unwrap());
+        Self::open(install)
     }
 
     pub fn trained(more_settings: &str) -> Self {
@@ -121,8 +124,9 @@ impl Clinic {
                 .map(|(criterion, limit)| Goal { criterion, action_limit: limit, limit })
                 .into(),
         };
-        let model =
-            train::train(&self.run(FetchHistory { machines: vec![] }).unwrap().history, &order, &|| ()).unwrap().model;
+        let model = train::train(&self.run(FetchHistory { machines: vec![] }).unwrap().history, &order, None, &|| ())
+            .unwrap()
+            .model;
         self.run(AddModel { file: Blob(model.to_bytes().unwrap()), imported: false, by: BY.into() }).unwrap()
     }
 
