@@ -16,8 +16,8 @@ use tracing::warn;
 use crate::{
     clock,
     ops::{
-        alerts::*, history::*, lifecycle::*, measurements::*, models::*, plans::*, review::*, routine::*, status::*,
-        users::*, *,
+        alerts::*, backup::*, history::*, lifecycle::*, measurements::*, models::*, plans::*, review::*, routine::*,
+        status::*, users::*, *,
     },
     platform::{LocalListener, LocalStream, with_socket_path},
     settings::Settings,
@@ -81,6 +81,7 @@ requests![
     ListPlans,
     ListUsers,
     MonthlyCheck,
+    NeededObjects,
     QaStatus,
     Reassess,
     RecordCommissioning,
@@ -92,6 +93,7 @@ requests![
     ShowModel,
     ShowPlan,
     Suspend,
+    TakeSnapshot,
     VoidMeasurement,
 ];
 

@@ -15,6 +15,7 @@ use crate::{
     settings::{Destination, Settings},
     stop::{Running, Stop},
     time::Moment,
+    tls::TlsFiles,
     web::Console,
 };
 
@@ -49,6 +50,13 @@ impl Node {
         let cannot_listen = |address: String| move |error| NodeError::Listen { address, error };
         let listener =
             TcpListener::bind(settings.node.listen).await.map_err(cannot_listen(settings.node.listen.to_string()))?;
+        let tls = settings
+            .node_tls
+            .as_ref()
+            .map(TlsFiles::for_listening)
+            .transpose()
+            .map_err(std::io::Error::other)
+            .map_err(cannot_listen(settings.node.listen.to_string()))?;
         let address = listener.local_addr().map_err(cannot_listen(settings.node.listen.to_string()))?;
         settings.node.listen = address;
         let mut console = None;
@@ -63,7 +71,7 @@ impl Node {
         let control = control::Server::start(ops.clone()).map_err(cannot_listen("the control socket".into()))?;
         let (running, stop) = Stop::new();
         let mut tasks = JoinSet::new();
-        tasks.spawn(scp::serve(listener, ops.clone(), stop.clone()));
+        tasks.spawn(scp::serve(listener, tls, ops.clone(), stop.clone()));
         tasks.spawn(assess_queue(ops.clone(), stop.clone()));
         tasks.spawn(keep_routine(ops.clone(), stop.clone()));
         tasks.spawn(announce_alerts(ops.clone(), stop.clone()));

@@ -1,5 +1,6 @@
 //! Arguments, printing and exit codes. Results go to standard output; logs and progress to standard error.
 
+mod backup;
 mod demo;
 mod evaluate;
 mod files;
@@ -18,7 +19,7 @@ mod users;
 use std::{io::IsTerminal, path::PathBuf, process::ExitCode};
 
 use anyhow::Result;
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand};
 use tracing_subscriber::EnvFilter;
 
 use crate::{
@@ -79,6 +80,14 @@ enum Command {
     /// Accounts and API tokens for the web console
     #[command(subcommand)]
     Users(users::Users),
+    /// Write the data directory to a new tar file; the node may be running
+    Backup { file: PathBuf },
+    /// Fill an empty data directory from a backup
+    Restore { file: PathBuf },
+    /// Check every stored record and file; exit 1 if one is damaged or missing
+    Verify,
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
 }
 
 /// How a command ended, when it has said all that there is to say.
@@ -168,6 +177,14 @@ fn run(command: Command, context: &Context) -> Result<Exit> {
         Command::Sites(sites) => sites.run(context),
         Command::Qa(qa) => qa.run(context),
         Command::Users(users) => users.run(context),
+        Command::Backup { file } => backup::backup(context, &file),
+        Command::Restore { file } => backup::restore(context, &file),
+        Command::Verify => backup::verify(context),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "psqa", &mut script);
+            output::write(&script).map(|()| Exit::Done)
+        }
         Command::Audit(listing) => qa::audit(context, listing),
     }
 }

@@ -28,6 +28,7 @@ pub fn init(folder: &Path) -> Result<Exit> {
 pub fn check(context: &Context) -> Result<Exit> {
     let settings = context.settings()?;
     rendering::fonts(&settings).map_err(|problem| UsageError(problem.to_string()))?;
+    settings.node_tls.as_ref().map(|tls| tls.for_listening()).transpose().map_err(UsageError)?;
     let state = if Installation::read(&settings.data_dir)?.is_some() { "" } else { " (made at first use)" };
     say(format!("The settings in {} are valid.", settings.path.display()))?;
     say(format!(

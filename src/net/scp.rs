@@ -7,7 +7,7 @@ use dicom_ul::pdu::{
     AssociationRJServiceProviderPresentationReason, AssociationRJSource, PDataValueType, Pdu,
 };
 use tokio::{
-    io::{AsyncReadExt, AsyncWriteExt},
+    io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt},
     net::{TcpListener, TcpStream},
     sync::{Semaphore, oneshot},
     task::JoinSet,
@@ -68,7 +68,7 @@ enum Fault {
     Unwritable,
 }
 
-pub async fn serve<H: Host>(listener: TcpListener, host: Arc<H>, stop: Stop) {
+pub async fn serve<H: Host>(listener: TcpListener, tls: Option<Arc<rustls::ServerConfig>>, host: Arc<H>, stop: Stop) {
     let slots = Arc::new(Semaphore::new(MAX_ASSOCIATIONS));
     let mut strangers = VecDeque::<oneshot::Sender<()>>::new();
     let mut connections = JoinSet::new();
@@ -76,17 +76,21 @@ pub async fn serve<H: Host>(listener: TcpListener, host: Arc<H>, stop: Stop) {
         while connections.try_join_next().is_some() {}
         match accepted {
             Ok((socket, address)) => {
-                let (patience, evicted) = oneshot::channel();
+                let (patience, mut evicted) = oneshot::channel();
                 strangers.retain(|stranger| !stranger.is_closed());
                 strangers.drain(..(strangers.len() + 1).saturating_sub(MAX_STRANGERS));
                 strangers.push_back(patience);
-                let connection = Connection {
-                    link: Link { socket, buffer: Vec::new(), patience: REQUEST_TIMEOUT },
-                    address,
-                    host: host.clone(),
-                    stop: stop.clone(),
-                };
-                connections.spawn(connection.run(evicted, slots.clone()));
+                let (tls, host, stop, slots) = (tls.clone(), host.clone(), stop.clone(), slots.clone());
+                connections.spawn(async move {
+                    let link = tokio::select! {
+                        link = Link::open(socket, tls) => link,
+                        _ = &mut evicted => return,
+                    };
+                    match link {
+                        Ok(link) => Connection { link, address, host, stop }.run(evicted, slots).await,
+                        Err(fault) => warn!("no TLS connection with {address}: {fault}"),
+                    }
+                });
             }
             Err(error) => {
                 warn!("cannot accept a connection: {error}");
@@ -98,13 +102,38 @@ pub async fn serve<H: Host>(listener: TcpListener, host: Arc<H>, stop: Stop) {
     let _ = timeout(FINISHING_TIME, async { while connections.join_next().await.is_some() {} }).await;
 }
 
+trait Socket: AsyncRead + AsyncWrite + Unpin + Send + Sync {
+    fn tcp(&self) -> &TcpStream;
+}
+
+impl Socket for TcpStream {
+    fn tcp(&self) -> &TcpStream {
+        self
+    }
+}
+
+impl Socket for tokio_rustls::server::TlsStream<TcpStream> {
+    fn tcp(&self) -> &TcpStream {
+        self.get_ref().0
+    }
+}
+
 struct Link {
-    socket: TcpStream,
+    socket: Box<dyn Socket>,
     buffer: Vec<u8>,
     patience: Duration,
 }
 
 impl Link {
+    async fn open(socket: TcpStream, tls: Option<Arc<rustls::ServerConfig>>) -> Result<Self, Fault> {
+        let _ = socket.set_nodelay(true);
+        let socket: Box<dyn Socket> = match tls.map(tokio_rustls::TlsAcceptor::from) {
+            Some(tls) => Box::new(timeout(REQUEST_TIMEOUT, tls.accept(socket)).await.map_err(|_| Fault::Silent)??),
+            None => Box::new(socket),
+        };
+        Ok(Self { socket, buffer: Vec::new(), patience: REQUEST_TIMEOUT })
+    }
+
     async fn receive(&mut self) -> Result<Pdu, Fault> {
         timeout(self.patience, async {
             loop {
@@ -114,7 +143,7 @@ impl Link {
                     return Ok(pdu);
                 }
                 self.buffer.reserve(32 << 10);
-                platform::acknowledge_at_once(&self.socket);
+                platform::acknowledge_at_once(self.socket.tcp());
                 if self.socket.read_buf(&mut self.buffer).await? == 0 {
                     return Err(Fault::Closed);
                 }
@@ -127,7 +156,11 @@ impl Link {
     async fn send(&mut self, pdus: impl IntoIterator<Item = Pdu>) -> Result<(), Fault> {
         let mut bytes = Vec::new();
         pdus.into_iter().try_for_each(|pdu| pdu::write_pdu(&mut bytes, &pdu)).map_err(|_| Fault::Unwritable)?;
-        Ok(timeout(self.patience, self.socket.write_all(&bytes)).await.map_err(|_| Fault::Silent)??)
+        let written = async {
+            self.socket.write_all(&bytes).await?;
+            self.socket.flush().await
+        };
+        Ok(timeout(self.patience, written).await.map_err(|_| Fault::Silent)??)
     }
 
     /// The last PDU before closing; the peer may be gone already.
@@ -153,7 +186,6 @@ struct Tally {
 
 impl<H: Host> Connection<H> {
     async fn run(mut self, evicted: oneshot::Receiver<()>, slots: Arc<Semaphore>) {
-        let _ = self.link.socket.set_nodelay(true);
         let first = tokio::select! {
             first = self.link.receive() => first,
             _ = evicted => return,

@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use dicom_dictionary_std::uids;
 use dicom_ul::{
-    association::{AsyncClientAssociation, ClientAssociationOptions, Error as UlError},
+    association::{AsyncClientAssociation, ClientAssociationOptions, Error as UlError, client::AsyncTlsStream},
     pdu::{PDataValueType, Pdu},
 };
-use tokio::{net::TcpStream, time::timeout};
+use tokio::{io::AsyncWriteExt, net::TcpStream, time::timeout};
 
 use super::{MAX_PDU_BYTES, fragment, negotiation::unpadded, pdus};
 use crate::{
@@ -40,7 +40,7 @@ impl From<UlError> for ScuError {
             UlError::Connect { source, .. } | UlError::ToAddress { source, .. } => format!("cannot connect: {source}"),
             // These would print the PDU, which may hold patient data.
             UlError::UnexpectedPdu { .. } | UlError::UnknownPdu { .. } => "it aborted, or does not speak DICOM".into(),
-            other => format!("the connection failed: {other}"),
+            other => format!("the connection failed: {:#}", anyhow::Error::from(other)),
         })
     }
 }
@@ -49,8 +49,40 @@ fn network(problem: impl ToString) -> ScuError {
     ScuError::Network(problem.to_string())
 }
 
+enum Link {
+    Plain(Box<AsyncClientAssociation<TcpStream>>),
+    Tls(Box<AsyncClientAssociation<AsyncTlsStream>>),
+}
+
+/// dicom-ul's association has the type of its stream.
+macro_rules! on_either {
+    ($link:expr, |$association:ident| $call:expr) => {
+        match $link {
+            Link::Plain($association) => $call,
+            Link::Tls($association) => $call,
+        }
+    };
+}
+
+impl Link {
+    async fn open(options: ClientAssociationOptions<'_>, peer: &Peer) -> Result<Self, ScuError> {
+        let address = peer.address.as_str();
+        let Some(tls) = &peer.tls else { return Ok(Self::Plain(Box::new(options.establish_async(address).await?))) };
+        let host = address.rsplit_once(':').map_or(address, |(host, _)| host).trim_matches(['[', ']']);
+        let options = options.tls_config(tls.for_sending().map_err(network)?).server_name(host);
+        Ok(Self::Tls(Box::new(options.establish_tls_async(address).await?)))
+    }
+
+    fn tcp(&mut self) -> &TcpStream {
+        match self {
+            Self::Plain(association) => association.inner_stream(),
+            Self::Tls(association) => association.inner_stream().get_ref().0,
+        }
+    }
+}
+
 pub struct Association {
-    link: AsyncClientAssociation<TcpStream>,
+    link: Link,
     contexts: Vec<Context>,
     last_message_id: u16,
 }
@@ -70,11 +102,11 @@ impl Association {
         let options = offers
             .iter()
             .fold(options, |options, (class, syntaxes)| options.with_presentation_context(*class, syntaxes.to_vec()));
-        let opening = timeout(CONNECT_TIMEOUT, options.establish_async(peer.address.as_str()));
+        let opening = timeout(CONNECT_TIMEOUT, Link::open(options, peer));
         let mut link =
             opening.await.map_err(|_| network(format!("no answer within {} s", CONNECT_TIMEOUT.as_secs())))??;
-        link.inner_stream().set_nodelay(true).map_err(network)?;
-        let accepted = link.presentation_contexts().iter();
+        link.tcp().set_nodelay(true).map_err(network)?;
+        let accepted = on_either!(&link, |link| link.presentation_contexts()).iter();
         let contexts = accepted.map(|context| Context {
             id: context.id,
             abstract_syntax: unpadded(&context.abstract_syntax).into(),
@@ -131,16 +163,21 @@ impl Association {
     }
 
     async fn exchange(&mut self, command: &Command, body: &[u8]) -> Result<Command, ScuError> {
-        let (context_id, limit) = (self.context_for(&command.sop_class_uid)?.id, self.link.acceptor_max_pdu_length());
+        let (context_id, limit) = (
+            self.context_for(&command.sop_class_uid)?.id,
+            on_either!(&self.link, |link| link.acceptor_max_pdu_length()),
+        );
         let command_bytes = command.to_bytes().map_err(network)?;
         let data = pdus(context_id, PDataValueType::Data, body, limit).filter(|_| command.has_data_set);
         for pdu in pdus(context_id, PDataValueType::Command, &command_bytes, limit).chain(data) {
-            self.link.send(&pdu).await?;
+            on_either!(&mut self.link, |link| link.send(&pdu).await)?;
         }
+        // TLS holds back what the socket did not take at once.
+        on_either!(&mut self.link, |link| link.inner_stream().flush().await).map_err(network)?;
         let mut assembler = Assembler::new(self.contexts.clone(), |_| false);
         loop {
-            platform::acknowledge_at_once(self.link.inner_stream());
-            let Pdu::PData { data } = self.link.receive().await? else {
+            platform::acknowledge_at_once(self.link.tcp());
+            let Pdu::PData { data } = on_either!(&mut self.link, |link| link.receive().await)? else {
                 return Err(network("it ended the association without a response"));
             };
             for value in &data {
@@ -153,6 +190,6 @@ impl Association {
 
     /// Everything has been answered by now, so a failed release loses nothing.
     pub async fn release(self) {
-        let _ = timeout(Duration::from_secs(2), self.link.release()).await;
+        let _ = timeout(Duration::from_secs(2), async { on_either!(self.link, |link| link.release().await) }).await;
     }
 }

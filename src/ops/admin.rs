@@ -78,7 +78,7 @@ impl Ops {
                     info!("reloaded the settings");
                 }
                 needs_restart.then(|| {
-                    "data_dir, node.listen and [web] change only at a restart; the rest is in force.".to_string()
+                    "data_dir, the node's address and TLS, and [web] change only at a restart; the rest is in force.".to_string()
                 })
             }
             Err(problem) => {

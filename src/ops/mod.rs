@@ -2,6 +2,7 @@
 
 pub mod admin;
 pub mod alerts;
+pub mod backup;
 pub mod history;
 pub mod intake;
 pub mod lifecycle;

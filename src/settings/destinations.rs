@@ -14,6 +14,7 @@ use super::{AeTitle, Peer, known_machines};
 use crate::{
     assess::{Clinic, Verdict},
     report::file_name::NameTemplate,
+    tls::TlsFiles,
 };
 
 const ARIA_TIMEOUT_S: u16 = 30;
@@ -83,6 +84,9 @@ pub(super) struct WrittenDestination {
     verdicts: Vec<Verdict>,
     ae_title: Option<AeTitle>,
     address: Option<String>,
+    tls_certificate: Option<PathBuf>,
+    tls_key: Option<PathBuf>,
+    tls_ca_file: Option<PathBuf>,
     path: Option<PathBuf>,
     name_template: Option<NameTemplate>,
     fhir_url: Option<String>,
@@ -119,6 +123,9 @@ impl WrittenDestination {
         let left_over = [
             ("ae_title", self.ae_title.is_some()),
             ("address", self.address.is_some()),
+            ("tls_certificate", self.tls_certificate.is_some()),
+            ("tls_key", self.tls_key.is_some()),
+            ("tls_ca_file", self.tls_ca_file.is_some()),
             ("path", self.path.is_some()),
             ("name_template", self.name_template.is_some()),
             ("fhir_url", self.fhir_url.is_some()),
@@ -154,10 +161,17 @@ impl WrittenDestination {
 
     fn take_route(&mut self, folder: &Path) -> Result<Route, String> {
         Ok(match self.kind {
-            RouteKind::Dicom => Route::Dicom(Peer::new(
-                required(&mut self.ae_title, "ae_title")?,
-                required(&mut self.address, "address")?,
-            )?),
+            RouteKind::Dicom => {
+                let tls =
+                    TlsFiles::of([self.tls_certificate.take(), self.tls_key.take(), self.tls_ca_file.take()], folder)?;
+                if tls.as_ref().is_some_and(|tls| tls.authority.is_none()) {
+                    return Err("with TLS it needs `tls_ca_file`".into());
+                }
+                Route::Dicom(Peer {
+                    tls,
+                    ..Peer::new(required(&mut self.ae_title, "ae_title")?, required(&mut self.address, "address")?)?
+                })
+            }
             RouteKind::Folder => Route::Folder(Folder {
                 path: folder.join(required(&mut self.path, "path")?),
                 name_template: self.name_template.take().unwrap_or_default(),

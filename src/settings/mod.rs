@@ -13,7 +13,10 @@ use std::{
 use config::{Config, Environment, File, FileFormat};
 use serde::Deserialize;
 
-use crate::assess::{Clinic, Rule};
+use crate::{
+    assess::{Clinic, Rule},
+    tls::TlsFiles,
+};
 pub use clinic::known_machines;
 pub use destinations::*;
 pub use peers::*;
@@ -34,6 +37,8 @@ pub struct Settings {
     pub path: PathBuf,
     pub data_dir: PathBuf,
     pub node: Node,
+    /// With it, the DICOM listener takes only TLS.
+    pub node_tls: Option<TlsFiles>,
     pub senders: Vec<Sender>,
     pub destinations: Vec<Destination>,
     pub clinic: Clinic,
@@ -50,6 +55,9 @@ pub struct Node {
     pub ae_title: AeTitle,
     pub listen: SocketAddr,
     pub idle_timeout_s: std::num::NonZeroU16,
+    tls_certificate: Option<PathBuf>,
+    tls_key: Option<PathBuf>,
+    tls_ca_file: Option<PathBuf>,
 }
 
 #[derive(Debug, Clone, PartialEq, Deserialize)]
@@ -101,6 +109,9 @@ impl Default for Node {
     fn default() -> Self {
         Self {
             ae_title: AeTitle("PSQA".into()),
+            tls_certificate: None,
+            tls_key: None,
+            tls_ca_file: None,
             listen: ([127, 0, 0, 1], 11112).into(),
             idle_timeout_s: const { std::num::NonZero::new(120).unwrap() },
         }
@@ -136,9 +147,12 @@ impl Settings {
         let sources = Config::builder()
             .add_source(File::from_str(text, FileFormat::Toml))
             .add_source(Environment::with_prefix("PSQA").separator("__"));
-        let written: Written = sources.build().and_then(Config::try_deserialize).map_err(|error| error.to_string())?;
+        let mut written: Written =
+            sources.build().and_then(Config::try_deserialize).map_err(|error| error.to_string())?;
         let path = std::path::absolute(path).map_err(|error| error.to_string())?;
         let folder = path.parent().unwrap_or(&path);
+        let Node { tls_certificate, tls_key, tls_ca_file, .. } = &mut written.node;
+        let node_tls = TlsFiles::of([tls_certificate, tls_key, tls_ca_file].map(Option::take), folder)?;
         let clinic =
             clinic::check(written.machines, written.criteria, written.always_measure, written.qa.sample_share)?;
         let destinations = written
@@ -156,6 +170,7 @@ impl Settings {
         Ok(Self {
             data_dir: folder.join(written.data_dir),
             node: written.node,
+            node_tls,
             senders: written.senders,
             destinations,
             clinic,
@@ -179,8 +194,10 @@ impl Settings {
             .iter_mut()
             .zip(&running.web)
             .for_each(|(web, bound)| free_port_as_bound(&mut web.listen, bound.listen));
-        let differs =
-            (&self.data_dir, self.node.listen, &self.web) != (&running.data_dir, running.node.listen, &running.web);
+        let differs = (&self.data_dir, self.node.listen, &self.web)
+            != (&running.data_dir, running.node.listen, &running.web)
+            || self.node_tls != running.node_tls;
+        self.node_tls.clone_from(&running.node_tls);
         (self.data_dir, self.node.listen, self.web) =
             (running.data_dir.clone(), running.node.listen, running.web.clone());
         (self, differs)

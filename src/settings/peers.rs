@@ -25,13 +25,14 @@ pub struct Peer {
     pub ae_title: AeTitle,
     /// A host name or address, and a port.
     pub address: String,
+    pub tls: Option<crate::tls::TlsFiles>,
 }
 
 impl Peer {
     pub fn new(ae_title: AeTitle, address: String) -> Result<Self, String> {
         match address.rsplit_once(':') {
             Some((host, port)) if !host.is_empty() && port.parse::<std::num::NonZeroU16>().is_ok() => {
-                Ok(Self { ae_title, address })
+                Ok(Self { ae_title, address, tls: None })
             }
             _ => Err(format!("the address {address:?} must be a host and a port, as in pacs.example.org:104")),
         }

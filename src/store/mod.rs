@@ -1,5 +1,6 @@
 //! The data directory: large things as files named by content, small records in sled.
 
+pub mod backup;
 mod objects;
 mod records;
 mod tables;
@@ -35,6 +36,8 @@ pub enum StoreError {
     Format(u32),
     #[error("the data directory is damaged: {0}; restore it from a backup")]
     Damaged(String),
+    #[error("{0}")]
+    Backup(String),
     #[error("the store's index failed: {0}")]
     Index(#[from] sled::Error),
 }
@@ -61,6 +64,8 @@ pub struct Installation {
     pub device: Uuid,
     /// Keys the draw for the random sample, so that nobody can foresee it.
     pub sample_key: Digest,
+    /// Added to sled's counter, which starts again at 0 in a restored index.
+    pub first_key: u64,
 }
 
 pub struct Store {
@@ -116,6 +121,7 @@ impl Store {
                     format: FORMAT,
                     purpose,
                     device: Uuid::new_v4(),
+                    first_key: 0,
                     sample_key: Digest::of(&rand::random::<[u8; 32]>()),
                 };
                 platform::sync_folder(&folder.join(INDEX)).map_err(at(folder))?;

@@ -13,7 +13,7 @@ use crate::{digest::Digest, platform};
 
 pub(super) const OBJECTS: &str = "objects";
 pub(super) const PARTIAL: &str = "partial";
-const PARTIAL_PREFIX: &str = ".psqa-";
+pub(super) const PARTIAL_PREFIX: &str = ".psqa-";
 
 pub struct Objects {
     folder: PathBuf,
@@ -38,7 +38,11 @@ impl Objects {
                 fs::remove_file(entry.path()).map_err(at(&partial))?;
             }
         }
-        Ok(Self { folder: data_dir.join(OBJECTS), partial })
+        Ok(Self::of(data_dir))
+    }
+
+    pub(super) fn of(data_dir: &Path) -> Self {
+        Self { folder: data_dir.join(OBJECTS), partial: data_dir.join(PARTIAL) }
     }
 
     pub fn path(&self, digest: Digest) -> PathBuf {

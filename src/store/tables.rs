@@ -67,7 +67,11 @@ impl Store {
 
     /// A key that sorts after every earlier one, also across restarts.
     pub fn next_key(&self) -> Result<String> {
-        Ok(format!("{:016x}", self.index.generate_id()?))
+        Ok(format!("{:016x}", self.next_number()?))
+    }
+
+    pub(super) fn next_number(&self) -> Result<u64> {
+        Ok(self.installation.first_key + self.index.generate_id()?)
     }
 
     /// Adds a record durably without waiting for the writer, so that nothing delays reception.

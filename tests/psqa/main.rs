@@ -4,6 +4,7 @@ mod chart;
 mod console;
 mod demo;
 mod evaluate;
+mod faults;
 mod history;
 mod importer;
 mod lifecycle;

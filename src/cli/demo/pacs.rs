@@ -31,8 +31,8 @@ pub async fn start(folder: PathBuf, stop: Stop) -> Result<Peer> {
         title: title?,
         node: Sender { ae_title: node_title?, from: vec![Subnet(address.ip().into())] },
     };
-    let peer = Peer { ae_title: stand_in.title.clone(), address: address.to_string() };
-    tokio::spawn(scp::serve(listener, Arc::new(stand_in), stop));
+    let peer = Peer { ae_title: stand_in.title.clone(), address: address.to_string(), tls: None };
+    tokio::spawn(scp::serve(listener, None, Arc::new(stand_in), stop));
     Ok(peer)
 }
 

@@ -76,7 +76,11 @@ impl Pacs {
         let folder = tempfile::tempdir().unwrap();
         fs::create_dir(folder.path().join("in")).unwrap();
         let mut command = tool("storescp")?;
-        command.args(options).args(["-od", text(&folder.path().join("in")), &port.to_string()]).env("TCP_NODELAY", "1");
+        command
+            .args(["-od", text(&folder.path().join("in"))])
+            .args(options)
+            .arg(port.to_string())
+            .env("TCP_NODELAY", "1");
         let process = Process::start(&mut command, &folder.path().join("log"));
         eventually("storescp", || TcpStream::connect(("127.0.0.1", port)).ok());
         Ok(Self { _process: process, folder })
@@ -104,7 +108,7 @@ impl Orthanc {
             "HttpPort": http_port, "RemoteAccessAllowed": false, "AuthenticationEnabled": false, "Plugins": []});
         let [path, log] = ["orthanc.json", "log"].map(|name| folder.path().join(name));
         fs::write(&path, settings.to_string()).unwrap();
-        let mut process = Process::start(tool("Orthanc")?.arg(&path), &log);
+        let mut process = Process::start(tool("Orthanc")?.arg(&path).env("TCP_NODELAY", "1"), &log);
         process.wait_for(&log, "Orthanc has started");
         Ok(Self { dicom_port, http_port, _process: process, folder })
     }

@@ -1,0 +1,67 @@
+//! `backup`, `restore` and `verify`.
+
+use std::{fs::File, io::BufReader, path::Path};
+
+use anyhow::{Context as _, Result, bail};
+
+use super::{
+    Context, Exit,
+    output::{say, say_lines},
+};
+use crate::{
+    control,
+    ops::backup::{NeededObjects, TakeSnapshot},
+    settings::Settings,
+    store::{Installation, backup},
+};
+
+/// Opening a folder that is no data directory would make an empty one, and call it sound.
+fn of_existing_store(context: &Context) -> Result<Settings> {
+    let settings = context.settings()?;
+    Installation::read(&settings.data_dir)?
+        .with_context(|| format!("there is no data directory at {}", settings.data_dir.display()))?;
+    Ok(settings)
+}
+
+pub fn backup(context: &Context, file: &Path) -> Result<Exit> {
+    let (settings, file) = (of_existing_store(context)?, std::path::absolute(file)?);
+    let inside = |folder: &Path| {
+        folder
+            .canonicalize()
+            .is_ok_and(|folder| settings.data_dir.canonicalize().is_ok_and(|data| folder.starts_with(data)))
+    };
+    if file.exists() {
+        bail!("{} exists, and is never replaced: it may be your last good backup", file.display());
+    } else if file.parent().is_some_and(inside) {
+        bail!("write the backup outside the data directory");
+    }
+    control::call(&settings, TakeSnapshot)?
+        .write_backup(&settings.data_dir, &file)
+        .with_context(|| format!("cannot write {}", file.display()))?;
+    say(format!("Wrote {}. It holds patient data, unencrypted, and not the settings.", file.display()))?;
+    verify(context)
+}
+
+pub fn restore(context: &Context, file: &Path) -> Result<Exit> {
+    let data_dir = context.settings()?.data_dir;
+    let archive = File::open(file).with_context(|| format!("cannot read {}", file.display()))?;
+    let damage = backup::restore(BufReader::new(archive), &data_dir)
+        .with_context(|| format!("cannot restore {}", file.display()))?;
+    say_lines(&damage)?;
+    let state =
+        if damage.is_empty() { String::new() } else { format!(", but {} files are damaged or missing", damage.len()) };
+    say(format!(
+        "Restored into {}{state}. Record again any suspension, event or result from after the backup.",
+        data_dir.display()
+    ))?;
+    Ok(Exit::failed_if(!damage.is_empty()))
+}
+
+pub fn verify(context: &Context) -> Result<Exit> {
+    let settings = of_existing_store(context)?;
+    let needed = control::call(&settings, NeededObjects)?;
+    let damage = backup::damage(&settings.data_dir, &needed);
+    say_lines(&damage)?;
+    say(format!("Checked the records and {} files: {} damaged or missing.", needed.len(), damage.len()))?;
+    Ok(Exit::failed_if(!damage.is_empty()))
+}

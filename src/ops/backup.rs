@@ -1,0 +1,30 @@
+//! What backing up and verifying need from the open store. The files are read by the command itself.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Op, Ops, Result};
+use crate::{digest::Digest, store::backup::Snapshot, time::Moment};
+
+#[derive(Serialize, Deserialize)]
+pub struct TakeSnapshot;
+
+impl Op for TakeSnapshot {
+    type Reply = Snapshot;
+
+    fn run(self, ops: &Ops, _: Moment) -> Result<Self::Reply> {
+        Ok(ops.store.snapshot()?)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct NeededObjects;
+
+impl Op for NeededObjects {
+    type Reply = BTreeMap<Digest, String>;
+
+    fn run(self, ops: &Ops, _: Moment) -> Result<Self::Reply> {
+        Ok(ops.store.needed_objects()?)
+    }
+}
