@@ -27,7 +27,8 @@ const LATENT: usize = 16;
 const STEPS: usize = 600;
 const BATCH: usize = 64;
 const LEARNING_RATE: f64 = 0.003;
-const FINE_TUNING_STEPS: usize = 150;
+/// One step for each local row, and at least this many: longer, a few rows are learnt by heart.
+const FEWEST_FINE_TUNING_STEPS: usize = 30;
 const FINE_TUNING_RATE: f64 = 0.001;
 const WEIGHT_DECAY: f32 = 0.05;
 const INPUT_NOISE: f64 = 0.3;
@@ -118,13 +119,23 @@ impl Aclr {
         aclr
     }
 
+    /// With all further inputs fixed at their means.
+    pub fn of_first_inputs(mut self, count: usize) -> Self {
+        self.scaler.truncate(count);
+        for [encoder, decoder, ..] in &mut self.networks {
+            encoder.keep_inputs(count);
+            decoder.keep_outputs(count);
+        }
+        self
+    }
+
     /// Its first so many networks, trained further. The scales stay those of the first training.
     pub fn fine_tuned(&self, samples: &Samples, networks: usize, seed: u64) -> Self {
         let train = |(index, start)| {
             self.train(
                 start,
                 samples,
-                FINE_TUNING_STEPS,
+                samples.rows.len().clamp(FEWEST_FINE_TUNING_STEPS, STEPS),
                 FINE_TUNING_RATE,
                 &mut random::stream(seed, "fine tuning", index),
             )

@@ -8,6 +8,7 @@ use super::{
     msvcgan::{Encoder, Msvcgan},
     predictor::Learner,
 };
+use crate::gamma::ActionLimit;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
@@ -66,14 +67,25 @@ fn as_latent(encoder: &Encoder, samples: &Samples) -> Vec<Row> {
         .collect()
 }
 
+/// Each row also says which site it is from, so that the differences between sites do not pass for noise.
+fn for_the_average_site(sites: &[&[Row]], limits: &[ActionLimit], networks: usize, seed: u64) -> Aclr {
+    let marked = |(site, rows): (usize, &&[Row])| {
+        let marks = (0..sites.len()).map(move |other| f64::from(other == site));
+        rows.iter()
+            .map(|row| Row { features: row.features.iter().copied().chain(marks.clone()).collect(), ..row.clone() })
+            .collect::<Vec<_>>()
+    };
+    let rows: Vec<Row> = sites.iter().enumerate().flat_map(marked).collect();
+    let samples = Samples::new(&rows, limits);
+    Aclr::fit(&samples, networks, seed).of_first_inputs(samples.width() - sites.len())
+}
+
 impl HeadStart {
     /// Of `local`, only the metrics are looked at.
     pub fn learn(method: Method, others: &[&[Row]], local: &Samples, networks: usize, seed: u64) -> Self {
         Self(match method {
             Method::Pooled => Start::Rows(others.concat()),
-            Method::FineTuned => {
-                Start::Trained(Aclr::fit(&Samples::new(others.iter().copied().flatten(), local.limits), networks, seed))
-            }
+            Method::FineTuned => Start::Trained(for_the_average_site(others, local.limits, networks, seed)),
             Method::Msvcgan => {
                 let mut sites: Vec<Samples> = others.iter().map(|&rows| Samples::new(rows, local.limits)).collect();
                 sites.extend((!local.rows.is_empty()).then(|| local.clone()));

@@ -49,6 +49,18 @@ impl StackWeights {
         Self(sizes.array_windows().map(layer).collect())
     }
 
+    /// As if the first layer's further inputs were 0.
+    pub fn keep_inputs(&mut self, count: usize) {
+        self.0.iter_mut().take(1).for_each(|first| first.weight.0.truncate(count * first.bias.0.len()));
+    }
+
+    pub fn keep_outputs(&mut self, count: usize) {
+        if let Some(last) = self.0.last_mut() {
+            last.weight.0 = last.weight.0.chunks(last.bias.0.len()).flat_map(|row| &row[..count]).copied().collect();
+            last.bias.0.truncate(count);
+        }
+    }
+
     pub fn has_sizes(&self, sizes: &[usize]) -> bool {
         let expected = sizes.array_windows().map(|[inputs, outputs]| (inputs * outputs, *outputs));
         self.0.iter().map(|layer| (layer.weight.0.len(), layer.bias.0.len())).eq(expected)
@@ -106,5 +118,23 @@ impl Descent {
         self.done += 1;
         let gradients = GradientsParams::from_grads(loss.backward(), &module);
         self.optimiser.step(rate, module, gradients)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn dropping_inputs_and_outputs_leaves_the_others_as_they_were() {
+        let (mut weights, device) =
+            (StackWeights::random(&[3, 4, 3], &mut crate::random::stream(1, "", 0)), Device::flex());
+        let whole = values(weights.on(&device).forward(matrix(vec![0.5, -1.0, 0.0], 3, &device)));
+        weights.keep_inputs(2);
+        weights.keep_outputs(2);
+        let kept = values(weights.on(&device).forward(matrix(vec![0.5, -1.0], 2, &device)));
+        assert!(
+            weights.has_sizes(&[2, 4, 2]) && kept.iter().zip(whole).all(|(kept, whole)| (kept - whole).abs() < 1e-6)
+        );
     }
 }

@@ -52,6 +52,10 @@ impl Scaler {
         Self((0..samples.width()).map(scale).collect())
     }
 
+    pub fn truncate(&mut self, width: usize) {
+        self.0.truncate(width);
+    }
+
     pub fn width(&self) -> usize {
         self.0.len()
     }

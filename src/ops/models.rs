@@ -34,14 +34,17 @@ impl Ops {
         loaded.map_or_else(|| self.read_model(id), Ok)
     }
 
-    /// Those that can be read. With `keep`, they replace the ones held in memory.
+    /// Those that can be read. With `keep`, they stay in memory for as long as they are in use.
     pub(super) fn models_for(&self, basis: &Basis, keep: bool) -> Models {
         let load = |id: ModelId| {
             Some((id, self.model(id).inspect_err(|problem| error!("cannot load a model: {problem}")).ok()?))
         };
         let models: Models = basis.models.iter().filter_map(|standing| load(standing.model)).collect();
         if keep {
-            self.loaded_models.lock().unwrap_or_else(PoisonError::into_inner).clone_from(&models);
+            let mut loaded = self.loaded_models.lock().unwrap_or_else(PoisonError::into_inner);
+            loaded.extend(models.clone());
+            loaded
+                .retain(|id, _| matches!(self.store.get(MODELS, id), Ok(Some(record)) if record.state.is_predicting()));
         }
         models
     }

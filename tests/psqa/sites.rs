@@ -87,6 +87,6 @@ fn the_comparison_skips_sizes_that_leave_too_few_test_rows() {
         .map(|line| format!("{} {}", line["local_measurements"], line["method"].as_str().unwrap()))
         .collect();
     assert_eq!(cases.join(", "), "0 pooled, 0 fine_tuned, 0 msvcgan, 20 local, 20 pooled, 20 fine_tuned, 20 msvcgan");
-    // Without local rows, there is nothing to fine-tune on.
-    assert!(lines[0]["mae"] == lines[1]["mae"] && lines[0]["sites"] == 2);
+    // The two linacs differ, so 20 plans of one's own must help.
+    assert!(lines[5]["mae"]["mean"].as_f64() < lines[1]["mae"]["mean"].as_f64() && lines[0]["sites"] == 2);
 }
