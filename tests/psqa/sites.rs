@@ -87,6 +87,17 @@ fn the_comparison_skips_sizes_that_leave_too_few_test_rows() {
         .map(|line| format!("{} {}", line["local_measurements"], line["method"].as_str().unwrap()))
         .collect();
     assert_eq!(cases.join(", "), "0 pooled, 0 fine_tuned, 0 msvcgan, 20 local, 20 pooled, 20 fine_tuned, 20 msvcgan");
-    // The two linacs differ, so 20 plans of one's own must help.
-    assert!(lines[5]["mae"]["mean"].as_f64() < lines[1]["mae"]["mean"].as_f64() && lines[0]["sites"] == 2);
+    assert!(lines.iter().all(|line| line["sites"] == 2));
+}
+
+/// Every plan measures 99 at one site and 90 at the other, and nothing else tells them apart.
+#[test]
+fn a_held_out_site_is_predicted_from_the_others_alone() {
+    let install = Install::empty();
+    let rows = (0..120).map(|row| format!("{},{},{}\n", ["A", "B"][row % 2], row / 2, [99, 90][row % 2]));
+    install.write("table.csv", format!("linac,mu,gpr\n{}", rows.collect::<String>()));
+    let lines = install.list("sites compare table.csv --site-column linac --target gpr:95 --seeds 1");
+    for (line, mae) in [(0, 9.0), (1, 9.0), (2, 9.0), (3, 0.0)] {
+        assert!((lines[line]["mae"]["mean"].as_f64().unwrap() - mae).abs() < 0.5, "{}", lines[line]);
+    }
 }
