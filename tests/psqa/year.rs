@@ -17,6 +17,7 @@ fn a_live_model_saves_work_for_months_and_a_leaf_gap_error_suspends_it() {
     let (mut clinic, model) = (Clinic::trained(""), TRAINED.models[0]);
     let reference = clinic.go_live(model);
     let (mut saved, mut drawn, mut failures, mut missed, mut suspended_after) = (0, 0, 0, 0, None);
+    let mut cleared_with_the_error = Vec::new();
     for day in 1..=364 {
         clinic.wait(TimeDelta::days(1));
         if day == ERROR_DAY {
@@ -37,6 +38,8 @@ fn a_live_model_saves_work_for_months_and_a_leaf_gap_error_suspends_it() {
             }
             if assessment.verdict != Verdict::LowRisk {
                 clinic.enter(results);
+            } else if day >= ERROR_DAY {
+                cleared_with_the_error.push(assessment.id);
             }
         }
         if day % 30 == 0 && day < ERROR_DAY {
@@ -58,5 +61,6 @@ fn a_live_model_saves_work_for_months_and_a_leaf_gap_error_suspends_it() {
     assert!(suspended_after.is_some_and(|plans| plans <= 100), "{suspended_after:?}");
     let status = clinic.run(QaStatus).unwrap();
     assert_eq!(status.models[0].record.state.suspension.as_ref().unwrap().cause, Cause::Drift);
-    assert!(status.needs_a_person && !status.models[0].cleared_since_last_good_check.is_empty());
+    let to_review: Vec<_> = status.models[0].cleared_since_last_good_check.iter().map(|plan| plan.id).collect();
+    assert!(status.needs_a_person && to_review == cleared_with_the_error, "{to_review:?}");
 }

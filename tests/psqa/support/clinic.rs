@@ -81,7 +81,10 @@ impl Clinic {
     pub fn empty() -> Self {
         let install = Install(tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap());
         install.configure(MACHINE);
-        drop(Store::open(&install.path("data"), Purpose::Practice).unwrap());
+        let mut installation = Store::open(&install.path("data"), Purpose::Practice).unwrap().installation;
+        // A fixed key, so that every run draws the same random sample.
+        installation.sample_key = psqa::digest::Digest::of(b"sample");
+        install.write("data/psqa-data.json", serde_json::to_vec(&installation).unwrap());
         Self::open(install)
     }
 
