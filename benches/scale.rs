@@ -6,40 +6,60 @@ mod support;
 
 use std::{fs, time::Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::{Error, Result, ensure};
+use chrono::TimeDelta;
 use psqa::{
     clock,
     dicom::{file::Envelope, rtplan},
+    import::Entry,
     ops::{
         Op, Ops,
         worklist::{View, Worklist},
     },
-    settings::Settings,
     simulate::Site,
     stats,
 };
-use support::*;
+use support::{
+    clinic::{Clinic, TRAINED},
+    *,
+};
 
 const LABELS: [&str; 5] = ["Prostate", "Lung", "Brain", "Breast", "Neck"];
 
+/// Different plans, which the patients share, since simulating a measurement is slow.
+const DESIGNS: usize = 500;
+
+/// One live model has predicted every plan, and one in three is measured.
 fn clinic(plans: usize) -> Result<(Ops, Install)> {
-    let folder = Install::new(MACHINE);
-    let path = folder.path("psqa.toml");
-    let ops = Ops::open(Settings::load(&path)?)?;
-    // The worklist never reads a plan's bytes, so short arcs do.
-    let mut plan = Site { control_points: 4, ..Site::new(1) }.plan(0, clock::now().date_naive());
+    let mut clinic = Clinic { now: clock::now() - TimeDelta::hours(2), ..Clinic::trained("") };
+    ensure!(clinic.commission(TRAINED.models[0]));
+    clinic.activate(TRAINED.models[0], true, "").map_err(Error::msg)?;
+    let mut designs: Vec<_> = (0..DESIGNS).map(|_| clinic.new_plan(None)).collect();
+    let results: Vec<_> = designs.iter().map(|plan| clinic.entries(plan, 0)).collect();
+    let mut entries = Vec::new();
     for index in 0..plans {
-        let identity = &mut plan.identity;
-        (identity.patient_id, identity.plan_label) =
+        let plan = &mut designs[index % DESIGNS];
+        (plan.identity.patient_id, plan.identity.plan_label) =
             (format!("{:07}", 1_000_003 + 7 * index), LABELS[index % LABELS.len()].into());
-        ops.receive(&Envelope::open(&rtplan::write(identity, &plan.plan)?)?, "ECLIPSE", clock::now())?;
-        ops.assess_next(clock::now())?;
+        let file = clinic::file(plan);
+        clinic.wait(TimeDelta::milliseconds(1));
+        clinic.ops.receive(&Envelope::open(&file)?, "ECLIPSE", clinic.now)?;
+        clinic.ops.assess_next(clinic.now)?;
+        if index % 3 == 0 {
+            let psqa_id = rtplan::read(&file).id.to_string();
+            entries
+                .extend(results[index % DESIGNS].iter().map(|own| Entry { psqa_id: psqa_id.clone(), ..own.clone() }));
+        }
     }
-    Ok((ops, folder))
+    clinic.wait(TimeDelta::seconds(1));
+    clinic.enter(entries);
+    clinic.wait(TimeDelta::seconds(1));
+    clinic.activate(TRAINED.models[0], false, "Reviewed").map_err(Error::msg)?;
+    Ok((clinic.ops, clinic.install))
 }
 
 fn main() -> Result<()> {
-    let clinics = [clinic(500)?, clinic(50_000)?];
+    let clinics = [clinic(500)?, clinic(from_environment("PSQA_PLANS", 50_000))?];
     let search = |words: &str| Worklist { search: words.into(), ..Worklist::default() };
     for (name, query) in [
         ("worklist", search("")),
@@ -60,34 +80,38 @@ fn main() -> Result<()> {
         println!("{name}: {few:.2} ms with 500 plans, {many:.2} ms with 50,000; ratio {:.2}", many / few);
     }
     let installs = clinics.map(|(_, install)| install);
-    let mut figures = [(); 2].map(|()| [Vec::new(), Vec::new(), Vec::new()]);
-    for round in 0..5 {
-        installs.iter().zip(&mut figures).try_for_each(|(install, figures)| {
-            run_node(install, round).map(|own| figures.iter_mut().zip(own).for_each(|(all, one)| all.push(one)))
-        })?;
+    let mut figures = [(); 2].map(|()| Vec::new());
+    for round in 0..8 {
+        installs
+            .iter()
+            .zip(&mut figures)
+            .try_for_each(|(install, all)| run_node(install, round).map(|own| all.push(own)))?;
     }
-    let [few, many] = figures.map(|figures| figures.map(stats::median));
-    for (index, name) in ["start-up (ms)", "one plan, to its assessment (ms)", "peak memory (MB)"].iter().enumerate() {
-        println!(
-            "{name}: {:.1} with 500 plans, {:.1} with 50,000; ratio {:.2}",
-            few[index],
-            many[index],
-            many[index] / few[index]
-        );
+    let compare = |name: &str, [few, many]: [f64; 2]| {
+        println!("{name}: {few:.1} with 500 plans, {many:.1} with 50,000; ratio {:.2}", many / few)
+    };
+    // sled replays all that was written since it was last opened.
+    compare("first start-up after storing them all (ms)", figures.each_ref().map(|all| all[0][0]));
+    for (index, name) in
+        ["later start-ups (ms)", "one plan, to its assessment (ms)", "the daily check (ms)"].iter().enumerate()
+    {
+        compare(name, figures.each_ref().map(|all| stats::median(all[1..].iter().map(|own| own[index]))));
     }
+    compare("peak memory (MB)", figures.each_ref().map(|all| all.iter().map(|own| own[3]).fold(0.0, f64::max)));
     Ok(())
 }
 
-/// Starts the program, sends it 50 plans, and kills it.
-fn run_node(install: &Install, round: usize) -> Result<[f64; 3]> {
+/// Starts the program, sends it 50 plans, runs the daily check, and kills it.
+fn run_node(install: &Install, round: usize) -> Result<[f64; 4]> {
     let wait_for = |words: &str, count: usize| {
         while install.read("node.log").matches(words).count() < count {
             std::thread::sleep(std::time::Duration::from_millis(1))
         }
     };
-    let site = Site::new(2);
-    let plans: Vec<Vec<u8>> =
-        (0..50).map(|index| support::clinic::file(&site.plan(50 * round + index, clock::now().date_naive()))).collect();
+    let site = Site::new(3);
+    let plans: Vec<Vec<u8>> = (0..50)
+        .map(|index| support::clinic::file(&site.plan(10_000 + 50 * round + index, clock::now().date_naive())))
+        .collect();
     let (start, log) = (Instant::now(), install.path("node.log"));
     let mut node =
         Process::start(psqa(["serve"]).current_dir(install.0.path()).env("PSQA__NODE__LISTEN", "127.0.0.1:0"), &log);
@@ -95,9 +119,13 @@ fn run_node(install: &Install, round: usize) -> Result<[f64; 3]> {
     let (start_up, port) = (start.elapsed(), node.wait_for(&log, "listening on 127.0.0.1:").parse()?);
     let start = Instant::now();
     plans.iter().for_each(|plan| wire::send(port, plan));
-    wait_for(": not_assessed", plans.len());
+    wait_for("from \"ECLIPSE\": ", plans.len());
+    let (per_plan, start) = (start.elapsed() / plans.len() as u32, Instant::now());
+    ensure!(install.run("qa daily").ok().contains("get the same predictions"));
+    let daily_check = start.elapsed();
     let status = fs::read_to_string(format!("/proc/{}/status", node.0.id()))?;
     let peak_kb: f64 =
         status.split("VmHWM:").nth(1).and_then(|rest| rest.split_whitespace().next()).unwrap_or_default().parse()?;
-    Ok([1e3 * start_up.as_secs_f64(), 1e3 * start.elapsed().as_secs_f64() / plans.len() as f64, peak_kb / 1e3])
+    let [start_up, per_plan, daily_check] = [start_up, per_plan, daily_check].map(|time| 1e3 * time.as_secs_f64());
+    Ok([start_up, per_plan, daily_check, peak_kb / 1e3])
 }

@@ -11,7 +11,7 @@ use std::{
 };
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
-use tracing::warn;
+use tracing::{error, warn};
 
 use crate::{
     clock,
@@ -21,7 +21,7 @@ use crate::{
     },
     platform::{LocalListener, LocalStream, with_socket_path},
     settings::Settings,
-    store::{self, StoreError},
+    store::{self, Installation, StoreError},
 };
 
 const SOCKET: &str = "control.sock";
@@ -139,6 +139,15 @@ fn reach(settings: &Settings) -> Result<Access, OpError> {
 
 /// Through the node if one is running; otherwise on the store, which is held only for this call.
 pub fn call<O: Op + Into<Request>>(settings: &Settings, op: O) -> Result<O::Reply, ControlError> {
+    if O::IF_NO_STORE != IfNoStore::Make && Installation::read(&settings.data_dir).map_err(OpError::from)?.is_none() {
+        let absent = StoreError::Absent(settings.data_dir.clone());
+        let Some(folder) = (O::IF_NO_STORE == IfNoStore::AsIfEmpty).then(tempfile::tempdir).and_then(Result::ok) else {
+            return Err(OpError::from(absent).into());
+        };
+        error!("{absent}");
+        let ops = Ops::open(Settings { data_dir: folder.path().into(), ..settings.clone() }).map_err(OpError::from)?;
+        return Ok(op.run(&ops, clock::now())?);
+    }
     match reach(settings)? {
         Access::Node(stream) => {
             let reply: Result<O::Reply, String> =

@@ -70,6 +70,11 @@ pub struct Measurement {
     pub gpr: f64,
 }
 
+/// What the spellings of one QA device share: "ArcCHECK", "Arc-Check" and "arc check®", but not "ArcCHECK+".
+pub fn device_key(name: &str) -> String {
+    name.to_lowercase().chars().filter(|&c| c.is_alphanumeric() || c == '+').collect()
+}
+
 impl Measurement {
     pub fn date_text(&self) -> String {
         if self.date.time() == chrono::NaiveTime::MIN { self.date.date().to_string() } else { self.date.to_string() }

@@ -14,6 +14,7 @@ use crate::{
     ops::{self, Op, OpError, Ops, admin::Refusal, routine::DailyCheck},
     settings::{Destination, Settings},
     stop::{Running, Stop},
+    store::StoreError,
     time::Moment,
     tls::TlsFiles,
     web::Console,
@@ -24,6 +25,7 @@ const LONGEST_BACK_OFF: Duration = Duration::from_secs(15);
 const AFTER_ERROR: Duration = Duration::from_secs(5);
 const HOUSEKEEPING_INTERVAL: Duration = Duration::from_secs(30);
 const SETTINGS_INTERVAL: Duration = Duration::from_secs(1);
+const SOUNDNESS_INTERVAL: Duration = Duration::from_millis(250);
 const STOPPING_TIME: Duration = Duration::from_secs(15);
 
 #[derive(Debug, thiserror::Error)]
@@ -34,11 +36,14 @@ pub enum NodeError {
     Listen { address: String, error: std::io::Error },
     #[error("a task of the node ended unexpectedly; nothing that was accepted is lost, so start it again")]
     TaskEnded,
+    #[error(transparent)]
+    Store(#[from] StoreError),
 }
 
 pub struct Node {
     pub address: SocketAddr,
     pub console: Option<SocketAddr>,
+    ops: Arc<Ops>,
     running: Running,
     tasks: JoinSet<()>,
     _control: control::Server,
@@ -67,7 +72,7 @@ impl Node {
         }
         ops.use_settings(settings.clone());
         // No plan is cleared before the models have passed today's check.
-        blocking(&ops, |ops, now| DailyCheck.run(ops, now)).await.map_err(ControlError::from)?;
+        blocking(&ops, Ops::check_before_clearing).await.map_err(ControlError::from)?;
         let control = control::Server::start(ops.clone()).map_err(cannot_listen("the control socket".into()))?;
         let (running, stop) = Stop::new();
         let mut tasks = JoinSet::new();
@@ -79,12 +84,13 @@ impl Node {
         tasks.spawn(follow_settings(ops.clone(), stop.clone()));
         if let Some(console) = console {
             info!("the console is at {}", console.url());
+            let ops = ops.clone();
             tasks.spawn(async move {
                 console.serve(ops, stop).await.unwrap_or_else(|error| error!("the console failed: {error}"))
             });
         }
         info!("{} is listening on {address}", settings.node.ae_title);
-        Ok(Self { address, console: settings.web.map(|web| web.listen), running, tasks, _control: control })
+        Ok(Self { address, console: settings.web.map(|web| web.listen), ops, running, tasks, _control: control })
     }
 
     /// Finishes what is in flight once `until` is ready. Half a node is worse than none, so any task's end stops all.
@@ -92,11 +98,25 @@ impl Node {
         let outcome = tokio::select! {
             () = until => Ok(()),
             _ = self.tasks.join_next() => Err(NodeError::TaskEnded),
+            failure = store_failure(&self.ops) => Err(failure.into()),
         };
         drop(self.running);
         let _ = tokio::time::timeout(STOPPING_TIME, async { while self.tasks.join_next().await.is_some() {} }).await;
         info!("stopped");
         outcome
+    }
+}
+
+/// It polls, because a failed write can leave the task that made it waiting for ever inside sled.
+async fn store_failure(ops: &Ops) -> StoreError {
+    loop {
+        sleep(SOUNDNESS_INTERVAL).await;
+        if let Err(failure) = ops.store.check_sound() {
+            tokio::task::block_in_place(|| {
+                ops.announce_unstored("store_failed", &format!("The node stops: {failure}."))
+            });
+            return failure;
+        }
     }
 }
 
@@ -111,7 +131,7 @@ impl Host for Ops {
     }
 
     fn wants(object: &Envelope) -> bool {
-        object.holds_plan()
+        object.may_hold_plan()
     }
 
     fn note_refusal(&self, calling: &str, address: SocketAddr, advice: &str) {

@@ -16,6 +16,17 @@ pub fn make_owner_only(folder: &Path) -> io::Result<()> {
     Ok(())
 }
 
+pub fn is_root_in_anothers(folder: &Path) -> bool {
+    #[cfg(unix)]
+    return rustix::process::geteuid().is_root()
+        && folder.metadata().is_ok_and(|own| std::os::unix::fs::MetadataExt::uid(&own) != 0);
+    #[cfg(not(unix))]
+    {
+        let _ = folder;
+        false
+    }
+}
+
 /// For what another program of the same group collects.
 pub fn close_to_others(path: &Path) -> io::Result<()> {
     #[cfg(unix)]

@@ -26,7 +26,7 @@ fn provider() -> CryptoProvider {
     rustls::crypto::ring::default_provider()
 }
 
-/// reqwest and the console panic without a provider. Calling this again does nothing.
+/// reqwest panics without a provider. Calling this again does nothing.
 pub fn install_provider() {
     let _ = provider().install_default();
 }

@@ -11,20 +11,11 @@ use super::{
 use crate::{
     control,
     ops::backup::{NeededObjects, TakeSnapshot},
-    settings::Settings,
-    store::{Installation, backup},
+    store::backup,
 };
 
-/// Opening a folder that is no data directory would make an empty one, and call it sound.
-fn of_existing_store(context: &Context) -> Result<Settings> {
-    let settings = context.settings()?;
-    Installation::read(&settings.data_dir)?
-        .with_context(|| format!("there is no data directory at {}", settings.data_dir.display()))?;
-    Ok(settings)
-}
-
 pub fn backup(context: &Context, file: &Path) -> Result<Exit> {
-    let (settings, file) = (of_existing_store(context)?, std::path::absolute(file)?);
+    let (settings, file) = (context.settings()?, std::path::absolute(file)?);
     let inside = |folder: &Path| {
         folder
             .canonicalize()
@@ -48,8 +39,7 @@ pub fn restore(context: &Context, file: &Path) -> Result<Exit> {
     let damage = backup::restore(BufReader::new(archive), &data_dir)
         .with_context(|| format!("cannot restore {}", file.display()))?;
     say_lines(&damage)?;
-    let state =
-        if damage.is_empty() { String::new() } else { format!(", but {} files are damaged or missing", damage.len()) };
+    let state = if damage.is_empty() { String::new() } else { format!(", with {} damaged or missing", damage.len()) };
     say(format!(
         "Restored into {}{state}. Record again any suspension, event or result from after the backup.",
         data_dir.display()
@@ -58,9 +48,9 @@ pub fn restore(context: &Context, file: &Path) -> Result<Exit> {
 }
 
 pub fn verify(context: &Context) -> Result<Exit> {
-    let settings = of_existing_store(context)?;
-    let needed = control::call(&settings, NeededObjects)?;
-    let damage = backup::damage(&settings.data_dir, &needed);
+    let settings = context.settings()?;
+    let (needed, to_records) = control::call(&settings, NeededObjects)?;
+    let damage = [Vec::from_iter(to_records), backup::damage(&settings.data_dir, &needed)].concat();
     say_lines(&damage)?;
     say(format!("Checked the records and {} files: {} damaged or missing.", needed.len(), damage.len()))?;
     Ok(Exit::failed_if(!damage.is_empty()))

@@ -69,7 +69,7 @@ enum Command {
     /// Models: their cards, commissioning, and putting them in or out of use
     #[command(subcommand)]
     Models(models::Models),
-    /// Share a de-identified table, and learn from other clinics' tables
+    /// Share a table without names or ids, and learn from other clinics' tables
     #[command(subcommand)]
     Sites(sites::Sites),
     /// Routine QA of the models, and alerts

@@ -28,7 +28,9 @@ pub fn init(folder: &Path) -> Result<Exit> {
 pub fn check(context: &Context) -> Result<Exit> {
     let settings = context.settings()?;
     rendering::fonts(&settings).map_err(|problem| UsageError(problem.to_string()))?;
-    settings.node_tls.as_ref().map(|tls| tls.for_listening()).transpose().map_err(UsageError)?;
+    for tls in settings.node_tls.iter().chain(settings.web.iter().flat_map(|web| &web.tls)) {
+        tls.for_listening().map_err(UsageError)?;
+    }
     let state = if Installation::read(&settings.data_dir)?.is_some() { "" } else { " (made at first use)" };
     say(format!("The settings in {} are valid.", settings.path.display()))?;
     say(format!(
@@ -61,9 +63,13 @@ pub fn check(context: &Context) -> Result<Exit> {
 pub fn serve(context: &Context) -> Result<Exit> {
     let settings = context.settings()?;
     rendering::fonts(&settings).map_err(|problem| UsageError(problem.to_string()))?;
-    Runtime::new()?.block_on(async {
+    let runtime = Runtime::new()?;
+    let outcome = runtime.block_on(async {
         let signal = platform::stop_signal()?;
         Node::start(settings).await?.run(signal).await?;
         Ok(Exit::Done)
-    })
+    });
+    // The node has waited for its tasks; one that is stuck must not keep the process alive.
+    runtime.shutdown_background();
+    outcome
 }

@@ -148,6 +148,9 @@ impl Plans {
                     files::write(path, &rendering::pdf(&document, &context.settings()?)?)?;
                 }
                 show(listing, &details)?;
+                if details.summary.in_doubt && !details.summary.superseded {
+                    remark(describe::IN_DOUBT);
+                }
                 return Ok(Exit::failed_if(details.reproduced == Some(false)));
             }
             Self::Resend { id, destination, author } => {

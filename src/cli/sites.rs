@@ -1,4 +1,4 @@
-//! `sites`: sharing de-identified tables, and learning from other clinics' tables.
+//! `sites`: sharing tables of metrics and rates, and learning from other clinics' tables.
 
 use std::{collections::BTreeMap, path::PathBuf};
 
@@ -101,6 +101,7 @@ type Targets = Vec<(String, ActionLimit)>;
 impl Sites {
     pub fn run(self, context: &Context) -> Result<Exit> {
         match self {
+            Self::Export { file } if file.is_file() => bail!("{} exists, and is never replaced", file.display()),
             Self::Export { file } => {
                 let fetched = context.call(FetchHistory { machines: Vec::new() })?;
                 let table = SiteTable::of(&fetched.history, &fetched.clinic);
@@ -238,8 +239,16 @@ impl Compare {
         let [(_, table)] = &self.tables.read(|source| FeatureTable::read(source, &columns))?[..] else {
             return Err(UsageError("--site-column takes one table, with all sites in it".into()).into());
         };
+        let homeless = table.sites.iter().filter(|site| site.is_empty()).count();
+        if homeless > 0 {
+            remark(format!("Rows that belong to no site are left out: {homeless}."));
+        }
         let mut sites = BTreeMap::<String, (String, Vec<Row>)>::new();
-        for (site, row) in table.sites.iter().zip(&table.rows).filter(|(_, row)| row.rates.iter().any(Option::is_some))
+        for (site, row) in table
+            .sites
+            .iter()
+            .zip(&table.rows)
+            .filter(|(site, row)| !site.is_empty() && row.rates.iter().any(Option::is_some))
         {
             sites.entry(site.to_lowercase()).or_insert((site.clone(), Vec::new())).1.push(row.clone());
         }

@@ -10,7 +10,7 @@ use super::{
 use crate::{
     assess::{Clinic, Purpose},
     control,
-    gamma::{ActionLimit, Tolerance},
+    gamma::{ActionLimit, Tolerance, device_key},
     model::{FrozenMachine, Goal, Kind, Level, Recipe},
     ops::{
         Blob,
@@ -147,9 +147,7 @@ impl Choice {
             self.device.as_ref().or(machines.iter().find_map(|machine| machine.qa_device.as_ref())),
             &devices[..],
         ) {
-            (Some(named), _) => {
-                devices.iter().find(|device| device.to_lowercase() == named.to_lowercase()).unwrap_or(named)
-            }
+            (Some(named), _) => devices.iter().find(|device| device_key(device) == device_key(named)).unwrap_or(named),
             (None, [only]) => only,
             (None, []) => bail!("too little data. {}", history.inventory()),
             (None, _) => {

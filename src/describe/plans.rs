@@ -10,6 +10,9 @@ use crate::{
     time::to_the_minute,
 };
 
+pub const IN_DOUBT: &str =
+    "Review this plan: the model that cleared it has been suspended since, and may have been wrong by then.";
+
 pub fn merged(objects: impl IntoIterator<Item = Value>) -> Value {
     let fields =
         objects.into_iter().filter_map(|object| if let Value::Object(fields) = object { Some(fields) } else { None });

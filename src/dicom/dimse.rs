@@ -10,6 +10,7 @@ use super::{
 
 pub const C_STORE: u16 = 0x0001;
 pub const C_ECHO: u16 = 0x0030;
+pub const C_CANCEL: u16 = 0x0FFF;
 pub const RESPONSE: u16 = 0x8000;
 const NO_DATA_SET: u16 = 0x0101;
 const MEDIUM_PRIORITY: u16 = 0;
@@ -25,9 +26,9 @@ impl Status {
     pub const UNRECOGNISED_OPERATION: Self = Self(0x0211);
     const DUPLICATE: Self = Self(0x0111);
 
-    /// After a warning or "duplicate", the peer has the object too.
+    /// After a warning (PS3.7 annex C) or "duplicate", the peer has the object too.
     pub fn is_stored(self) -> bool {
-        self == Self::SUCCESS || self == Self::DUPLICATE || self.0 & 0xF000 == 0xB000
+        self == Self::SUCCESS || self == Self::DUPLICATE || matches!(self.0, 0x0001 | 0x0107 | 0x0116 | 0xB000..=0xBFFF)
     }
 
     pub fn is_out_of_resources(self) -> bool {
@@ -113,7 +114,7 @@ mod tests {
 
     #[test]
     fn warnings_and_duplicates_count_as_stored() {
-        let stored = [0, 0xB000, 0xB006, 0xB007, 0x0111, 0xA700, 0xA7FF, 0xA900, 0xC000, 0x0110]
+        let stored = [0, 0xB000, 0x0107, 0xB007, 0x0111, 0xA700, 0xA7FF, 0xA900, 0xC000, 0x0110]
             .map(|code| Status(code).is_stored());
         assert_eq!(stored, [true, true, true, true, true, false, false, false, false, false]);
         assert_eq!([0xA7FF, 0xA900].map(|code| Status(code).is_out_of_resources()), [true, false]);

@@ -110,6 +110,16 @@ impl<'a> Envelope<'a> {
             !class.starts_with(STANDARD_ROOT) && top.code(tags::MODALITY) == "RTPLAN"
         }
     }
+
+    /// An object of a private class is discarded only if its start shows that it is something else.
+    pub fn may_hold_plan(&self) -> bool {
+        let head = self.decode(HEAD_BYTES);
+        let (top, _) = head.top_level();
+        let is_past_modality = top.elements().iter().any(|element| element.tag > tags::MODALITY);
+        let is_known =
+            !top.code(tags::MODALITY).is_empty() || (top.get(tags::SOP_CLASS_UID).is_some() && is_past_modality);
+        self.holds_plan() || !(is_known || self.sop_class_uid.starts_with(STANDARD_ROOT))
+    }
 }
 
 /// The start of every UID that the standard defines.

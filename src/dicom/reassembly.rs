@@ -156,7 +156,7 @@ mod tests {
     fn assembler(class: &str) -> Assembler {
         let context =
             Context { id: 1, abstract_syntax: class.into(), transfer_syntax: uids::IMPLICIT_VR_LITTLE_ENDIAN.into() };
-        Assembler::new(vec![context], |envelope| envelope.holds_plan())
+        Assembler::new(vec![context], |envelope| envelope.may_hold_plan())
     }
 
     fn store(class: &str, body: &[u8], piece: usize) -> Payload {
@@ -191,6 +191,9 @@ mod tests {
         let body = b"\x08\0\x60\0\x06\0\0\0RTPLAN";
         assert_eq!(store("1.2.3.4", body, 5), Payload::Kept(body.to_vec()));
         assert_eq!(store("1.2.3.4", b"\x08\0\x60\0\x06\0\0\0RTDOSE", 5), Payload::Discarded);
+        assert_eq!(store("1.2.3.4", b"unreadable", 5), Payload::Kept(b"unreadable".to_vec()));
+        let without_modality = b"\x08\0\x16\0\x04\0\0\x001.23\x10\0\x20\0\x02\0\0\0ID";
+        assert_eq!(store("1.23", without_modality, 5), Payload::Discarded);
     }
 
     #[test]

@@ -1,6 +1,9 @@
 //! CSV or XLSX bytes as a header and rows of text, past titles and empty rows, whatever the separator.
 
-use std::{collections::BTreeMap, io::Cursor};
+use std::{
+    collections::BTreeMap,
+    io::{self, Cursor, Read},
+};
 
 use calamine::{DataRef, Reader, Xlsx};
 use encoding_rs::{Encoding, UTF_8};
@@ -9,6 +12,8 @@ pub const MAX_TABLE_BYTES: usize = 128 << 20;
 const MAX_ROWS: usize = 1_000_000;
 const MAX_COLUMNS: usize = 2000;
 const MAX_CELLS: usize = 20_000_000;
+/// A workbook's XML is several times the size of its text.
+const MAX_UNPACKED_BYTES: u64 = 256 << 20;
 /// How far down the header may be.
 const HEADER_SEARCH_ROWS: usize = 50;
 const FORMULA_STARTS: [char; 6] = ['=', '+', '-', '@', '\t', '\r'];
@@ -134,12 +139,15 @@ fn separated(source: &Source, has_header: impl Fn(&[Line]) -> Option<usize>) -> 
 }
 
 fn workbook(source: &Source, has_header: impl Fn(&[Line]) -> Option<usize>) -> Result<Vec<Line>, String> {
-    let mut book =
-        Xlsx::new(Cursor::new(source.bytes)).map_err(|error| format!("it is not a readable XLSX workbook: {error}"))?;
+    let unreadable = |error: &dyn std::error::Error| format!("it is not a readable XLSX workbook: {error}");
+    if unpacked_bytes(source.bytes).map_err(|error| unreadable(&error))? > MAX_UNPACKED_BYTES {
+        return Err(format!("it is over the limit of {} MiB once unpacked", MAX_UNPACKED_BYTES >> 20));
+    }
+    let mut book = Xlsx::new(Cursor::new(source.bytes)).map_err(|error| unreadable(&error))?;
     let names = book.sheet_names();
-    let mut sheets = Vec::new();
+    let (mut sheets, mut size) = (Vec::new(), Size::default());
     for name in names.iter().filter(|name| source.sheet.is_none_or(|wanted| wanted.eq_ignore_ascii_case(name))) {
-        sheets.push((name, sheet(&mut book, name)?));
+        sheets.push((name, sheet(&mut book, name, &mut size)?));
     }
     let with_header: Vec<usize> = (0..sheets.len()).filter(|&index| has_header(&sheets[index].1).is_some()).collect();
     match with_header[..] {
@@ -153,14 +161,30 @@ fn workbook(source: &Source, has_header: impl Fn(&[Line]) -> Option<usize>) -> R
     }
 }
 
+/// Counted to just past the limit, since the sizes that a ZIP file states may be lies.
+fn unpacked_bytes(bytes: &[u8]) -> zip::result::ZipResult<u64> {
+    let (mut archive, mut total) = (zip::ZipArchive::new(Cursor::new(bytes))?, 0);
+    for index in 0..archive.len() {
+        total += io::copy(&mut archive.by_index(index)?.take(MAX_UNPACKED_BYTES + 1 - total), &mut io::sink())?;
+    }
+    Ok(total)
+}
+
+/// Of all sheets together. Many cells can share one long text.
+#[derive(Default)]
+struct Size {
+    cells: usize,
+    text_bytes: usize,
+}
+
 /// Cell by cell, since one stray cell in a far corner would make a dense range huge.
-fn sheet(book: &mut Xlsx<Cursor<&[u8]>>, name: &str) -> Result<Vec<Line>, String> {
+fn sheet(book: &mut Xlsx<Cursor<&[u8]>>, name: &str, size: &mut Size) -> Result<Vec<Line>, String> {
     let unreadable = |error: calamine::XlsxError| format!("the sheet {name:?} cannot be read: {error}");
     let mut reader = match book.worksheet_cells_reader(name) {
         Err(calamine::XlsxError::NotAWorksheet(_)) => return Ok(Vec::new()),
         reader => reader.map_err(unreadable)?,
     };
-    let (mut rows, mut count) = (BTreeMap::<usize, Vec<String>>::new(), 0);
+    let mut rows = BTreeMap::<usize, Vec<String>>::new();
     while let Some(cell) = reader.next_cell().map_err(unreadable)? {
         let text = match cell.get_value() {
             DataRef::Empty => continue,
@@ -172,9 +196,12 @@ fn sheet(book: &mut Xlsx<Cursor<&[u8]>>, name: &str) -> Result<Vec<Line>, String
         };
         let (row, column) = cell.get_position();
         let cells = rows.entry(row as usize + 1).or_default();
-        count += (column as usize + 1).saturating_sub(cells.len());
-        if column as usize >= MAX_COLUMNS || count > MAX_CELLS {
+        size.cells += (column as usize + 1).saturating_sub(cells.len());
+        size.text_bytes += text.len();
+        if column as usize >= MAX_COLUMNS || size.cells > MAX_CELLS {
             return Err(over_limit());
+        } else if size.text_bytes > MAX_TABLE_BYTES {
+            return Err(format!("its text is over the limit of {} MiB", MAX_TABLE_BYTES >> 20));
         }
         cells.resize(cells.len().max(column as usize + 1), String::new());
         cells[column as usize] = text;

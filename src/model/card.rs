@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Design, from_root};
 use crate::{
-    gamma::{ActionLimit, Criterion, Threshold},
-    metrics::catalogue,
+    gamma::{ActionLimit, Criterion, Subject, Threshold, device_key},
+    metrics::{catalogue, features},
     plan::{BeamKind, PlanId, PlanningSystem, Profile},
     stats::Results,
 };
@@ -63,6 +63,19 @@ pub enum Kind {
 pub enum Level {
     Plan,
     Beam,
+}
+
+impl Level {
+    pub fn of(subject: Subject) -> Self {
+        if subject == Subject::Plan { Self::Plan } else { Self::Beam }
+    }
+
+    /// The features that stand for these of a plan at this level, each once.
+    pub fn features(self, of_plan: impl IntoIterator<Item = &'static str>) -> Vec<&'static str> {
+        let mut seen = BTreeSet::new();
+        let own = |id| if self == Self::Beam { features::for_single_beams(id) } else { Some(id) };
+        of_plan.into_iter().filter_map(own).filter(|id| seen.insert(*id)).collect()
+    }
 }
 
 /// What the model was trained on. Outside it there is no prediction.
@@ -199,7 +212,7 @@ impl Scope {
     }
 
     pub fn has_device(&self, device: &str) -> bool {
-        self.device.to_lowercase() == device.to_lowercase()
+        device_key(&self.device) == device_key(device)
     }
 }
 

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     assess::{Assessment, Opinion},
-    gamma::{Criterion, Measurement, Subject},
+    gamma::{Criterion, Measurement, Subject, device_key},
     model::{ModelCard, to_root},
     plan::{PlanId, PlanningSystem},
     stats::{self, Trial},
@@ -102,7 +102,7 @@ pub fn in_order_made(mut attempts: Vec<Attempt>) -> Vec<Attempt> {
 impl Attempt {
     pub fn is_of(&self, device: &str, subject: Subject, criterion: &Criterion) -> bool {
         let own = &self.measurement;
-        own.subject == subject && own.criterion == *criterion && own.device.to_lowercase() == device.to_lowercase()
+        own.subject == subject && own.criterion == *criterion && device_key(&own.device) == device_key(device)
     }
 
     pub fn repeats(&self, other: &Self) -> bool {

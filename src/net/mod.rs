@@ -1,5 +1,6 @@
 //! DICOM associations, on dicom-ul. It stops below DIMSE, so messages are cut and joined here.
 
+mod link;
 mod negotiation;
 pub mod scp;
 pub mod scu;
@@ -8,7 +9,7 @@ use dicom_ul::pdu::{PDV_HEADER_SIZE, PDataValue, PDataValueType, Pdu};
 
 use crate::dicom::reassembly::Fragment;
 
-/// dicom-ul applies this to association requests too, and those can pass its default of 32 kB.
+/// It applies to association requests too, and those can pass the usual 32 kB.
 pub const MAX_PDU_BYTES: u32 = 256 << 10;
 
 fn fragment(value: &PDataValue) -> Fragment<'_> {

@@ -1,11 +1,13 @@
-//! Answers an association request. dicom-ul's own acceptor cannot choose transfer syntaxes class by class.
+//! Association requests and answers. dicom-ul's own acceptor cannot choose transfer syntaxes class by class, and its
+//! requestor cannot read every valid answer.
 
 use std::net::IpAddr;
 
 use dicom_dictionary_std::uids;
 use dicom_ul::pdu::{
-    AssociationAC, AssociationRJServiceUserReason as Rejection, AssociationRQ, PresentationContextProposed,
-    PresentationContextResult, PresentationContextResultReason as Answer, RequestorRoles, UserVariableItem,
+    AssociationAC, AssociationRJServiceProviderASCEReason, AssociationRJServiceUserReason as Rejection,
+    AssociationRJSource, AssociationRQ, PresentationContextProposed, PresentationContextResult,
+    PresentationContextResultReason as Answer, RequestorRoles, UserVariableItem,
 };
 
 use super::MAX_PDU_BYTES;
@@ -30,6 +32,9 @@ const OTHER_STORAGE: [&str; 7] = [
     uids::IMPLANT_TEMPLATE_GROUP_STORAGE,
 ];
 
+/// A SOP class with its transfer syntaxes.
+pub type Offer<'a> = (&'a str, &'a [&'a str]);
+
 pub struct Accepted {
     pub answer: AssociationAC,
     pub contexts: Vec<Context>,
@@ -46,46 +51,94 @@ pub fn refusal(
     address: IpAddr,
     own_title: &AeTitle,
     senders: &[Sender],
-) -> Option<(Rejection, String)> {
+) -> Option<(AssociationRJSource, String)> {
     let (calling, called) = (unpadded(&request.calling_ae_title), unpadded(&request.called_ae_title));
-    if unpadded(&request.application_context_name) != APPLICATION_CONTEXT || request.protocol_version & 1 == 0 {
-        Some((Rejection::ApplicationContextNameNotSupported, "it does not speak DICOM version 1".into()))
+    let by_us = AssociationRJSource::ServiceUser;
+    if request.protocol_version & 1 == 0 {
+        let reason = AssociationRJServiceProviderASCEReason::ProtocolVersionNotSupported;
+        Some((AssociationRJSource::ServiceProviderASCE(reason), "it does not speak DICOM version 1".into()))
+    } else if unpadded(&request.application_context_name) != APPLICATION_CONTEXT {
+        Some((by_us(Rejection::ApplicationContextNameNotSupported), "its application context is not DICOM's".into()))
     } else if called != own_title.as_str() {
-        Some((Rejection::CalledAETitleNotRecognized, format!("it called {called:?}; set it to call \"{own_title}\"")))
+        Some((
+            by_us(Rejection::CalledAETitleNotRecognized),
+            format!("it called {called:?}; set it to call \"{own_title}\""),
+        ))
     } else if calling.is_empty() {
-        Some((Rejection::CallingAETitleNotRecognized, "its calling AE title is blank; give it one".into()))
+        Some((by_us(Rejection::CallingAETitleNotRecognized), "its calling AE title is blank; give it one".into()))
     } else if senders.iter().any(|sender| sender.admits(calling, address)) {
         None
     } else {
         let lines =
             format!("[[senders]]\nae_title = {calling:?}\nfrom = [\"{}\"]", ipnet::IpNet::from(address.to_canonical()));
         Some((
-            Rejection::CallingAETitleNotRecognized,
+            by_us(Rejection::CallingAETitleNotRecognized),
             format!("it is not a known sender. To let it in, add to the settings:\n{lines}"),
         ))
     }
 }
 
-pub fn accept(request: &AssociationRQ) -> Accepted {
-    let mut user_variables = vec![
+/// In the order of their item types, which some toolkits expect.
+fn introduction(roles: impl IntoIterator<Item = UserVariableItem>) -> Vec<UserVariableItem> {
+    [
         UserVariableItem::MaxLength(MAX_PDU_BYTES),
         UserVariableItem::ImplementationClassUID(IMPLEMENTATION_CLASS_UID.into()),
-    ];
-    let mut peer_max_pdu = 0;
-    for item in &request.user_variables {
-        match item {
-            UserVariableItem::MaxLength(length) => peer_max_pdu = *length,
-            // We only ever receive, so the requestor may be SCU and nothing else.
-            UserVariableItem::ScuScpRoleSelectionSubItem(class, roles) => {
-                user_variables.push(UserVariableItem::ScuScpRoleSelectionSubItem(
-                    class.clone(),
-                    RequestorRoles { scu: roles.scu, scp: false },
-                ));
-            }
-            _ => {}
-        }
+    ]
+    .into_iter()
+    .chain(roles)
+    .chain([UserVariableItem::ImplementationVersionName(IMPLEMENTATION_VERSION_NAME.into())])
+    .collect()
+}
+
+/// 0 means no limit.
+pub fn max_pdu(items: &[UserVariableItem]) -> u32 {
+    let stated =
+        |item: &UserVariableItem| if let UserVariableItem::MaxLength(length) = item { Some(*length) } else { None };
+    items.iter().find_map(stated).unwrap_or(0)
+}
+
+pub fn request(own_title: &AeTitle, called: &AeTitle, offers: &[Offer]) -> AssociationRQ {
+    let context = |(id, (class, syntaxes)): (u8, &Offer)| PresentationContextProposed {
+        id,
+        abstract_syntax: class.to_string(),
+        transfer_syntaxes: syntaxes.iter().map(ToString::to_string).collect(),
+    };
+    AssociationRQ {
+        protocol_version: 1,
+        calling_ae_title: own_title.as_str().into(),
+        called_ae_title: called.as_str().into(),
+        application_context_name: APPLICATION_CONTEXT.into(),
+        presentation_contexts: (1..=u8::MAX).step_by(2).zip(offers).map(context).collect(),
+        user_variables: introduction([]),
     }
-    user_variables.push(UserVariableItem::ImplementationVersionName(IMPLEMENTATION_VERSION_NAME.into()));
+}
+
+/// The contexts that were accepted in a syntax that was offered.
+pub fn agreed(request: &AssociationRQ, answer: &AssociationAC) -> Vec<Context> {
+    let context = |result: &PresentationContextResult| {
+        let proposed = request.presentation_contexts.iter().find(|proposed| proposed.id == result.id)?;
+        let syntax = proposed.transfer_syntaxes.iter().find(|&syntax| syntax == unpadded(&result.transfer_syntax))?;
+        Some(Context {
+            id: result.id,
+            abstract_syntax: proposed.abstract_syntax.clone(),
+            transfer_syntax: syntax.clone(),
+        })
+    };
+    answer
+        .presentation_contexts
+        .iter()
+        .filter(|result| result.reason == Answer::Acceptance)
+        .filter_map(context)
+        .collect()
+}
+
+pub fn accept(request: &AssociationRQ) -> Accepted {
+    // We only ever receive, so the requestor may be SCU and nothing else.
+    let role = |item: &UserVariableItem| {
+        let UserVariableItem::ScuScpRoleSelectionSubItem(class, roles) = item else { return None };
+        Some(UserVariableItem::ScuScpRoleSelectionSubItem(class.clone(), RequestorRoles { scu: roles.scu, scp: false }))
+    };
+    let user_variables = introduction(request.user_variables.iter().filter_map(role));
     let (mut results, mut contexts) = (Vec::new(), Vec::new());
     for proposed in &request.presentation_contexts {
         let (reason, transfer_syntax) = match choose_syntax(proposed) {
@@ -109,7 +162,7 @@ pub fn accept(request: &AssociationRQ) -> Accepted {
         presentation_contexts: results,
         user_variables,
     };
-    Accepted { answer, contexts, peer_max_pdu }
+    Accepted { answer, contexts, peer_max_pdu: max_pdu(&request.user_variables) }
 }
 
 /// A refused CT would show as a failed export, so every storage class is taken, private ones too.

@@ -3,26 +3,28 @@
 use std::{collections::VecDeque, net::SocketAddr, sync::Arc, time::Duration};
 
 use dicom_ul::pdu::{
-    self, AbortRQServiceProviderReason, AbortRQSource, AssociationRJ, AssociationRJResult,
+    AbortRQServiceProviderReason, AbortRQSource, AssociationRJ, AssociationRJResult,
     AssociationRJServiceProviderPresentationReason, AssociationRJSource, PDataValueType, Pdu,
 };
 use tokio::{
-    io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt},
-    net::{TcpListener, TcpStream},
+    net::TcpListener,
     sync::{Semaphore, oneshot},
     task::JoinSet,
-    time::timeout,
+    time::{Instant, timeout, timeout_at},
 };
 use tracing::{error, info, warn};
 
-use super::{MAX_PDU_BYTES, fragment, negotiation, pdus};
+use super::{
+    fragment,
+    link::{Fault, Link},
+    negotiation, pdus,
+};
 use crate::{
     dicom::{
-        dimse::{C_ECHO, C_STORE, RESPONSE, Status},
+        dimse::{C_CANCEL, C_ECHO, C_STORE, RESPONSE, Status},
         file::{Envelope, MAX_OBJECT_BYTES},
-        reassembly::{Assembler, Message, Payload, ProtocolError},
+        reassembly::{Assembler, Message, Payload},
     },
-    platform,
     settings::{AeTitle, Sender},
     stop::Stop,
 };
@@ -30,7 +32,8 @@ use crate::{
 pub const MAX_ASSOCIATIONS: usize = 32;
 /// Connections that have not yet said who they are. Past this, the oldest is closed, so silent ones keep nobody out.
 pub const MAX_STRANGERS: usize = 256;
-const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
+/// One object may take this many idle timeouts in all, so that a trickle cannot hold its memory for ever.
+const TIMEOUTS_FOR_OBJECT: u32 = 5;
 /// How long an object in flight may still take once the node is stopping.
 const FINISHING_TIME: Duration = Duration::from_secs(10);
 
@@ -50,24 +53,6 @@ pub trait Host: Send + Sync + 'static {
     fn note_refusal(&self, _calling: &str, _address: SocketAddr, _advice: &str) {}
 }
 
-#[derive(Debug, thiserror::Error)]
-enum Fault {
-    #[error("the connection was closed")]
-    Closed,
-    #[error("it was silent for too long")]
-    Silent,
-    #[error("{0}")]
-    Network(#[from] std::io::Error),
-    #[error("it sent something that is not a valid PDU of at most {MAX_PDU_BYTES} bytes")]
-    Unreadable,
-    #[error("it sent a PDU out of turn")]
-    OutOfTurn,
-    #[error("{0}")]
-    Protocol(#[from] ProtocolError),
-    #[error("our answer could not be encoded")]
-    Unwritable,
-}
-
 pub async fn serve<H: Host>(listener: TcpListener, tls: Option<Arc<rustls::ServerConfig>>, host: Arc<H>, stop: Stop) {
     let slots = Arc::new(Semaphore::new(MAX_ASSOCIATIONS));
     let mut strangers = VecDeque::<oneshot::Sender<()>>::new();
@@ -83,7 +68,7 @@ pub async fn serve<H: Host>(listener: TcpListener, tls: Option<Arc<rustls::Serve
                 let (tls, host, stop, slots) = (tls.clone(), host.clone(), stop.clone(), slots.clone());
                 connections.spawn(async move {
                     let link = tokio::select! {
-                        link = Link::open(socket, tls) => link,
+                        link = Link::accept(socket, tls) => link,
                         _ = &mut evicted => return,
                     };
                     match link {
@@ -100,74 +85,6 @@ pub async fn serve<H: Host>(listener: TcpListener, tls: Option<Arc<rustls::Serve
     }
     drop((listener, strangers));
     let _ = timeout(FINISHING_TIME, async { while connections.join_next().await.is_some() {} }).await;
-}
-
-trait Socket: AsyncRead + AsyncWrite + Unpin + Send + Sync {
-    fn tcp(&self) -> &TcpStream;
-}
-
-impl Socket for TcpStream {
-    fn tcp(&self) -> &TcpStream {
-        self
-    }
-}
-
-impl Socket for tokio_rustls::server::TlsStream<TcpStream> {
-    fn tcp(&self) -> &TcpStream {
-        self.get_ref().0
-    }
-}
-
-struct Link {
-    socket: Box<dyn Socket>,
-    buffer: Vec<u8>,
-    patience: Duration,
-}
-
-impl Link {
-    async fn open(socket: TcpStream, tls: Option<Arc<rustls::ServerConfig>>) -> Result<Self, Fault> {
-        let _ = socket.set_nodelay(true);
-        let socket: Box<dyn Socket> = match tls.map(tokio_rustls::TlsAcceptor::from) {
-            Some(tls) => Box::new(timeout(REQUEST_TIMEOUT, tls.accept(socket)).await.map_err(|_| Fault::Silent)??),
-            None => Box::new(socket),
-        };
-        Ok(Self { socket, buffer: Vec::new(), patience: REQUEST_TIMEOUT })
-    }
-
-    async fn receive(&mut self) -> Result<Pdu, Fault> {
-        timeout(self.patience, async {
-            loop {
-                let mut unread = self.buffer.as_slice();
-                if let Some(pdu) = pdu::read_pdu(&mut unread, MAX_PDU_BYTES, true).map_err(|_| Fault::Unreadable)? {
-                    self.buffer.drain(..self.buffer.len() - unread.len());
-                    return Ok(pdu);
-                }
-                self.buffer.reserve(32 << 10);
-                platform::acknowledge_at_once(self.socket.tcp());
-                if self.socket.read_buf(&mut self.buffer).await? == 0 {
-                    return Err(Fault::Closed);
-                }
-            }
-        })
-        .await
-        .map_err(|_| Fault::Silent)?
-    }
-
-    async fn send(&mut self, pdus: impl IntoIterator<Item = Pdu>) -> Result<(), Fault> {
-        let mut bytes = Vec::new();
-        pdus.into_iter().try_for_each(|pdu| pdu::write_pdu(&mut bytes, &pdu)).map_err(|_| Fault::Unwritable)?;
-        let written = async {
-            self.socket.write_all(&bytes).await?;
-            self.socket.flush().await
-        };
-        Ok(timeout(self.patience, written).await.map_err(|_| Fault::Silent)??)
-    }
-
-    /// The last PDU before closing; the peer may be gone already.
-    async fn part_with(&mut self, pdu: Pdu) {
-        self.patience = Duration::from_secs(1);
-        let _ = self.send([pdu]).await;
-    }
 }
 
 struct Connection<H> {
@@ -204,12 +121,9 @@ impl<H: Host> Connection<H> {
         {
             warn!("refused {calling:?} at {}: {advice}", self.address);
             self.host.note_refusal(calling, self.address, &advice);
-            return self
-                .link
-                .part_with(reject(AssociationRJResult::Permanent, AssociationRJSource::ServiceUser(reason)))
-                .await;
+            return self.link.part_with(reject(AssociationRJResult::Permanent, reason)).await;
         }
-        let Ok(_slot) = slots.try_acquire() else {
+        let Ok(slot) = slots.try_acquire() else {
             warn!("refused {calling:?} at {} for now: {MAX_ASSOCIATIONS} associations are open", self.address);
             let source = AssociationRJSource::ServiceProviderPresentation(
                 AssociationRJServiceProviderPresentationReason::LocalLimitExceeded,
@@ -218,39 +132,50 @@ impl<H: Host> Connection<H> {
         };
         self.link.patience = door.idle_timeout;
         let mut tally = Tally::default();
-        if let Err(fault) = self.converse(negotiation::accept(&request), calling, &mut tally).await {
+        let last = self.converse(negotiation::accept(&request), calling, &mut tally).await.unwrap_or_else(|fault| {
             warn!("aborted the association with {calling:?} at {}: {fault}", self.address);
-            self.link.part_with(abort()).await;
-        }
+            Some(abort())
+        });
+        drop(slot);
         let Tally { kept, discarded, refused } = tally;
         info!(kept, discarded, refused, "{} ended the association with {calling:?} at {}", door.ae_title, self.address);
+        if let Some(last) = last {
+            self.link.part_with(last).await;
+        }
     }
 
+    /// Gives the PDU to part with.
     async fn converse(
         &mut self,
         accepted: negotiation::Accepted,
         calling: &str,
         tally: &mut Tally,
-    ) -> Result<(), Fault> {
+    ) -> Result<Option<Pdu>, Fault> {
         self.link.send([Pdu::AssociationAC(accepted.answer)]).await?;
         let mut assembler = Assembler::new(accepted.contexts, H::wants);
+        let mut deadline = None;
         loop {
             let next = if assembler.is_idle() {
                 self.stop.unless_stopped(self.link.receive()).await
             } else {
-                Some(self.link.receive().await)
+                let deadline = *deadline.get_or_insert(Instant::now() + TIMEOUTS_FOR_OBJECT * self.link.patience);
+                Some(timeout_at(deadline, self.link.receive()).await.unwrap_or(Err(Fault::Slow)))
             };
             let values = match next.transpose()? {
-                Some(Pdu::PData { data }) => data,
-                Some(Pdu::ReleaseRQ) => return self.link.send([Pdu::ReleaseRP]).await,
-                Some(Pdu::AbortRQ { .. }) => return Ok(()),
+                Some(Pdu::PData { data }) if !data.is_empty() => data,
+                Some(Pdu::ReleaseRQ) if assembler.is_idle() => return Ok(Some(Pdu::ReleaseRP)),
+                Some(Pdu::AbortRQ { .. }) => return Ok(None),
                 Some(_) => return Err(Fault::OutOfTurn),
-                None => return self.link.send([Pdu::AbortRQ { source: AbortRQSource::ServiceUser }]).await,
+                None => return Ok(Some(Pdu::AbortRQ { source: AbortRQSource::ServiceUser })),
             };
             for value in &values {
                 let Some(message) = assembler.push(fragment(value))? else { continue };
+                deadline = None;
                 if message.command.field & RESPONSE != 0 {
                     return Err(Fault::OutOfTurn);
+                } else if message.command.field == C_CANCEL {
+                    // It has no response, and there is nothing to cancel.
+                    continue;
                 }
                 let (command, context_id) = (message.command.clone(), message.context.id);
                 let (status, comment) = self.answer(message, calling, tally).await;

@@ -3,24 +3,25 @@
 use std::time::Duration;
 
 use dicom_dictionary_std::uids;
-use dicom_ul::{
-    association::{AsyncClientAssociation, ClientAssociationOptions, Error as UlError, client::AsyncTlsStream},
-    pdu::{PDataValueType, Pdu},
-};
-use tokio::{io::AsyncWriteExt, net::TcpStream, time::timeout};
+use dicom_ul::pdu::{PDataValueType, Pdu};
+use tokio::time::timeout;
 
-use super::{MAX_PDU_BYTES, fragment, negotiation::unpadded, pdus};
+use super::{
+    fragment,
+    link::{Fault, Link, OPENING_TIMEOUT},
+    negotiation::{self, Offer},
+    pdus,
+};
 use crate::{
     dicom::{
         dimse::{C_ECHO, C_STORE, Command, RESPONSE, Status},
         reassembly::{Assembler, Context},
     },
-    platform,
     settings::{AeTitle, Peer},
 };
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const RESPONSE_TIMEOUT: Duration = Duration::from_secs(60);
+const RELEASE_TIMEOUT: Duration = Duration::from_secs(2);
 
 #[derive(Debug, thiserror::Error)]
 pub enum ScuError {
@@ -30,18 +31,9 @@ pub enum ScuError {
     Network(String),
 }
 
-impl From<UlError> for ScuError {
-    fn from(error: UlError) -> Self {
-        Self::Network(match error {
-            UlError::NoAcceptedPresentationContexts { .. } => return Self::NothingAccepted,
-            UlError::Rejected { association_rj, .. } => {
-                format!("it refused the association: {}", association_rj.source)
-            }
-            UlError::Connect { source, .. } | UlError::ToAddress { source, .. } => format!("cannot connect: {source}"),
-            // These would print the PDU, which may hold patient data.
-            UlError::UnexpectedPdu { .. } | UlError::UnknownPdu { .. } => "it aborted, or does not speak DICOM".into(),
-            other => format!("the connection failed: {:#}", anyhow::Error::from(other)),
-        })
+impl From<Fault> for ScuError {
+    fn from(fault: Fault) -> Self {
+        network(format!("the connection failed: {fault}"))
     }
 }
 
@@ -49,41 +41,10 @@ fn network(problem: impl ToString) -> ScuError {
     ScuError::Network(problem.to_string())
 }
 
-enum Link {
-    Plain(Box<AsyncClientAssociation<TcpStream>>),
-    Tls(Box<AsyncClientAssociation<AsyncTlsStream>>),
-}
-
-/// dicom-ul's association has the type of its stream.
-macro_rules! on_either {
-    ($link:expr, |$association:ident| $call:expr) => {
-        match $link {
-            Link::Plain($association) => $call,
-            Link::Tls($association) => $call,
-        }
-    };
-}
-
-impl Link {
-    async fn open(options: ClientAssociationOptions<'_>, peer: &Peer) -> Result<Self, ScuError> {
-        let address = peer.address.as_str();
-        let Some(tls) = &peer.tls else { return Ok(Self::Plain(Box::new(options.establish_async(address).await?))) };
-        let host = address.rsplit_once(':').map_or(address, |(host, _)| host).trim_matches(['[', ']']);
-        let options = options.tls_config(tls.for_sending().map_err(network)?).server_name(host);
-        Ok(Self::Tls(Box::new(options.establish_tls_async(address).await?)))
-    }
-
-    fn tcp(&mut self) -> &TcpStream {
-        match self {
-            Self::Plain(association) => association.inner_stream(),
-            Self::Tls(association) => association.inner_stream().get_ref().0,
-        }
-    }
-}
-
 pub struct Association {
     link: Link,
     contexts: Vec<Context>,
+    peer_max_pdu: u32,
     last_message_id: u16,
 }
 
@@ -93,31 +54,33 @@ pub struct Receipt {
 }
 
 impl Association {
-    /// Offers each class with its transfer syntaxes.
-    pub async fn open(own_title: &AeTitle, peer: &Peer, offers: &[(&str, &[&str])]) -> Result<Self, ScuError> {
-        let options = ClientAssociationOptions::new()
-            .calling_ae_title(own_title.as_str())
-            .called_ae_title(peer.ae_title.as_str())
-            .max_pdu_length(MAX_PDU_BYTES);
-        let options = offers
-            .iter()
-            .fold(options, |options, (class, syntaxes)| options.with_presentation_context(*class, syntaxes.to_vec()));
-        let opening = timeout(CONNECT_TIMEOUT, Link::open(options, peer));
-        let mut link =
-            opening.await.map_err(|_| network(format!("no answer within {} s", CONNECT_TIMEOUT.as_secs())))??;
-        link.tcp().set_nodelay(true).map_err(network)?;
-        let accepted = on_either!(&link, |link| link.presentation_contexts()).iter();
-        let contexts = accepted.map(|context| Context {
-            id: context.id,
-            abstract_syntax: unpadded(&context.abstract_syntax).into(),
-            transfer_syntax: unpadded(&context.transfer_syntax).into(),
-        });
-        let was_offered = |context: &Context| {
-            offers.iter().any(|(class, syntaxes)| {
-                *class == context.abstract_syntax && syntaxes.contains(&context.transfer_syntax.as_str())
-            })
+    pub async fn open(own_title: &AeTitle, peer: &Peer, offers: &[Offer<'_>]) -> Result<Self, ScuError> {
+        let tls = peer.tls.as_ref().map(|tls| tls.for_sending()).transpose().map_err(network)?;
+        let mut link = timeout(OPENING_TIMEOUT, Link::connect(peer.address.as_str(), tls))
+            .await
+            .map_err(|_| network(format!("no answer within {} s", OPENING_TIMEOUT.as_secs())))?
+            .map_err(|error| network(format!("cannot connect: {error}")))?;
+        let request = negotiation::request(own_title, &peer.ae_title, offers);
+        link.send([Pdu::AssociationRQ(request.clone())]).await?;
+        let no_association = |why: String| {
+            network(format!("no association, since {why}; check its port, its list of senders, and TLS on both sides"))
         };
-        Ok(Self { contexts: contexts.filter(was_offered).collect(), link, last_message_id: 0 })
+        let answer = match link.receive().await.map_err(|fault| no_association(fault.to_string()))? {
+            Pdu::AssociationAC(answer) => answer,
+            Pdu::AssociationRJ(refusal) => {
+                return Err(network(format!("it refused the association: {}", refusal.source)));
+            }
+            _ => return Err(no_association("it aborted, or does not speak DICOM".into())),
+        };
+        link.patience = RESPONSE_TIMEOUT;
+        let (contexts, peer_max_pdu) =
+            (negotiation::agreed(&request, &answer), negotiation::max_pdu(&answer.user_variables));
+        let association = Self { link, contexts, peer_max_pdu, last_message_id: 0 };
+        if association.contexts.is_empty() {
+            association.release().await;
+            return Err(ScuError::NothingAccepted);
+        }
+        Ok(association)
     }
 
     /// The transfer syntax in which the peer takes this class, if it does.
@@ -163,21 +126,15 @@ impl Association {
     }
 
     async fn exchange(&mut self, command: &Command, body: &[u8]) -> Result<Command, ScuError> {
-        let (context_id, limit) = (
-            self.context_for(&command.sop_class_uid)?.id,
-            on_either!(&self.link, |link| link.acceptor_max_pdu_length()),
-        );
+        let (context_id, limit) = (self.context_for(&command.sop_class_uid)?.id, self.peer_max_pdu);
         let command_bytes = command.to_bytes().map_err(network)?;
         let data = pdus(context_id, PDataValueType::Data, body, limit).filter(|_| command.has_data_set);
         for pdu in pdus(context_id, PDataValueType::Command, &command_bytes, limit).chain(data) {
-            on_either!(&mut self.link, |link| link.send(&pdu).await)?;
+            self.link.send([pdu]).await?;
         }
-        // TLS holds back what the socket did not take at once.
-        on_either!(&mut self.link, |link| link.inner_stream().flush().await).map_err(network)?;
         let mut assembler = Assembler::new(self.contexts.clone(), |_| false);
         loop {
-            platform::acknowledge_at_once(self.link.tcp());
-            let Pdu::PData { data } = on_either!(&mut self.link, |link| link.receive().await)? else {
+            let Pdu::PData { data } = self.link.receive().await? else {
                 return Err(network("it ended the association without a response"));
             };
             for value in &data {
@@ -189,7 +146,10 @@ impl Association {
     }
 
     /// Everything has been answered by now, so a failed release loses nothing.
-    pub async fn release(self) {
-        let _ = timeout(Duration::from_secs(2), async { on_either!(self.link, |link| link.release().await) }).await;
+    pub async fn release(mut self) {
+        self.link.patience = RELEASE_TIMEOUT;
+        if self.link.send([Pdu::ReleaseRQ]).await.is_ok() {
+            let _ = self.link.receive().await;
+        }
     }
 }

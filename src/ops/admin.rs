@@ -18,6 +18,7 @@ use crate::{
 };
 
 const REFUSALS_KEPT: usize = 20;
+const NEEDS_RESTART: &str = "Restart the node: data_dir, its address and TLS, and [web] change only at a restart. The other settings are in force.";
 const AUDIT_PAGE: usize = 100;
 
 /// What is known only since the node started.
@@ -27,6 +28,7 @@ pub struct Recent {
     pub refusals: VecDeque<Refusal>,
     /// Why the settings file is not the one in force.
     pub settings_problem: Option<String>,
+    pub disk_full_since: Option<Moment>,
     pub reports_by_verdict: BTreeMap<String, u64>,
 }
 
@@ -77,9 +79,10 @@ impl Ops {
                     self.use_settings(new);
                     info!("reloaded the settings");
                 }
-                needs_restart.then(|| {
-                    "data_dir, the node's address and TLS, and [web] change only at a restart; the rest is in force.".to_string()
-                })
+                if needs_restart {
+                    alerts::raise(&mut change, "restart_needed", now, NEEDS_RESTART.into(), now)?;
+                }
+                needs_restart.then(|| NEEDS_RESTART.into())
             }
             Err(problem) => {
                 error!("keeping the old settings: {problem}");

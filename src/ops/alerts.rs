@@ -15,7 +15,7 @@ use crate::{
     digest::Digest,
     model::ModelId,
     plan::PlanId,
-    store::{ALERTS, Alert, Change, UNANNOUNCED},
+    store::{ALERTS, Alert, Change, StoreError, UNANNOUNCED},
     time::{Moment, to_the_minute},
 };
 
@@ -50,10 +50,11 @@ pub(super) fn missed_failure(change: &mut Change, model: ModelId, plan: PlanId, 
 }
 
 impl Ops {
-    /// What only the passing of time brings about.
+    /// What only the passing of time brings about, and what an error left undone.
     pub fn keep_house(&self, now: Moment) -> Result<()> {
-        self.suspend_overdue(now)?;
         self.check_disk(now)?;
+        self.follow_up(now)?;
+        self.suspend_overdue(now)?;
         let patience = TimeDelta::minutes(self.settings().alerts.stuck_delivery_minutes.into());
         let mut change = self.store.change();
         for waiting in self.pending_deliveries()?.chunk_by(|a, b| a.destination == b.destination) {
@@ -77,8 +78,21 @@ impl Ops {
     }
 
     pub(super) fn check_disk(&self, now: Moment) -> Result<()> {
-        let free_mb = self.store.free_bytes()? >> 20;
+        if let Err(error @ StoreError::Full) = self.store.check_writable() {
+            // No alert can be stored now, so it goes straight out, and is stored once there is room.
+            let is_news = *self.recent().disk_full_since.get_or_insert(now) == now;
+            if is_news {
+                self.announce_unstored("disk_full", "The disk of the data directory is full. Plans are refused.");
+            }
+            return Err(error.into());
+        }
+        let (free_mb, full_since) = (self.store.free_bytes()? >> 20, self.recent().disk_full_since.take());
         let mut change = self.store.change();
+        if let Some(since) = full_since {
+            let text =
+                format!("The disk was full from {}. Send again any plan whose export failed.", to_the_minute(since));
+            raise(&mut change, "disk_was_full", since, text, now)?;
+        }
         // Reception stops at 32 MB, whatever the settings say.
         if free_mb < self.settings().alerts.low_disk_mb.max(100).into() {
             raise(
@@ -97,19 +111,29 @@ impl Ops {
     /// Runs the settings' command once for each new alert.
     pub fn announce_alerts(&self) -> Result<()> {
         while let Some((key, alert)) = self.store.entries(UNANNOUNCED, "").next().transpose()? {
-            if let Some((program, arguments)) = self.settings().alerts.command.split_first()
-                && let Err(problem) = run(Command::new(program)
-                    .args(arguments)
-                    .env("PSQA_ALERT_KIND", &alert.kind)
-                    .env("PSQA_ALERT_TEXT", &alert.text))
-            {
-                error!("the alert command {program:?} failed: {problem}");
-            }
+            // Otherwise it would be announced again and again.
+            self.store.check_writable()?;
+            self.announce(&alert.kind, &alert.text);
             let mut change = self.store.change();
             change.remove(UNANNOUNCED, key);
             change.commit()?;
         }
         Ok(())
+    }
+
+    /// For when the store itself is the trouble.
+    pub fn announce_unstored(&self, kind: &str, text: &str) {
+        warn!("alert: {text}");
+        self.announce(kind, text);
+    }
+
+    fn announce(&self, kind: &str, text: &str) {
+        if let Some((program, arguments)) = self.settings().alerts.command.split_first()
+            && let Err(problem) =
+                run(Command::new(program).args(arguments).env("PSQA_ALERT_KIND", kind).env("PSQA_ALERT_TEXT", text))
+        {
+            error!("the alert command {program:?} failed: {problem}");
+        }
     }
 
     pub fn open_alerts(&self) -> Result<Vec<Alert>> {

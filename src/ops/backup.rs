@@ -22,9 +22,10 @@ impl Op for TakeSnapshot {
 pub struct NeededObjects;
 
 impl Op for NeededObjects {
-    type Reply = BTreeMap<Digest, String>;
+    /// And any damage to the records that name them.
+    type Reply = (BTreeMap<Digest, String>, Option<String>);
 
     fn run(self, ops: &Ops, _: Moment) -> Result<Self::Reply> {
-        Ok(ops.store.needed_objects()?)
+        Ok((ops.store.needed_objects()?, ops.store.damage_to_records()?))
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Blob, Op, Ops, Result, audit, refused, reporting::Arrival, sign, worklist::put_plan};
+use super::{Blob, IfNoStore, Op, Ops, Result, audit, refused, reporting::Arrival, sign, worklist::put_plan};
 use crate::{
     assess::{self, Clinic, Purpose},
     dicom::rtplan,
@@ -34,6 +34,7 @@ pub enum Imported {
 
 impl Op for ImportPlans {
     type Reply = Vec<Imported>;
+    const IF_NO_STORE: IfNoStore = IfNoStore::Make;
 
     fn run(self, ops: &Ops, now: Moment) -> Result<Self::Reply> {
         let signature = sign(&self.by, "", now)?;
@@ -102,6 +103,7 @@ pub struct Fetched {
 
 impl Op for FetchHistory {
     type Reply = Fetched;
+    const IF_NO_STORE: IfNoStore = IfNoStore::AsIfEmpty;
 
     /// Metrics are computed afresh from the stored bytes, so that they follow today's formulas and limits.
     fn run(self, ops: &Ops, _: Moment) -> Result<Self::Reply> {

@@ -20,11 +20,8 @@ const RESERVED_BYTES: u64 = 32 << 20;
 
 impl Ops {
     pub fn check_room_for(&self, bytes: u64) -> Result<()> {
-        if self.store.free_bytes()? < RESERVED_BYTES + bytes {
-            Err(refused("the disk of the data directory is full"))
-        } else {
-            Ok(())
-        }
+        self.store.check_sound()?;
+        if self.store.free_bytes()? < RESERVED_BYTES + bytes { Err(StoreError::Full.into()) } else { Ok(()) }
     }
 
     /// When this returns, the plan and its job are on disk.

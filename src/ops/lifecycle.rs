@@ -66,7 +66,7 @@ impl Op for RecordCommissioning {
         change.put(MODELS, record.id, &record)?;
         if deciding.is_empty() && record.state.stage == Stage::Live {
             let why = "it fell short when it was commissioned again".into();
-            ops.suspend(&mut change, record, Cause::Drift, &Signature { why, ..signature })?;
+            ops.suspend(&mut change, record, Cause::Drift, None, &Signature { why, ..signature })?;
         }
         ops.commit(change)?;
         ops.replace_undelivered_clearances(now)?;

@@ -7,7 +7,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::{Op, Ops, Result, audit, only_one, refused, sign, sign_with_reason, worklist::put_plan};
+use super::{IfNoStore, Op, Ops, Result, audit, only_one, refused, sign, sign_with_reason, worklist::put_plan};
 use crate::{
     digest::Digest,
     gamma::Subject,
@@ -15,7 +15,7 @@ use crate::{
     model::Level,
     monitor::{self, Attempt},
     plan::PlanId,
-    store::{Change, MEASUREMENTS, MODELS, MeasurementRecord, PLANS, PlanRecord, Signature},
+    store::{Change, MEASURED_KIN, MEASUREMENTS, MODELS, MeasurementRecord, PLANS, PlanRecord, Signature, UNFOLLOWED},
     time::Moment,
 };
 
@@ -45,18 +45,19 @@ impl Ops {
         let subjects: BTreeSet<Subject> =
             all.filter(|record| record.voided.is_none()).map(|record| record.measurement.subject).collect();
         let Some(record) = change.get(PLANS, plan)? else { return Ok(()) };
+        record.kin().try_for_each(|kin| change.put(MEASURED_KIN, format!("{kin}/{plan}"), &plan))?;
+        change.push(UNFOLLOWED, &plan)?;
         let in_every_beam =
             !subjects.is_empty() && record.beams.iter().all(|beam| subjects.contains(&Subject::Beam(beam.0)));
         put_plan(change, &PlanRecord { measured: in_every_beam || subjects.contains(&Subject::Plan), ..record })
     }
 
-    /// A device's name in another spelling would otherwise leave a model unwatched in silence.
+    /// A mistyped device name would otherwise leave a model unwatched in silence.
     fn unwatched<'a>(&self, records: impl Iterator<Item = &'a MeasurementRecord>) -> Result<Vec<String>> {
         let mut models = self.store.all(MODELS, "")?;
         models.retain(|model| model.state.is_predicting());
-        let level = |subject| if subject == Subject::Plan { Level::Plan } else { Level::Beam };
         let kinds: BTreeSet<(String, String)> = records
-            .map(|record| (&record.measurement.device, level(record.measurement.subject)))
+            .map(|record| (&record.measurement.device, Level::of(record.measurement.subject)))
             .filter(|(device, level)| {
                 !models.is_empty()
                     && !models.iter().any(|model| model.level == *level && model.scope.has_device(device))
@@ -72,25 +73,6 @@ impl Ops {
                 format!("The {level} results on {device:?} test no model in use; those take {in_use}.")
             })
             .collect())
-    }
-
-    /// A result can undo an all-clear and the model behind it. Gives what followed, in words.
-    fn follow_results(&self, plans: &BTreeSet<PlanId>, now: Moment) -> Result<Vec<String>> {
-        let (mut consequences, mut concerned, old_alerts) = (Vec::new(), plans.clone(), self.open_alerts()?);
-        for record in plans.iter().filter_map(|plan| self.store.get(PLANS, plan).transpose()) {
-            let record = record?;
-            concerned.extend(self.relatives(record.id, record.lineage, record.likeness)?);
-        }
-        for plan in concerned {
-            if let Some(report) = self.correct_report(plan, now)? {
-                consequences.push(format!("Plan {} has a new report: {}.", plan.short(), report.verdict.in_words()));
-            }
-        }
-        let new_alerts =
-            self.open_alerts()?.into_iter().filter(|alert| old_alerts.iter().all(|old| old.id != alert.id));
-        consequences.extend(new_alerts.map(|alert| alert.text));
-        consequences.extend(self.watch_models(now)?);
-        Ok(consequences)
     }
 }
 
@@ -133,6 +115,7 @@ pub struct Added {
 
 impl Op for AddMeasurements {
     type Reply = Added;
+    const IF_NO_STORE: IfNoStore = IfNoStore::AsIfEmpty;
 
     fn run(self, ops: &Ops, now: Moment) -> Result<Self::Reply> {
         let signature = sign(&self.by, "", now)?;
@@ -204,7 +187,7 @@ impl Op for AddMeasurements {
         let subject = touched.first().filter(|_| touched.len() == 1).map(ToString::to_string).unwrap_or_default();
         audit(&mut change, &signature, "imported measurements", subject, format!("{count} new, {}", self.source))?;
         ops.commit(change)?;
-        Ok(Added { outcomes, consequences: [warnings, ops.follow_results(&touched, now)?].concat() })
+        Ok(Added { outcomes, consequences: [warnings, ops.follow_up(now)?].concat() })
     }
 }
 
@@ -226,6 +209,7 @@ pub struct MeasurementSummary {
 
 impl Op for ListMeasurements {
     type Reply = Vec<MeasurementSummary>;
+    const IF_NO_STORE: IfNoStore = IfNoStore::AsIfEmpty;
 
     fn run(self, ops: &Ops, _: Moment) -> Result<Self::Reply> {
         let prefix =
@@ -303,6 +287,6 @@ impl Ops {
         change.put(MEASUREMENTS, key, &record)?;
         self.update_measured(&mut change, plan, &[record])?;
         self.commit(change)?;
-        self.follow_results(&[plan].into(), now)
+        self.follow_up(now)
     }
 }

@@ -3,6 +3,7 @@
 pub mod admin;
 pub mod alerts;
 pub mod backup;
+mod consequences;
 pub mod history;
 pub mod intake;
 pub mod lifecycle;
@@ -57,9 +58,19 @@ fn refused(why: impl Display) -> OpError {
     OpError::Refused(why.to_string())
 }
 
+/// An unmounted disk must not pass for a clinic in which all is well.
+#[derive(PartialEq)]
+pub enum IfNoStore {
+    Refuse,
+    /// With a remark, and without making one.
+    AsIfEmpty,
+    Make,
+}
+
 /// Something that a user can ask for, whether or not the node is running.
 pub trait Op: Serialize + DeserializeOwned {
     type Reply: Serialize + DeserializeOwned;
+    const IF_NO_STORE: IfNoStore = IfNoStore::Refuse;
 
     fn run(self, ops: &Ops, now: Moment) -> Result<Self::Reply>;
 }
@@ -195,6 +206,7 @@ pub struct ListAudit;
 
 impl Op for ListAudit {
     type Reply = Vec<AuditEntry>;
+    const IF_NO_STORE: IfNoStore = IfNoStore::AsIfEmpty;
 
     fn run(self, ops: &Ops, _: Moment) -> Result<Self::Reply> {
         Ok(ops.store.all(AUDIT, "")?)

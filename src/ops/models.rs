@@ -5,7 +5,7 @@ use std::sync::{Arc, PoisonError};
 use serde::{Deserialize, Serialize};
 use tracing::error;
 
-use super::{Blob, Op, Ops, Result, audit, refused, sign};
+use super::{Blob, IfNoStore, Op, Ops, Result, audit, refused, sign};
 use crate::{
     assess::{Basis, Models, Purpose},
     digest::Digest,
@@ -60,6 +60,7 @@ pub struct AddModel {
 
 impl Op for AddModel {
     type Reply = ModelId;
+    const IF_NO_STORE: IfNoStore = IfNoStore::Make;
 
     fn run(self, ops: &Ops, now: Moment) -> Result<Self::Reply> {
         let signature = sign(&self.by, "", now)?;
@@ -100,6 +101,7 @@ pub struct ListModels;
 
 impl Op for ListModels {
     type Reply = Vec<ModelRecord>;
+    const IF_NO_STORE: IfNoStore = IfNoStore::AsIfEmpty;
 
     fn run(self, ops: &Ops, _: Moment) -> Result<Self::Reply> {
         let mut records = ops.store.all(MODELS, "")?;

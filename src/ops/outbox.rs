@@ -96,11 +96,13 @@ impl Ops {
                 return Ok(false);
             }
         }
-        // New rules, limits or results, and other versions of the plan, call for a full look.
+        // New rules, limits, results or orders call for a full look.
         let Some(record) = self.store.get(PLANS, assessment.id)? else { return Ok(false) };
+        let kin = self.kin(&self.store.change(), record.id, record.lineage, record.likeness)?;
         if settings.clinic != assessment.basis.clinic
             || self.rates([record.id])? != assessment.basis.measured
-            || !self.relatives(record.id, record.lineage, record.likeness)?.is_empty()
+            || self.rates(kin.measured)? != assessment.basis.related_measured
+            || kin.order.is_some()
         {
             return Ok(self
                 .assessment_of(&crate::dicom::rtplan::read(&self.store.objects.get(record.object)?), now)?

@@ -1,8 +1,10 @@
 //! What was received: listing, showing, sending again and assessing again.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
-use super::{Blob, Op, Ops, Result, audit, only_one, refused, reporting::Arrival, sign};
+use super::{Blob, IfNoStore, Op, Ops, Result, audit, only_one, refused, reporting::Arrival, sign};
 use crate::{
     assess::{self, Assessment, Prediction, Reason, Verdict},
     dicom::rtplan,
@@ -38,6 +40,8 @@ pub struct PlanSummary {
     pub measurement_failed: bool,
     pub signed_off: bool,
     pub awaits_measurement: bool,
+    /// Cleared between a last good check of its model and the suspension that followed, and not measured.
+    pub in_doubt: bool,
     #[serde(flatten)]
     pub finding: Finding,
     pub deliveries: Vec<DeliverySummary>,
@@ -80,6 +84,16 @@ impl Ops {
         let (settings, rates) = (self.settings(), self.rates([record.id])?);
         let machine = record.machine.as_ref().map(|name| assess::machine_name(&settings.clinic, name));
         let limit = |criterion| settings.clinic.limit_to_judge(machine?, criterion);
+        let finding = report.map(finding).unwrap_or_default();
+        let mut in_doubt = false;
+        if let Some(report) = report.filter(|report| report.verdict == Verdict::LowRisk && rates.is_empty()) {
+            for model in
+                finding.predictions.iter().filter(|own| !own.shadow).map(|own| own.model).collect::<BTreeSet<_>>()
+            {
+                let doubted = self.store.get(MODELS, model)?.map(|record| record.state.doubted).unwrap_or_default();
+                in_doubt |= doubted.iter().any(|&(from, until)| (from..=until).contains(&report.issue.at));
+            }
+        }
         Ok(PlanSummary {
             id: record.id,
             sop_instance_uid: record.sop_instance_uid.clone(),
@@ -100,7 +114,8 @@ impl Ops {
                 .any(|(criterion, gpr)| limit(criterion).is_some_and(|limit| limit.is_failed_by(*gpr))),
             signed_off: record.is_signed_off(),
             awaits_measurement: record.awaits_measurement(),
-            finding: report.map(finding).unwrap_or_default(),
+            in_doubt,
+            finding,
             deliveries: deliveries.into_iter().map(summary).collect(),
         })
     }
@@ -150,6 +165,7 @@ pub struct ListPlans {
 impl Op for ListPlans {
     /// Oldest first.
     type Reply = Vec<PlanSummary>;
+    const IF_NO_STORE: IfNoStore = IfNoStore::AsIfEmpty;
 
     fn run(self, ops: &Ops, _: Moment) -> Result<Self::Reply> {
         // Under the lock, so that a plan that is just being assessed shows exactly once.
@@ -273,6 +289,7 @@ pub struct AssessFile(pub Blob);
 
 impl Op for AssessFile {
     type Reply = Assessment;
+    const IF_NO_STORE: IfNoStore = IfNoStore::AsIfEmpty;
 
     fn run(self, ops: &Ops, now: Moment) -> Result<Self::Reply> {
         ops.assessment_of(&rtplan::read(&self.0.0), now)

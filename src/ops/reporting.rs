@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use uuid::Uuid;
 
-use super::{Ops, Result, alerts, worklist::put_plan};
+use super::{Ops, Result, alerts, consequences::Kin, worklist::put_plan};
 use crate::{
     assess::{self, Assessment, Basis, Purpose, Reason, Role, Standing, Verdict},
     dicom::{object::derived_uid, rtplan},
@@ -64,11 +64,12 @@ impl Ops {
 
     /// What the node would answer now. It changes nothing.
     pub(super) fn assessment_of(&self, reading: &Reading, now: Moment) -> Result<Assessment> {
-        self.assessment_with(reading, None, now)
+        let lineage = reading.identity.lineage(reading.id);
+        let kin = self.kin(&self.store.change(), reading.id, lineage, reading.likeness())?;
+        self.assessment_with(reading, kin, now)
     }
 
-    /// `new_review` is one that is not committed yet.
-    fn assessment_with(&self, reading: &Reading, new_review: Option<&Review>, now: Moment) -> Result<Assessment> {
+    fn assessment_with(&self, reading: &Reading, kin: Kin, now: Moment) -> Result<Assessment> {
         let settings = self.settings();
         let standing = |record: ModelRecord| {
             let role = match record.state.stage {
@@ -80,11 +81,6 @@ impl Ops {
             };
             Standing { model: record.id, role, added_systems: record.state.added_systems }
         };
-        let relatives = self.relatives(reading.id, reading.identity.lineage(reading.id), reading.likeness())?;
-        // The latest word counts, on whichever revision or copy it was given.
-        let records =
-            relatives.iter().chain([&reading.id]).map(|id| self.store.get(PLANS, id)).collect::<Result<Vec<_>, _>>()?;
-        let review = records.into_iter().filter_map(|record| record?.review).max_by_key(|review| review.signature.at);
         let machine = assess::machine_name(&settings.clinic, reading.machine_name().unwrap_or_default());
         let concerns = |record: &ModelRecord| {
             record.state.is_predicting()
@@ -95,18 +91,14 @@ impl Ops {
             clinic: settings.clinic.clone(),
             models: self.store.all(MODELS, "")?.into_iter().filter(concerns).map(standing).collect(),
             measured: self.rates([reading.id])?,
-            related_measured: self.rates(relatives)?,
+            related_measured: self.rates(kin.measured)?,
             // By lineage, so that neither sending a plan again nor a small edit draws again.
             draw: Digest::of_parts([
                 self.store.installation.sample_key.as_bytes(),
                 reading.identity.lineage(reading.id).as_bytes(),
             ])
             .as_fraction(),
-            ordered: new_review
-                .cloned()
-                .or(review)
-                .filter(|review| review.orders_measurement)
-                .map(|review| review.signature.why),
+            ordered: kin.order.map(|order| order.why),
         };
         let models = self.models_for(&basis, true);
         Ok(assess::assess(reading, basis, &models, now))
@@ -127,8 +119,8 @@ impl Ops {
             let order = if received_at == arrival.received_at { order } else { record.order };
             record = PlanRecord { selection, reports, review, measured, order, ..record };
         }
-        let assessment =
-            self.assessment_with(reading, record.review.as_ref().filter(|review| review.signature.at == now), now)?;
+        let kin = self.kin(change, record.id, record.lineage, record.likeness)?;
+        let assessment = self.assessment_with(reading, kin, now)?;
         self.freeze(change, &assessment)?;
         let current = change.get(CURRENT, record.lineage)?.map(|id| change.get(PLANS, id)).transpose()?.flatten();
         let previous = current.as_ref().and_then(|plan| Some((plan.id, plan.reports.last()?)));

@@ -7,7 +7,7 @@ use crate::{
     assess::Assessment,
     dicom::rtplan,
     plan::Plan,
-    store::{PlanRecord, Review},
+    store::{ORDERS, PlanRecord, Review, UNFOLLOWED},
     time::Moment,
 };
 
@@ -36,6 +36,10 @@ impl Op for ReviewPlan {
             record.id,
             "",
         )?;
+        if self.orders_measurement {
+            record.kin().try_for_each(|kin| change.put(ORDERS, kin, &signature))?;
+            change.push(UNFOLLOWED, &record.id)?;
+        }
         record.review = Some(Review { orders_measurement: self.orders_measurement, signature });
         put_plan(&mut change, &record)?;
         // In the same change, so that no crash leaves the order beside an all-clear.
@@ -46,6 +50,7 @@ impl Op for ReviewPlan {
             .into_iter()
             .flatten()
             .map(String::from)
+            .chain(ops.follow_up(now)?)
             .collect())
     }
 }

@@ -12,7 +12,7 @@ use crate::{
     monitor::{self, Charts, Followed, Frozen, MONTHLY_PLANS, MONTHLY_POINTS, Monthly, Observed, Selection},
     plan::PlanningSystem,
     settings::known_machines,
-    store::{Change, FROZEN, MODELS, ModelRecord, PLANS, Signature},
+    store::{Change, FROZEN, MODELS, ModelRecord, PLANS, Signature, StoreError},
     time::Moment,
 };
 
@@ -96,6 +96,7 @@ impl Ops {
         change: &mut Change,
         mut record: ModelRecord,
         cause: Cause,
+        machine: Option<&str>,
         signature: &Signature,
     ) -> Result<String> {
         let validation = record.state.validation.as_ref();
@@ -104,7 +105,8 @@ impl Ops {
         let last_good_check =
             record.state.suspension.iter().filter_map(|earlier| earlier.last_good_check).chain(own_last_good).min();
         record.state.doubted.extend(last_good_check.map(|since| (since, signature.at)));
-        let machines = record.state.suspension.take().map(|earlier| earlier.machines).unwrap_or_default();
+        let mut machines = record.state.suspension.take().map(|earlier| earlier.machines).unwrap_or_default();
+        machines.extend(machine.map(String::from));
         record.state.suspension = Some(Suspension {
             machines,
             cause,
@@ -150,7 +152,7 @@ impl Ops {
             let mut change = self.store.change();
             let record = self.model_record(&id.to_string())?;
             if let Some((cause, signature)) = check(&mut change, &record)? {
-                said.push(self.suspend(&mut change, record, cause, &signature)?);
+                said.push(self.suspend(&mut change, record, cause, None, &signature)?);
             }
             self.commit(change)?;
         }
@@ -273,15 +275,38 @@ impl Op for DailyCheck {
     type Reply = Checked;
 
     fn run(self, ops: &Ops, now: Moment) -> Result<Self::Reply> {
-        let mut suspended = [ops.suspend_overdue(now)?, ops.watch_models(now)?].concat();
+        let watched = [ops.check_records(now)?, ops.watch_models(now)?].concat();
+        let Checked { passed, said } = ops.check_before_clearing(now)?;
+        Ok(Checked { passed: passed && watched.is_empty(), said: [said, watched].concat() })
+    }
+}
+
+impl Ops {
+    /// A lost record could be a suspension or a failed result.
+    fn check_records(&self, now: Moment) -> Result<Vec<String>> {
+        let Some(damage) = self.store.damage_to_records()? else { return Ok(Vec::new()) };
+        let text = StoreError::Damaged(damage.clone()).to_string();
+        let mut change = self.store.change();
+        alerts::raise(&mut change, "store_damaged", now.date_naive(), format!("The daily check failed: {text}."), now)?;
+        self.commit(change)?;
+        let suspended = self.check_each(now, |_, record| {
+            let may_clear = record.state.may_clear(now, self.settings().monthly_grace_days);
+            Ok(may_clear.then(|| (Cause::DailyCheck, by_node(&damage, now))))
+        })?;
+        Ok([vec![text], suspended].concat())
+    }
+
+    /// The part of the daily check that a start-up needs: the charts move only with results, which are followed up.
+    pub fn check_before_clearing(&self, now: Moment) -> Result<Checked> {
+        let mut suspended = [self.suspend_overdue(now)?, self.follow_up(now)?].concat();
         let mut said = Vec::new();
-        suspended.extend(ops.check_each(now, |change, record| {
+        suspended.extend(self.check_each(now, |change, record| {
             let mut record = record.clone();
             if record.state.stage != Stage::Live
                 || record.state.suspension.as_ref().is_some_and(|suspension| suspension.cause != Cause::MonthlyOverdue)
             {
                 return Ok(None);
-            } else if let Err(why) = ops.reproduce_reference_set(&record, now)? {
+            } else if let Err(why) = self.reproduce_reference_set(&record, now)? {
                 return Ok(Some((Cause::DailyCheck, by_node(why, now))));
             }
             for validation in record.state.validation.iter_mut() {
@@ -384,16 +409,7 @@ impl Op for RecordEvent {
         audit(&mut change, &signature, "event", &machine, "")?;
         let mut said = vec![format!("The event is recorded for {machine}.")];
         for record in ops.store.all(MODELS, "")?.into_iter().filter(|record| record.scope.machine(&machine).is_some()) {
-            let id = record.id;
-            said.push(ops.suspend(&mut change, record, Cause::Event, &signature)?);
-            if let Some(mut record) = change.get(MODELS, id)? {
-                record
-                    .state
-                    .suspension
-                    .iter_mut()
-                    .for_each(|suspension| _ = suspension.machines.insert(machine.clone()));
-                change.put(MODELS, id, &record)?;
-            }
+            said.push(ops.suspend(&mut change, record, Cause::Event, Some(&machine), &signature)?);
         }
         ops.commit(change)?;
         let replaced = ops.replace_undelivered_clearances(now)?;

@@ -9,7 +9,7 @@ use argon2::{
 use rand::distr::{Alphanumeric, SampleString};
 use serde::{Deserialize, Serialize};
 
-use super::{NODE, Op, Ops, Result, audit, refused, sign};
+use super::{IfNoStore, NODE, Op, Ops, Result, audit, refused, sign};
 use crate::{
     digest::Digest,
     store::{Role, USERS, User},
@@ -77,7 +77,7 @@ pub enum UserAction {
         role: Role,
         password: String,
     },
-    /// It ends the account's logins.
+    /// It ends the account's logins and its token.
     SetPassword(String),
     /// It replaces any earlier token.
     SetToken(Digest),
@@ -86,6 +86,7 @@ pub enum UserAction {
 
 impl Op for ChangeUser {
     type Reply = ();
+    const IF_NO_STORE: IfNoStore = IfNoStore::Make;
 
     fn run(self, ops: &Ops, now: Moment) -> Result<()> {
         let (signature, name) = (sign(&self.by, "", now)?, self.name.trim());
@@ -110,7 +111,9 @@ impl Op for ChangeUser {
                 "added account",
                 Some(User { name: name.into(), role, password_hash, token_hash: None, added_at: now }),
             ),
-            UserAction::SetPassword(_) => ("set password", Some(User { password_hash, ..ops.known_user(name)? })),
+            UserAction::SetPassword(_) => {
+                ("set password", Some(User { password_hash, token_hash: None, ..ops.known_user(name)? }))
+            }
             UserAction::SetToken(token) => {
                 ("issued token", Some(User { token_hash: Some(token), ..ops.known_user(name)? }))
             }
@@ -138,6 +141,7 @@ pub struct Account {
 
 impl Op for ListUsers {
     type Reply = Vec<Account>;
+    const IF_NO_STORE: IfNoStore = IfNoStore::AsIfEmpty;
 
     fn run(self, ops: &Ops, _: Moment) -> Result<Self::Reply> {
         let account = |user: User| Account {

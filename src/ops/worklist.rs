@@ -126,20 +126,21 @@ impl Ops {
     fn hits(&self, alternatives: &[String], before: Option<&str>, most: usize) -> Result<Hits> {
         let mut hits = Hits { plans: Vec::new(), complete_from: None, too_broad: false };
         for start in alternatives {
-            // Term by term, from the last in the alphabet: each one's newest plans, and then a jump to the next.
-            let (mut end, mut looked_at) = (format!("{start}\u{10FFFF}"), 0);
-            while let Some((key, _)) = self.store.between(TERMS, start, &end).next_back().transpose()? {
-                end = key[..=key.rfind('/').unwrap_or(0)].to_string();
+            // Term by term, the whole word first: each one's newest plans, and then a jump to the next.
+            let (mut from, end, mut looked_at) = (start.clone(), format!("{start}\u{10FFFF}"), 0);
+            while let Some((key, _)) = self.store.between(TERMS, &from, &end).next().transpose()? {
+                let term = &key[..=key.rfind('/').unwrap_or(0)];
+                from = format!("{term}g");
                 let newest =
-                    self.store.between(TERMS, &end, &format!("{end}{}", before.unwrap_or("g"))).rev().take(most);
+                    self.store.between(TERMS, term, &format!("{term}{}", before.unwrap_or("g"))).rev().take(most);
                 let found = newest
-                    .map(|entry| entry.map(|(key, plan)| (key[end.len()..].to_string(), plan)))
+                    .map(|entry| entry.map(|(key, plan)| (key[term.len()..].to_string(), plan)))
                     .collect::<Result<Vec<_>, _>>()?;
                 hits.complete_from = hits.complete_from.max(found.get(most - 1).map(|last| last.0.clone()));
                 looked_at += found.len().max(4);
                 hits.plans.extend(found);
                 if looked_at > MOST_HITS {
-                    hits.too_broad = self.store.between(TERMS, start, &end).next().is_some();
+                    hits.too_broad = self.store.between(TERMS, &from, &end).next().is_some();
                     break;
                 }
             }
@@ -150,24 +151,11 @@ impl Ops {
         Ok(hits)
     }
 
-    /// The plan's other revisions, and the patient's copies of it.
-    pub(super) fn relatives(
-        &self,
-        plan: PlanId,
-        lineage: Digest,
-        likeness: Option<Digest>,
-    ) -> Result<BTreeSet<PlanId>> {
-        let copies = likeness
-            .map(|likeness| self.store.all(TERMS, facet("likeness", likeness)))
-            .transpose()?
-            .unwrap_or_default();
-        Ok(self
-            .revisions(lineage)?
-            .into_iter()
-            .map(|record| record.id)
-            .chain(copies)
-            .filter(|&other| other != plan)
-            .collect())
+    /// The plan, its other revisions, and the patient's copies of it.
+    pub(super) fn with_relatives(&self, record: &PlanRecord) -> Result<Vec<PlanId>> {
+        let copies = record.likeness.map(|likeness| self.store.all(TERMS, facet("likeness", likeness))).transpose()?;
+        let revisions = self.revisions(record.lineage)?.into_iter().map(|revision| revision.id);
+        Ok(revisions.chain(copies.unwrap_or_default()).collect())
     }
 
     /// Oldest first.

@@ -62,9 +62,12 @@ impl Reading {
     /// Shared by a patient's copies of a plan, whatever their UIDs, names and MU.
     pub fn likeness(&self) -> Option<Digest> {
         let of_beam = |beam: &super::Beam| {
-            let leaves = beam.control_points.iter().flat_map(|point| &point.leaves_mm).flat_map(|layer| layer.iter());
-            // In hundredths of a millimetre, which survive another export's rounding.
-            Digest::of(&leaves.flat_map(|mm| ((100.0 * mm).round() as i32).to_le_bytes()).collect::<Vec<u8>>())
+            let mut words = Vec::new();
+            for layer in beam.control_points.iter().flat_map(|point| &point.leaves_mm) {
+                // In hundredths of a millimetre, which survive another export's rounding.
+                words.extend(layer.iter().map(|mm| ((100.0 * mm).round() as i32).to_le_bytes()));
+            }
+            Digest::of(words.as_flattened())
         };
         let plan = self.plan.as_ref().ok().filter(|_| self.identity.has_readable_patient_id())?;
         let beams: std::collections::BTreeSet<String> = plan.beams().map(|beam| of_beam(beam).to_string()).collect();

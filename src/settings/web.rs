@@ -8,12 +8,16 @@ use std::{
 
 use serde::Deserialize;
 
+use crate::tls::TlsFiles;
+
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Web {
     pub listen: SocketAddr,
-    pub tls_certificate: Option<PathBuf>,
-    pub tls_key: Option<PathBuf>,
+    tls_certificate: Option<PathBuf>,
+    tls_key: Option<PathBuf>,
+    #[serde(skip)]
+    pub tls: Option<TlsFiles>,
     pub idle_minutes: NonZeroU16,
 }
 
@@ -23,23 +27,22 @@ impl Default for Web {
             listen: ([127, 0, 0, 1], 8080).into(),
             tls_certificate: None,
             tls_key: None,
+            tls: None,
             idle_minutes: const { NonZeroU16::new(60).unwrap() },
         }
     }
 }
 
 impl Web {
-    pub(super) fn check(self, folder: &Path) -> Result<Self, String> {
-        if self.tls_certificate.is_some() != self.tls_key.is_some() {
-            return Err("[web] takes both tls_certificate and tls_key, or neither".into());
-        } else if self.tls_key.is_none() && !self.listen.ip().is_loopback() {
+    pub(super) fn check(mut self, folder: &Path) -> Result<Self, String> {
+        self.tls = TlsFiles::of([self.tls_certificate.take(), self.tls_key.take(), None], folder)
+            .map_err(|problem| format!("[web]: {problem}"))?;
+        if self.tls.is_none() && !self.listen.ip().is_loopback() {
             return Err(format!(
                 "[web] listens on {}, beyond loopback, so it needs TLS: name tls_certificate and tls_key",
                 self.listen
             ));
         }
-        let [tls_certificate, tls_key] =
-            [self.tls_certificate, self.tls_key].map(|file| file.map(|file| folder.join(file)));
-        Ok(Self { tls_certificate, tls_key, ..self })
+        Ok(self)
     }
 }

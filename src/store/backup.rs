@@ -48,7 +48,7 @@ impl Store {
         let partial = self.folder.join(PARTIAL);
         let file = tempfile::Builder::new().prefix(PARTIAL_PREFIX).tempfile_in(&partial).map_err(at(&partial))?;
         let (_turn, mut lines) = (self.change(), BufWriter::new(&file));
-        for entry in self.index.iter() {
+        for entry in self.index.db.iter() {
             let (key, record) = entry?;
             let line = [&serde_json::to_vec(&String::from_utf8_lossy(&key))?[..], b"\t", &record, b"\n"].concat();
             lines.write_all(&line).map_err(at(&partial))?;
@@ -130,24 +130,30 @@ impl Snapshot {
 
 /// Gives the damage that the backup has kept. It unpacks beside its goal, so a failure leaves no half of a store.
 pub fn restore(backup: impl Read, data_dir: &Path) -> Result<Vec<String>> {
-    if fs::read_dir(data_dir).into_iter().flatten().flatten().any(|entry| entry.file_name() != "lost+found") {
+    check_owner(data_dir)?;
+    let (left_by_a_restore, others): (Vec<_>, Vec<_>) = fs::read_dir(data_dir)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .partition(|entry| entry.file_name().to_string_lossy().starts_with(PARTIAL_PREFIX));
+    if others.iter().any(|entry| entry.file_name() != "lost+found") {
         return Err(StoreError::Backup(format!(
-            "{} is not empty; move it away, or name another data_dir",
+            "{} is not empty; stop the node and move it away, or name another data_dir",
             data_dir.display()
         )));
     }
+    left_by_a_restore.iter().try_for_each(|entry| fs::remove_dir_all(entry.path())).map_err(at(data_dir))?;
     fs::create_dir_all(data_dir).and_then(|()| platform::make_owner_only(data_dir)).map_err(at(data_dir))?;
     let scratch = tempfile::Builder::new().prefix(PARTIAL_PREFIX).tempdir_in(data_dir).map_err(at(data_dir))?;
     let store = Store::open(scratch.path(), Purpose::Clinic)?;
     let installation = unpack(backup, &store)?;
-    store.make_durable()?;
-    let damage = damage(scratch.path(), &store.needed_objects()?);
+    let mut damage = damage(scratch.path(), &store.needed_objects()?);
+    damage.extend((!store.index.accept_records()?).then(|| RECORDS_DAMAGED.into()));
     drop(store);
     for name in [OBJECTS, INDEX] {
         fs::rename(scratch.path().join(name), data_dir.join(name)).map_err(at(data_dir))?;
     }
-    write_durably(data_dir, &data_dir.join(MANIFEST), &serde_json::to_vec_pretty(&installation)?)
-        .map_err(at(data_dir))?;
+    installation.write(data_dir)?;
     Ok(damage)
 }
 
@@ -159,7 +165,7 @@ fn unpack(backup: impl Read, store: &Store) -> Result<Installation> {
         || entries.next().and_then(Result::ok).ok_or(not_a_backup("its manifest or its records are missing"));
     let contents: Contents =
         serde_json::from_reader(next()?.take(1 << 20)).map_err(|_| not_a_backup("its manifest cannot be read"))?;
-    if contents.installation.format != FORMAT {
+    if contents.installation.format > FORMAT {
         return Err(StoreError::Format(contents.installation.format));
     }
     let mut hasher = crate::digest::PartHasher::default();
@@ -168,7 +174,7 @@ fn unpack(backup: impl Read, store: &Store) -> Result<Installation> {
         let mut parts = line.splitn(2, |&byte| byte == b'\t');
         let key: String = serde_json::from_slice(parts.next().unwrap_or_default())
             .map_err(|_| not_a_backup("a record has changed"))?;
-        store.index.insert(key, parts.next().unwrap_or_default())?;
+        store.index.db.insert(key, parts.next().unwrap_or_default())?;
         hasher.add(&line);
     }
     if hasher.finish() != contents.checksum {

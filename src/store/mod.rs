@@ -1,6 +1,8 @@
 //! The data directory: large things as files named by content, small records in sled.
 
 pub mod backup;
+mod index;
+mod migration;
 mod objects;
 mod records;
 mod tables;
@@ -15,16 +17,17 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use crate::{assess::Purpose, digest::Digest, platform};
+use index::Index;
 pub use objects::{Objects, write_durably};
 pub use records::*;
 pub use tables::{Change, Table};
 
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
 const MANIFEST: &str = "psqa-data.json";
 const INDEX: &str = "index";
+const RECORDS_DAMAGED: &str = "some records of the index are missing or have changed";
 /// Holds the control socket.
 pub const RUN: &str = "run";
-const CACHE_BYTES: u64 = 16 << 20;
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
@@ -32,20 +35,43 @@ pub enum StoreError {
     File { path: PathBuf, error: io::Error },
     #[error("another psqa process has the data directory open")]
     Busy,
-    #[error("the data directory has format {0}, but this version of psqa knows only format {FORMAT}; upgrade psqa")]
+    #[error("the data directory has format {0}, but this version of psqa knows none after {FORMAT}; upgrade psqa")]
     Format(u32),
     #[error("the data directory is damaged: {0}; restore it from a backup")]
     Damaged(String),
+    #[error("the disk of the data directory is full")]
+    Full,
+    #[error(
+        "the data directory can no longer be written ({0}); mend that and start again, and nothing that was accepted is lost"
+    )]
+    Unsound(String),
     #[error("{0}")]
     Backup(String),
     #[error("the store's index failed: {0}")]
-    Index(#[from] sled::Error),
+    Index(sled::Error),
+    #[error(
+        "{0} belongs to another user, who could not use what root writes there; run this as that user, as with `sudo -u psqa`"
+    )]
+    OtherOwner(PathBuf),
+    #[error(
+        "there is no data directory at {0}. If there should be one, check data_dir and its disk; otherwise `psqa serve` makes it"
+    )]
+    Absent(PathBuf),
 }
 
 pub type Result<T, E = StoreError> = std::result::Result<T, E>;
 
 fn at(path: &Path) -> impl FnOnce(io::Error) -> StoreError {
     move |error| StoreError::File { path: path.into(), error }
+}
+
+impl From<sled::Error> for StoreError {
+    fn from(error: sled::Error) -> Self {
+        match error {
+            sled::Error::Corruption { .. } => Self::Damaged("its index cannot be read".into()),
+            other => Self::Index(other),
+        }
+    }
 }
 
 impl From<serde_json::Error> for StoreError {
@@ -72,8 +98,7 @@ pub struct Store {
     pub installation: Installation,
     pub objects: Objects,
     folder: PathBuf,
-    index: sled::Db,
-    index_file: fs::File,
+    index: Index,
     writer: Mutex<()>,
 }
 
@@ -90,32 +115,30 @@ impl Installation {
             read => read.map_err(at(&path))?,
         };
         match serde_json::from_slice::<Version>(&bytes)?.format {
-            FORMAT => Ok(Some(serde_json::from_slice(&bytes)?)),
+            1..=FORMAT => Ok(Some(serde_json::from_slice(&bytes)?)),
             other => Err(StoreError::Format(other)),
         }
+    }
+
+    fn write(&self, folder: &Path) -> Result<()> {
+        write_durably(folder, &folder.join(MANIFEST), &serde_json::to_vec_pretty(self)?).map_err(at(folder))
     }
 }
 
 impl Store {
     /// Makes the directory if need be; `purpose` counts only then.
     pub fn open(folder: &Path, purpose: Purpose) -> Result<Self> {
+        check_owner(folder)?;
         // An unknown format is refused before anything is touched.
         let existed = Installation::read(folder)?.is_some();
         if existed && !folder.join(INDEX).join("db").exists() {
             return Err(StoreError::Damaged("its index is missing".into()));
         }
         make_folders(folder)?;
-        let config = sled::Config::new().path(folder.join(INDEX)).cache_capacity(CACHE_BYTES).flush_every_ms(None);
-        let index = config.open().map_err(|error| match error {
-            // sled has no error kind for this.
-            sled::Error::Io(error) if error.to_string().contains("could not acquire lock") => StoreError::Busy,
-            other => other.into(),
-        })?;
-        let index_path = folder.join(INDEX).join("db");
-        let index_file = fs::File::options().write(true).open(&index_path).map_err(at(&index_path))?;
+        let index = Index::open(&folder.join(INDEX))?;
         let installation = match Installation::read(folder)? {
             Some(installation) => installation,
-            None if !index.is_empty() => return Err(StoreError::Damaged(format!("{MANIFEST} is missing"))),
+            None if !index.db.is_empty() => return Err(StoreError::Damaged(format!("{MANIFEST} is missing"))),
             None => {
                 let installation = Installation {
                     format: FORMAT,
@@ -125,30 +148,47 @@ impl Store {
                     sample_key: Digest::of(&rand::random::<[u8; 32]>()),
                 };
                 platform::sync_folder(&folder.join(INDEX)).map_err(at(folder))?;
-                write_durably(folder, &folder.join(MANIFEST), &serde_json::to_vec_pretty(&installation)?)
-                    .map_err(at(folder))?;
+                installation.write(folder)?;
                 installation
             }
         };
-        Ok(Self {
+        let mut store = Self {
             installation,
             objects: Objects::open(folder)?,
             folder: folder.into(),
             index,
-            index_file,
             writer: Mutex::new(()),
-        })
+        };
+        if store.installation.format == 1 {
+            migration::from_format_1(&store)?;
+            store.installation.format = FORMAT;
+            store.installation.write(folder)?;
+        }
+        Ok(store)
     }
 
     pub fn free_bytes(&self) -> Result<u64> {
         fs4::available_space(&self.folder).map_err(at(&self.folder))
     }
 
-    /// sled's flush does not fsync on Linux, and its background flush is off.
-    fn make_durable(&self) -> Result<()> {
-        self.index.flush()?;
-        self.index_file.sync_data().map_err(at(&self.folder))
+    pub fn check_sound(&self) -> Result<()> {
+        self.index.check_sound()
     }
+
+    /// Whether a change could be committed now.
+    pub fn check_writable(&self) -> Result<()> {
+        self.index.check_sound().and(self.index.check_room())
+    }
+
+    /// Reads every record, and says so if some are missing or have changed.
+    pub fn damage_to_records(&self) -> Result<Option<String>> {
+        let _turn = self.change();
+        Ok((!self.index.is_whole()?).then(|| RECORDS_DAMAGED.into()))
+    }
+}
+
+fn check_owner(folder: &Path) -> Result<()> {
+    if platform::is_root_in_anothers(folder) { Err(StoreError::OtherOwner(folder.into())) } else { Ok(()) }
 }
 
 fn make_folders(folder: &Path) -> Result<()> {
@@ -170,8 +210,8 @@ mod tests {
     #[test]
     fn a_newer_format_is_refused_untouched() {
         let folder = tempfile::tempdir().unwrap();
-        fs::write(folder.path().join(MANIFEST), r#"{"format": 2}"#).unwrap();
-        assert!(matches!(Store::open(folder.path(), Purpose::Clinic), Err(StoreError::Format(2))));
+        fs::write(folder.path().join(MANIFEST), r#"{"format": 99}"#).unwrap();
+        assert!(matches!(Store::open(folder.path(), Purpose::Clinic), Err(StoreError::Format(99))));
         assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
     }
 

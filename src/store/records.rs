@@ -29,6 +29,12 @@ pub const DELIVERIES: Table<Delivery> = Table::new("deliveries");
 pub const OUTBOX: Table<String> = Table::new("outbox");
 /// By plan id and measurement id.
 pub const MEASUREMENTS: Table<MeasurementRecord> = Table::new("measurements");
+/// By [`PlanRecord::kin`] and plan id: the plans that have ever had a result.
+pub const MEASURED_KIN: Table<PlanId> = Table::new("measured_kin");
+/// By [`PlanRecord::kin`]: the latest order to measure. Nothing lifts one.
+pub const ORDERS: Table<Signature> = Table::new("orders");
+/// By arrival: the plans with a new result or order whose consequences have yet to be drawn.
+pub const UNFOLLOWED: Table<PlanId> = Table::new("unfollowed");
 /// By model id.
 pub const MODELS: Table<ModelRecord> = Table::new("models");
 /// By model id and plan id.
@@ -240,6 +246,13 @@ pub struct AuditEntry {
     /// The id of a model, plan, measurement or alert, or a machine's name.
     pub subject: String,
     pub detail: String,
+}
+
+impl PlanRecord {
+    /// What it shares with its revisions, and with its copies.
+    pub fn kin(&self) -> impl Iterator<Item = Digest> + use<> {
+        [self.lineage].into_iter().chain(self.likeness)
+    }
 }
 
 impl Delivery {

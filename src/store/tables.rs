@@ -23,7 +23,7 @@ impl<T> Table<T> {
         Self(name, PhantomData)
     }
 
-    fn key(self, key: impl Display) -> String {
+    pub(super) fn key(self, key: impl Display) -> String {
         format!("{}/{key}", self.0)
     }
 }
@@ -39,7 +39,7 @@ impl<T: DeserializeOwned> Table<T> {
 
 impl Store {
     pub fn get<T: DeserializeOwned>(&self, table: Table<T>, key: impl Display) -> Result<Option<T>> {
-        Ok(self.index.get(table.key(key))?.map(|bytes| serde_json::from_slice(&bytes)).transpose()?)
+        Ok(self.index.db.get(table.key(key))?.map(|bytes| serde_json::from_slice(&bytes)).transpose()?)
     }
 
     /// The records whose keys start with `prefix`, with their keys, in key order.
@@ -48,7 +48,7 @@ impl Store {
         table: Table<T>,
         prefix: P,
     ) -> impl DoubleEndedIterator<Item = Result<(String, T)>> + use<T, P> {
-        table.read(self.index.scan_prefix(table.key(prefix)))
+        table.read(self.index.db.scan_prefix(table.key(prefix)))
     }
 
     /// Those with keys from `from` up to, but not including, `to`.
@@ -58,7 +58,7 @@ impl Store {
         from: &str,
         to: &str,
     ) -> impl DoubleEndedIterator<Item = Result<(String, T)>> + use<T> {
-        table.read(self.index.range(table.key(from)..table.key(to)))
+        table.read(self.index.db.range(table.key(from)..table.key(to)))
     }
 
     pub fn all<T: DeserializeOwned>(&self, table: Table<T>, prefix: impl Display) -> Result<Vec<T>> {
@@ -71,13 +71,12 @@ impl Store {
     }
 
     pub(super) fn next_number(&self) -> Result<u64> {
-        Ok(self.installation.first_key + self.index.generate_id()?)
+        Ok(self.installation.first_key + self.index.db.generate_id()?)
     }
 
     /// Adds a record durably without waiting for the writer, so that nothing delays reception.
     pub fn append<T: Serialize>(&self, table: Table<T>, record: &T) -> Result<()> {
-        self.index.insert(table.key(self.next_key()?), serde_json::to_vec(record)?)?;
-        self.make_durable()
+        self.index.write([(table.key(self.next_key()?), Some(serde_json::to_vec(record)?))])
     }
 
     /// Waits for its turn. What is read until the commit cannot be changed by anyone else.
@@ -126,14 +125,6 @@ impl Change<'_> {
     }
 
     pub fn commit(self) -> Result<()> {
-        let mut batch = sled::Batch::default();
-        for (key, record) in self.pending {
-            match record {
-                Some(bytes) => batch.insert(key.as_bytes(), bytes),
-                None => batch.remove(key.as_bytes()),
-            }
-        }
-        self.store.index.apply_batch(batch)?;
-        self.store.make_durable()
+        self.store.index.write(self.pending)
     }
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     digest::Digest,
-    gamma::{Criterion, Subject},
+    gamma::{Criterion, Subject, device_key},
     metrics::{GroupMetrics, features},
     model::{Goal, Level, ModelCard, Row, Scope},
     plan::{BeamKind, PlanId, PlanningSystem, SIMULATOR},
@@ -48,11 +48,11 @@ pub struct Rate {
 
 impl Rate {
     pub fn level(&self) -> Level {
-        if self.subject == Subject::Plan { Level::Plan } else { Level::Beam }
+        Level::of(self.subject)
     }
 
     pub fn is_on(&self, device: &str) -> bool {
-        self.device.to_lowercase() == device.to_lowercase()
+        device_key(&self.device) == device_key(device)
     }
 }
 
@@ -111,7 +111,7 @@ impl History {
     pub fn devices(&self) -> Vec<String> {
         let mut devices = BTreeMap::new();
         self.rates()
-            .for_each(|rate| _ = devices.entry(rate.device.to_lowercase()).or_insert_with(|| rate.device.clone()));
+            .for_each(|rate| _ = devices.entry(device_key(&rate.device)).or_insert_with(|| rate.device.clone()));
         devices.into_values().collect()
     }
 

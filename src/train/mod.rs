@@ -165,15 +165,8 @@ fn feature_ids(history: &History, order: &Order, goals: &[Goal], notes: &mut Vec
     };
     let rows_with = |ids: &[&str]| history.rows(&order.device, order.level, goals, ids).len() as f64;
     let all = rows_with(&[]);
-    let (mut ids, mut dropped) = (Vec::new(), Vec::new());
-    for id in wanted
-        .into_iter()
-        .filter_map(|id| if order.level == Level::Beam { features::for_single_beams(id) } else { Some(id) })
-    {
-        if !ids.contains(&id) && !dropped.contains(&id) {
-            if rows_with(&[id]) >= (1.0 - TOLERATED_ABSENCE) * all { ids.push(id) } else { dropped.push(id) }
-        }
-    }
+    let (ids, dropped): (Vec<_>, Vec<_>) =
+        order.level.features(wanted).into_iter().partition(|&id| rows_with(&[id]) >= (1.0 - TOLERATED_ABSENCE) * all);
     if !dropped.is_empty() {
         notes.push(format!("These metrics are not used, because many plans do not have them: {}.", dropped.join(", ")));
     }

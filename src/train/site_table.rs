@@ -1,11 +1,11 @@
 //! A clinic's measurements as it can share them: metrics and rates, with no name, id, UID, label or date.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::History;
 use crate::{
     assess::Clinic,
-    gamma::Criterion,
+    gamma::{Criterion, device_key},
     metrics::{catalogue, features},
     model::{Level, Row},
 };
@@ -37,11 +37,7 @@ pub struct SiteRow {
 
 /// ACLR's inputs at this level.
 pub fn shared_features(level: Level) -> Vec<&'static str> {
-    let mut seen = BTreeSet::new();
-    let ids = features::ACLR
-        .into_iter()
-        .filter_map(|id| if level == Level::Beam { features::for_single_beams(id) } else { Some(id) });
-    ids.filter(|id| seen.insert(*id)).collect()
+    level.features(features::ACLR)
 }
 
 impl SiteTable {
@@ -140,7 +136,7 @@ impl SiteTable {
             let rates: Vec<Option<f64>> = rates.iter().map(|&column| row.rates[column?]).collect();
             let features: Option<Vec<f64>> = metrics.iter().map(|&column| row.values[column?]).collect();
             if let Some(features) = features.filter(|_| rates.iter().any(Option::is_some)) {
-                sites.entry(row.device.to_lowercase()).or_default().push(Row {
+                sites.entry(device_key(&row.device)).or_default().push(Row {
                     features,
                     rates,
                     weight: row.weight,

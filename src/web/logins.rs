@@ -67,10 +67,15 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+/// With the password's hash, so that a reset lifts a lock-out.
+fn attempts_key(name: &str, password_hash: &str) -> Digest {
+    Digest::of_parts([&user_key(name), password_hash])
+}
+
 impl Logins {
     /// Counts the attempt as failed until it succeeds, so that many at once gain nothing.
-    pub fn may_try(&self, name: &str, address: IpAddr, now: Moment) -> bool {
-        let (mut attempts, name) = (locked(&self.attempts), Digest::of(user_key(name).as_bytes()));
+    pub fn may_try(&self, name: &str, password_hash: &str, address: IpAddr, now: Moment) -> bool {
+        let (mut attempts, name) = (locked(&self.attempts), attempts_key(name, password_hash));
         attempts.retain(|attempt| now - attempt.at < LOCK_OUT);
         let allowed = attempts.iter().filter(|attempt| attempt.name == name).count() < FAILURES_PER_NAME
             && attempts.iter().filter(|attempt| attempt.address == address).count() < FAILURES_PER_ADDRESS;
@@ -80,7 +85,7 @@ impl Logins {
 
     /// Gives the cookie's value.
     pub fn start(&self, user: &User, now: Moment) -> String {
-        locked(&self.attempts).retain(|attempt| attempt.name != Digest::of(user_key(&user.name).as_bytes()));
+        locked(&self.attempts).retain(|attempt| attempt.name != attempts_key(&user.name, &user.password_hash));
         let (mut open, cookie) = (locked(&self.open), random_secret(SECRET_CHARS));
         let own = || open.iter().filter(|(_, login)| login.name == user.name);
         if let Some(oldest) = own()
@@ -157,11 +162,12 @@ mod tests {
         let (logins, address) = (Logins::default(), |last: u8| IpAddr::from([127, 0, 0, last]));
         assert_eq!(
             (0..9)
-                .filter(|&last| logins.may_try(if last % 2 == 0 { "Name" } else { " name" }, address(last), at(0)))
+                .filter(|&last| logins.may_try(if last % 2 == 0 { "Name" } else { " name" }, "", address(last), at(0)))
                 .count(),
             5
         );
-        assert_eq!((0..50).filter(|name| logins.may_try(&name.to_string(), address(99), at(0))).count(), 30);
-        assert_eq!([14, 15].map(|minute| logins.may_try("name", address(1), at(minute))), [false, true]);
+        assert_eq!((0..50).filter(|name| logins.may_try(&name.to_string(), "", address(99), at(0))).count(), 30);
+        assert!(logins.may_try("name", "a new password", address(1), at(1)));
+        assert_eq!([14, 15].map(|minute| logins.may_try("name", "", address(1), at(minute))), [false, true]);
     }
 }

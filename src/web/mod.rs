@@ -5,9 +5,10 @@ mod frame;
 mod logins;
 mod monitoring;
 mod pages;
+mod server;
 mod visit;
 
-use std::{io, net::SocketAddr, sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use axum::{
     Router,
@@ -17,17 +18,15 @@ use axum::{
     response::Response,
     routing::get,
 };
-use axum_server::{Handle, tls_rustls::RustlsConfig};
 
 use crate::{
     ops::Ops,
     report::html,
-    settings::Web,
-    stop::Stop,
     store::Role::{Admin, Physicist, Viewer},
 };
 use logins::Logins;
 use pages::{account, admin, models, plan, plan_actions, upload, worklist};
+pub use server::Console;
 use visit::{action, api, page};
 
 const MAX_UPLOAD_BYTES: usize = 32 << 20;
@@ -87,6 +86,7 @@ fn routes() -> Router<Arc<App>> {
         .route("/api/qa", api(Viewer, api::qa))
         .route("/api/node", api(Admin, api::node))
         .route("/api/audit", api(Admin, api::audit))
+        .nest("/api", Router::new().fallback(api(Viewer, |_| Err(visit::no_such_page()))))
         .fallback(visit::not_found)
         .layer(DefaultBodyLimit::max(MAX_FORM_BYTES))
         .layer(map_response(with_safe_headers))
@@ -104,45 +104,4 @@ async fn with_safe_headers(mut response: Response) -> Response {
         response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
     }
     response
-}
-
-pub struct Console {
-    pub address: SocketAddr,
-    listener: std::net::TcpListener,
-    tls: Option<RustlsConfig>,
-}
-
-impl Console {
-    pub async fn bind(settings: &Web) -> io::Result<Self> {
-        crate::tls::install_provider();
-        let tls = match settings.tls_certificate.as_ref().zip(settings.tls_key.as_ref()) {
-            Some((certificate, key)) => Some(
-                RustlsConfig::from_pem_file(certificate, key)
-                    .await
-                    .map_err(|error| io::Error::other(format!("tls_certificate or tls_key: {error}")))?,
-            ),
-            None => None,
-        };
-        let listener = tokio::net::TcpListener::bind(settings.listen).await?.into_std()?;
-        Ok(Self { address: listener.local_addr()?, listener, tls })
-    }
-
-    pub fn url(&self) -> String {
-        format!("{}://{}/", if self.tls.is_some() { "https" } else { "http" }, self.address)
-    }
-
-    pub async fn serve(self, ops: Arc<Ops>, stop: Stop) -> io::Result<()> {
-        let app = Arc::new(App { ops, logins: Logins::default(), has_tls: self.tls.is_some() });
-        let (service, handle) =
-            (routes().with_state(app).into_make_service_with_connect_info::<SocketAddr>(), Handle::new());
-        let stopper = handle.clone();
-        tokio::spawn(async move {
-            stop.requested().await;
-            stopper.graceful_shutdown(Some(Duration::from_secs(2)));
-        });
-        match self.tls {
-            Some(tls) => axum_server::from_tcp_rustls(self.listener, tls)?.handle(handle).serve(service).await,
-            None => axum_server::from_tcp(self.listener)?.handle(handle).serve(service).await,
-        }
-    }
 }

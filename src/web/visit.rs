@@ -146,8 +146,12 @@ pub fn api(role: Role, handler: Handler) -> MethodRouter<Arc<App>> {
     get(move |State(app), request| answer(app, request, Kind::Api, role, handler))
 }
 
+pub fn no_such_page() -> Problem {
+    Problem(StatusCode::NOT_FOUND, "there is no such page".into())
+}
+
 pub async fn not_found() -> Response {
-    problem_page(Problem(StatusCode::NOT_FOUND, "there is no such page".into()))
+    problem_page(no_such_page())
 }
 
 pub fn problem_page(Problem(status, why): Problem) -> Response {

@@ -160,6 +160,7 @@ fn five_wrong_passwords_lock_the_name_and_a_new_password_ends_logins() {
     let password = console.account("viewer");
     assert_eq!([(); 5].map(|()| http.log_in("viewer", "wrong").status), [401; 5]);
     assert_eq!(http.log_in("viewer", &password).status, 429);
+    assert_eq!(http.log_in("viewer", console.install.run("users reset viewer").ok().trim()).status, 303);
 }
 
 #[test]
@@ -195,6 +196,9 @@ fn the_api_takes_a_token_and_monitoring_names_no_patient() {
         [200, 200, 403, 404]
     );
     assert_eq!([ask("/api/plans", "wrong").status, viewer.get("/api/plans").status], [401, 401]);
+    assert_eq!(ask("/api/other", &token).body, r#"{"error":"there is no such page"}"#);
+    console.install.run("users reset viewer").ok();
+    assert_eq!(ask("/api/plans", &token).status, 401);
 
     let nobody = Http::new(&console.url, None);
     let metrics = nobody.get("/metrics").body;
@@ -213,6 +217,10 @@ fn the_worklist_pages_through_every_plan_once() {
     });
     let (newest_first, viewer) =
         (console.install.settled().into_iter().rev().collect::<Vec<_>>(), console.as_role("viewer"));
+    // It starts every other patient's id, and more than a search looks at.
+    console.send(&plan("P", "Neck"));
+    assert!(viewer.get("/?search=P&view=all").body.contains("<strong>P</strong>"));
+    let newest_first = [vec![console.install.settled().pop().unwrap()], newest_first].concat();
     for search in ["", "Lung"] {
         let (mut next, mut seen) = (Some(format!("/?search={search}")), Vec::new());
         while let Some(path) = next {
@@ -237,6 +245,7 @@ fn the_worklist_pages_through_every_plan_once() {
 fn over_tls_the_cookie_is_secure() {
     let (install, [authority, own, key]) =
         (Install::new(&format!("{WEB}tls_certificate = 'own.pem'\ntls_key = 'own.key'")), aria::certificates());
+    install.run("check").fails(2, "own.pem");
     install.write("own.pem", own);
     install.write("own.key", key);
     let console = Console::start(install);
@@ -276,9 +285,26 @@ fn changed_settings_apply_without_a_restart_and_wrong_ones_do_not() {
     admin.post("/admin/echo", &[("destination", "share")]);
     assert!(admin.get("/admin").body.contains("share: answers"));
 
+    install.write("psqa.toml", install.read("psqa.toml").replace("[web]", "[web]\nidle_minutes = 5"));
+    install.run("qa status").fails(1, "Restart the node");
+
     install.configure("[[machines]]\nname = 'Typo'\nprofil = 'truebeam'");
     eventually("the refusal to show", || admin.get("/admin").body.contains("old settings stay in force").then_some(()));
     assert_eq!(echo(), Ok(0));
     wire::send(console.node.port, &plan("P-1", "Prostate"));
     eventually("the report", || files_in(&install.path("out")).into_iter().find(|path| text(path).ends_with(".pdf")));
+}
+
+#[test]
+fn silent_connections_to_the_console_leave_files_for_dicom() {
+    let install = Install::new(&format!("{MACHINE}{WEB}"));
+    let node = install.serve_after("ulimit -n 400");
+    let log = install.read("node.log");
+    let address = log.split("http://").nth(1).unwrap().split('/').next().unwrap();
+    let silent: Vec<_> = (0..450).map(|_| std::net::TcpStream::connect(address).unwrap()).collect();
+    assert_eq!(std::io::Read::read(&mut &silent[449], &mut [0]).unwrap(), 0);
+    wire::send(node.port, &plan("P-1", "Prostate"));
+    assert_eq!(install.settled().len(), 1);
+    assert_eq!(std::io::Read::read(&mut &silent[0], &mut [0]).unwrap(), 0);
+    assert!(!install.read("node.log").contains("Too many open files"));
 }

@@ -186,3 +186,21 @@ fn real_exports_give_their_gamma_rate_and_criterion() {
         ]
     );
 }
+
+#[test]
+fn a_small_workbook_that_unpacks_to_too_much_is_refused_within_caps_on_memory_and_time() {
+    let install = with_plans("");
+    let write = "import openpyxl, zipfile
+book = openpyxl.Workbook()
+for _ in range(5): book.active.append(['x' * 30000] * 1000)
+book.save('shared.xlsx')
+with zipfile.ZipFile('bomb.xlsx', 'w', zipfile.ZIP_DEFLATED, compresslevel=1) as bomb: bomb.writestr('xl/sharedStrings.xml', bytes(257 << 20))";
+    run(need!(peers::python()).args(["-c", write]).current_dir(install.0.path())).ok();
+    for (file, saying) in [("shared", "text is over the limit"), ("bomb", "once unpacked")] {
+        let script = format!("{CAPS}; exec \"$0\" measurements import {file}.xlsx");
+        run(std::process::Command::new("sh")
+            .args(["-c", &script, env!("CARGO_BIN_EXE_psqa")])
+            .current_dir(install.0.path()))
+        .fails(1, saying);
+    }
+}

@@ -156,7 +156,7 @@ fn a_failed_measurement_undoes_an_all_clear_and_raises_an_alert() {
 fn a_bad_result_counts_under_any_device_or_tolerance() {
     let mut clinic = Clinic::live(NO_SAMPLE);
     for (device, tolerance, gpr, codes) in [
-        ("Sim Array", "3/2", 70.0, &["measurement_failed"][..]),
+        ("Sim Aray", "3/2", 70.0, &["measurement_failed"][..]),
         ("SimArray", "5/3", 85.0, &["measurement_failed"]),
         ("SimArray", "3/1", 35.0, &["measurement_unjudged"]),
         ("SimArray", "3/1", 95.0, &[]),
@@ -175,7 +175,7 @@ fn a_bad_result_counts_under_any_device_or_tolerance() {
         assert_eq!(outcome(&clinic.show(&plan).assessment.unwrap()).1, codes);
         assert_eq!(
             [said.contains("missed a failure"), said.contains("test no model")],
-            [codes == ["measurement_failed"], device == "Sim Array"]
+            [codes == ["measurement_failed"], device == "Sim Aray"]
         );
     }
 }
@@ -202,10 +202,57 @@ fn neither_an_edit_nor_a_copy_sheds_a_failure_or_an_order() {
         .iter()
         .for_each(|plan| is(outcome(&clinic.show(plan).assessment.unwrap()), "measure", &["related_plan_failed"]));
 
-    let id = clinic.send(&ordered).id.to_string();
-    clinic.run(ReviewPlan { id, orders_measurement: true, by: BY.into(), why: "New site".into() }).unwrap();
-    is(outcome(&clinic.show(&ordered).assessment.unwrap()), "measure", &["ordered"]);
-    versions(&ordered).iter().for_each(|plan| is(outcome(&clinic.send(plan)), "measure", &["ordered"]));
+    let review = |id: &str, orders_measurement| ReviewPlan {
+        id: id.into(),
+        orders_measurement,
+        by: BY.into(),
+        why: "New site".into(),
+    };
+    let ([edit, copy], id) = (versions(&ordered), clinic.send(&ordered).id.to_string());
+    let copy_id = clinic.send(&copy).id.to_string();
+    clinic.run(review(&id, true)).unwrap();
+    [&ordered, &copy]
+        .iter()
+        .for_each(|plan| is(outcome(&clinic.show(plan).assessment.unwrap()), "measure", &["ordered"]));
+    clinic.wait(TimeDelta::minutes(1));
+    for id in [id, copy_id] {
+        clinic.run(review(&id, false)).unwrap();
+        assert!(!clinic.run(Reassess { id, by: BY.into() }).unwrap().1, "a sign-off lifted the order");
+    }
+    is(outcome(&clinic.send(&edit)), "measure", &["ordered"]);
+}
+
+#[test]
+fn a_failed_result_undoes_an_all_clear_even_if_the_node_died_as_it_was_entered() {
+    use psqa::store::{MEASUREMENTS, MeasurementRecord, UNFOLLOWED};
+    let mut clinic = Clinic::live(NO_SAMPLE);
+    let plan = clinic.new_plan(Some(Design::SIMPLE));
+    let id = clinic.send(&plan).id;
+    let entries = vec![Entry { gpr: 70.0, ..clinic.entries(&plan, 0).remove(1) }];
+    let tried = clinic.run(AddMeasurements { entries, dry_run: true, by: BY.into(), source: String::new() }).unwrap();
+    let [Entered::New(record)] = &tried.outcomes[..] else { panic!("{tried:?}") };
+    let mut change = clinic.ops.store.change();
+    change.put(MEASUREMENTS, record.key(), record as &MeasurementRecord).and(change.push(UNFOLLOWED, &id)).unwrap();
+    change.commit().unwrap();
+    clinic.ops.check_before_clearing(clinic.now).unwrap();
+    is(outcome(&clinic.show(&plan).assessment.unwrap()), "measure", &["measurement_failed"]);
+}
+
+#[test]
+fn a_plan_cleared_before_an_event_is_in_doubt_until_it_is_measured() {
+    let mut clinic = Clinic::live(NO_SAMPLE);
+    let plan = clinic.new_plan(Some(Design::SIMPLE));
+    clinic.send(&plan);
+    assert!(!clinic.show(&plan).summary.in_doubt);
+    clinic.run(event()).unwrap();
+    assert!(clinic.show(&plan).summary.in_doubt);
+    // In another spelling, which is the same device.
+    let device = format!("{}®", clinic.site.device.to_uppercase().replace(' ', "-"));
+    let added = clinic.enter(vec![Entry { device, ..clinic.entries(&plan, 0).remove(1) }]);
+    assert!(
+        !added.consequences.concat().contains("test no model") && !clinic.show(&plan).summary.in_doubt,
+        "{added:?}"
+    );
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! One test binary, so that the program is linked once and the demo runs once.
 
+mod backup;
 mod chart;
 mod console;
 mod demo;
@@ -9,6 +10,7 @@ mod history;
 mod importer;
 mod lifecycle;
 mod metrics_command;
+mod mutations;
 mod node;
 mod project;
 mod properties;

@@ -48,7 +48,8 @@ pub async fn login_form() -> Response {
 }
 
 fn check_password(app: &App, name: &str, password: &str, address: SocketAddr) -> Result<User, Problem> {
-    if !app.logins.may_try(name, address.ip(), clock::now()) {
+    let password_hash = app.ops.user(name)?.map(|user| user.password_hash).unwrap_or_default();
+    if !app.logins.may_try(name, &password_hash, address.ip(), clock::now()) {
         return Err(Problem(
             StatusCode::TOO_MANY_REQUESTS,
             format!("Too many failed attempts. Try again in {} minutes.", LOCK_OUT.num_minutes()),
@@ -99,17 +100,17 @@ pub fn page(visit: &Visit) -> Answer {
     };
     let content = html! {
         h1 { "Your account" }
-        p { "A password takes at least " (PASSWORD_CHARS.start()) " characters. Changing it ends all your logins, so you will log in again." }
+        p { "A password takes at least " (PASSWORD_CHARS.start()) " characters. Changing it ends all your logins and any API token, so you will log in again." }
         (visit.form("/account", fields))
     };
     visit.show("/account", "Your account", content)
 }
 
 pub fn change_password(visit: &Visit) -> Answer {
+    if visit.raw("new") != visit.raw("again") {
+        return visit.then_show("/account", Err("the two new passwords differ".to_string().into()));
+    }
     let changed = check_password(&visit.app, &visit.user.name, visit.raw("current"), visit.address).and_then(|user| {
-        if visit.raw("new") != visit.raw("again") {
-            return Err("the two new passwords differ".to_string().into());
-        }
         visit.run(ChangeUser {
             name: user.name,
             action: UserAction::SetPassword(visit.raw("new").into()),

@@ -58,6 +58,9 @@ pub fn page(visit: &Visit) -> Answer {
             @if document.is_some() { a href={(path) "/report.pdf"} { "PDF report" } }
             @for (target, name) in [("results", "Measurements"), ("aperture", "Aperture"), ("metrics", "Metrics"), ("deliveries", "Deliveries")] { a href={"#" (target)} { (name) } }
         }
+        @if summary.in_doubt && !summary.superseded {
+            p.message.refusal role="alert" { (describe::IN_DOUBT) }
+        }
         @match &document {
             Some(document) => (blocks(&plan_report::findings(document))?),
             None if summary.status == Status::Queued => p.message { "This plan is being assessed. Reload in a moment." },

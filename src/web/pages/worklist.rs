@@ -111,6 +111,7 @@ fn row(plan: &PlanSummary) -> Markup {
                 @if plan.measurement_failed { span.badge.measure { "Failed" } }
                 @else if plan.measured { "Measured" }
                 @else if plan.signed_off { "Signed off" }
+                @else if plan.in_doubt && !plan.superseded { span.badge.measure { "To review" } }
                 @else if plan.awaits_measurement { strong { "To measure" } }
             }
             td.nowrap {

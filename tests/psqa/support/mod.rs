@@ -145,8 +145,17 @@ pub struct Install(pub TempDir);
 
 pub struct Node {
     pub port: u16,
-    _process: Process,
+    pub process: Process,
 }
+
+impl Node {
+    pub fn exit_code(&mut self) -> i32 {
+        eventually("the node to end", || self.process.0.try_wait().unwrap()).code().unwrap_or(-1)
+    }
+}
+
+/// Half a gigabyte of memory, and a minute of the processor.
+pub const CAPS: &str = "ulimit -d 524288; ulimit -t 60";
 
 impl Install {
     pub fn empty() -> Self {
@@ -195,10 +204,21 @@ impl Install {
     }
 
     pub fn serve(&self) -> Node {
+        self.serve_after(":")
+    }
+
+    /// In a shell that has run `script`.
+    pub fn serve_after(&self, script: &str) -> Node {
+        self.serve_by(Command::new("sh").args(["-c", &format!("{script}; exec \"$0\" serve")]))
+    }
+
+    /// `starter` gets the program as its last argument.
+    pub fn serve_by(&self, starter: &mut Command) -> Node {
         let log = self.path("node.log");
+        starter.arg(env!("CARGO_BIN_EXE_psqa")).current_dir(self.0.path());
         let mut process =
-            Process::start(psqa(["serve"]).current_dir(self.0.path()).env("PSQA__NODE__LISTEN", "127.0.0.1:0"), &log);
-        Node { port: process.wait_for(&log, "listening on 127.0.0.1:").parse().unwrap(), _process: process }
+            Process::start(starter.env_remove("PSQA_CONFIG").env("PSQA__NODE__LISTEN", "127.0.0.1:0"), &log);
+        Node { port: process.wait_for(&log, "listening on 127.0.0.1:").parse().unwrap(), process }
     }
 
     /// The plans, once none is queued and no delivery is pending.
@@ -231,4 +251,9 @@ pub fn example(name: &str, edit: impl FnOnce(&mut psqa::plan::Identity, &mut psq
 pub fn patched(file: &[u8], from: &str, to: &str) -> Vec<u8> {
     let start = file.windows(from.len()).position(|window| window == from.as_bytes()).unwrap();
     [&file[..start], to.as_bytes(), &file[start + to.len()..]].concat()
+}
+
+/// How much of a long test to run.
+pub fn from_environment(name: &str, quick: usize) -> usize {
+    std::env::var(name).map_or(quick, |count| count.parse().unwrap())
 }

@@ -86,6 +86,11 @@ impl Pacs {
         Ok(Self { _process: process, folder })
     }
 
+    #[allow(dead_code, reason = "only a benchmark uses it")]
+    pub fn count(&self) -> usize {
+        fs::read_dir(self.folder.path().join("in")).unwrap().count()
+    }
+
     /// In the order of arrival.
     pub fn files(&self) -> Vec<PathBuf> {
         let mut files = files_in(&self.folder.path().join("in"));

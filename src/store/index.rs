@@ -1,0 +1,248 @@
+//! sled, with what it lacks: writes that survive a power cut, and a way to notice that it has dropped records.
+
+use std::{
+    collections::HashSet,
+    ffi::OsString,
+    fs::{self, File},
+    io::{self, Read, Seek, Write},
+    path::{Path, PathBuf},
+    sync::{Mutex, MutexGuard, OnceLock, PoisonError},
+};
+
+use same_file::Handle;
+use serde::{Deserialize, Serialize};
+
+use super::{JOBS, Result, StoreError, at};
+use crate::{digest::Digest, platform};
+
+const CACHE_BYTES: u64 = 16 << 20;
+/// sled never recovers from a failed write, so none is tried with less room than this.
+const LEAST_ROOM_BYTES: u64 = 4 << 20;
+const LEDGER: &str = "ledger";
+/// Counts the batches outside sled, which takes damage for the end of its log and opens without what follows.
+const WITNESS: &str = "batches";
+
+/// Written with every batch.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+struct Ledger {
+    batches: u64,
+    /// Of all records' marks, by exclusive or.
+    checksum: u64,
+}
+
+/// Jobs are left out, so that reception can go on while the checksum is being checked.
+fn mark(key: &[u8], record: &[u8]) -> u64 {
+    if key == LEDGER.as_bytes() || key.starts_with(JOBS.key("").as_bytes()) {
+        return 0;
+    }
+    let [a, b, c, d, e, f, g, h, ..] = *Digest::of_parts([key, record]).as_bytes();
+    u64::from_le_bytes([a, b, c, d, e, f, g, h])
+}
+
+pub(super) struct Index {
+    pub db: sled::Db,
+    folder: PathBuf,
+    file: Handle,
+    ledger: Mutex<Ledger>,
+    witness: Mutex<File>,
+    synced_blobs: Mutex<HashSet<OsString>>,
+    failure: OnceLock<String>,
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn open_or_make(path: &Path) -> Result<File> {
+    File::options().read(true).write(true).create(true).truncate(false).open(path).map_err(at(path))
+}
+
+/// sled would take what an interrupted start left behind for its newest snapshot, and never open again.
+fn remove_partial_snapshots(folder: &Path, file: &File) -> io::Result<()> {
+    if file.try_lock().is_err() {
+        return Ok(());
+    }
+    for path in fs::read_dir(folder)?.flatten().map(|entry| entry.path()) {
+        if path.extension().is_some_and(|ending| ending == "generating") {
+            fs::remove_file(path)?;
+        }
+    }
+    file.unlock()
+}
+
+impl Index {
+    pub fn open(folder: &Path) -> Result<Self> {
+        let file = open_or_make(&folder.join("db"))?;
+        remove_partial_snapshots(folder, &file).map_err(at(folder))?;
+        let config = sled::Config::new().path(folder).cache_capacity(CACHE_BYTES).flush_every_ms(None);
+        let db = config.open().map_err(|error| match error {
+            // sled has no error kind for this.
+            sled::Error::Io(error) if error.to_string().contains("could not acquire lock") => StoreError::Busy,
+            other => other.into(),
+        })?;
+        let ledger: Ledger =
+            db.get(LEDGER)?.map(|bytes| serde_json::from_slice(&bytes)).transpose()?.unwrap_or_default();
+        let (mut witness, mut count) = (open_or_make(&folder.join(WITNESS))?, String::new());
+        witness.read_to_string(&mut count).map_err(at(folder))?;
+        let witnessed: u64 = count.parse().unwrap_or(0);
+        if witnessed > ledger.batches {
+            return Err(StoreError::Damaged(format!(
+                "its index has lost its last {} changes",
+                witnessed - ledger.batches
+            )));
+        }
+        Ok(Self {
+            db,
+            folder: folder.into(),
+            file: Handle::from_file(file).map_err(at(folder))?,
+            ledger: ledger.into(),
+            witness: witness.into(),
+            synced_blobs: Mutex::default(),
+            failure: OnceLock::new(),
+        })
+    }
+
+    /// After a failed write, what sled holds in memory is not what is on disk, and only a new process mends that.
+    pub fn check_sound(&self) -> Result<()> {
+        // Other errors, such as too many open files, say nothing of that.
+        let is_gone = |error: io::Error| error.kind() == io::ErrorKind::NotFound;
+        if Handle::from_path(self.folder.join("db")).map_or_else(is_gone, |there| there != self.file) {
+            self.failure.get_or_init(|| "it was moved or replaced while in use".into());
+        }
+        let failure = self.failure.get().cloned().or(self.db.context.global_error().err().map(|own| own.to_string()));
+        failure.map_or(Ok(()), |cause| Err(StoreError::Unsound(cause)))
+    }
+
+    pub fn check_room(&self) -> Result<()> {
+        if fs4::available_space(&self.folder).map_err(at(&self.folder))? < LEAST_ROOM_BYTES {
+            return Err(StoreError::Full);
+        }
+        Ok(())
+    }
+
+    /// Atomic, and durable when it returns. None removes a record.
+    pub fn write(&self, records: impl IntoIterator<Item = (String, Option<Vec<u8>>)>) -> Result<()> {
+        self.check_sound().and(self.check_room())?;
+        let (mut batch, mut difference) = (sled::Batch::default(), 0);
+        for (key, record) in records {
+            let old = self.db.get(&key)?;
+            for bytes in old.as_deref().into_iter().chain(record.as_deref()) {
+                difference ^= mark(key.as_bytes(), bytes);
+            }
+            match record {
+                Some(bytes) => batch.insert(key.as_bytes(), bytes),
+                None => batch.remove(key.as_bytes()),
+            }
+        }
+        self.apply(batch, difference)
+    }
+
+    fn apply(&self, batch: sled::Batch, difference: u64) -> Result<()> {
+        if let Err(error) = self.try_to_apply(batch, difference) {
+            self.failure.get_or_init(|| error.to_string());
+        }
+        self.check_sound()
+    }
+
+    fn try_to_apply(&self, mut batch: sled::Batch, difference: u64) -> io::Result<()> {
+        let batches = {
+            let mut ledger = locked(&self.ledger);
+            *ledger = Ledger { batches: ledger.batches + 1, checksum: ledger.checksum ^ difference };
+            batch.insert(LEDGER, serde_json::to_vec(&*ledger)?);
+            self.db.apply_batch(batch)?;
+            ledger.batches
+        };
+        self.sync_blobs()?;
+        // sled's flush does not fsync on Linux.
+        self.db.flush()?;
+        self.file.as_file().sync_data()?;
+        // It needs no fsync, since it may lag behind.
+        let mut witness = locked(&self.witness);
+        witness.rewind()?;
+        witness.write_all(format!("{batches:020}").as_bytes())
+    }
+
+    /// sled puts a large page in a file of its own, which it never syncs.
+    fn sync_blobs(&self) -> io::Result<()> {
+        let (folder, mut synced) = (self.folder.join("blobs"), locked(&self.synced_blobs));
+        let present = fs::read_dir(&folder)?.map(|entry| Ok(entry?.file_name())).collect::<io::Result<HashSet<_>>>()?;
+        for name in present.difference(&synced) {
+            match File::options().write(true).open(folder.join(name)) {
+                Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+                blob => blob?.sync_data().and_then(|()| platform::sync_folder(&folder))?,
+            }
+        }
+        *synced = present;
+        Ok(())
+    }
+
+    /// How the records differ from their checksum; 0 if they do not. The caller holds the writer's turn.
+    fn discrepancy(&self) -> Result<u64> {
+        let expected = locked(&self.ledger).checksum;
+        self.db.iter().try_fold(expected, |sum, entry| Ok(sum ^ entry.map(|(key, record)| mark(&key, &record))?))
+    }
+
+    pub fn is_whole(&self) -> Result<bool> {
+        Ok(self.discrepancy()? == 0)
+    }
+
+    /// Takes the records as they are, after they were written without the ledger. Gives whether they were whole.
+    pub fn accept_records(&self) -> Result<bool> {
+        if let Some(bytes) = self.db.get(LEDGER)? {
+            *locked(&self.ledger) = serde_json::from_slice(&bytes)?;
+        }
+        let is_first = locked(&self.ledger).batches == 0;
+        let discrepancy = self.discrepancy()?;
+        self.apply(sled::Batch::default(), discrepancy).map(|()| is_first || discrepancy == 0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn with_records(folder: &Path, keys: &[&str]) -> Index {
+        let index = Index::open(folder).unwrap();
+        keys.iter().for_each(|key| index.write([(key.to_string(), Some(format!("value of {key}").into()))]).unwrap());
+        index
+    }
+
+    /// sled's threads hold its lock for a moment longer than we do.
+    fn reopen(folder: &Path) -> Result<Index> {
+        std::iter::repeat_with(|| Index::open(folder)).find(|own| !matches!(own, Err(StoreError::Busy))).unwrap()
+    }
+
+    #[test]
+    fn a_start_that_was_cut_short_does_no_harm() {
+        let folder = tempfile::tempdir().unwrap();
+        drop(with_records(folder.path(), &["a"]));
+        fs::write(folder.path().join("snap.00000000000FFFFF.generating"), "").unwrap();
+        assert!(reopen(folder.path()).unwrap().db.contains_key("a").unwrap());
+    }
+
+    #[test]
+    fn a_flipped_bit_in_the_log_is_not_taken_for_its_end() {
+        let (folder, sought) = (tempfile::tempdir().unwrap(), b"value of b");
+        drop(with_records(folder.path(), &["a", "b", "c"]));
+        let mut log = fs::read(folder.path().join("db")).unwrap();
+        let place = log.windows(sought.len()).position(|window| window == sought).unwrap();
+        log[place] ^= 1;
+        fs::write(folder.path().join("db"), log).unwrap();
+        for _ in 0..2 {
+            assert!(reopen(folder.path()).err().unwrap().to_string().contains("lost its last 2 changes"));
+        }
+    }
+
+    #[test]
+    fn the_checksum_follows_changes_and_notices_a_lost_record() {
+        let folder = tempfile::tempdir().unwrap();
+        let index = with_records(folder.path(), &["a", "b", "c"]);
+        index.write([("a".into(), None), ("b".into(), Some(vec![1])), ("never there".into(), None)]).unwrap();
+        assert!(index.is_whole().unwrap());
+        index.db.remove("c").unwrap();
+        assert_eq!(
+            [index.is_whole(), index.accept_records(), index.is_whole()].map(Result::unwrap),
+            [false, false, true]
+        );
+    }
+}

@@ -1,0 +1,25 @@
+//! Brings the records of an earlier format up to date. Each step may run twice, since a crash can come before the manifest.
+
+use super::*;
+
+/// Format 2 added the index's ledger, [`MEASURED_KIN`] and [`ORDERS`].
+pub(super) fn from_format_1(store: &Store) -> Result<()> {
+    store.index.accept_records()?;
+    let mut change = store.change();
+    for entry in store.entries(MEASUREMENTS, "") {
+        if let Some(record) = store.get(PLANS, entry?.1.measurement.plan)? {
+            record.kin().try_for_each(|kin| change.put(MEASURED_KIN, format!("{kin}/{}", record.id), &record.id))?;
+        }
+    }
+    // From the audit log, because a sign-off overwrote the order in the plan's record.
+    for entry in store.entries(AUDIT, "") {
+        let (_, AuditEntry { at, by, action, subject, detail }) = entry?;
+        if action == "ordered a measurement"
+            && let Some(record) = store.get(PLANS, subject)?
+        {
+            let order = Signature { by, at, why: detail };
+            record.kin().try_for_each(|kin| change.put(ORDERS, kin, &order))?;
+        }
+    }
+    change.commit()
+}
