@@ -11,7 +11,7 @@ use crate::{
     deliver::{Courier, Outcome},
     dicom::file::Envelope,
     net::scp::{self, Door, Host},
-    ops::{self, Op, OpError, Ops, admin::Refusal, routine::DailyCheck},
+    ops::{self, Op, OpError, Ops, admin::Refusal, intake::BURST_GAP, routine::DailyCheck},
     settings::{Destination, Settings},
     stop::{Running, Stop},
     store::StoreError,
@@ -166,9 +166,11 @@ async fn assess_queue(ops: Arc<Ops>, stop: Stop) {
     let mut changes = ops.changes();
     while !stop.is_requested() {
         changes.mark_unchanged();
-        match blocking(&ops, Ops::assess_next).await {
-            Ok(true) => {}
-            Ok(false) => _ = stop.unless_stopped(changes.changed()).await,
+        let next = |ops: &Ops, now| (!ops.gives_way_to_reception(now)?).then(|| ops.assess_next(now)).transpose();
+        match blocking(&ops, next).await {
+            Ok(None) => sleep(BURST_GAP).await,
+            Ok(Some(true)) => {}
+            Ok(Some(false)) => _ = stop.unless_stopped(changes.changed()).await,
             Err(error) => pause_after(error, "assess the next plan", &stop).await,
         }
     }

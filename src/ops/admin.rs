@@ -28,6 +28,8 @@ pub struct Recent {
     pub refusals: VecDeque<Refusal>,
     /// Why the settings file is not the one in force.
     pub settings_problem: Option<String>,
+    /// Of the last two plans.
+    pub last_arrivals: [Option<Moment>; 2],
     pub disk_full_since: Option<Moment>,
     pub reports_by_verdict: BTreeMap<String, u64>,
 }

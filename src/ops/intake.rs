@@ -1,6 +1,9 @@
 //! The queue: a plan is made durable first, and assessed afterwards.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::{
+    panic::{AssertUnwindSafe, catch_unwind},
+    time::Duration,
+};
 
 use tracing::{error, info};
 
@@ -17,6 +20,9 @@ use crate::{
 const MOST_ATTEMPTS: u32 = 3;
 /// Reception stops while there is still room to assess and deliver what has been accepted.
 const RESERVED_BYTES: u64 = 32 << 20;
+/// Plans that follow each other within this time are a burst.
+pub const BURST_GAP: Duration = Duration::from_millis(40);
+const LONGEST_DELAY: Duration = Duration::from_secs(2);
 
 impl Ops {
     pub fn check_room_for(&self, bytes: u64) -> Result<()> {
@@ -27,10 +33,23 @@ impl Ops {
     /// When this returns, the plan and its job are on disk.
     pub fn receive(&self, plan: &Envelope, sender: &str, now: Moment) -> Result<()> {
         self.check_room_for(plan.body.len() as u64).or_else(|full| self.check_disk(now).and(Err(full)))?;
-        let object = self.store.objects.put(&plan.to_file().map_err(refused)?)?;
-        self.store.append(JOBS, &Job { object, sender: sender.into(), received_at: now, attempts: 0 })?;
+        self.store.queue(&plan.to_file().map_err(refused)?, sender, now)?;
+        let arrivals = &mut self.recent().last_arrivals;
+        *arrivals = [arrivals[1], Some(now)];
         self.changes.send_replace(());
         Ok(())
+    }
+
+    /// While plans pour in, assessing waits a little: somebody is waiting for the export, and nobody yet for a report.
+    pub fn gives_way_to_reception(&self, now: Moment) -> Result<bool> {
+        let [Some(earlier), Some(last)] = self.recent().last_arrivals else { return Ok(false) };
+        let within =
+            |time: Duration, since: Moment, until: Moment| (until - since).to_std().is_ok_and(|own| own < time);
+        if !within(BURST_GAP, earlier, last) || !within(BURST_GAP, last, now) {
+            return Ok(false);
+        }
+        let oldest = self.store.entries(JOBS, "").next().transpose()?;
+        Ok(oldest.is_some_and(|(_, job)| within(LONGEST_DELAY, job.received_at, now)))
     }
 
     /// Assesses the oldest plan in the queue; false if there is none.

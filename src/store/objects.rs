@@ -20,10 +20,14 @@ pub struct Objects {
     partial: PathBuf,
 }
 
+fn write_partial(folder: &Path, bytes: &[u8]) -> io::Result<tempfile::NamedTempFile> {
+    let mut file = tempfile::Builder::new().prefix(PARTIAL_PREFIX).tempfile_in(folder)?;
+    file.write_all(bytes).map(|()| file)
+}
+
 /// Write, fsync, rename, fsync the folder: afterwards the whole file is there, and before it none of it is.
 pub fn write_durably(scratch_folder: &Path, path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let mut file = tempfile::Builder::new().prefix(PARTIAL_PREFIX).tempfile_in(scratch_folder)?;
-    file.write_all(bytes)?;
+    let file = write_partial(scratch_folder, bytes)?;
     file.as_file().sync_data()?;
     file.persist(path)?;
     platform::sync_folder(path.parent().unwrap_or(scratch_folder))
@@ -50,15 +54,39 @@ impl Objects {
         self.folder.join(&name[..2]).join(name)
     }
 
-    /// Durable when it returns. An existing copy is written over, which mends it if it was damaged.
-    pub fn put(&self, bytes: &[u8]) -> Result<Digest> {
-        let digest = Digest::of(bytes);
+    /// Gives the path, whose folder then exists.
+    fn make_place(&self, digest: Digest) -> Result<PathBuf> {
         let path = self.path(digest);
         if let Some(shard) = path.parent().filter(|shard| !shard.exists()) {
             fs::create_dir_all(shard).and_then(|()| platform::sync_folder(&self.folder)).map_err(at(shard))?;
         }
-        write_durably(&self.partial, &path, bytes).map_err(at(&self.folder))?;
+        Ok(path)
+    }
+
+    /// Durable when it returns. An existing copy is written over, which mends it if it was damaged.
+    pub fn put(&self, bytes: &[u8]) -> Result<Digest> {
+        let digest = Digest::of(bytes);
+        write_durably(&self.partial, &self.make_place(digest)?, bytes).map_err(at(&self.folder))?;
         Ok(digest)
+    }
+
+    /// As [`Self::put`] and then `record`, but the two wait for the disk together. So a power cut before it returns can
+    /// leave a record of a damaged file; a killed process cannot.
+    pub(super) fn put_and_record(&self, bytes: &[u8], record: impl FnOnce(Digest) -> Result<()> + Send) -> Result<()> {
+        let digest = Digest::of(bytes);
+        let path = self.make_place(digest)?;
+        let file = match write_partial(&self.partial, bytes).map_err(at(&self.folder))?.persist_noclobber(&path) {
+            Ok(file) => file,
+            // What is stored already is replaced only by what is durable.
+            Err(_) => return record(self.put(bytes)?),
+        };
+        std::thread::scope(|scope| {
+            let recorded = scope.spawn(move || record(digest));
+            let synced = file.sync_data().and_then(|()| platform::sync_folder(path.parent().unwrap_or(&path)));
+            synced
+                .map_err(at(&self.folder))
+                .and(recorded.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        })
     }
 
     pub fn get(&self, digest: Digest) -> Result<Vec<u8>> {

@@ -6,7 +6,8 @@ use std::{collections::BTreeMap, fmt::Display, marker::PhantomData, sync::MutexG
 
 use serde::{Serialize, de::DeserializeOwned};
 
-use super::{Result, Store};
+use super::{JOBS, Job, Result, Store};
+use crate::time::Moment;
 
 pub struct Table<T>(&'static str, PhantomData<fn() -> T>);
 
@@ -74,9 +75,12 @@ impl Store {
         Ok(self.installation.first_key + self.index.db.generate_id()?)
     }
 
-    /// Adds a record durably without waiting for the writer, so that nothing delays reception.
-    pub fn append<T: Serialize>(&self, table: Table<T>, record: &T) -> Result<()> {
-        self.index.write([(table.key(self.next_key()?), Some(serde_json::to_vec(record)?))])
+    /// Stores a plan and its job durably, without waiting for the writer, so that nothing delays reception.
+    pub fn queue(&self, file: &[u8], sender: &str, received_at: Moment) -> Result<()> {
+        self.objects.put_and_record(file, |object| {
+            let job = Job { object, sender: sender.into(), received_at, attempts: 0 };
+            self.index.write([(JOBS.key(self.next_key()?), Some(serde_json::to_vec(&job)?))])
+        })
     }
 
     /// Waits for its turn. What is read until the commit cannot be changed by anyone else.

@@ -6,10 +6,8 @@ use psqa::{
     commission::Outcome,
     deliver,
     import::Entry,
-    model::Kind,
-    ops::{
-        lifecycle::*, measurements::*, models::ShowModel, plans::*, review::ReviewPlan, routine::*, status::QaStatus,
-    },
+    model::{FrozenMachine, Kind, Model},
+    ops::{Blob, lifecycle::*, measurements::*, models::*, plans::*, review::ReviewPlan, routine::*, status::QaStatus},
     simulate::{Design, SimulatedPlan},
 };
 
@@ -292,6 +290,23 @@ fn results_from_before_an_event_do_not_lift_it() {
 }
 
 #[test]
+fn an_event_on_one_of_two_matched_linacs_takes_results_from_that_one() {
+    let mut clinic = Clinic::trained(&format!("{}{NO_SAMPLE}", MACHINE.replace("TrueBeam1", "TrueBeam2")));
+    let mut model = Model::from_bytes(&clinic.run(FetchObject(TRAINED.models[0].0)).unwrap().0).unwrap();
+    let machines = &mut model.card.scope.machines;
+    machines.push(FrozenMachine { name: "TrueBeam2".into(), ..machines[0].clone() });
+    let id = clinic.run(AddModel { file: Blob(model.to_bytes().unwrap()), imported: false, by: BY.into() }).unwrap();
+    clinic.go_live(id);
+    clinic.run(RecordEvent { machine: "TrueBeam2".into(), ..event() }).unwrap();
+    let revalidate = || Revalidate { id: id.to_string(), by: BY.into() };
+    clinic.send_and_measure(20);
+    refused(clinic.run(revalidate()), "the event was on TrueBeam2");
+    clinic.site.machine = "TrueBeam2".into();
+    clinic.send_and_measure(20);
+    clinic.run(revalidate()).unwrap();
+}
+
+#[test]
 fn a_beam_that_may_be_treatment_is_never_dropped_in_silence() {
     let mut clinic = Clinic::live(NO_SAMPLE);
     let mut plan = clinic.new_plan(Some(Design::SIMPLE));
@@ -300,9 +315,14 @@ fn a_beam_that_may_be_treatment_is_never_dropped_in_silence() {
     plan.plan.groups[0].beams.insert(0, third);
     for kind in ["TREATMNT  ", "SETUP     "] {
         let assessment =
-            clinic.run(AssessFile(psqa::ops::Blob(crate::support::patched(&file(&plan), "TREATMENT ", kind)))).unwrap();
+            clinic.run(AssessFile(Blob(crate::support::patched(&file(&plan), "TREATMENT ", kind)))).unwrap();
         is(outcome(&assessment), "measure", &["beam_left_out"]);
     }
+    let number_of_beams = |digit: u8| [0x0A, 0x30, 0x80, 0, 2, 0, 0, 0, digit, b' '];
+    let mut one_lost = file(&plan);
+    let place = one_lost.windows(10).position(|window| window == number_of_beams(b'3')).unwrap();
+    one_lost[place..][..10].copy_from_slice(&number_of_beams(b'4'));
+    is(outcome(&clinic.run(AssessFile(Blob(one_lost))).unwrap()), "measure", &["beam_left_out"]);
 }
 
 #[test]

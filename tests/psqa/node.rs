@@ -207,8 +207,9 @@ fn a_plan_that_keeps_killing_the_node_is_set_aside_and_reported() {
     let (port, received) = scripted_pacs(SR, vec![]);
     let install = Install::new(&destination("pacs", port));
     let store = psqa::store::Store::open(&install.path("data"), psqa::assess::Purpose::Clinic).unwrap();
-    store
-        .append(
+    let mut change = store.change();
+    change
+        .push(
             JOBS,
             &Job {
                 object: store.objects.put(&simple()).unwrap(),
@@ -218,6 +219,7 @@ fn a_plan_that_keeps_killing_the_node_is_set_aside_and_reported() {
             },
         )
         .unwrap();
+    change.commit().unwrap();
     drop(store);
     assert_eq!(install.list("plans list")[0]["verdict"], Value::Null);
     let _node = install.serve();
@@ -253,4 +255,15 @@ fn a_destination_for_one_machine_gets_its_declined_plans_too() {
     );
     assert_eq!(install.settled().iter().map(states).collect::<Vec<_>>(), [vec!["delivered"], vec![]]);
     assert_eq!(received.lock().unwrap().len(), 1);
+}
+
+#[test]
+fn assessing_gives_way_to_a_burst_for_two_seconds_at_most() {
+    let (clinic, file) = (clinic::Clinic::empty(), simple());
+    let at = |milliseconds| clinic.now + chrono::TimeDelta::milliseconds(milliseconds);
+    let arrives = |time| {
+        clinic.ops.receive(&psqa::dicom::file::Envelope::open(&file).unwrap(), "ECLIPSE", at(time)).unwrap();
+        [1, 50].map(|later| clinic.ops.gives_way_to_reception(at(time + later)).unwrap())
+    };
+    assert_eq!([0, 10, 1000, 1990, 2010].map(arrives), [false, true, false, false, false].map(|soon| [soon, false]));
 }

@@ -89,7 +89,7 @@ const LEAVES: [(Tag, usize); 3] = [BEAM, (CONTROL_POINT_SEQUENCE, 5), (BEAM_LIMI
 #[test]
 fn one_wrong_value_declines_the_whole_plan_and_says_where() {
     let leaves = |left: &str| [[left; 60], ["0"; 60]].concat().join("\\");
-    let cases: [(Path, Tag, &str, &str); 21] = [
+    let cases: [(Path, Tag, &str, &str); 22] = [
         (&LISTING, BEAM_METERSET, "", "beam 2 has no MU"),
         (&LISTING, BEAM_METERSET, "-5", "impossible meterset"),
         (&LISTING, BEAM_METERSET, "NaN", "BeamMeterset"),
@@ -103,6 +103,7 @@ fn one_wrong_value_declines_the_whole_plan_and_says_where() {
         (&FIRST, GANTRY_ANGLE, "", "does not state the gantry angle"),
         (&FIRST, BEAM_LIMITING_DEVICE_POSITION_SEQUENCE, "", "does not state the X jaws"),
         (&FIRST, CUMULATIVE_METERSET_WEIGHT, "0.001", "do not rise from 0"),
+        (&FIFTH, NOMINAL_BEAM_ENERGY, "18", "energy"),
         (&FIFTH, CUMULATIVE_METERSET_WEIGHT, "0", "do not rise from 0"),
         (&FIFTH, CUMULATIVE_METERSET_WEIGHT, "", "are missing"),
         (&LEAVES, LEAF_JAW_POSITIONS, "0\\1", "2 positions for MLCX at control point 5, where 120 belong"),
