@@ -162,6 +162,10 @@ pub fn call<O: Op + Into<Request>>(settings: &Settings, op: O) -> Result<O::Repl
     }
 }
 
+pub fn check_no_node_runs(settings: &Settings) -> Result<(), ControlError> {
+    connect(&settings.data_dir).map_or(Ok(()), |_| Err(ControlError::AlreadyRunning))
+}
+
 /// The store, for a node that is about to start.
 pub fn take_store(settings: &Settings) -> Result<Ops, ControlError> {
     match reach(settings)? {

@@ -62,6 +62,15 @@ pub fn acknowledge_at_once(socket: &tokio::net::TcpStream) {
     let _ = socket;
 }
 
+/// glibc keeps a heap for each thread, and each would grow to the size of sled's cache. Call it before any thread starts.
+pub fn use_one_heap() {
+    // SAFETY: it takes two integers, and only sets a limit inside malloc.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    unsafe {
+        libc::mallopt(libc::M_ARENA_MAX, 1);
+    }
+}
+
 /// Leaves the processor to a node on the same machine. Threads started later inherit it.
 pub fn lower_priority() {
     #[cfg(unix)]

@@ -61,6 +61,7 @@ pub fn check(context: &Context) -> Result<Exit> {
 }
 
 pub fn serve(context: &Context) -> Result<Exit> {
+    platform::use_one_heap();
     let settings = context.settings()?;
     rendering::fonts(&settings).map_err(|problem| UsageError(problem.to_string()))?;
     let runtime = Runtime::new()?;

@@ -157,18 +157,18 @@ const LAYOUTS: [Layout; 7] = [
     },
 ];
 
-/// A header may add `(%)` to a name, but not drop it: SNC's `Pass` is a count.
-fn is_called(cell: &str, name: &str) -> bool {
-    let (cell, name) = (key(cell), key(name));
-    cell == name || cell.strip_suffix('%') == Some(&name)
-}
-
 /// The layout, and each field's columns, of which the first that is filled counts. None if this is no header.
 pub fn recognise(
     header: &[String],
     mapping: &[(Field, String)],
 ) -> Option<(&'static Layout, BTreeMap<Field, Vec<usize>>)> {
-    let called = |name: &str| (0..header.len()).filter(|&index| is_called(&header[index], name)).collect::<Vec<_>>();
+    let cells: Vec<String> = header.iter().map(|cell| key(cell)).collect();
+    let called = |name: &str| {
+        let name = key(name);
+        // A header may add `(%)` to a name, but not drop it: SNC's `Pass` is a count.
+        let is_called = |&index: &usize| cells[index] == name || cells[index].strip_suffix('%') == Some(&name);
+        (0..cells.len()).filter(is_called).collect::<Vec<_>>()
+    };
     let layout = LAYOUTS.iter().find(|layout| layout.signs.iter().all(|sign| !called(sign).is_empty()))?;
     let mut columns = BTreeMap::<Field, Vec<usize>>::new();
     for (field, names) in OWN.iter().chain(layout.columns) {

@@ -1,6 +1,6 @@
 //! What was received: listing, showing, sending again and assessing again.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -168,24 +168,33 @@ impl Op for ListPlans {
     const IF_NO_STORE: IfNoStore = IfNoStore::AsIfEmpty;
 
     fn run(self, ops: &Ops, _: Moment) -> Result<Self::Reply> {
-        // Under the lock, so that a plan that is just being assessed shows exactly once.
-        let (jobs, mut records) = {
-            let _turn = ops.store.change();
-            (ops.store.all(JOBS, "")?, ops.store.all(PLANS, "")?)
-        };
-        records.extend(ops.queued(jobs));
-        let search = self.search.unwrap_or_default().to_lowercase();
-        records.retain(|record| {
+        let (search, limit) = (self.search.unwrap_or_default().to_lowercase(), self.limit.unwrap_or(usize::MAX));
+        let is_wanted = |record: &PlanRecord| {
             [&record.patient_id, &record.patient_name, &record.plan_label]
                 .iter()
                 .any(|text| text.to_lowercase().contains(&search))
                 && self
                     .verdict
                     .is_none_or(|verdict| record.reports.last().is_some_and(|report| report.verdict == verdict))
-        });
-        records.sort_by_key(|record| (record.received_at, record.plan_date));
-        let older = records.len().saturating_sub(self.limit.unwrap_or(usize::MAX));
-        records[older..].iter().map(|record| ops.summary(record, record.reports.last())).collect()
+        };
+        let mut newest = BTreeMap::new();
+        let mut consider = |record: PlanRecord, place: usize| {
+            if is_wanted(&record) {
+                newest.insert((record.received_at, record.plan_date, place), record);
+            }
+            if newest.len() > limit {
+                newest.pop_first();
+            }
+        };
+        // Under the lock, so that a plan that is just being assessed shows exactly once.
+        let (turn, mut places) = (ops.store.change(), 0..);
+        let jobs = ops.store.all(JOBS, "")?;
+        for (entry, place) in ops.store.entries(PLANS, "").zip(&mut places) {
+            consider(entry?.1, place);
+        }
+        drop(turn);
+        ops.queued(jobs).into_iter().zip(places).for_each(|(record, place)| consider(record, place));
+        newest.into_values().map(|record| ops.summary(&record, record.reports.last())).collect()
     }
 }
 

@@ -186,3 +186,23 @@ fn a_missing_data_directory_is_never_called_sound() {
     }
     assert!(!install.path("data").exists());
 }
+
+#[test]
+fn a_plan_that_comes_while_the_store_is_being_opened_waits_for_it() {
+    let (install, port, file) = (Install::new(MACHINE), free_port(), numbered_plan(1));
+    let held = psqa::store::Store::open(&install.path("data"), psqa::assess::Purpose::Clinic).unwrap();
+    let mut serve = psqa(["serve"]);
+    let _node = Process::start(
+        serve.current_dir(install.0.path()).env("PSQA__NODE__LISTEN", format!("127.0.0.1:{port}")),
+        &install.path("node.log"),
+    );
+    eventually("the port", || std::net::TcpStream::connect(("127.0.0.1", port)).ok());
+    let plan = Envelope::open(&file).unwrap();
+    let mut sender = wire::Sender::open_for(port, &plan);
+    sender.send(Pdu::PData {
+        data: vec![wire::value(true, true, &wire::store_command(&plan)), wire::value(false, true, plan.body)],
+    });
+    drop(held);
+    assert_eq!(sender.response().0.status, Some(Status::SUCCESS));
+    assert_eq!(patients(&install), ["P1"]);
+}

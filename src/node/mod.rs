@@ -1,6 +1,13 @@
 //! Starts, supervises and stops the node's tasks: listener, assessor, senders, routine checks, console.
 
-use std::{collections::HashSet, net::SocketAddr, sync::Arc, time::Duration};
+mod reception;
+
+use std::{
+    collections::HashSet,
+    net::SocketAddr,
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
 use tokio::{net::TcpListener, task::JoinSet, time::sleep};
 use tracing::{error, info};
@@ -9,9 +16,8 @@ use crate::{
     clock,
     control::{self, ControlError},
     deliver::{Courier, Outcome},
-    dicom::file::Envelope,
-    net::scp::{self, Door, Host},
-    ops::{self, Op, OpError, Ops, admin::Refusal, intake::BURST_GAP, routine::DailyCheck},
+    net::scp,
+    ops::{self, Op, OpError, Ops, intake::BURST_GAP, routine::DailyCheck},
     settings::{Destination, Settings},
     stop::{Running, Stop},
     store::StoreError,
@@ -19,6 +25,7 @@ use crate::{
     tls::TlsFiles,
     web::Console,
 };
+use reception::Reception;
 
 const FIRST_BACK_OFF: Duration = Duration::from_millis(500);
 const LONGEST_BACK_OFF: Duration = Duration::from_secs(15);
@@ -51,7 +58,7 @@ pub struct Node {
 
 impl Node {
     pub async fn start(mut settings: Settings) -> Result<Self, NodeError> {
-        let ops = Arc::new(tokio::task::block_in_place(|| control::take_store(&settings))?);
+        control::check_no_node_runs(&settings)?;
         let cannot_listen = |address: String| move |error| NodeError::Listen { address, error };
         let listener =
             TcpListener::bind(settings.node.listen).await.map_err(cannot_listen(settings.node.listen.to_string()))?;
@@ -70,13 +77,15 @@ impl Node {
                 .insert(Console::bind(web).await.map_err(cannot_listen(format!("{} for the console", web.listen)))?)
                 .address;
         }
-        ops.use_settings(settings.clone());
+        let ((running, stop), mut tasks) = (Stop::new(), JoinSet::new());
+        let reception = Arc::new(Reception { first_settings: settings.clone().into(), ops: OnceLock::new() });
+        tasks.spawn(scp::serve(listener, tls, reception.clone(), stop.clone()));
+        let opened = tokio::task::block_in_place(|| control::take_store(&settings)).map(Arc::new);
+        reception.ops.get_or_init(|| opened.as_ref().ok().cloned());
+        let ops = opened?;
         // No plan is cleared before the models have passed today's check.
         blocking(&ops, Ops::check_before_clearing).await.map_err(ControlError::from)?;
         let control = control::Server::start(ops.clone()).map_err(cannot_listen("the control socket".into()))?;
-        let (running, stop) = Stop::new();
-        let mut tasks = JoinSet::new();
-        tasks.spawn(scp::serve(listener, tls, ops.clone(), stop.clone()));
         tasks.spawn(assess_queue(ops.clone(), stop.clone()));
         tasks.spawn(keep_routine(ops.clone(), stop.clone()));
         tasks.spawn(announce_alerts(ops.clone(), stop.clone()));
@@ -117,34 +126,6 @@ async fn store_failure(ops: &Ops) -> StoreError {
             });
             return failure;
         }
-    }
-}
-
-impl Host for Ops {
-    fn door(&self) -> Door {
-        let settings = self.settings();
-        Door {
-            ae_title: settings.node.ae_title.clone(),
-            senders: settings.senders.clone(),
-            idle_timeout: Duration::from_secs(settings.node.idle_timeout_s.get().into()),
-        }
-    }
-
-    fn wants(object: &Envelope) -> bool {
-        object.may_hold_plan()
-    }
-
-    fn note_refusal(&self, calling: &str, address: SocketAddr, advice: &str) {
-        self.note_refusal(Refusal {
-            at: clock::now(),
-            ae_title: calling.into(),
-            address: address.ip().to_canonical(),
-            advice: advice.into(),
-        });
-    }
-
-    fn save(&self, object: &Envelope, sender: &str) -> Result<(), String> {
-        self.receive(object, sender, clock::now()).map_err(|error| error.to_string())
     }
 }
 
