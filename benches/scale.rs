@@ -28,6 +28,7 @@ use support::{
     *,
 };
 
+const ASSESSED: &str = "from \"ECLIPSE\": ";
 const LABELS: [&str; 5] = ["Prostate", "Lung", "Brain", "Breast", "Neck"];
 
 /// Different plans, which the patients share, since simulating a measurement is slow.
@@ -95,30 +96,31 @@ fn main() -> Result<()> {
         println!("{name}: {few:.1} with 500 plans, {many:.1} with 50,000; ratio {:.2}", many / few)
     };
     // sled replays all that was written since it was last opened.
-    compare("first start-up after storing them all (ms)", figures.each_ref().map(|all| all[0][1]));
+    compare("first opening after storing them all (ms)", figures.each_ref().map(|all| all[0][1]));
     let names = [
         "start-up, to an accepted association (ms)",
-        "start-up, to assessing (ms)",
+        "start-up, to the store being open and the models checked (ms)",
+        "start-up, to the first assessment (ms)",
         "one plan, to its assessment (ms)",
         "the daily check (ms)",
     ];
     for (index, name) in names.iter().enumerate() {
         compare(name, figures.each_ref().map(|all| stats::median(all[1..].iter().map(|own| own[index]))));
     }
-    compare("peak memory (MB)", figures.each_ref().map(|all| all.iter().map(|own| own[4]).fold(0.0, f64::max)));
+    compare("peak memory (MB)", figures.each_ref().map(|all| all.iter().map(|own| own[5]).fold(0.0, f64::max)));
     Ok(())
 }
 
-/// Starts the program, sends it 50 plans, runs the commands that read every record, and kills it.
-fn run_node(install: &Install, round: usize) -> Result<[f64; 5]> {
+/// Starts the program, sends it plans, runs the commands that read every record, and kills it.
+fn run_node(install: &Install, round: usize) -> Result<[f64; 6]> {
     let wait_for = |words: &str, count: usize| {
         while install.read("node.log").matches(words).count() < count {
             std::thread::sleep(Duration::from_millis(1))
         }
     };
     let site = Site::new(3);
-    let plans: Vec<Vec<u8>> = (0..50)
-        .map(|index| support::clinic::file(&site.plan(10_000 + 50 * round + index, clock::now().date_naive())))
+    let plans: Vec<Vec<u8>> = (0..51)
+        .map(|index| support::clinic::file(&site.plan(10_000 + 51 * round + index, clock::now().date_naive())))
         .collect();
     let (mut serve, port) = (psqa(["serve"]), peers::free_port());
     serve.current_dir(install.0.path()).env("PSQA__NODE__LISTEN", format!("127.0.0.1:{port}"));
@@ -129,18 +131,20 @@ fn run_node(install: &Install, round: usize) -> Result<[f64; 5]> {
     wire::Sender::open_for(port, &Envelope::open(&plans[0])?);
     let answering = start.elapsed();
     wait_for("listening on", 1);
-    let start_up = start.elapsed();
-    let start = Instant::now();
-    plans.iter().for_each(|plan| wire::send(port, plan));
-    wait_for("from \"ECLIPSE\": ", plans.len());
-    let (per_plan, start) = (start.elapsed() / plans.len() as u32, Instant::now());
+    let listening = start.elapsed();
+    wire::send(port, &plans[0]);
+    wait_for(ASSESSED, 1);
+    let (start_up, start) = (start.elapsed(), Instant::now());
+    plans[1..].iter().for_each(|plan| wire::send(port, plan));
+    wait_for(ASSESSED, plans.len());
+    let (per_plan, start) = (start.elapsed() / (plans.len() as u32 - 1), Instant::now());
     ensure!(install.run("qa daily").ok().contains("get the same predictions"));
     let daily_check = start.elapsed();
     ["qa status", "qa daily", "plans list --limit 50"].iter().for_each(|command| drop(install.run(command)));
     let status = fs::read_to_string(format!("/proc/{}/status", node.0.id()))?;
     let peak_kb: f64 =
         status.split("VmHWM:").nth(1).and_then(|rest| rest.split_whitespace().next()).unwrap_or_default().parse()?;
-    let [answering, start_up, per_plan, daily_check] =
-        [answering, start_up, per_plan, daily_check].map(|time| 1e3 * time.as_secs_f64());
-    Ok([answering, start_up, per_plan, daily_check, peak_kb / 1e3])
+    let [answering, listening, start_up, per_plan, daily_check] =
+        [answering, listening, start_up, per_plan, daily_check].map(|time| 1e3 * time.as_secs_f64());
+    Ok([answering, listening, start_up, per_plan, daily_check, peak_kb / 1e3])
 }

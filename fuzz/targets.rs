@@ -1,5 +1,7 @@
 //! What must hold for any bytes given to our parsers. Each target says whether the bytes were accepted.
 
+use std::io::{Cursor, Write};
+
 use psqa::{
     dicom::{
         dimse::Status,
@@ -19,8 +21,9 @@ pub fn named(name: &str) -> fn(&[u8]) -> bool {
         "messages" => messages,
         "plan" => plan,
         "table" => table,
+        "sheet" => sheet,
         "model" => model,
-        _ => panic!("the targets are messages, plan, table and model"),
+        _ => panic!("the targets are messages, plan, table, sheet and model"),
     }
 }
 
@@ -92,6 +95,28 @@ fn table(bytes: &[u8]) -> bool {
     }
     assert!(rates.iter().all(|rate| (0.0..=100.0).contains(rate)));
     !rates.is_empty()
+}
+
+/// Takes a sheet's XML, since a changed ZIP file would only fail its checksum. Style 1 is a date.
+fn sheet(xml: &[u8]) -> bool {
+    let relation = |kind: &str, target: &str| {
+        let kind = format!("http://schemas.openxmlformats.org/officeDocument/2006/relationships/{kind}");
+        format!(r#"<Relationships><Relationship Id="a" Type="{kind}" Target="{target}"/></Relationships>"#)
+    };
+    let mut book = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    for (name, content) in [
+        ("_rels/.rels", relation("officeDocument", "xl/workbook.xml").as_bytes()),
+        ("xl/_rels/workbook.xml.rels", relation("worksheet", "worksheets/sheet1.xml").as_bytes()),
+        ("xl/workbook.xml", br#"<workbook xmlns:r="http://schemas.openxmlformats.org/officeDocument/2006/relationships"><sheets><sheet name="QA" r:id="a"/></sheets></workbook>"#),
+        ("xl/styles.xml", br#"<styleSheet><cellXfs><xf numFmtId="0"/><xf numFmtId="22"/></cellXfs></styleSheet>"#),
+        ("xl/sharedStrings.xml", b"<sst><si><t>patient_id</t></si><si><t>date</t></si><si><t>gpr</t></si></sst>"),
+        ("xl/worksheets/sheet1.xml", xml),
+    ] {
+        let unpacked = zip::write::SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored);
+        book.start_file(name, unpacked).unwrap();
+        book.write_all(content).unwrap();
+    }
+    table(book.finish().unwrap().get_ref())
 }
 
 /// Takes the file's body, and gives it the right checksum.

@@ -139,9 +139,10 @@ fn reach(settings: &Settings) -> Result<Access, OpError> {
 
 /// Through the node if one is running; otherwise on the store, which is held only for this call.
 pub fn call<O: Op + Into<Request>>(settings: &Settings, op: O) -> Result<O::Reply, ControlError> {
-    if O::IF_NO_STORE != IfNoStore::Make && Installation::read(&settings.data_dir).map_err(OpError::from)?.is_none() {
+    if op.if_no_store() != IfNoStore::Make && Installation::read(&settings.data_dir).map_err(OpError::from)?.is_none() {
         let absent = StoreError::Absent(settings.data_dir.clone());
-        let Some(folder) = (O::IF_NO_STORE == IfNoStore::AsIfEmpty).then(tempfile::tempdir).and_then(Result::ok) else {
+        let Some(folder) = (op.if_no_store() == IfNoStore::AsIfEmpty).then(tempfile::tempdir).and_then(Result::ok)
+        else {
             return Err(OpError::from(absent).into());
         };
         error!("{absent}");

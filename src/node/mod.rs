@@ -86,10 +86,9 @@ impl Node {
         // No plan is cleared before the models have passed today's check.
         blocking(&ops, Ops::check_before_clearing).await.map_err(ControlError::from)?;
         let control = control::Server::start(ops.clone()).map_err(cannot_listen("the control socket".into()))?;
-        tasks.spawn(assess_queue(ops.clone(), stop.clone()));
+        tasks.spawn(assess_and_send(ops.clone(), stop.clone()));
         tasks.spawn(keep_routine(ops.clone(), stop.clone()));
         tasks.spawn(announce_alerts(ops.clone(), stop.clone()));
-        tasks.spawn(send_outboxes(ops.clone(), stop.clone()));
         tasks.spawn(follow_settings(ops.clone(), stop.clone()));
         if let Some(console) = console {
             info!("the console is at {}", console.url());
@@ -141,6 +140,20 @@ async fn blocking<T: Send + 'static>(
 async fn pause_after(error: OpError, doing: &str, stop: &Stop) {
     error!("cannot {doing}, and will try again: {error}");
     stop.unless_stopped(sleep(AFTER_ERROR)).await;
+}
+
+/// Ends as soon as either part does, unless the node is stopping.
+async fn assess_and_send(ops: Arc<Ops>, stop: Stop) {
+    while let Err(error) = blocking(&ops, Ops::check_records_if_clearing).await {
+        pause_after(error, "check the records", &stop).await;
+        if stop.is_requested() {
+            return;
+        }
+    }
+    let mut parts = JoinSet::new();
+    parts.spawn(assess_queue(ops.clone(), stop.clone()));
+    parts.spawn(send_outboxes(ops, stop.clone()));
+    while parts.join_next().await.is_some() && stop.is_requested() {}
 }
 
 async fn assess_queue(ops: Arc<Ops>, stop: Stop) {

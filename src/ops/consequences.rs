@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::{Ops, Result};
+use super::{OpError, Ops, Result, alerts};
 use crate::{
     digest::Digest,
     plan::PlanId,
-    store::{Change, MEASURED_KIN, ORDERS, PLANS, Signature, UNFOLLOWED},
+    store::{Change, MEASURED_KIN, ORDERS, PLANS, Report, Signature, StoreError, UNFOLLOWED},
     time::Moment,
 };
 
@@ -28,6 +28,22 @@ impl Ops {
         Ok(Kin { measured, order: orders.into_iter().max_by_key(|order| order.at) })
     }
 
+    /// One plan's damaged files must not leave the other plans' all-clears standing.
+    pub(super) fn correct_report_or_alert(&self, plan: PlanId, now: Moment) -> Result<Option<Report>> {
+        match self.correct_report(plan, now) {
+            Err(OpError::Store(StoreError::Damaged(how))) => {
+                let text = format!(
+                    "The report of plan {} may no longer hold, and cannot be replaced: {how}. Measure it, and send it again.",
+                    plan.short()
+                );
+                let mut change = self.store.change();
+                alerts::raise(&mut change, "report_in_doubt", plan, text, now)?;
+                self.commit(change).map(|()| None)
+            }
+            outcome => outcome,
+        }
+    }
+
     /// Draws the consequences that are due, also those that a crash cut short. Gives them in words.
     pub(super) fn follow_up(&self, now: Moment) -> Result<Vec<String>> {
         let due = self.store.entries(UNFOLLOWED, "").collect::<Result<Vec<_>, _>>()?;
@@ -39,7 +55,7 @@ impl Ops {
             concerned.extend(self.with_relatives(&record?)?);
         }
         for plan in concerned {
-            if let Some(report) = self.correct_report(plan, now)? {
+            if let Some(report) = self.correct_report_or_alert(plan, now)? {
                 consequences.push(format!("Plan {} has a new report: {}.", plan.short(), report.verdict.in_words()));
             }
         }

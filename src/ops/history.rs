@@ -34,7 +34,10 @@ pub enum Imported {
 
 impl Op for ImportPlans {
     type Reply = Vec<Imported>;
-    const IF_NO_STORE: IfNoStore = IfNoStore::Make;
+
+    fn if_no_store(&self) -> IfNoStore {
+        IfNoStore::Make
+    }
 
     fn run(self, ops: &Ops, now: Moment) -> Result<Self::Reply> {
         let signature = sign(&self.by, "", now)?;
@@ -103,7 +106,10 @@ pub struct Fetched {
 
 impl Op for FetchHistory {
     type Reply = Fetched;
-    const IF_NO_STORE: IfNoStore = IfNoStore::AsIfEmpty;
+
+    fn if_no_store(&self) -> IfNoStore {
+        IfNoStore::AsIfEmpty
+    }
 
     /// Metrics are computed afresh from the stored bytes, so that they follow today's formulas and limits.
     fn run(self, ops: &Ops, _: Moment) -> Result<Self::Reply> {

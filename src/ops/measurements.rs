@@ -115,7 +115,10 @@ pub struct Added {
 
 impl Op for AddMeasurements {
     type Reply = Added;
-    const IF_NO_STORE: IfNoStore = IfNoStore::AsIfEmpty;
+
+    fn if_no_store(&self) -> IfNoStore {
+        IfNoStore::AsIfEmpty
+    }
 
     fn run(self, ops: &Ops, now: Moment) -> Result<Self::Reply> {
         let signature = sign(&self.by, "", now)?;
@@ -209,7 +212,10 @@ pub struct MeasurementSummary {
 
 impl Op for ListMeasurements {
     type Reply = Vec<MeasurementSummary>;
-    const IF_NO_STORE: IfNoStore = IfNoStore::AsIfEmpty;
+
+    fn if_no_store(&self) -> IfNoStore {
+        IfNoStore::AsIfEmpty
+    }
 
     fn run(self, ops: &Ops, _: Moment) -> Result<Self::Reply> {
         let prefix =

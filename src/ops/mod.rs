@@ -70,7 +70,10 @@ pub enum IfNoStore {
 /// Something that a user can ask for, whether or not the node is running.
 pub trait Op: Serialize + DeserializeOwned {
     type Reply: Serialize + DeserializeOwned;
-    const IF_NO_STORE: IfNoStore = IfNoStore::Refuse;
+
+    fn if_no_store(&self) -> IfNoStore {
+        IfNoStore::Refuse
+    }
 
     fn run(self, ops: &Ops, now: Moment) -> Result<Self::Reply>;
 }
@@ -206,7 +209,10 @@ pub struct ListAudit;
 
 impl Op for ListAudit {
     type Reply = Vec<AuditEntry>;
-    const IF_NO_STORE: IfNoStore = IfNoStore::AsIfEmpty;
+
+    fn if_no_store(&self) -> IfNoStore {
+        IfNoStore::AsIfEmpty
+    }
 
     fn run(self, ops: &Ops, _: Moment) -> Result<Self::Reply> {
         Ok(ops.store.all(AUDIT, "")?)

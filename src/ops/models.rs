@@ -60,7 +60,10 @@ pub struct AddModel {
 
 impl Op for AddModel {
     type Reply = ModelId;
-    const IF_NO_STORE: IfNoStore = IfNoStore::Make;
+
+    fn if_no_store(&self) -> IfNoStore {
+        IfNoStore::Make
+    }
 
     fn run(self, ops: &Ops, now: Moment) -> Result<Self::Reply> {
         let signature = sign(&self.by, "", now)?;
@@ -101,7 +104,10 @@ pub struct ListModels;
 
 impl Op for ListModels {
     type Reply = Vec<ModelRecord>;
-    const IF_NO_STORE: IfNoStore = IfNoStore::AsIfEmpty;
+
+    fn if_no_store(&self) -> IfNoStore {
+        IfNoStore::AsIfEmpty
+    }
 
     fn run(self, ops: &Ops, _: Moment) -> Result<Self::Reply> {
         let mut records = ops.store.all(MODELS, "")?;

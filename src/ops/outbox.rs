@@ -159,7 +159,7 @@ impl Ops {
         for delivery in self.pending_deliveries()? {
             let latest = self.store.get(PLANS, delivery.plan)?.and_then(|mut record| record.reports.pop());
             if latest.is_some_and(|report| report.issue.uuid == delivery.report && report.verdict == Verdict::LowRisk) {
-                replaced += usize::from(self.correct_report(delivery.plan, now)?.is_some());
+                replaced += usize::from(self.correct_report_or_alert(delivery.plan, now)?.is_some());
             }
         }
         Ok(replaced)

@@ -165,7 +165,10 @@ pub struct ListPlans {
 impl Op for ListPlans {
     /// Oldest first.
     type Reply = Vec<PlanSummary>;
-    const IF_NO_STORE: IfNoStore = IfNoStore::AsIfEmpty;
+
+    fn if_no_store(&self) -> IfNoStore {
+        IfNoStore::AsIfEmpty
+    }
 
     fn run(self, ops: &Ops, _: Moment) -> Result<Self::Reply> {
         let (search, limit) = (self.search.unwrap_or_default().to_lowercase(), self.limit.unwrap_or(usize::MAX));
@@ -298,7 +301,10 @@ pub struct AssessFile(pub Blob);
 
 impl Op for AssessFile {
     type Reply = Assessment;
-    const IF_NO_STORE: IfNoStore = IfNoStore::AsIfEmpty;
+
+    fn if_no_store(&self) -> IfNoStore {
+        IfNoStore::AsIfEmpty
+    }
 
     fn run(self, ops: &Ops, now: Moment) -> Result<Self::Reply> {
         ops.assessment_of(&rtplan::read(&self.0.0), now)

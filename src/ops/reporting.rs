@@ -261,10 +261,10 @@ impl Ops {
         let mut change = self.store.change();
         let Some(record) = change.get(PLANS, plan)? else { return Ok(None) };
         let Some(report) = record.reports.last() else { return Ok(None) };
-        let blames_a_result = |reasons: &[Reason]| reasons.iter().any(Reason::is_a_result);
-        if self.is_superseded(&record)?
-            || (report.verdict != Verdict::LowRisk && !blames_a_result(&self.assessment_in(report)?.reasons))
-        {
+        // A damaged assessment is made anew.
+        let old = self.assessment_in(report).ok();
+        let may_blame_a_result = old.as_ref().is_none_or(|old| old.reasons.iter().any(Reason::is_a_result));
+        if self.is_superseded(&record)? || (report.verdict != Verdict::LowRisk && !may_blame_a_result) {
             return Ok(None);
         }
         let new = self.report_again(&mut change, &record, now)?;
@@ -272,7 +272,7 @@ impl Ops {
         if let Some(new) = new.as_ref().filter(|_| report.verdict == Verdict::LowRisk)
             && self.assessment_in(new)?.reasons.iter().any(|reason| reason.code == "measurement_failed")
         {
-            for opinion in self.assessment_in(report)?.charted_models() {
+            for opinion in old.iter().flat_map(Assessment::charted_models) {
                 alerts::missed_failure(&mut change, opinion.model, plan, now)?;
             }
         }

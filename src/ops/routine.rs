@@ -296,6 +296,14 @@ impl Ops {
         Ok([vec![text], suspended].concat())
     }
 
+    /// It is on opening that sled drops damaged records. Reading them all takes time, so only a live model calls for it.
+    pub fn check_records_if_clearing(&self, now: Moment) -> Result<()> {
+        if self.store.all(MODELS, "")?.iter().any(|record| record.state.stage == Stage::Live) {
+            self.check_records(now)?;
+        }
+        Ok(())
+    }
+
     /// The part of the daily check that a start-up needs: the charts move only with results, which are followed up.
     pub fn check_before_clearing(&self, now: Moment) -> Result<Checked> {
         let mut suspended = [self.suspend_overdue(now)?, self.follow_up(now)?].concat();

@@ -86,7 +86,10 @@ pub enum UserAction {
 
 impl Op for ChangeUser {
     type Reply = ();
-    const IF_NO_STORE: IfNoStore = IfNoStore::Make;
+
+    fn if_no_store(&self) -> IfNoStore {
+        if matches!(self.action, UserAction::Add { .. }) { IfNoStore::Make } else { IfNoStore::Refuse }
+    }
 
     fn run(self, ops: &Ops, now: Moment) -> Result<()> {
         let (signature, name) = (sign(&self.by, "", now)?, self.name.trim());
@@ -141,7 +144,10 @@ pub struct Account {
 
 impl Op for ListUsers {
     type Reply = Vec<Account>;
-    const IF_NO_STORE: IfNoStore = IfNoStore::AsIfEmpty;
+
+    fn if_no_store(&self) -> IfNoStore {
+        IfNoStore::AsIfEmpty
+    }
 
     fn run(self, ops: &Ops, _: Moment) -> Result<Self::Reply> {
         let account = |user: User| Account {

@@ -45,7 +45,8 @@ pub(super) struct Index {
     file: Handle,
     ledger: Mutex<Ledger>,
     witness: Mutex<File>,
-    synced_blobs: Mutex<HashSet<OsString>>,
+    /// Each with its length, since one may be met while it is still being written.
+    synced_blobs: Mutex<HashSet<(OsString, u64)>>,
     failure: OnceLock<String>,
 }
 
@@ -165,8 +166,9 @@ impl Index {
     /// sled puts a large page in a file of its own, which it never syncs.
     fn sync_blobs(&self) -> io::Result<()> {
         let (folder, mut synced) = (self.folder.join("blobs"), locked(&self.synced_blobs));
-        let present = fs::read_dir(&folder)?.map(|entry| Ok(entry?.file_name())).collect::<io::Result<HashSet<_>>>()?;
-        for name in present.difference(&synced) {
+        let with_length = |blob: fs::DirEntry| (blob.file_name(), blob.metadata().map_or(0, |own| own.len()));
+        let present = fs::read_dir(&folder)?.map(|blob| blob.map(with_length)).collect::<io::Result<HashSet<_>>>()?;
+        for (name, _) in present.difference(&synced) {
             match File::options().write(true).open(folder.join(name)) {
                 Err(error) if error.kind() == io::ErrorKind::NotFound => {}
                 blob => blob?.sync_data().and_then(|()| platform::sync_folder(&folder))?,

@@ -19,6 +19,8 @@ pub(super) fn from_format_1(store: &Store) -> Result<()> {
         {
             let order = Signature { by, at, why: detail };
             record.kin().try_for_each(|kin| change.put(ORDERS, kin, &order))?;
+            // An order did not yet reach the copies that were cleared before it.
+            change.push(UNFOLLOWED, &record.id)?;
         }
     }
     change.commit()

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use psqa::{dicom::rtplan, ops::routine::DailyCheck};
+use psqa::dicom::rtplan;
 use serde_json::json;
 
 use crate::support::{clinic::*, *};
@@ -75,15 +75,19 @@ fn a_data_directory_of_format_1_opens_whole() {
 
 #[test]
 fn a_record_that_the_index_lost_is_noticed_and_stops_all_clearing() {
-    let Clinic { install, ops, now, .. } = Clinic::live("");
+    let mut clinic = Clinic { now: psqa::clock::now() - chrono::TimeDelta::hours(1), ..Clinic::trained("") };
+    clinic.go_live(TRAINED.models[0]);
+    let plan = file(&clinic.new_plan(Some(psqa::simulate::Design::SIMPLE)));
+    let Clinic { install, ops, .. } = clinic;
     drop(ops);
     let index = eventually("the index", || sled::open(install.path("data/index")).ok());
     index.remove(index.scan_prefix("measurements/").keys().next().unwrap().unwrap()).and(index.flush()).unwrap();
     drop(index);
     install.run("verify").fails(1, "some records of the index are missing");
-    let clinic = Clinic { now, ..Clinic::open(install) };
-    assert!(!clinic.run(DailyCheck).unwrap().passed);
-    assert_eq!(clinic.state(TRAINED.models[0]), "suspended");
+    wire::send(install.serve().port, &plan);
+    let _node = install.serve();
+    assert!(codes(install.settled().last().unwrap()).contains(&"model_suspended"));
+    install.run("qa daily").fails(1, "restore it from a backup");
 }
 
 #[test]

@@ -178,6 +178,7 @@ fn a_missing_data_directory_is_never_called_sound() {
     for command in [
         "qa status",
         "qa daily",
+        "users remove somebody",
         "qa event --machine TrueBeam1 --by Physicist --why Repair",
         "verify",
         "backup all.tar",

@@ -518,3 +518,21 @@ fn no_order_of_commands_clears_a_plan_without_a_commissioned_live_model_in_scope
     outcome.unwrap();
     assert!(times_cleared.get() >= 10, "too few orders reached a live model to show anything");
 }
+
+#[test]
+fn damaged_files_of_one_plan_do_not_keep_failed_results_from_counting() {
+    let mut clinic = Clinic::live(NO_SAMPLE);
+    let plans = [(); 4].map(|()| clinic.new_plan(Some(Design::SIMPLE)));
+    let ids = plans.each_ref().map(|plan| clinic.send(plan).id);
+    let [lost, half_lost] = [0, 1].map(|index| clinic.show(&plans[index]).report.unwrap());
+    for object in [lost.object, lost.assessment, half_lost.assessment] {
+        std::fs::write(clinic.ops.store.objects.path(object), "damaged").unwrap();
+    }
+    let failed = plans.iter().map(|plan| Entry { gpr: 70.0, ..clinic.entries(plan, 0).remove(1) });
+    let said = clinic.enter(failed.collect()).consequences.concat();
+    assert!(said.contains(&format!("The report of plan {} may no longer hold", ids[0].short())), "{said}");
+    for plan in &plans[1..] {
+        assert_eq!(outcome(&clinic.show(plan).assessment.unwrap()).0, "measure");
+    }
+    clinic.ops.check_before_clearing(clinic.now).unwrap();
+}

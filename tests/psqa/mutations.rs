@@ -84,6 +84,13 @@ fn a_mutated_table_is_refused_or_has_possible_rates() {
 }
 
 #[test]
+fn a_mutated_sheet_is_refused_or_has_possible_rates() {
+    let header = r#"<c r="A1" t="s"><v>0</v></c><c r="B1" t="s"><v>1</v></c><c r="C1" t="s"><v>2</v></c><c r="D1" t="inlineStr"><is><t>mcs</t></is></c>"#;
+    let row = r#"<c r="A2"><v>7</v></c><c r="B2" s="1"><v>45325.73</v></c><c r="C2"><f>A2</f><v>98.5</v></c><c r="D2" t="n"><v>3e-1</v></c>"#;
+    check("sheet", vec![format!(r#"<worksheet><dimension ref="A1:D2"/><sheetData><row r="1">{header}</row><row r="2">{row}</row></sheetData></worksheet>"#).into()]);
+}
+
+#[test]
 fn mutated_fragments_give_back_what_was_sent_or_an_error() {
     let plan = short_plan();
     let object = Envelope::open(&plan).unwrap();

@@ -71,7 +71,7 @@ fn copy(from: &std::path::Path, to: &std::path::Path, link: bool) {
 }
 
 impl Clinic {
-    pub fn open(install: Install) -> Self {
+    fn open(install: Install) -> Self {
         let ops = psqa::control::take_store(&Settings::load(&install.path("psqa.toml")).unwrap()).unwrap();
         // Coarse arcs keep the tests quick.
         let site = Site { control_points: 46, ..Site::new(3) };
