@@ -56,8 +56,15 @@ fn stored_in_format(format: u32) -> Install {
 }
 
 #[test]
-fn a_data_directory_of_format_1_opens_whole() {
-    let install = stored_in_format(1);
+fn a_data_directory_of_each_format_opens_whole() {
+    let installs: Vec<Install> = (1..=psqa::store::FORMAT).map(stored_in_format).collect();
+    installs.iter().for_each(check_sample);
+    let ordered = installs[1].list("plans list").remove(36);
+    installs[1].run(&format!("plans reassess {}", id(&ordered))).ok();
+    assert!(ordered["signed_off"] == true && codes(&installs[1].list("plans list")[36]).contains(&"ordered"));
+}
+
+fn check_sample(install: &Install) {
     install.run("verify").ok();
     let [plans, measurements, models, users] =
         ["plans", "measurements", "models", "users"].map(|kind| install.list(&format!("{kind} list")));
