@@ -118,7 +118,7 @@ fn run_node(install: &Install, round: usize) -> Result<[f64; 6]> {
             std::thread::sleep(Duration::from_millis(1))
         }
     };
-    let site = Site::new(3);
+    let site = Site { control_points: 46, ..Site::new(3) };
     let plans: Vec<Vec<u8>> = (0..51)
         .map(|index| support::clinic::file(&site.plan(10_000 + 51 * round + index, clock::now().date_naive())))
         .collect();
@@ -138,7 +138,7 @@ fn run_node(install: &Install, round: usize) -> Result<[f64; 6]> {
     plans[1..].iter().for_each(|plan| wire::send(port, plan));
     wait_for(ASSESSED, plans.len());
     let (per_plan, start) = (start.elapsed() / (plans.len() as u32 - 1), Instant::now());
-    ensure!(install.run("qa daily").ok().contains("get the same predictions"));
+    ensure!(install.run("qa daily").out.contains("get the same predictions"));
     let daily_check = start.elapsed();
     ["qa status", "qa daily", "plans list --limit 50"].iter().for_each(|command| drop(install.run(command)));
     let status = fs::read_to_string(format!("/proc/{}/status", node.0.id()))?;
