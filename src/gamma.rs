@@ -4,6 +4,7 @@ use std::fmt;
 
 use chrono::NaiveDateTime;
 use serde::{Deserialize, Serialize};
+use unicode_normalization::UnicodeNormalization;
 
 use crate::{
     digest::{Digest, digest_id},
@@ -72,7 +73,9 @@ pub struct Measurement {
 
 /// What the spellings of one QA device share: "ArcCHECK", "Arc-Check" and "arc check®", but not "ArcCHECK+".
 pub fn device_key(name: &str) -> String {
-    name.to_lowercase().chars().filter(|&c| c.is_alphanumeric() || c == '+').collect()
+    let counts = |c: &char| c.is_alphanumeric() || *c == '+';
+    // Before decomposing too, or ™ would become letters.
+    name.chars().filter(counts).nfkd().flat_map(char::to_lowercase).filter(counts).collect()
 }
 
 impl Measurement {
@@ -261,6 +264,15 @@ impl From<Subject> for Option<i32> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_device_is_the_same_in_any_spelling() {
+        for name in ["ArcCHECK", "Arc-Check.", "arc check™", "ＡｒｃＣＨＥＣＫ", "Arcchéck", "Arcche\u{301}ck"]
+        {
+            assert_eq!(device_key(name), "arccheck");
+        }
+        assert_ne!(device_key("Delta4+"), device_key("Delta4"));
+    }
 
     #[test]
     fn a_criterion_is_read_as_people_type_it() {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::{
     assess::Clinic,
-    gamma::Subject,
+    gamma::{Subject, device_key},
     import::{DateOrder, Sheet},
     ops::measurements::{Added, Entered},
 };
@@ -29,8 +29,12 @@ impl ImportSummary {
                     let level = if own.subject == Subject::Plan { "whole plans" } else { "beams" };
                     let is_listed = clinic.criteria.iter().any(|listed| listed.criterion == own.criterion);
                     let unlisted = if is_listed { "" } else { " (not a criterion in the settings)" };
-                    let kind = format!("{level} on {} at {}{unlisted}", own.device, own.criterion.in_full());
-                    kinds.entry(kind.to_lowercase()).or_insert((kind, Vec::new())).1.push(own.gpr);
+                    let kind = |device: &str| format!("{level} on {device} at {}{unlisted}", own.criterion.in_full());
+                    kinds
+                        .entry(kind(&device_key(&own.device)))
+                        .or_insert((kind(&own.device), Vec::new()))
+                        .1
+                        .push(own.gpr);
                 }
                 Entered::AlreadyStored => known += 1,
                 Entered::Void(advice) => void.push(format!("line {} stays void: {advice}", sheet.entries[index].0)),
