@@ -86,7 +86,7 @@ fn main() -> Result<()> {
     }
     let installs = clinics.map(|(_, install)| install);
     let mut figures = [(); 2].map(|()| Vec::new());
-    for round in 0..6 {
+    for round in 0..16 {
         installs
             .iter()
             .zip(&mut figures)
