@@ -12,7 +12,7 @@ use rand::RngExt;
 
 use crate::{
     need,
-    support::{peers::*, *},
+    support::{disk::Disk, peers::*, *},
 };
 
 fn numbered_plan(number: usize) -> Vec<u8> {
@@ -41,13 +41,13 @@ fn send_until_killed(port: u16, next: &mut usize, accepted: &mut Vec<usize>) -> 
     })
 }
 
-#[test]
-fn after_kills_under_load_every_accepted_plan_has_exactly_one_report() {
+/// Kills the node again and again under load, while the PACS comes and goes.
+fn check_one_report_for_each_accepted_plan(install: &Install, after_each_kill: impl Fn()) {
     need!(tool("storescp"));
     let (port, inbox, mut random) = (free_port(), tempfile::tempdir().unwrap(), random::stream(1, "kills", 0));
     let start_pacs = || Pacs::start(port, &["+B", "-od", text(inbox.path())]).unwrap();
-    let (install, kills) =
-        (Install::new(&format!("{MACHINE}{}", destination("pacs", port))), from_environment("PSQA_KILLS", 12));
+    install.configure(&format!("{MACHINE}{}", destination("pacs", port)));
+    let kills = from_environment("PSQA_KILLS", 12);
     let (mut next, mut accepted, mut pacs) = (0, Vec::new(), None);
     for _ in 0..kills {
         let node = install.serve();
@@ -58,6 +58,7 @@ fn after_kills_under_load_every_accepted_plan_has_exactly_one_report() {
             std::thread::sleep(Duration::from_millis(random.random_range(5..120)));
             drop(node);
         });
+        after_each_kill();
     }
     let (_pacs, _node) = (pacs.unwrap_or_else(start_pacs), install.serve());
     let plans = install.settled();
@@ -78,6 +79,18 @@ fn after_kills_under_load_every_accepted_plan_has_exactly_one_report() {
         accepted.len(),
         plans.len()
     );
+}
+
+#[test]
+fn after_kills_under_load_every_accepted_plan_has_exactly_one_report() {
+    check_one_report_for_each_accepted_plan(&Install::empty(), || ());
+}
+
+#[test]
+fn after_power_cuts_under_load_every_accepted_plan_has_exactly_one_report() {
+    let install = Install::empty();
+    let disk = need!(Disk::mount(install.path("data")));
+    check_one_report_for_each_accepted_plan(&install, || disk.cut_power());
 }
 
 fn is_stored(port: u16, number: usize) -> bool {

@@ -2,6 +2,7 @@
 
 pub mod aria;
 pub mod clinic;
+pub mod disk;
 pub mod peers;
 pub mod web;
 pub mod wire;
