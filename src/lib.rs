@@ -16,6 +16,8 @@ pub mod plan;
 
 pub mod gamma;
 
+pub mod clinic;
+
 pub mod metrics;
 
 pub mod simulate;

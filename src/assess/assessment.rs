@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Clinic, Purpose};
 use crate::{
+    clinic::{Clinic, Purpose},
     gamma::{ActionLimit, Criterion, Subject, Threshold},
     metrics::GroupMetrics,
     model::ModelId,

@@ -1,7 +1,8 @@
 //! Asks one model about one plan.
 
-use super::{Basis, Candidate, Opinion, Prediction, Purpose, Reason, Role, Standing, explain};
+use super::{Basis, Candidate, Opinion, Prediction, Reason, Role, Standing, explain};
 use crate::{
+    clinic::Purpose,
     gamma::{Criterion, Subject, decimals_to_tell_apart},
     metrics::{catalogue, features},
     model::{Goal, Level, Model, ModelCard, ModelId, Unfamiliar, from_root},

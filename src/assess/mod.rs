@@ -1,17 +1,16 @@
 //! The verdict on one plan. Whatever is unknown means "measure".
 
 mod assessment;
-mod clinic;
 mod consult;
 mod explain;
 
 use std::{collections::BTreeMap, sync::Arc};
 
 pub use assessment::*;
-pub use clinic::*;
 use consult::{Advice, Consulted};
 
 use crate::{
+    clinic::{Clinic, Purpose},
     metrics::{self, GroupMetrics},
     model::{Model, ModelId},
     plan::{Declined, FractionGroup, Identity, Machine, OmittedBeam, Plan, Reading},
@@ -60,7 +59,7 @@ pub fn assess(reading: &Reading, basis: Basis, models: &Models, now: Moment) -> 
     Assessment {
         id: reading.id,
         identity: reading.identity.clone(),
-        machine: reading.machine_name().map(|name| machine_name(&basis.clinic, name).into()),
+        machine: reading.machine_name().map(|name| basis.clinic.machine_name(name).into()),
         planning_system: plan.map(|plan| plan.planning_system.clone()),
         simulated: basis.purpose != Purpose::Clinic || plan.is_some_and(Plan::is_simulated),
         verdict: match (outcome.advice.is_empty(), outcome.reasons.is_empty()) {
@@ -96,10 +95,6 @@ pub fn sentence(clause: &str) -> String {
     letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).chain(['.']).collect()
 }
 
-pub fn machine_name<'a>(clinic: &'a Clinic, in_plan: &'a str) -> &'a str {
-    clinic.machine(in_plan).map_or(in_plan, |machine| &machine.name)
-}
-
 /// The plan's one fraction group and one machine, or why no model may speak for it or learn from it.
 pub fn single_course<'a>(
     identity: &Identity,
@@ -112,7 +107,7 @@ pub fn single_course<'a>(
             "The plan has several fraction groups. Each has its metrics, but there is no prediction.",
         ));
     };
-    let mut names = group.beams.iter().map(|beam| machine_name(clinic, &beam.machine_name));
+    let mut names = group.beams.iter().map(|beam| clinic.machine_name(&beam.machine_name));
     let name = names.next().unwrap_or_default();
     if names.any(|other| other != name) {
         Err(Reason::new("several_machines", "The plan's beams are on different machines."))

@@ -12,7 +12,7 @@ use super::{
     output::{self, Format, Listing, remark, say},
 };
 use crate::{
-    assess::Clinic,
+    clinic::Clinic,
     dicom::rtplan,
     metrics::{self, GroupMetrics, MetricValues, catalogue},
     plan::{Beam, ProfileName},

@@ -18,6 +18,7 @@ use crate::{
     ops::{
         Blob,
         history::{ImportPlans, Imported},
+        outbox::Resend,
         plans::*,
         rendering,
         review::ReviewPlan,

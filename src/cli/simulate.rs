@@ -17,7 +17,7 @@ use super::{
     output::{self, say},
 };
 use crate::{
-    assess::Purpose,
+    clinic::Purpose,
     clock,
     dicom::rtplan,
     gamma::{Criterion, Subject},

@@ -8,7 +8,7 @@ use super::{
     output::{self, remark, say},
 };
 use crate::{
-    assess::{Clinic, Purpose},
+    clinic::{Clinic, Purpose},
     control,
     gamma::{ActionLimit, Tolerance, device_key},
     model::{FrozenMachine, Goal, Kind, Level, Recipe},

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::{
-    assess::Clinic,
+    clinic::Clinic,
     gamma::{Subject, device_key},
     import::{DateOrder, Sheet},
     ops::measurements::{Added, Entered},

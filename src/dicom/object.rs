@@ -83,6 +83,10 @@ impl Attributes {
         self
     }
 
+    pub fn items_if_any(self, tag: Tag, items: Vec<Attributes>) -> Self {
+        if items.is_empty() { self } else { self.items(tag, items) }
+    }
+
     pub fn to_data_set(&self, transfer_syntax: &str) -> Result<Vec<u8>, EncodeError> {
         let syntax = TransferSyntaxRegistry
             .get(transfer_syntax)

@@ -6,7 +6,7 @@ use chrono::{Days, NaiveDate};
 
 use super::Entry;
 use crate::{
-    assess::{Clinic, machine_name},
+    clinic::Clinic,
     gamma::{Criterion, Measurement, Subject},
     plan::PlanId,
 };
@@ -140,7 +140,7 @@ impl<'a> Matcher<'a> {
     }
 
     fn criterion(&self, plan: &KnownPlan, entry: &Entry) -> Result<Criterion, String> {
-        let own = self.clinic.criteria_for(machine_name(self.clinic, &plan.machine)).map(|own| own.criterion);
+        let own = self.clinic.criteria_for(self.clinic.machine_name(&plan.machine)).map(|own| own.criterion);
         let fitting: Vec<Criterion> = own
             .filter(|own| {
                 own.tolerance == entry.tolerance && entry.normalisation.is_none_or(|stated| stated == own.normalisation)

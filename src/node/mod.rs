@@ -1,6 +1,7 @@
 //! Starts, supervises and stops the node's tasks: listener, assessor, senders, routine checks, console.
 
 mod reception;
+mod routine;
 
 use std::{
     collections::HashSet,
@@ -17,7 +18,7 @@ use crate::{
     control::{self, ControlError},
     deliver::{Courier, Outcome},
     net::scp,
-    ops::{self, Op, OpError, Ops, intake::BURST_GAP, routine::DailyCheck},
+    ops::{self, OpError, Ops, intake::BURST_GAP},
     settings::{Destination, Settings},
     stop::{Running, Stop},
     store::StoreError,
@@ -26,12 +27,11 @@ use crate::{
     web::Console,
 };
 use reception::Reception;
+use routine::{follow_settings, keep_routine};
 
 const FIRST_BACK_OFF: Duration = Duration::from_millis(500);
 const LONGEST_BACK_OFF: Duration = Duration::from_secs(15);
 const AFTER_ERROR: Duration = Duration::from_secs(5);
-const HOUSEKEEPING_INTERVAL: Duration = Duration::from_secs(30);
-const SETTINGS_INTERVAL: Duration = Duration::from_secs(1);
 const SOUNDNESS_INTERVAL: Duration = Duration::from_millis(250);
 const STOPPING_TIME: Duration = Duration::from_secs(15);
 
@@ -170,24 +170,6 @@ async fn assess_queue(ops: Arc<Ops>, stop: Stop) {
     }
 }
 
-/// Waits until the file has stopped changing, so that half of a saved file is never taken for all of it.
-async fn follow_settings(ops: Arc<Ops>, stop: Stop) {
-    let mut seen = None;
-    while stop.unless_stopped(sleep(SETTINGS_INTERVAL)).await.is_some() {
-        let look = move |ops: &Ops, now| {
-            let file = Some(ops.settings_file_digest());
-            if file == seen {
-                ops.reload_settings(now)?;
-            }
-            Ok(file)
-        };
-        match blocking(&ops, look).await {
-            Ok(file) => seen = file,
-            Err(error) => error!("cannot reload the settings: {error}"),
-        }
-    }
-}
-
 /// One sender for each destination in the settings. A sender ends when its settings change, and a new one follows.
 async fn send_outboxes(ops: Arc<Ops>, stop: Stop) {
     let (mut senders, mut served, mut changes) = (JoinSet::new(), HashSet::new(), ops.changes());
@@ -250,23 +232,6 @@ async fn send_next(ops: &Arc<Ops>, destination: &str, courier: &mut Courier) -> 
     };
     let outcome = courier.deliver(&parcel).await;
     blocking(ops, move |ops, now| ops.record_outcome(&parcel.key, outcome.clone(), now).map(|()| Some(outcome))).await
-}
-
-async fn keep_routine(ops: Arc<Ops>, stop: Stop) {
-    let mut checked_on = clock::now().date_naive();
-    while !stop.is_requested() {
-        let round = move |ops: &Ops, now: Moment| {
-            if now.date_naive() != checked_on {
-                DailyCheck.run(ops, now)?;
-            }
-            ops.keep_house(now).map(|()| now.date_naive())
-        };
-        match blocking(&ops, round).await {
-            Ok(today) => checked_on = today,
-            Err(error) => error!("cannot do the routine checks, and will try again: {error}"),
-        }
-        stop.unless_stopped(sleep(HOUSEKEEPING_INTERVAL)).await;
-    }
 }
 
 async fn announce_alerts(ops: Arc<Ops>, stop: Stop) {

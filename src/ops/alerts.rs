@@ -1,14 +1,9 @@
 //! Alerts stay until someone acknowledges them by name.
 
-use std::{
-    fmt::Display,
-    process::{Command, Stdio},
-    time::{Duration, Instant},
-};
+use std::fmt::Display;
 
-use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
-use tracing::{error, warn};
+use tracing::warn;
 
 use super::{Op, Ops, Result, audit, refused, sign};
 use crate::{
@@ -18,8 +13,6 @@ use crate::{
     store::{ALERTS, Alert, Change, StoreError, UNANNOUNCED},
     time::{Moment, to_the_minute},
 };
-
-const COMMAND_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Gives the text back, unless this `cause` has raised its alert before.
 pub(super) fn raise(
@@ -55,26 +48,7 @@ impl Ops {
         self.check_disk(now)?;
         self.follow_up(now)?;
         self.suspend_overdue(now)?;
-        let patience = TimeDelta::minutes(self.settings().alerts.stuck_delivery_minutes.into());
-        let mut change = self.store.change();
-        for waiting in self.pending_deliveries()?.chunk_by(|a, b| a.destination == b.destination) {
-            let oldest = &waiting[0];
-            if now - oldest.queued_at >= patience {
-                let cause = match self.settings().destination(&oldest.destination) {
-                    None => "it is no longer in the settings",
-                    Some(_) if oldest.attempts == 0 => "the node has not tried yet",
-                    Some(_) => &oldest.detail,
-                };
-                let text = format!(
-                    "Reports for {} have been waiting since {} ({} of them): {cause}.",
-                    oldest.destination,
-                    to_the_minute(oldest.queued_at),
-                    waiting.len()
-                );
-                raise(&mut change, "delivery_stuck", &oldest.outbox_key, text, now)?;
-            }
-        }
-        self.commit(change)
+        self.alert_on_stuck_deliveries(now)
     }
 
     pub(super) fn check_disk(&self, now: Moment) -> Result<()> {
@@ -108,53 +82,12 @@ impl Ops {
         self.commit(change)
     }
 
-    /// Runs the settings' command once for each new alert.
-    pub fn announce_alerts(&self) -> Result<()> {
-        while let Some((key, alert)) = self.store.entries(UNANNOUNCED, "").next().transpose()? {
-            // Otherwise it would be announced again and again.
-            self.store.check_writable()?;
-            self.announce(&alert.kind, &alert.text);
-            let mut change = self.store.change();
-            change.remove(UNANNOUNCED, key);
-            change.commit()?;
-        }
-        Ok(())
-    }
-
-    /// For when the store itself is the trouble.
-    pub fn announce_unstored(&self, kind: &str, text: &str) {
-        warn!("alert: {text}");
-        self.announce(kind, text);
-    }
-
-    fn announce(&self, kind: &str, text: &str) {
-        if let Some((program, arguments)) = self.settings().alerts.command.split_first()
-            && let Err(problem) =
-                run(Command::new(program).args(arguments).env("PSQA_ALERT_KIND", kind).env("PSQA_ALERT_TEXT", text))
-        {
-            error!("the alert command {program:?} failed: {problem}");
-        }
-    }
-
     pub fn open_alerts(&self) -> Result<Vec<Alert>> {
         let mut alerts: Vec<Alert> =
             self.store.all(ALERTS, "")?.into_iter().filter(|alert| alert.acknowledged.is_none()).collect();
         alerts.sort_by_key(|alert| alert.at);
         Ok(alerts)
     }
-}
-
-fn run(command: &mut Command) -> std::io::Result<()> {
-    let mut child = command.stdin(Stdio::null()).stdout(Stdio::null()).spawn()?;
-    let started = Instant::now();
-    while started.elapsed() < COMMAND_TIMEOUT {
-        match child.try_wait()? {
-            Some(status) if status.success() => return Ok(()),
-            Some(status) => return Err(std::io::Error::other(status.to_string())),
-            None => std::thread::sleep(Duration::from_millis(20)),
-        }
-    }
-    child.kill().and_then(|()| child.wait()).and(Err(std::io::ErrorKind::TimedOut.into()))
 }
 
 #[derive(Serialize, Deserialize)]

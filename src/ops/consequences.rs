@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 
 use super::{OpError, Ops, Result, alerts};
 use crate::{
+    assess::{Assessment, Verdict},
     digest::Digest,
     plan::PlanId,
-    store::{Change, MEASURED_KIN, ORDERS, PLANS, Report, Signature, StoreError, UNFOLLOWED},
+    store::{Change, MEASURED_KIN, MODELS, ORDERS, PLANS, Report, Signature, StoreError, UNFOLLOWED},
     time::Moment,
 };
 
@@ -67,5 +68,46 @@ impl Ops {
         due.into_iter().for_each(|(key, _)| change.remove(UNFOLLOWED, key));
         self.commit(change)?;
         Ok(consequences)
+    }
+}
+
+impl Ops {
+    pub(super) fn still_clears(&self, assessment: &Assessment, now: Moment) -> Result<bool> {
+        let settings = self.settings();
+        for opinion in assessment.charted_models() {
+            if !self
+                .store
+                .get(MODELS, opinion.model)?
+                .is_some_and(|record| record.state.may_clear(now, settings.monthly_grace_days))
+            {
+                return Ok(false);
+            }
+        }
+        // New rules, limits, results or orders call for a full look.
+        let Some(record) = self.store.get(PLANS, assessment.id)? else { return Ok(false) };
+        let kin = self.kin(&self.store.change(), record.id, record.lineage, record.likeness)?;
+        if settings.clinic != assessment.basis.clinic
+            || self.rates([record.id])? != assessment.basis.measured
+            || self.rates(kin.measured)? != assessment.basis.related_measured
+            || kin.order.is_some()
+        {
+            return Ok(self
+                .assessment_of(&crate::dicom::rtplan::read(&self.store.objects.get(record.object)?), now)?
+                .verdict
+                == Verdict::LowRisk);
+        }
+        Ok(true)
+    }
+
+    /// After a model lost its right to clear plans. Gives how many reports were replaced.
+    pub(super) fn replace_undelivered_clearances(&self, now: Moment) -> Result<usize> {
+        let mut replaced = 0;
+        for delivery in self.pending_deliveries()? {
+            let latest = self.store.get(PLANS, delivery.plan)?.and_then(|mut record| record.reports.pop());
+            if latest.is_some_and(|report| report.issue.uuid == delivery.report && report.verdict == Verdict::LowRisk) {
+                replaced += usize::from(self.correct_report_or_alert(delivery.plan, now)?.is_some());
+            }
+        }
+        Ok(replaced)
     }
 }

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Blob, IfNoStore, Op, Ops, Result, audit, refused, reporting::Arrival, sign, worklist::put_plan};
 use crate::{
-    assess::{self, Clinic, Purpose},
+    assess::{self},
+    clinic::{Clinic, Purpose},
     dicom::rtplan,
     digest::Digest,
     metrics,

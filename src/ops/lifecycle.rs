@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Op, Ops, Result, audit, models::SIMULATED_ELSEWHERE, refused, routine::Watch, sign};
 use crate::{
-    assess::Purpose,
+    clinic::Purpose,
     commission::Commissioning,
     model::{Approval, Cause, ModelCard, Stage, Validation},
     monitor::{self, END_TO_END_POINTS, LARGEST_SHIFT, Observed, REFERENCE_PLANS},

@@ -11,6 +11,7 @@ pub mod measurements;
 pub mod models;
 pub mod outbox;
 pub mod plans;
+mod reloading;
 pub mod rendering;
 mod reporting;
 pub mod review;
@@ -29,7 +30,8 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use tokio::sync::watch;
 
 use crate::{
-    assess::{Models, Purpose},
+    assess::Models,
+    clinic::Purpose,
     digest::Digest,
     settings::Settings,
     store::{AUDIT, AUDIT_KEYS, AuditEntry, Change, Signature, Store, StoreError, Table},

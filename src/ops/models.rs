@@ -7,7 +7,8 @@ use tracing::error;
 
 use super::{Blob, IfNoStore, Op, Ops, Result, audit, refused, sign};
 use crate::{
-    assess::{Basis, Models, Purpose},
+    assess::{Basis, Models},
+    clinic::Purpose,
     digest::Digest,
     model::{Model, ModelCard, ModelId, ModelState},
     store::{AuditEntry, MODELS, ModelRecord},

@@ -82,7 +82,7 @@ impl Ops {
             self.store.objects.get_json(report.assessment).unwrap_or_else(damaged)
         };
         let (settings, rates) = (self.settings(), self.rates([record.id])?);
-        let machine = record.machine.as_ref().map(|name| assess::machine_name(&settings.clinic, name));
+        let machine = record.machine.as_ref().map(|name| settings.clinic.machine_name(name));
         let limit = |criterion| settings.clinic.limit_to_judge(machine?, criterion);
         let finding = report.map(finding).unwrap_or_default();
         let mut in_doubt = false;
@@ -308,44 +308,6 @@ impl Op for AssessFile {
 
     fn run(self, ops: &Ops, now: Moment) -> Result<Self::Reply> {
         ops.assessment_of(&rtplan::read(&self.0.0), now)
-    }
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Resend {
-    pub id: String,
-    /// All that want it, if none is named.
-    pub destination: Option<String>,
-    pub by: String,
-}
-
-impl Op for Resend {
-    type Reply = PlanSummary;
-
-    fn run(self, ops: &Ops, now: Moment) -> Result<Self::Reply> {
-        let signature = sign(&self.by, "", now)?;
-        let mut change = ops.store.change();
-        let (record, report) = ops.current_plan(&self.id)?;
-        let assessment = ops.assessment_in(&report)?;
-        if !assessment.identity.has_readable_patient_id() {
-            return Err(refused(
-                "this plan has no readable patient id, so its report could be misfiled. Correct the id and send the plan again",
-            ));
-        }
-        let went_to: Vec<String> =
-            ops.deliveries_of(record.id, &report)?.into_iter().map(|delivery| delivery.destination).collect();
-        let gets_it = |destination: &crate::settings::Destination| match &self.destination {
-            Some(name) => destination.name == *name,
-            None => {
-                went_to.contains(&destination.name) || destination.wants(assessment.machine.as_deref(), report.verdict)
-            }
-        };
-        if ops.address(&mut change, &assessment, &report, gets_it, now)? == 0 {
-            return Err(refused("no such destination takes this report; see [[destinations]] in the settings"));
-        }
-        audit(&mut change, &signature, "resent", record.id, self.destination.unwrap_or_default())?;
-        ops.commit(change)?;
-        ops.summary(&record, Some(&report))
     }
 }
 

@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 
 use uuid::Uuid;
 
-use super::{Ops, Result, alerts, consequences::Kin, worklist::put_plan};
+use super::{Ops, Result, alerts, consequences::Kin, outbox::Succession, worklist::put_plan};
 use crate::{
-    assess::{self, Assessment, Basis, Purpose, Reason, Role, Standing, Verdict},
+    assess::{self, Assessment, Basis, Reason, Role, Standing, Verdict},
+    clinic::Purpose,
     dicom::{object::derived_uid, rtplan},
     digest::Digest,
     gamma::Criterion,
@@ -14,7 +15,6 @@ use crate::{
     monitor::{Frozen, Selection},
     plan::{Declined, PlanId, Reading},
     report::Issue,
-    settings::Destination,
     store::*,
     time::Moment,
 };
@@ -81,7 +81,7 @@ impl Ops {
             };
             Standing { model: record.id, role, added_systems: record.state.added_systems }
         };
-        let machine = assess::machine_name(&settings.clinic, reading.machine_name().unwrap_or_default());
+        let machine = settings.clinic.machine_name(reading.machine_name().unwrap_or_default());
         let concerns = |record: &ModelRecord| {
             record.state.is_predicting()
                 && (record.scope.machine(machine).is_some() || self.store.installation.purpose == Purpose::Demo)
@@ -129,33 +129,21 @@ impl Ops {
         {
             return Ok(None);
         }
-        let (mut predecessors, mut went_to) = (Vec::new(), BTreeSet::new());
+        let mut succession = Succession::default();
         if let Some((plan, previous)) = previous {
-            let deliveries = self.deliveries_of(plan, previous)?;
-            went_to = deliveries.iter().map(|delivery| delivery.destination.clone()).collect();
-            predecessors.push(previous.issue.clone());
-            // A destination that never got the previous report still holds the one before it.
-            if deliveries.iter().any(|delivery| delivery.state != DeliveryState::Delivered) {
-                predecessors.extend(previous.predecessors.iter().cloned());
-            }
-            if previous.verdict == Verdict::LowRisk {
-                deliveries.into_iter().try_for_each(|delivery| withdraw(change, delivery, now))?;
-            }
+            self.supersede(change, plan, previous, &mut succession, now)?;
         }
         let own_study = || derived_uid(self.store.installation.device, &format!("study {}", record.lineage));
         let study_instance_uid =
             Some(reading.identity.study_instance_uid.clone()).filter(|uid| !uid.is_empty()).unwrap_or_else(own_study);
         let report = Report {
             issue: Issue { uuid: Uuid::new_v4(), at: now, study_instance_uid },
-            predecessors,
+            predecessors: succession.predecessors.clone(),
             verdict: assessment.verdict,
             assessment: self.store.objects.put_json(&assessment)?,
             object: arrival.object,
         };
-        let gets_it = |destination: &Destination| {
-            went_to.contains(&destination.name) || destination.wants(assessment.machine.as_deref(), report.verdict)
-        };
-        self.address(change, &assessment, &report, gets_it, now)?;
+        self.queue_new_report(change, &assessment, &report, &succession, now)?;
         if assessment.basis.measured.is_empty() {
             record.selection = Selection::of(&assessment);
         }
@@ -182,55 +170,6 @@ impl Ops {
             }
         }
         Ok(())
-    }
-
-    /// Queues the report for each destination that gets it, and gives their number.
-    pub(super) fn address(
-        &self,
-        change: &mut Change,
-        assessment: &Assessment,
-        report: &Report,
-        gets_it: impl Fn(&Destination) -> bool,
-        now: Moment,
-    ) -> Result<usize> {
-        if !assessment.identity.has_readable_patient_id() {
-            return Ok(0);
-        }
-        let settings = self.settings();
-        let destinations: Vec<&Destination> =
-            settings.destinations.iter().filter(|destination| gets_it(destination)).collect();
-        for (destination, &format) in destinations
-            .iter()
-            .flat_map(|destination| destination.formats.iter().map(move |format| (destination, format)))
-        {
-            let mut delivery = Delivery {
-                plan: assessment.id,
-                report: report.issue.uuid,
-                destination: destination.name.clone(),
-                format,
-                state: DeliveryState::Pending,
-                detail: String::new(),
-                attempts: 0,
-                queued_at: now,
-                finished_at: None,
-                object: None,
-                form: Form::of(format, &destination.route),
-                withdrawn: false,
-                outbox_key: format!("{}/{}", destination.name, self.store.next_key()?),
-            };
-            match change.get(DELIVERIES, delivery.key())? {
-                Some(earlier) if earlier.state == DeliveryState::Pending => continue,
-                Some(earlier) if earlier.form.fits(&destination.route) => {
-                    delivery =
-                        Delivery { object: earlier.object, form: earlier.form, attempts: earlier.attempts, ..delivery };
-                }
-                _ => {}
-            }
-            change.remove(FAILED, delivery.key());
-            change.put(OUTBOX, &delivery.outbox_key, &delivery.key())?;
-            change.put(DELIVERIES, delivery.key(), &delivery)?;
-        }
-        Ok(destinations.len())
     }
 
     /// Assesses a reported plan again from its stored bytes. The caller has checked that it is current.
@@ -283,23 +222,4 @@ impl Ops {
     pub(super) fn assessment_in(&self, report: &Report) -> Result<Assessment> {
         Ok(self.store.objects.get_json(report.assessment)?)
     }
-
-    pub(super) fn deliveries_of(&self, plan: PlanId, report: &Report) -> Result<Vec<Delivery>> {
-        Ok(self.store.all(DELIVERIES, format!("{plan}/{}/", report.issue.uuid))?)
-    }
-}
-
-/// An all-clear that no longer holds must not go out, even if its correction would follow.
-fn withdraw(change: &mut Change, delivery: Delivery, now: Moment) -> Result<()> {
-    if delivery.state == DeliveryState::Delivered {
-        return Ok(());
-    }
-    change.remove(OUTBOX, &delivery.outbox_key);
-    change.remove(FAILED, delivery.key());
-    let detail = "withdrawn: it was superseded before it went out".into();
-    Ok(change.put(
-        DELIVERIES,
-        delivery.key(),
-        &Delivery { state: DeliveryState::Failed, withdrawn: true, detail, finished_at: Some(now), ..delivery.clone() },
-    )?)
 }

@@ -24,6 +24,7 @@ pub fn beam(mu: f64, boundaries: &[&[f64]], control_points: Vec<ControlPoint>) -
         fluence_mode: String::new(),
         dose_rate_mu_per_min: None,
         has_modifier: false,
+        setup: BeamSetup::default(),
         rotation: Rotation::None,
         leaf_axis: Axis::X,
         layers: boundaries.iter().map(|b| Layer { boundaries_mm: b.to_vec() }).collect(),

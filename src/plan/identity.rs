@@ -35,6 +35,9 @@ pub struct Identity {
     pub plan_date: Option<NaiveDate>,
     /// A copy of a clinical plan, made for measuring it.
     pub verification: bool,
+    /// The SOP Instance UIDs of the plans that a verification plan refers to.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub verified_plans: Vec<String>,
 }
 
 impl Identity {

@@ -3,6 +3,7 @@
 mod declined;
 mod identity;
 mod machine;
+mod setup;
 mod technique;
 
 use std::sync::Arc;
@@ -12,6 +13,7 @@ use serde::{Deserialize, Serialize};
 pub use declined::{BeamFault, Declined};
 pub use identity::{Identity, PlanId, Reading};
 pub use machine::{Machine, Profile, ProfileName};
+pub use setup::{BeamSetup, NeverCleared, PlanSetup, SetupTrait};
 pub use technique::{BeamKind, Technique};
 
 /// Lengths and angles closer than this are equal.
@@ -25,6 +27,7 @@ pub struct Plan {
     pub planning_system: PlanningSystem,
     pub groups: Vec<FractionGroup>,
     pub omitted: Vec<OmittedBeam>,
+    pub setup: PlanSetup,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -69,6 +72,7 @@ pub struct Beam {
     pub dose_rate_mu_per_min: Option<f64>,
     /// A wedge, block, compensator or applicator, none of which the metrics see.
     pub has_modifier: bool,
+    pub setup: BeamSetup,
     pub rotation: Rotation,
     pub leaf_axis: Axis,
     pub layers: Vec<Layer>,

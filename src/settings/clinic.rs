@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::repeated;
 use crate::{
-    assess::{Clinic, ClinicCriterion, Rule},
+    clinic::{Clinic, ClinicCriterion, Rule},
     gamma::{ActionLimit, Criterion, Normalisation, Tolerance},
     plan::{Machine, ProfileName},
 };

@@ -11,11 +11,7 @@ use reqwest::Url;
 use serde::{Deserialize, Serialize};
 
 use super::{AeTitle, Peer, known_machines};
-use crate::{
-    assess::{Clinic, Verdict},
-    report::file_name::NameTemplate,
-    tls::TlsFiles,
-};
+use crate::{assess::Verdict, clinic::Clinic, report::file_name::NameTemplate, tls::TlsFiles};
 
 const ARIA_TIMEOUT_S: u16 = 30;
 

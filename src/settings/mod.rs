@@ -14,7 +14,7 @@ use config::{Config, Environment, File, FileFormat};
 use serde::Deserialize;
 
 use crate::{
-    assess::{Clinic, Rule},
+    clinic::{Clinic, Rule},
     tls::TlsFiles,
 };
 pub use clinic::known_machines;

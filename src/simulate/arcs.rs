@@ -6,7 +6,7 @@ use rand::RngExt;
 
 use super::Site;
 use crate::{
-    plan::{Axis, Beam, ControlPoint, Layer, ProfileName, Rotation},
+    plan::{Axis, Beam, BeamSetup, ControlPoint, Layer, ProfileName, Rotation},
     random::{Random, normal},
 };
 
@@ -148,6 +148,7 @@ fn arc(site: &Site, design: &Design, number: i32, dose_share: f64, random: &mut 
         fluence_mode: String::new(),
         dose_rate_mu_per_min: Some(limits.dose_rate_mu_per_min),
         has_modifier: false,
+        setup: BeamSetup::default(),
         rotation: if number == 1 { Rotation::Clockwise } else { Rotation::CounterClockwise },
         leaf_axis: Axis::X,
         layers: vec![layer],

@@ -12,7 +12,7 @@ use rand::RngExt;
 
 use crate::{
     gamma::{Criterion, Subject},
-    plan::{FractionGroup, Identity, Plan, PlanningSystem, ProfileName, SIMULATOR},
+    plan::{FractionGroup, Identity, Plan, PlanSetup, PlanningSystem, ProfileName, SIMULATOR},
     random,
 };
 pub use arcs::Design;
@@ -103,6 +103,7 @@ impl Site {
             planning_system: PlanningSystem { name: SIMULATOR.into(), major_version: Some(self.planning_version) },
             groups: vec![FractionGroup { number: 1, dose_per_fraction_gy: Some(design.dose_per_fraction_gy), beams }],
             omitted: Vec::new(),
+            setup: PlanSetup::default(),
         };
         let mut uid = || format!("2.25.{}", uuid::Builder::from_random_bytes(random.random()).as_uuid().as_u128());
         let identity = Identity {

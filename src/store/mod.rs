@@ -16,7 +16,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use crate::{assess::Purpose, digest::Digest, platform};
+use crate::{clinic::Purpose, digest::Digest, platform};
 use index::Index;
 pub use objects::{Objects, write_durably};
 pub use records::*;

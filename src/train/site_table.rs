@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::History;
 use crate::{
-    assess::Clinic,
+    clinic::Clinic,
     gamma::{Criterion, device_key},
     metrics::{catalogue, features},
     model::{Level, Row},

@@ -5,7 +5,8 @@ use maud::{DOCTYPE, Markup, html};
 
 use super::visit::{Answer, FORM_TOKEN, Visit};
 use crate::{
-    assess::{Purpose, Verdict},
+    assess::Verdict,
+    clinic::Purpose,
     plan::PlanId,
     report::{DEVICE_NOTICE, SIMULATED},
     store::Role,

@@ -204,7 +204,7 @@ fn a_missing_data_directory_is_never_called_sound() {
 #[test]
 fn a_plan_that_comes_while_the_store_is_being_opened_waits_for_it() {
     let (install, port, file) = (Install::new(MACHINE), free_port(), numbered_plan(1));
-    let held = psqa::store::Store::open(&install.path("data"), psqa::assess::Purpose::Clinic).unwrap();
+    let held = psqa::store::Store::open(&install.path("data"), psqa::clinic::Purpose::Clinic).unwrap();
     let mut serve = psqa(["serve"]);
     let _node = Process::start(
         serve.current_dir(install.0.path()).env("PSQA__NODE__LISTEN", format!("127.0.0.1:{port}")),

@@ -7,7 +7,10 @@ use psqa::{
     deliver,
     import::Entry,
     model::{FrozenMachine, Kind, Model},
-    ops::{Blob, lifecycle::*, measurements::*, models::*, plans::*, review::ReviewPlan, routine::*, status::QaStatus},
+    ops::{
+        Blob, lifecycle::*, measurements::*, models::*, outbox::Resend, plans::*, review::ReviewPlan, routine::*,
+        status::QaStatus,
+    },
     simulate::{Design, SimulatedPlan},
 };
 

@@ -206,7 +206,7 @@ fn a_plan_that_keeps_killing_the_node_is_set_aside_and_reported() {
     use psqa::store::{JOBS, Job};
     let (port, received) = scripted_pacs(SR, vec![]);
     let install = Install::new(&destination("pacs", port));
-    let store = psqa::store::Store::open(&install.path("data"), psqa::assess::Purpose::Clinic).unwrap();
+    let store = psqa::store::Store::open(&install.path("data"), psqa::clinic::Purpose::Clinic).unwrap();
     let mut change = store.change();
     change
         .push(

@@ -19,7 +19,7 @@ use super::{
     output::{remark, say},
 };
 use crate::{
-    assess::Purpose,
+    clinic::Purpose,
     clock, control,
     dicom::{file::Envelope, filing::instance_uid, rtplan, sr},
     net::scu::Association,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use dicom_dictionary_std::tags;
 
-use super::{items_up_to, text};
+use super::{items_up_to, setup::Axes, text};
 use crate::{
     dicom::{charset::Charset, dataset::Item},
     plan::{Axis, Beam, BeamFault, ControlPoint, Declined, Layer, Rotation},
@@ -21,7 +21,8 @@ pub fn read(item: &Item, number: i32, mu: f64, charset: Charset) -> Result<Beam,
         Error::File(declined) => declined,
     };
     let collimator = Collimator::declared(item).map_err(in_beam)?;
-    let control_points = control_points(item, &collimator).map_err(in_beam)?;
+    let mut axes = Axes::default();
+    let control_points = control_points(item, &collimator, &mut axes).map_err(in_beam)?;
     let first = item.items(tags::CONTROL_POINT_SEQUENCE).next().transpose()?.unwrap_or_default();
     let modes = items_up_to(item, tags::PRIMARY_FLUENCE_MODE_SEQUENCE, "the number of fluence modes", MAX_DEVICES)?;
     let modifiers = [tags::WEDGE_SEQUENCE, tags::BLOCK_SEQUENCE, tags::COMPENSATOR_SEQUENCE, tags::APPLICATOR_SEQUENCE];
@@ -39,6 +40,7 @@ pub fn read(item: &Item, number: i32, mu: f64, charset: Charset) -> Result<Beam,
             .unwrap_or_default(),
         dose_rate_mu_per_min: first.number(tags::DOSE_RATE_SET)?.filter(|&rate| rate > 0.0),
         has_modifier: modifiers.into_iter().any(|tag| item.has_items(tag)),
+        setup: axes.into_setup(item),
         rotation: match first.code(tags::GANTRY_ROTATION_DIRECTION).as_str() {
             "CW" => Rotation::Clockwise,
             "CC" => Rotation::CounterClockwise,
@@ -136,7 +138,7 @@ fn check_range(positions_mm: &[f64]) -> Result<(), BeamFault> {
     }
 }
 
-fn control_points(beam: &Item, collimator: &Collimator) -> Result<Vec<ControlPoint>, Error> {
+fn control_points(beam: &Item, collimator: &Collimator, axes: &mut Axes) -> Result<Vec<ControlPoint>, Error> {
     let mut current = ControlPoint {
         gantry_deg: f64::NAN,
         cumulative_weight: 0.0,
@@ -152,6 +154,7 @@ fn control_points(beam: &Item, collimator: &Collimator) -> Result<Vec<ControlPoi
             );
         }
         let item = item?;
+        axes.follow(&item);
         if item.number(tags::NOMINAL_BEAM_ENERGY)?.is_some_and(|stated| stated != *energy.get_or_insert(stated)) {
             return Err(BeamFault::ChangesEnergy.into());
         }

@@ -3,6 +3,7 @@
 mod beam;
 mod fingerprint;
 mod groups;
+mod setup;
 mod write;
 
 use chrono::NaiveDate;
@@ -78,7 +79,8 @@ fn identity(envelope: &Envelope, top: &Item) -> Identity {
     let mut machines = beams.map(|beam| text(&beam, tags::TREATMENT_MACHINE_NAME, charset));
     let text = |tag| text(top, tag, charset);
     let or_from_header = |tag, header: &str| Some(text(tag)).filter(|uid| !uid.is_empty()).unwrap_or(header.into());
-    let verifies = |plan: Item| plan.code(tags::RT_PLAN_RELATIONSHIP) == "VERIFIED_PLAN";
+    let is_for_verification = top.code(tags::PLAN_INTENT) == "VERIFICATION";
+    let verified_plans = verified_plans(top, is_for_verification);
     Identity {
         patient_id: text(tags::PATIENT_ID),
         issuer_of_patient_id: text(tags::ISSUER_OF_PATIENT_ID),
@@ -100,9 +102,22 @@ fn identity(envelope: &Envelope, top: &Item) -> Identity {
         treatment_machine: machines.find(|name| !name.is_empty()).unwrap_or_default(),
         // Not the instance's creation date: that is the day of the export, perhaps years later.
         plan_date: NaiveDate::parse_from_str(&text(tags::RT_PLAN_DATE), "%Y%m%d").ok(),
-        verification: top.code(tags::PLAN_INTENT) == "VERIFICATION"
-            || top.items(tags::REFERENCED_RT_PLAN_SEQUENCE).flatten().any(verifies),
+        verification: is_for_verification || !verified_plans.is_empty(),
+        verified_plans,
     }
+}
+
+/// A plan made for verification may name its clinical plan under another relationship, so then any reference counts.
+fn verified_plans(top: &Item, is_for_verification: bool) -> Vec<String> {
+    const MOST_REFERENCES: usize = 100;
+    let references: Vec<Item> = top.items(tags::REFERENCED_RT_PLAN_SEQUENCE).flatten().take(MOST_REFERENCES).collect();
+    let is_verified = |reference: &Item| reference.code(tags::RT_PLAN_RELATIONSHIP) == "VERIFIED_PLAN";
+    let takes_any = is_for_verification && !references.iter().any(is_verified);
+    references
+        .iter()
+        .filter(|reference| takes_any || is_verified(reference))
+        .map(|reference| text(reference, tags::REFERENCED_SOP_INSTANCE_UID, charset(top)))
+        .collect()
 }
 
 fn plan(identity: &Identity, top: &Item) -> Result<Plan, Declined> {
@@ -126,7 +141,7 @@ fn plan(identity: &Identity, top: &Item) -> Result<Plan, Declined> {
         name: text(top, tags::MANUFACTURER_MODEL_NAME, charset),
         major_version: versions.split(|c: char| !c.is_ascii_digit()).find_map(|digits| digits.parse().ok()),
     };
-    Ok(Plan { planning_system, groups, omitted })
+    Ok(Plan { planning_system, groups, omitted, setup: setup::of_plan(top) })
 }
 
 /// The items of a sequence, refused early if there are too many.

@@ -32,8 +32,16 @@ pub fn write(identity: &Identity, plan: &Plan) -> Result<Vec<u8>, EncodeError> {
         .items(tags::DOSE_REFERENCE_SEQUENCE, plan.groups.iter().map(dose_reference))
         .items(tags::FRACTION_GROUP_SEQUENCE, plan.groups.iter().map(fraction_group))
         .items(tags::BEAM_SEQUENCE, plan.beams().map(beam))
+        .items_if_any(tags::REFERENCED_RT_PLAN_SEQUENCE, identity.verified_plans.iter().map(verified_plan).collect())
         .text(tags::APPROVAL_STATUS, "UNAPPROVED")
         .into_file(&identity.sop_class_uid, &identity.sop_instance_uid, uids::IMPLICIT_VR_LITTLE_ENDIAN)
+}
+
+fn verified_plan(uid: &String) -> Attributes {
+    Attributes::default()
+        .text(tags::REFERENCED_SOP_CLASS_UID, uids::RT_PLAN_STORAGE)
+        .text(tags::REFERENCED_SOP_INSTANCE_UID, uid)
+        .text(tags::RT_PLAN_RELATIONSHIP, "VERIFIED_PLAN")
 }
 
 fn dose_reference(group: &FractionGroup) -> Attributes {

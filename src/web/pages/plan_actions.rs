@@ -8,7 +8,8 @@ use crate::{
     import::{self, Entry},
     ops::{
         measurements::{AddMeasurements, Entered, VoidMeasurement},
-        plans::{PlanDetails, Reassess, Resend},
+        outbox::Resend,
+        plans::{PlanDetails, Reassess},
         review::ReviewPlan,
     },
     web::{

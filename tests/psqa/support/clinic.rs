@@ -4,7 +4,8 @@ use std::sync::LazyLock;
 
 use chrono::{Days, TimeDelta};
 use psqa::{
-    assess::{Assessment, Purpose},
+    assess::Assessment,
+    clinic::Purpose,
     commission::Commissioning,
     dicom::{file::Envelope, rtplan},
     gamma::{Criterion, Subject},

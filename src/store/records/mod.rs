@@ -1,8 +1,10 @@
-//! The tables and their records. This file is the stored format: a change here needs a migration.
+//! The tables and their records. This folder is the stored format: a change here needs a migration.
+
+mod alerts;
+mod deliveries;
 
 use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
-use uuid::Uuid;
 
 use super::Table;
 use crate::{
@@ -13,9 +15,11 @@ use crate::{
     monitor::{Frozen, Selection},
     plan::PlanId,
     report::Issue,
-    settings::{Format, Route},
     time::Moment,
 };
+
+pub use alerts::*;
+pub use deliveries::*;
 
 /// By arrival.
 pub const JOBS: Table<Job> = Table::new("jobs");
@@ -23,10 +27,6 @@ pub const JOBS: Table<Job> = Table::new("jobs");
 pub const PLANS: Table<PlanRecord> = Table::new("plans");
 /// By lineage: the revision that was last reported.
 pub const CURRENT: Table<PlanId> = Table::new("current");
-/// By [`Delivery::key`].
-pub const DELIVERIES: Table<Delivery> = Table::new("deliveries");
-/// By destination and arrival: the keys of pending deliveries.
-pub const OUTBOX: Table<String> = Table::new("outbox");
 /// By plan id and measurement id.
 pub const MEASUREMENTS: Table<MeasurementRecord> = Table::new("measurements");
 /// By [`PlanRecord::kin`] and plan id: the plans that have ever had a result.
@@ -41,18 +41,12 @@ pub const MODELS: Table<ModelRecord> = Table::new("models");
 pub const FROZEN: Table<Frozen> = Table::new("frozen");
 /// By model id and plan id: when the model last cleared the plan.
 pub const CLEARED: Table<Moment> = Table::new("cleared");
-/// By the alert's id, which follows from its cause, so that no cause is raised twice.
-pub const ALERTS: Table<Alert> = Table::new("alerts");
-/// By arrival: the alerts for which the command has yet to run.
-pub const UNANNOUNCED: Table<Alert> = Table::new("unannounced");
 /// By arrival. It is only ever appended to.
 pub const AUDIT: Table<AuditEntry> = Table::new("audit");
 /// By the id of a plan or model, and arrival: keys of the audit log.
 pub const AUDIT_KEYS: Table<String> = Table::new("audit_keys");
 /// By search term and [`PlanRecord::order`].
 pub const TERMS: Table<PlanId> = Table::new("terms");
-/// The keys of the deliveries that were refused, by themselves.
-pub const FAILED: Table<String> = Table::new("failed");
 /// By name in lower case.
 pub const USERS: Table<User> = Table::new("users");
 
@@ -145,65 +139,6 @@ pub struct Signature {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Delivery {
-    pub plan: PlanId,
-    pub report: Uuid,
-    pub destination: String,
-    pub format: Format,
-    pub state: DeliveryState,
-    /// The receipt, or the last error.
-    pub detail: String,
-    pub attempts: u32,
-    pub queued_at: Moment,
-    pub finished_at: Option<Moment>,
-    /// Set before the first attempt, so that every retry sends the same bytes.
-    pub object: Option<Digest>,
-    pub form: Form,
-    /// A low-risk report that was superseded before it went out.
-    pub withdrawn: bool,
-    /// Its place in the outbox, while it is pending.
-    pub outbox_key: String,
-}
-
-/// A format as its route carries it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Form {
-    EnhancedSr,
-    /// For a peer that takes only this.
-    ComprehensiveSr,
-    EncapsulatedPdf,
-    SecondaryCapture,
-    Pdf,
-    Json,
-}
-
-impl Form {
-    pub fn of(format: Format, route: &Route) -> Self {
-        match (format, route) {
-            (Format::Sr, _) => Self::EnhancedSr,
-            (Format::Pdf, Route::Dicom(_)) => Self::EncapsulatedPdf,
-            (Format::Pdf, _) => Self::Pdf,
-            (Format::Image, _) => Self::SecondaryCapture,
-            (Format::Json, _) => Self::Json,
-        }
-    }
-
-    pub fn fits(self, route: &Route) -> bool {
-        let first_choice = if self == Self::ComprehensiveSr { Self::EnhancedSr } else { self };
-        route.formats().iter().any(|&format| Self::of(format, route) == first_choice)
-    }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum DeliveryState {
-    Pending,
-    Delivered,
-    Failed,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct MeasurementRecord {
     pub id: MeasurementId,
     #[serde(flatten)]
@@ -228,16 +163,6 @@ pub struct ModelRecord {
     pub state: ModelState,
 }
 
-/// Holds no patient data, since it leaves through a command.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Alert {
-    pub id: Digest,
-    pub at: Moment,
-    pub kind: String,
-    pub text: String,
-    pub acknowledged: Option<Signature>,
-}
-
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct AuditEntry {
     pub at: Moment,
@@ -255,28 +180,12 @@ impl PlanRecord {
     }
 }
 
-impl Delivery {
-    pub fn key(&self) -> String {
-        format!("{}/{}/{}/{}", self.plan, self.report, self.destination, self.format)
-    }
-}
-
 impl Role {
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Viewer => "viewer",
             Self::Physicist => "physicist",
             Self::Admin => "admin",
-        }
-    }
-}
-
-impl DeliveryState {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Pending => "pending",
-            Self::Delivered => "delivered",
-            Self::Failed => "failed",
         }
     }
 }

@@ -54,6 +54,11 @@ impl Clinic {
         self.machines.iter().find(|machine| machine.answers_to(name))
     }
 
+    /// The settings' name for the machine that a plan names so.
+    pub fn machine_name<'a>(&'a self, in_plan: &'a str) -> &'a str {
+        self.machine(in_plan).map_or(in_plan, |machine| &machine.name)
+    }
+
     pub fn profile_for(&self, beam: &Beam) -> Profile {
         self.machine(&beam.machine_name).map_or_else(|| ProfileName::matching(beam).limits(), |machine| machine.profile)
     }

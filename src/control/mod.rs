@@ -1,5 +1,7 @@
 //! Requests over an owner-only socket in the data directory, because sled admits only one process.
 
+mod requests;
+
 use std::{
     io::{self, BufRead, BufReader, BufWriter, Write},
     path::{Path, PathBuf},
@@ -10,19 +12,18 @@ use std::{
     time::{Duration, Instant},
 };
 
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::{Serialize, de::DeserializeOwned};
 use tracing::{error, warn};
 
 use crate::{
     clock,
-    ops::{
-        alerts::*, backup::*, history::*, lifecycle::*, measurements::*, models::*, plans::*, review::*, routine::*,
-        status::*, users::*, *,
-    },
+    ops::{IfNoStore, Op, OpError, Ops},
     platform::{LocalListener, LocalStream, with_socket_path},
     settings::Settings,
     store::{self, Installation, StoreError},
 };
+
+pub use requests::Request;
 
 const SOCKET: &str = "control.sock";
 const REPLY_TIMEOUT: Duration = Duration::from_secs(600);
@@ -39,63 +40,6 @@ pub enum ControlError {
     #[error("a node is already running on this data directory")]
     AlreadyRunning,
 }
-
-macro_rules! requests {
-    ($($op:ident),* $(,)?) => {
-        #[derive(Serialize, Deserialize)]
-        pub enum Request {
-            $($op(Box<$op>)),*
-        }
-
-        $(impl From<$op> for Request {
-            fn from(op: $op) -> Self {
-                Self::$op(Box::new(op))
-            }
-        })*
-
-        impl Request {
-            fn answer(self, ops: &Ops, stream: &LocalStream) -> io::Result<()> {
-                match self {
-                    $(Self::$op(op) => write_line(stream, &op.run(ops, clock::now()).map_err(|error| error.to_string()))),*
-                }
-            }
-        }
-    };
-}
-
-requests![
-    Acknowledge,
-    Activate,
-    AddMeasurements,
-    AddModel,
-    AssessFile,
-    ChangeUser,
-    DailyCheck,
-    FetchHistory,
-    FetchObject,
-    FetchObserved,
-    ImportPlans,
-    ListAudit,
-    ListMeasurements,
-    ListModels,
-    ListPlans,
-    ListUsers,
-    MonthlyCheck,
-    NeededObjects,
-    QaStatus,
-    Reassess,
-    RecordCommissioning,
-    RecordEvent,
-    Resend,
-    RestoreMeasurement,
-    Revalidate,
-    ReviewPlan,
-    ShowModel,
-    ShowPlan,
-    Suspend,
-    TakeSnapshot,
-    VoidMeasurement,
-];
 
 fn write_line(stream: &LocalStream, value: &impl Serialize) -> io::Result<()> {
     let mut writer = BufWriter::new(stream);

@@ -1,15 +1,23 @@
 //! Each destination's queue of reports, oldest first, so that a report never overtakes the one that it supersedes.
 
+mod addressing;
+mod announcing;
+mod resending;
+mod stuck;
+
 use tracing::{info, warn};
 
 use super::{OpError, Ops, Result, alerts, refused};
 use crate::{
-    assess::{Assessment, Verdict},
+    assess::Verdict,
     deliver::{Outcome, Parcel},
     report::Document,
     store::*,
     time::Moment,
 };
+
+pub(super) use addressing::Succession;
+pub use resending::Resend;
 
 impl Ops {
     pub fn next_parcel(&self, destination: &str, now: Moment) -> Result<Option<Parcel>> {
@@ -85,33 +93,6 @@ impl Ops {
             .ok_or(StoreError::Damaged("the outbox names a delivery that is missing".into()))?)
     }
 
-    fn still_clears(&self, assessment: &Assessment, now: Moment) -> Result<bool> {
-        let settings = self.settings();
-        for opinion in assessment.charted_models() {
-            if !self
-                .store
-                .get(MODELS, opinion.model)?
-                .is_some_and(|record| record.state.may_clear(now, settings.monthly_grace_days))
-            {
-                return Ok(false);
-            }
-        }
-        // New rules, limits, results or orders call for a full look.
-        let Some(record) = self.store.get(PLANS, assessment.id)? else { return Ok(false) };
-        let kin = self.kin(&self.store.change(), record.id, record.lineage, record.likeness)?;
-        if settings.clinic != assessment.basis.clinic
-            || self.rates([record.id])? != assessment.basis.measured
-            || self.rates(kin.measured)? != assessment.basis.related_measured
-            || kin.order.is_some()
-        {
-            return Ok(self
-                .assessment_of(&crate::dicom::rtplan::read(&self.store.objects.get(record.object)?), now)?
-                .verdict
-                == Verdict::LowRisk);
-        }
-        Ok(true)
-    }
-
     pub fn record_outcome(&self, key: &str, outcome: Outcome, now: Moment) -> Result<()> {
         let mut change = self.store.change();
         let mut delivery = self.delivery(key)?;
@@ -151,17 +132,5 @@ impl Ops {
 
     pub(super) fn pending_deliveries(&self) -> Result<Vec<Delivery>> {
         self.store.all(OUTBOX, "")?.iter().map(|key| self.delivery(key)).collect()
-    }
-
-    /// After a model lost its right to clear plans. Gives how many reports were replaced.
-    pub(super) fn replace_undelivered_clearances(&self, now: Moment) -> Result<usize> {
-        let mut replaced = 0;
-        for delivery in self.pending_deliveries()? {
-            let latest = self.store.get(PLANS, delivery.plan)?.and_then(|mut record| record.reports.pop());
-            if latest.is_some_and(|report| report.issue.uuid == delivery.report && report.verdict == Verdict::LowRisk) {
-                replaced += usize::from(self.correct_report_or_alert(delivery.plan, now)?.is_some());
-            }
-        }
-        Ok(replaced)
     }
 }

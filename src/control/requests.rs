@@ -1,0 +1,72 @@
+//! Every request that a command can send to the node.
+
+use std::io;
+
+use serde::{Deserialize, Serialize};
+
+use super::write_line;
+use crate::{
+    clock,
+    ops::{
+        alerts::*, backup::*, history::*, lifecycle::*, measurements::*, models::*, outbox::*, plans::*, review::*,
+        routine::*, status::*, users::*, *,
+    },
+    platform::LocalStream,
+};
+
+macro_rules! requests {
+    ($($op:ident),* $(,)?) => {
+        #[derive(Serialize, Deserialize)]
+        pub enum Request {
+            $($op(Box<$op>)),*
+        }
+
+        $(impl From<$op> for Request {
+            fn from(op: $op) -> Self {
+                Self::$op(Box::new(op))
+            }
+        })*
+
+        impl Request {
+            pub(super) fn answer(self, ops: &Ops, stream: &LocalStream) -> io::Result<()> {
+                match self {
+                    $(Self::$op(op) => write_line(stream, &op.run(ops, clock::now()).map_err(|error| error.to_string()))),*
+                }
+            }
+        }
+    };
+}
+
+requests![
+    Acknowledge,
+    Activate,
+    AddMeasurements,
+    AddModel,
+    AssessFile,
+    ChangeUser,
+    DailyCheck,
+    FetchHistory,
+    FetchObject,
+    FetchObserved,
+    ImportPlans,
+    ListAudit,
+    ListMeasurements,
+    ListModels,
+    ListPlans,
+    ListUsers,
+    MonthlyCheck,
+    NeededObjects,
+    QaStatus,
+    Reassess,
+    RecordCommissioning,
+    RecordEvent,
+    Resend,
+    RestoreMeasurement,
+    Revalidate,
+    ReviewPlan,
+    ShowModel,
+    ShowPlan,
+    Suspend,
+    TakeSnapshot,
+    VoidMeasurement,
+];
