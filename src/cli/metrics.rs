@@ -1,6 +1,9 @@
 //! `metrics`: plan files and folders, on all cores, written as they are done.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::HashSet,
+    path::{Path, PathBuf},
+};
 
 use anyhow::Result;
 use clap::Args;
@@ -15,7 +18,7 @@ use crate::{
     clinic::Clinic,
     dicom::rtplan,
     metrics::{self, GroupMetrics, MetricValues, catalogue},
-    plan::{Beam, ProfileName},
+    plan::{Beam, Declined, ProfileName},
     report::{numbers::significant, text},
 };
 
@@ -63,6 +66,7 @@ impl Metrics {
         let bar = output::quiet_progress("Computing metrics", paths.len());
         let mut printer =
             Printer { format: self.listing.format, in_full: self.all, printed: 0, first: None, overview: Vec::new() };
+        let named: HashSet<&PathBuf> = self.paths.iter().collect();
         let mut passed_over = 0;
         for batch in paths.chunks(BATCH) {
             let outcomes: Vec<_> =
@@ -71,7 +75,13 @@ impl Metrics {
                 for (path, outcome) in batch.iter().zip(outcomes) {
                     match outcome {
                         Ok(Some(plan)) => printer.add(plan)?,
-                        Ok(None) => passed_over += 1,
+                        Ok(None) => {
+                            passed_over += 1;
+                            // Other files are expected in a folder, but one that the user named was taken for a plan.
+                            if named.contains(path) {
+                                remark(format!("{}: passed over: {}", path.display(), Declined::NotAPlan));
+                            }
+                        }
                         Err(problem) => {
                             failed += 1;
                             remark(format!("{}: declined: {problem}", path.display()));

@@ -1,9 +1,9 @@
-//! Decimal and integer strings (DS, IS), both ways.
+//! Decimal and integer strings (DS, IS), both ways, and binary numbers (US, FL, FD).
 
 use dicom_core::{DataDictionary, Tag, dictionary::DataDictionaryEntry};
 use dicom_dictionary_std::StandardDataDictionary;
 
-use super::dataset::{Item, unpadded};
+use super::dataset::{Encoding, Item, unpadded};
 use crate::plan::Declined;
 
 const MAX_DS_LENGTH: usize = 16;
@@ -31,6 +31,43 @@ impl Item<'_> {
 
     pub fn required_integer(&self, tag: Tag) -> Result<i32, Declined> {
         self.integer(tag)?.ok_or_else(|| Declined::Damaged(format!("{} is missing", attribute_name(tag))))
+    }
+
+    /// An attribute of the VR US; None if it is absent or empty.
+    pub fn unsigned_short(&self, tag: Tag) -> Result<Option<u16>, Declined> {
+        match self.little_endian_words(tag)?.as_slice() {
+            [] => Ok(None),
+            [word] => Ok(Some(u16::from_le_bytes(*word))),
+            _ => Err(not_a_number(tag)),
+        }
+    }
+
+    /// An attribute of the VR FL; None if it is absent or empty.
+    pub fn float(&self, tag: Tag) -> Result<Option<f64>, Declined> {
+        match self.little_endian_words(tag)?.as_slice() {
+            [] => Ok(None),
+            [word] if f32::from_le_bytes(*word).is_finite() => Ok(Some(f32::from_le_bytes(*word).into())),
+            _ => Err(not_a_number(tag)),
+        }
+    }
+
+    /// The values of an attribute of the VR FD; none if it is absent or empty.
+    pub fn doubles(&self, tag: Tag) -> Result<Vec<f64>, Declined> {
+        let numbers: Vec<f64> = self.little_endian_words(tag)?.into_iter().map(f64::from_le_bytes).collect();
+        if numbers.iter().all(|number| number.is_finite()) { Ok(numbers) } else { Err(not_a_number(tag)) }
+    }
+
+    fn little_endian_words<const BYTES: usize>(&self, tag: Tag) -> Result<Vec<[u8; BYTES]>, Declined> {
+        let Some(element) = self.get(tag) else { return Ok(Vec::new()) };
+        let (words, rest) = element.value.as_chunks::<BYTES>();
+        if !rest.is_empty() || words.len() > MAX_VALUES {
+            return Err(not_a_number(tag));
+        }
+        let mut words = words.to_vec();
+        if element.encoding == Encoding::ExplicitBig {
+            words.iter_mut().for_each(|word| word.reverse());
+        }
+        Ok(words)
     }
 }
 

@@ -79,7 +79,7 @@ impl Cell {
 }
 
 impl Apertures {
-    /// None if the beam is never open while it delivers MU.
+    /// None if the beam is closed at every control point with MU.
     pub fn of(beam: &Beam) -> Option<Self> {
         let mut rows = rows(&beam.layers);
         let interval_shares = beam.interval_shares();

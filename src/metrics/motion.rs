@@ -26,7 +26,6 @@ impl Motion {
     pub fn of(beam: &Beam, apertures: &Apertures, profile: &Profile) -> Self {
         let spans = leaf_spans(beam, apertures);
         let involved: Vec<bool> = spans.iter().flat_map(|span| span.involved.iter().copied()).collect();
-        let dose_rate = profile.dose_rate_for(beam);
         let mut displacements_mm = Vec::with_capacity(involved.len() * beam.control_points.len());
         let mut travel_mm = vec![0.0; involved.len()];
         let mut leaves_move_with_beam_on = false;
@@ -44,6 +43,7 @@ impl Motion {
             // Floats that are not negative order as their bits do, and that loop is vectorised.
             let farthest_mm = f64::from_bits(moved.iter().map(|mm| mm.to_bits()).max().unwrap_or(0));
             let mu = beam.mu * share;
+            let dose_rate = profile.dose_rate_from(beam, from);
             leaves_move_with_beam_on |= farthest_mm > EPSILON && mu > 0.0;
             let moving_s = max(gantry_deg / profile.gantry_speed_deg_per_s, farthest_mm / profile.leaf_speed_mm_per_s);
             intervals.push(Interval { mu, gantry_deg, time_s: max(60.0 * mu / dose_rate, moving_s) });

@@ -62,9 +62,11 @@ pub enum BeamFault {
     PositionOutOfRange(f64),
     #[error("has cumulative meterset weights that are missing, or do not rise from 0")]
     BadMetersetWeights,
+    #[error("has a Final Cumulative Meterset Weight of {declared}, but its last control point has {last}")]
+    FinalWeightDiffers { declared: f64, last: f64 },
     #[error("has crossed leaves in pair {pair} at control point {control_point}")]
     CrossedLeaves { control_point: usize, pair: usize },
-    #[error("is never open while it delivers MU")]
+    #[error("is closed at every control point with MU, and openings between control points are not computed")]
     NeverOpen,
 }
 

@@ -1,11 +1,13 @@
 //! Beams small enough to work through by hand.
 
-use super::*;
+use super::{Axis, Beam, BeamSetup, ControlPoint, Layer, Rotation};
 
 pub fn point(gantry_deg: f64, cumulative_weight: f64, layers: &[&[(f64, f64)]]) -> ControlPoint {
     let banks = |pairs: &&[(f64, f64)]| pairs.iter().map(|p| p.0).chain(pairs.iter().map(|p| p.1)).collect();
     ControlPoint {
         gantry_deg,
+        rotation: Rotation::None,
+        dose_rate_mu_per_min: None,
         cumulative_weight,
         x_jaws_mm: None,
         y_jaws_mm: None,
@@ -22,10 +24,8 @@ pub fn beam(mu: f64, boundaries: &[&[f64]], control_points: Vec<ControlPoint>) -
         mu,
         energy_mv: Some(6.0),
         fluence_mode: String::new(),
-        dose_rate_mu_per_min: None,
         has_modifier: false,
         setup: BeamSetup::default(),
-        rotation: Rotation::None,
         leaf_axis: Axis::X,
         layers: boundaries.iter().map(|b| Layer { boundaries_mm: b.to_vec() }).collect(),
         control_points,

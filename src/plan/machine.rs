@@ -4,7 +4,7 @@ use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
-use super::Beam;
+use super::{Beam, ControlPoint};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
@@ -83,10 +83,16 @@ impl ProfileName {
 }
 
 impl Profile {
+    /// The highest dose rate in any of the beam's intervals.
     pub fn dose_rate_for(&self, beam: &Beam) -> f64 {
+        beam.control_points.windows(2).map(|pair| self.dose_rate_from(beam, &pair[0])).fold(0.0, f64::max)
+    }
+
+    /// The dose rate in the interval that starts at `point`.
+    pub fn dose_rate_from(&self, beam: &Beam, point: &ControlPoint) -> f64 {
         let nominal =
             if beam.fluence_mode == "FFF" { self.fff_dose_rate_mu_per_min } else { self.dose_rate_mu_per_min };
-        beam.dose_rate_mu_per_min.unwrap_or(nominal)
+        point.dose_rate_mu_per_min.unwrap_or(nominal)
     }
 }
 

@@ -1,6 +1,7 @@
 //! A photon plan as the rest of the program sees it: every omitted value resolved, nothing DICOM left.
 
 mod declined;
+mod gantry;
 mod identity;
 mod machine;
 mod setup;
@@ -11,6 +12,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 pub use declined::{BeamFault, Declined};
+pub use gantry::{Rotation, SMALLEST_MOTION, shorter_turn_deg};
 pub use identity::{Identity, PlanId, Reading};
 pub use machine::{Machine, Profile, ProfileName};
 pub use setup::{BeamSetup, NeverCleared, PlanSetup, SetupTrait};
@@ -48,6 +50,10 @@ pub struct FractionGroup {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum OmittedBeam {
     ZeroMu(i32),
+    /// Marked as treatment, but named as a setup field, and with no MU, dose or MLC.
+    SetupField(i32),
+    /// It has no MU or dose, and may be a setup field or a treatment field whose MU were lost.
+    NoMeterset(i32),
     /// It finishes an interrupted treatment, so it does deliver dose.
     Continuation(i32),
     /// Of an unknown delivery type, or with too many MU for an image.
@@ -69,21 +75,12 @@ pub struct Beam {
     pub energy_mv: Option<f64>,
     /// Such as `FFF` or `SRS`; empty for the standard, flattened beam.
     pub fluence_mode: String,
-    pub dose_rate_mu_per_min: Option<f64>,
     /// A wedge, block, compensator or applicator, none of which the metrics see.
     pub has_modifier: bool,
     pub setup: BeamSetup,
-    pub rotation: Rotation,
     pub leaf_axis: Axis,
     pub layers: Vec<Layer>,
     pub control_points: Vec<ControlPoint>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Rotation {
-    Clockwise,
-    CounterClockwise,
-    None,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -101,6 +98,10 @@ pub struct Layer {
 #[derive(Debug, Clone, PartialEq)]
 pub struct ControlPoint {
     pub gantry_deg: f64,
+    /// The gantry's direction until the next control point.
+    pub rotation: Rotation,
+    /// The highest dose rate until the next control point; None if the plan leaves it to the machine.
+    pub dose_rate_mu_per_min: Option<f64>,
     pub cumulative_weight: f64,
     pub x_jaws_mm: Option<[f64; 2]>,
     pub y_jaws_mm: Option<[f64; 2]>,
@@ -127,10 +128,23 @@ impl std::fmt::Display for PlanningSystem {
     }
 }
 
+impl OmittedBeam {
+    /// If so, the metrics may not describe the whole treatment, and the plan must be measured.
+    pub fn may_deliver_dose(&self) -> bool {
+        !matches!(self, Self::ZeroMu(_) | Self::SetupField(_))
+    }
+}
+
 impl std::fmt::Display for OmittedBeam {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::ZeroMu(number) => write!(f, "Beam {number} has 0 MU and is left out."),
+            Self::SetupField(number) => {
+                write!(f, "Beam {number} is marked as treatment, but is a setup field without MU and is left out.")
+            }
+            Self::NoMeterset(number) => {
+                write!(f, "Beam {number} has no MU and is left out, but it may be more than a setup field.")
+            }
             Self::NotImaging(number) => {
                 write!(f, "Beam {number} is not marked as treatment and is left out, but it may be more than an image.")
             }
@@ -181,24 +195,6 @@ impl Beam {
         let total = self.control_points.last().map_or(1.0, |point| point.cumulative_weight);
         let share = |pair: &[ControlPoint]| (pair[1].cumulative_weight - pair[0].cumulative_weight) / total;
         self.control_points.windows(2).map(share).collect()
-    }
-
-    /// The gantry's travel in each interval, by the shorter way round.
-    pub fn gantry_steps_deg(&self) -> Vec<f64> {
-        let turn = |pair: &[ControlPoint]| pair[1].gantry_deg - pair[0].gantry_deg;
-        let shorter = |turn: f64| ((turn + 180.0).rem_euclid(360.0) - 180.0).abs();
-        let mut steps: Vec<f64> = self.control_points.windows(2).map(turn).map(shorter).collect();
-        // A conformal arc states only its ends, and may well take the longer way.
-        if let [step] = steps.as_mut_slice()
-            && *step > EPSILON
-        {
-            match self.rotation {
-                Rotation::Clockwise => *step = turn(&self.control_points).rem_euclid(360.0),
-                Rotation::CounterClockwise => *step = (-turn(&self.control_points)).rem_euclid(360.0),
-                Rotation::None => {}
-            }
-        }
-        steps
     }
 
     /// The jaws that close along the leaves' travel, and those that close across it.

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, fmt};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Beam, EPSILON, Plan};
+use super::{Beam, ControlPoint, Plan, Rotation, SMALLEST_MOTION};
 
 /// Isocentres closer than this are one: exports round them.
 const SAME_PLACE_MM: f64 = 1.0;
@@ -33,6 +33,22 @@ pub enum SetupTrait {
     SourceAxisDistanceMm(i32),
     /// One of the attributes behind the other traits holds no valid number.
     Unreadable,
+    /// The gantry's stated direction does not fit its angles.
+    GantryDirectionUnclear,
+    /// The metrics see where the jaws are, but not how fast they move.
+    JawsMove,
+    UndeclaredJaw,
+    /// In the classic and in the enhanced sequences, of which only the first is read.
+    CollimationStatedTwice,
+    /// With its Wedge Type, such as DYNAMIC.
+    Wedge(String),
+    Block,
+    Compensator,
+    Applicator,
+    /// Any but ISOCENTRIC.
+    SetupTechnique(String),
+    /// A code value in the beam's RT Treatment Technique Code Sequence.
+    TechniqueCode(String),
 }
 
 /// Why a plan is measured whatever any model has seen. Such plans are still learnt from.
@@ -73,7 +89,10 @@ impl Plan {
         let mut isocentres: Vec<&BeamSetup> = Vec::new();
         for beam in self.beams() {
             traits.extend(beam.setup.traits.iter().cloned());
-            traits.extend(pauses(beam));
+            traits.extend(gantry_traits(beam));
+            if beam.control_points.windows(2).any(|pair| jaws_move_with_beam_on(&pair[0], &pair[1])) {
+                traits.insert(SetupTrait::JawsMove);
+            }
             if !isocentres.iter().any(|known| known.is_at_the_place_of(&beam.setup)) {
                 isocentres.push(&beam.setup);
             }
@@ -84,22 +103,43 @@ impl Plan {
     }
 }
 
-fn pauses(beam: &Beam) -> BTreeSet<SetupTrait> {
-    let steps_deg = beam.gantry_steps_deg();
+fn gantry_traits(beam: &Beam) -> BTreeSet<SetupTrait> {
+    let turns_deg = beam.gantry_turns_deg();
     let mut traits = BTreeSet::new();
-    if steps_deg.iter().sum::<f64>() <= EPSILON {
+    if turns_deg.iter().map(|turn| turn.abs()).sum::<f64>() <= SMALLEST_MOTION {
         return traits;
     }
-    for (step_deg, mu_share) in steps_deg.into_iter().zip(beam.interval_shares()) {
-        let gantry_moves = step_deg > EPSILON;
-        let beam_is_on = mu_share > 0.0;
-        if beam_is_on && !gantry_moves {
-            traits.insert(SetupTrait::GantryPauses);
-        } else if gantry_moves && !beam_is_on {
+    let mut last_rotation = None;
+    for (pair, turn_deg) in beam.control_points.windows(2).zip(turns_deg) {
+        let beam_is_on = pair[1].cumulative_weight > pair[0].cumulative_weight;
+        if turn_deg.abs() <= SMALLEST_MOTION {
+            if beam_is_on {
+                traits.insert(SetupTrait::GantryPauses);
+            }
+            continue;
+        }
+        if !beam_is_on {
             traits.insert(SetupTrait::BeamPauses);
         }
+        let rotation = if turn_deg > 0.0 { Rotation::Clockwise } else { Rotation::CounterClockwise };
+        if rotation != pair[0].rotation {
+            traits.insert(SetupTrait::GantryDirectionUnclear);
+        }
+        if last_rotation.is_some_and(|last| last != rotation) {
+            traits.insert(SetupTrait::GantryReverses);
+        }
+        last_rotation = Some(rotation);
     }
     traits
+}
+
+fn jaws_move_with_beam_on(from: &ControlPoint, to: &ControlPoint) -> bool {
+    let moves = |from: Option<[f64; 2]>, to: Option<[f64; 2]>| match (from, to) {
+        (Some(from), Some(to)) => from.iter().zip(to).any(|(from, to)| (to - from).abs() > SMALLEST_MOTION),
+        _ => false,
+    };
+    let beam_is_on = to.cumulative_weight > from.cumulative_weight;
+    beam_is_on && (moves(from.x_jaws_mm, to.x_jaws_mm) || moves(from.y_jaws_mm, to.y_jaws_mm))
 }
 
 /// Completes "a plan with".
@@ -119,12 +159,23 @@ impl fmt::Display for SetupTrait {
             Self::BeamPauses => f.write_str("a beam that is off for part of an arc"),
             Self::NotCoplanar => f.write_str("a couch angle other than 0°"),
             Self::TableTilted => f.write_str("a pitched or rolled table"),
-            Self::Accessory => f.write_str("a tray, cone or other accessory"),
+            Self::Accessory => f.write_str("a tray or other accessory"),
             Self::Gating => f.write_str("gating or another motion synchronisation"),
             Self::UnnamedFluenceMode => f.write_str("a fluence mode that is not standard and has no name"),
             Self::HighDoseTechnique(name) => write!(f, "the high-dose technique {name}"),
             Self::SourceAxisDistanceMm(mm) => write!(f, "a source-axis distance of {mm} mm"),
             Self::Unreadable => f.write_str("an angle or position that cannot be read"),
+            Self::GantryDirectionUnclear => f.write_str("a gantry direction that does not fit its angles"),
+            Self::JawsMove => f.write_str("jaws that move while the beam is on"),
+            Self::UndeclaredJaw => f.write_str("positions for a jaw that the beam does not declare"),
+            Self::CollimationStatedTwice => f.write_str("both classic and enhanced beam limiting devices"),
+            Self::Wedge(kind) if kind.is_empty() => f.write_str("a wedge"),
+            Self::Wedge(kind) => write!(f, "a wedge of the type {kind}"),
+            Self::Block => f.write_str("a block"),
+            Self::Compensator => f.write_str("a compensator"),
+            Self::Applicator => f.write_str("a cone or other applicator"),
+            Self::SetupTechnique(name) => write!(f, "the setup technique {name}"),
+            Self::TechniqueCode(code) => write!(f, "the treatment technique code {code}"),
         }
     }
 }

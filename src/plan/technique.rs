@@ -8,7 +8,7 @@ use super::{Beam, ControlPoint, EPSILON, Layer};
 use crate::digest::Digest;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[serde(rename_all = "snake_case", try_from = "String")]
 pub enum Technique {
     Vmat,
     ConformalArc,
@@ -28,6 +28,24 @@ pub struct BeamKind {
 impl Technique {
     pub fn is_arc(self) -> bool {
         matches!(self, Self::Vmat | Self::ConformalArc)
+    }
+}
+
+/// Settings may spell a technique as reports do: "VMAT", "sliding window", "step-and-shoot".
+impl TryFrom<String> for Technique {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        match text.trim().to_lowercase().replace([' ', '-'], "_").as_str() {
+            "vmat" => Ok(Self::Vmat),
+            "conformal_arc" => Ok(Self::ConformalArc),
+            "sliding_window" => Ok(Self::SlidingWindow),
+            "step_and_shoot" => Ok(Self::StepAndShoot),
+            "static" | "static_field" => Ok(Self::Static),
+            _ => Err(format!(
+                "unknown technique {text:?}; choose one of vmat, conformal_arc, sliding_window, step_and_shoot, static"
+            )),
+        }
     }
 }
 
@@ -129,7 +147,7 @@ mod tests {
         for (rotation, expected) in
             [(Rotation::Clockwise, 358.0), (Rotation::CounterClockwise, 2.0), (Rotation::None, 2.0)]
         {
-            arc.rotation = rotation;
+            arc.control_points[0].rotation = rotation;
             assert_eq!(arc.gantry_steps_deg(), [expected]);
         }
     }

@@ -125,6 +125,8 @@ fn arc(site: &Site, design: &Design, number: i32, dose_share: f64, random: &mut 
         control_points.push(ControlPoint {
             gantry_deg: rounded(if number == 1 { 181.0 + travelled_deg } else { 179.0 - travelled_deg }, 100.0)
                 .rem_euclid(360.0),
+            rotation: if number == 1 { Rotation::Clockwise } else { Rotation::CounterClockwise },
+            dose_rate_mu_per_min: Some(limits.dose_rate_mu_per_min),
             cumulative_weight,
             x_jaws_mm: Some([-x_jaw, x_jaw]),
             y_jaws_mm: Some([-y_jaw, y_jaw]),
@@ -146,10 +148,8 @@ fn arc(site: &Site, design: &Design, number: i32, dose_share: f64, random: &mut 
         mu: rounded(design.dose_per_fraction_gy * dose_share * mu_per_gy, 10.0),
         energy_mv: Some(6.0),
         fluence_mode: String::new(),
-        dose_rate_mu_per_min: Some(limits.dose_rate_mu_per_min),
         has_modifier: false,
         setup: BeamSetup::default(),
-        rotation: if number == 1 { Rotation::Clockwise } else { Rotation::CounterClockwise },
         leaf_axis: Axis::X,
         layers: vec![layer],
         control_points,

@@ -40,6 +40,15 @@ fn a_declined_file_is_named_and_the_others_are_still_done() {
 }
 
 #[test]
+fn a_named_file_that_is_no_plan_is_named_and_one_in_a_folder_is_only_counted() {
+    let install = folder();
+    let named = install.run("metrics plans/deeper plans/notes.txt");
+    assert!(named.err.contains("plans/notes.txt: passed over: the file is not a DICOM RT Plan"), "{}", named.err);
+    named.ok();
+    assert!(!install.run("metrics plans").err.contains("notes.txt"));
+}
+
+#[test]
 fn the_profile_is_matched_unless_the_settings_or_the_user_name_one() {
     let install = folder();
     install.configure(

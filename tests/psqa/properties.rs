@@ -46,6 +46,8 @@ fn beam(number: i32) -> impl Strategy<Value = Beam> {
                 weight += if index == 0 { 0.0 } else { step + f64::from(index == 1) };
                 ControlPoint {
                     gantry_deg: angle % 360.0,
+                    rotation: Rotation::None,
+                    dose_rate_mu_per_min: Some(600.0),
                     cumulative_weight: weight,
                     x_jaws_mm: has_jaws.then_some([jaws[0], jaws[1]]),
                     y_jaws_mm: has_jaws.then_some([jaws[2], jaws[3]]),
@@ -59,7 +61,6 @@ fn beam(number: i32) -> impl Strategy<Value = Beam> {
             Beam {
                 number,
                 mu,
-                rotation: Rotation::None,
                 layers: layers[..1 + usize::from(two_layers)].to_vec(),
                 control_points: control_points.collect(),
                 ..template

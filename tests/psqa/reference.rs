@@ -1,5 +1,10 @@
 //! Public plans, held to values from an independent implementation and from other people's tools.
 
+mod delivery;
+mod editing;
+mod enhanced;
+mod scope;
+
 use std::collections::HashMap;
 
 use psqa::{metrics::catalogue, monitor::ProcessLimits};
@@ -33,7 +38,11 @@ fn every_metric_of_every_beam_matches_the_reference() {
                 && ["fraction_group", "beam_number"].iter().all(|&key| own[key] == row[key])
         };
         let own = ours.iter().find(same_beam).unwrap();
-        let differing = catalogue::all().iter().map(|metric| metric.id).filter(|&id| !agree(&own[id], &row[id], 1e-6));
+        // The reference takes this Agility plan's X jaws, which do not exist, for a field 400 mm wide.
+        let rests_on_virtual_jaws =
+            |id: &str| row["file"].contains("ee4f") && (id.ends_with("field_x_mm") || id == "field_area_mm2");
+        let compared = catalogue::all().iter().map(|metric| metric.id).filter(|id| !rests_on_virtual_jaws(id));
+        let differing = compared.filter(|&id| !agree(&own[id], &row[id], 1e-6));
         differences
             .extend(differing.map(|id| {
                 format!("{} beam {} {id}: {} against {}", row["file"], row["beam_number"], own[id], row[id])

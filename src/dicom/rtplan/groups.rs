@@ -1,10 +1,10 @@
-//! Joins beams to fraction groups, and finds the dose per fraction.
+//! Joins beams to fraction groups. No beam that may deliver dose is left out silently.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use dicom_dictionary_std::tags;
 
-use super::{beam, items_up_to};
+use super::{beam, items_up_to, prescription, setup_field};
 use crate::{
     dicom::{charset::Charset, dataset::Item},
     plan::{BeamFault, Declined, FractionGroup, OmittedBeam},
@@ -15,7 +15,6 @@ const IMAGING: [&str; 5] = ["SETUP", "OPEN_PORTFILM", "TRMT_PORTFILM", "IMAGE_BE
 const MOST_IMAGING_MU: f64 = 50.0;
 const MAX_BEAMS: usize = 500;
 const MAX_FRACTION_GROUPS: usize = 50;
-const MAX_DOSE_REFERENCES: usize = 1000;
 const MAX_CONTROL_POINTS: usize = 100_000;
 /// Far outside anything deliverable, and keeps every metric finite.
 const PLAUSIBLE_MU: std::ops::RangeInclusive<f64> = 1e-6..=1e7;
@@ -60,8 +59,9 @@ pub fn read(top: &Item, charset: Charset) -> Result<(Vec<FractionGroup>, Vec<Omi
         if used.is_empty() {
             return Err(Declined::NoTreatmentBeam(number));
         }
-        let mut group =
-            FractionGroup { number, dose_per_fraction_gy: dose_per_fraction_gy(top, group, &used)?, beams: Vec::new() };
+        let listings: Vec<&Item> = used.iter().map(|beam| beam.listing).collect();
+        let dose_per_fraction_gy = prescription::dose_per_fraction_gy(top, group, &listings)?;
+        let mut group = FractionGroup { number, dose_per_fraction_gy, beams: Vec::new() };
         for used in used {
             let beam = beam::read(used.item, used.number, used.mu, charset)?;
             control_points += beam.control_points.len();
@@ -75,10 +75,10 @@ pub fn read(top: &Item, charset: Charset) -> Result<(Vec<FractionGroup>, Vec<Omi
         }
         groups.push(group);
     }
-    match unlisted.first() {
-        Some(&number) => Err(BeamFault::NotInAnyGroup.in_beam(number)),
-        None => Ok((groups, omitted)),
+    for (number, item) in beams.iter().filter(|(number, _)| unlisted.contains(number)) {
+        omitted.push(setup_field::omission(*number, item, None).ok_or(BeamFault::NotInAnyGroup.in_beam(*number))?);
     }
+    Ok((groups, omitted))
 }
 
 struct UsedBeam<'a> {
@@ -108,11 +108,22 @@ fn used_beams<'a>(
     omitted: &mut Vec<OmittedBeam>,
 ) -> Result<Vec<UsedBeam<'a>>, Declined> {
     let mut used = Vec::new();
+    let mut first_without_mu = None;
     for &(number, ref item) in beams.iter().filter(|beam| is_treatment(&beam.1)) {
         let Some(listing) = listed.get(&number) else { continue };
         let radiation = item.code(tags::RADIATION_TYPE);
         let unit = item.code(tags::PRIMARY_DOSIMETER_UNIT);
-        let fault = match listing.number(tags::BEAM_METERSET)? {
+        let meterset = listing.number(tags::BEAM_METERSET)?;
+        if meterset.is_none()
+            && let Some(omission) = setup_field::omission(number, item, Some(listing))
+        {
+            if omission.may_deliver_dose() {
+                first_without_mu.get_or_insert(number);
+            }
+            omitted.push(omission);
+            continue;
+        }
+        let fault = match meterset {
             Some(0.0) => {
                 omitted.push(OmittedBeam::ZeroMu(number));
                 continue;
@@ -129,34 +140,9 @@ fn used_beams<'a>(
         };
         return Err(fault.in_beam(number));
     }
-    Ok(used)
-}
-
-/// The prescription comes first, because Monaco states Beam Dose at a point that can be far from it.
-fn dose_per_fraction_gy(top: &Item, group: &Item, used: &[UsedBeam]) -> Result<Option<f64>, Declined> {
-    let what = "the number of dose references";
-    let mut of_group = BTreeSet::new();
-    for reference in items_up_to(group, tags::REFERENCED_DOSE_REFERENCE_SEQUENCE, what, MAX_DOSE_REFERENCES)? {
-        of_group.extend(reference.integer(tags::REFERENCED_DOSE_REFERENCE_NUMBER)?);
+    match first_without_mu {
+        // If no beam has MU, the likely cause is that the dose was not calculated.
+        Some(number) if used.is_empty() => Err(BeamFault::NoMeterset.in_beam(number)),
+        _ => Ok(used),
     }
-    // Preferring this group's targets, then volumes, drops another phase's prescription and hot points.
-    let mut best: Option<(bool, bool, f64)> = None;
-    for target in items_up_to(top, tags::DOSE_REFERENCE_SEQUENCE, what, MAX_DOSE_REFERENCES)? {
-        if target.code(tags::DOSE_REFERENCE_TYPE) == "TARGET"
-            && let Some(dose_gy) = target.number(tags::TARGET_PRESCRIPTION_DOSE)?.filter(|&gy| gy > 0.0)
-        {
-            let in_group =
-                target.integer(tags::DOSE_REFERENCE_NUMBER)?.is_some_and(|number| of_group.contains(&number));
-            let is_volume = matches!(target.code(tags::DOSE_REFERENCE_STRUCTURE_TYPE).as_str(), "SITE" | "VOLUME");
-            let candidate = Some((in_group, is_volume, dose_gy));
-            if candidate > best {
-                best = candidate;
-            }
-        }
-    }
-    if let (Some((.., dose_gy)), Some(fractions @ 1..)) = (best, group.integer(tags::NUMBER_OF_FRACTIONS_PLANNED)?) {
-        return Ok(Some(dose_gy / f64::from(fractions)));
-    }
-    let beam_doses = used.iter().map(|beam| Ok(beam.listing.number(tags::BEAM_DOSE)?.unwrap_or(0.0)));
-    Ok(Some(beam_doses.sum::<Result<f64, Declined>>()?).filter(|&gy| gy > 0.0))
 }

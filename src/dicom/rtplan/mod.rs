@@ -1,9 +1,12 @@
 //! RT Plan bytes to [`Plan`] and back. Omitted values are resolved here, and geometry and MU are never guessed.
 
 mod beam;
+mod collimator;
 mod fingerprint;
 mod groups;
+mod prescription;
 mod setup;
+mod setup_field;
 mod write;
 
 use chrono::NaiveDate;
@@ -102,22 +105,33 @@ fn identity(envelope: &Envelope, top: &Item) -> Identity {
         treatment_machine: machines.find(|name| !name.is_empty()).unwrap_or_default(),
         // Not the instance's creation date: that is the day of the export, perhaps years later.
         plan_date: NaiveDate::parse_from_str(&text(tags::RT_PLAN_DATE), "%Y%m%d").ok(),
-        verification: is_for_verification || !verified_plans.is_empty(),
+        verification: is_for_verification || plan_references(top).iter().any(is_verified_plan),
         verified_plans,
     }
 }
 
+fn plan_references<'a>(top: &Item<'a>) -> Vec<Item<'a>> {
+    const MOST_REFERENCES: usize = 100;
+    top.items(tags::REFERENCED_RT_PLAN_SEQUENCE).flatten().take(MOST_REFERENCES).collect()
+}
+
+fn is_verified_plan(reference: &Item) -> bool {
+    reference.code(tags::RT_PLAN_RELATIONSHIP) == "VERIFIED_PLAN"
+}
+
 /// A plan made for verification may name its clinical plan under another relationship, so then any reference counts.
 fn verified_plans(top: &Item, is_for_verification: bool) -> Vec<String> {
-    const MOST_REFERENCES: usize = 100;
-    let references: Vec<Item> = top.items(tags::REFERENCED_RT_PLAN_SEQUENCE).flatten().take(MOST_REFERENCES).collect();
-    let is_verified = |reference: &Item| reference.code(tags::RT_PLAN_RELATIONSHIP) == "VERIFIED_PLAN";
-    let takes_any = is_for_verification && !references.iter().any(is_verified);
-    references
-        .iter()
-        .filter(|reference| takes_any || is_verified(reference))
-        .map(|reference| text(reference, tags::REFERENCED_SOP_INSTANCE_UID, charset(top)))
-        .collect()
+    let references = plan_references(top);
+    let takes_any = is_for_verification && !references.iter().any(is_verified_plan);
+    let mut plan_uids = Vec::new();
+    for reference in references.iter().filter(|reference| takes_any || is_verified_plan(reference)) {
+        let uid = text(reference, tags::REFERENCED_SOP_INSTANCE_UID, charset(top));
+        // An empty UID would match every plan that has none.
+        if !uid.is_empty() && !plan_uids.contains(&uid) {
+            plan_uids.push(uid);
+        }
+    }
+    plan_uids
 }
 
 fn plan(identity: &Identity, top: &Item) -> Result<Plan, Declined> {

@@ -7,12 +7,10 @@ use dicom_dictionary_std::tags;
 
 use super::beam::quoted;
 use crate::{
-    dicom::dataset::{Element, Encoding, Item},
-    plan::{BeamSetup, NeverCleared, PlanSetup, SetupTrait},
+    dicom::dataset::Item,
+    plan::{BeamSetup, NeverCleared, PlanSetup, SMALLEST_MOTION, SetupTrait, shorter_turn_deg},
 };
 
-/// A smaller change, in degrees or millimetres, is an export's rounding.
-const SMALLEST_MOTION: f64 = 0.05;
 /// An angle that stays within this of 0° is a set-up correction.
 const SMALLEST_ANGLE_DEG: f64 = 1.0;
 const USUAL_SOURCE_AXIS_DISTANCE_MM: i32 = 1000;
@@ -86,11 +84,10 @@ static AXES: [Axis; 9] = [
 /// Follows a beam's other axes from one control point to the next.
 #[derive(Default)]
 pub struct Axes {
-    /// The first value that each of [`AXES`] was given.
+    /// What the first control point gave each of [`AXES`].
     starts: [Option<f64>; 9],
+    is_past_first_point: bool,
     isocentre_mm: Vec<f64>,
-    gantry_deg: Option<f64>,
-    gantry_was_rising: Option<bool>,
     traits: BTreeSet<SetupTrait>,
 }
 
@@ -98,12 +95,10 @@ impl Axes {
     pub fn follow(&mut self, control_point: &Item) {
         // Most control points state none of these attributes, so one pass over what is there is quickest.
         for element in control_point.elements().iter().filter(|element| !element.value.is_empty()) {
-            if element.tag == tags::GANTRY_ANGLE {
-                self.follow_gantry(control_point);
-            } else if element.tag == tags::ISOCENTER_POSITION {
+            if element.tag == tags::ISOCENTER_POSITION {
                 self.follow_isocentre(control_point);
             } else if let Some(index) = AXES.iter().position(|axis| axis.tag == element.tag) {
-                self.follow_axis(index, control_point, element);
+                self.follow_axis(index, control_point);
             } else if let Some(axis) = AXES.iter().find(|axis| axis.direction == Some(element.tag)) {
                 // A full turn ends at the angle where it began, and shows only in its direction.
                 if matches!(control_point.code(element.tag).as_str(), "CW" | "CC") {
@@ -111,32 +106,38 @@ impl Axes {
                 }
             }
         }
+        self.is_past_first_point = true;
     }
 
-    fn follow_axis(&mut self, index: usize, control_point: &Item, element: &Element) {
+    fn follow_axis(&mut self, index: usize, control_point: &Item) {
         let axis = &AXES[index];
-        let stated = if axis.is_binary { float(element).map(Some) } else { control_point.number(axis.tag).ok() };
+        let stated = if axis.is_binary { control_point.float(axis.tag) } else { control_point.number(axis.tag) };
         let value = match stated {
-            Some(Some(value)) => value,
-            Some(None) => return,
-            None => {
+            Ok(Some(value)) => value,
+            Ok(None) => return,
+            Err(_) => {
                 self.traits.insert(SetupTrait::Unreadable);
                 return;
             }
         };
-        let start = *self.starts[index].get_or_insert(value);
-        let travel = if axis.direction.is_some() { turn_deg(start, value) } else { value - start };
+        if !self.is_past_first_point {
+            self.starts[index] = Some(value);
+        }
+        // If the first control point leaves a table position empty, later ones are relative to it (PS3.3 C.8.8.14.6).
+        let start = self.starts[index].unwrap_or(0.0);
+        let travel = if axis.direction.is_some() { shorter_turn_deg(start, value) } else { value - start };
         if travel.abs() > SMALLEST_MOTION {
             self.traits.insert(axis.if_it_moves.clone());
         }
-        if turn_deg(0.0, value).abs() > SMALLEST_ANGLE_DEG {
+        if shorter_turn_deg(0.0, value).abs() > SMALLEST_ANGLE_DEG {
             self.traits.extend(axis.if_not_zero.clone());
         }
     }
 
     fn follow_isocentre(&mut self, control_point: &Item) {
         let mut position_mm = Vec::new();
-        if control_point.numbers_into(tags::ISOCENTER_POSITION, &mut position_mm).is_err() {
+        let is_read = control_point.numbers_into(tags::ISOCENTER_POSITION, &mut position_mm).is_ok();
+        if !is_read || !matches!(position_mm.len(), 0 | 3) {
             self.traits.insert(SetupTrait::Unreadable);
         } else if self.isocentre_mm.is_empty() {
             self.isocentre_mm = position_mm;
@@ -145,23 +146,15 @@ impl Axes {
         }
     }
 
-    fn follow_gantry(&mut self, control_point: &Item) {
-        let Ok(Some(angle_deg)) = control_point.number(tags::GANTRY_ANGLE) else { return };
-        let Some(last_deg) = self.gantry_deg.replace(angle_deg) else { return };
-        let turn = turn_deg(last_deg, angle_deg);
-        if turn.abs() > SMALLEST_MOTION {
-            let is_rising = turn > 0.0;
-            if self.gantry_was_rising.replace(is_rising) == Some(!is_rising) {
-                self.traits.insert(SetupTrait::GantryReverses);
-            }
-        }
-    }
-
     /// Adds what the beam states outside its control points.
     pub fn into_setup(self, beam: &Item) -> BeamSetup {
         let mut traits = self.traits;
+        traits.extend(modifiers(beam));
         if has_accessory(beam) {
             traits.insert(SetupTrait::Accessory);
+        }
+        for code in beam.items(tags::RT_TREATMENT_TECHNIQUE_CODE_SEQUENCE).flatten() {
+            traits.insert(SetupTrait::TechniqueCode(quoted(&code.code(tags::CODE_VALUE))));
         }
         if beam.items(tags::PRIMARY_FLUENCE_MODE_SEQUENCE).flatten().any(|mode| is_unnamed_mode(&mode)) {
             traits.insert(SetupTrait::UnnamedFluenceMode);
@@ -181,7 +174,25 @@ impl Axes {
     }
 }
 
-/// Wedges, blocks and compensators are part of the beam's kind, unless the beam only counts them.
+/// The beam's kind says only that it has some modifier, and a model of wedged fields cannot speak for cones.
+fn modifiers(beam: &Item) -> Vec<SetupTrait> {
+    let mut traits = Vec::new();
+    for wedge in beam.items(tags::WEDGE_SEQUENCE).flatten() {
+        traits.push(SetupTrait::Wedge(quoted(&wedge.code(tags::WEDGE_TYPE))));
+    }
+    for (sequence, modifier) in [
+        (tags::BLOCK_SEQUENCE, SetupTrait::Block),
+        (tags::COMPENSATOR_SEQUENCE, SetupTrait::Compensator),
+        (tags::APPLICATOR_SEQUENCE, SetupTrait::Applicator),
+    ] {
+        if beam.has_items(sequence) {
+            traits.push(modifier);
+        }
+    }
+    traits
+}
+
+/// A modifier that the beam counts but does not describe is an accessory of unknown kind.
 fn has_accessory(beam: &Item) -> bool {
     let counted = [
         (tags::NUMBER_OF_WEDGES, tags::WEDGE_SEQUENCE),
@@ -194,7 +205,7 @@ fn has_accessory(beam: &Item) -> bool {
 }
 
 fn is_unnamed_mode(mode: &Item) -> bool {
-    mode.code(tags::FLUENCE_MODE) == "NON_STANDARD" && mode.bytes(tags::FLUENCE_MODE_ID).is_empty()
+    !matches!(mode.code(tags::FLUENCE_MODE).as_str(), "STANDARD" | "") && mode.bytes(tags::FLUENCE_MODE_ID).is_empty()
 }
 
 pub fn of_plan(top: &Item) -> PlanSetup {
@@ -208,27 +219,25 @@ pub fn of_plan(top: &Item) -> PlanSetup {
     if top.items(tags::BEAM_SEQUENCE).flatten().any(|beam| beam.code(tags::HIGH_DOSE_TECHNIQUE_TYPE) == "TBI") {
         setup.never_cleared.insert(NeverCleared::TotalBodyIrradiation);
     }
-    for patient_setup in top.items(tags::PATIENT_SETUP_SEQUENCE).flatten() {
-        if patient_setup.code(tags::SETUP_TECHNIQUE) == "TBI" {
-            setup.never_cleared.insert(NeverCleared::TotalBodyIrradiation);
-        }
-        let mut synchronisations = patient_setup.items(tags::MOTION_SYNCHRONIZATION_SEQUENCE).flatten();
-        if synchronisations.any(|motion| motion.code(tags::RESPIRATORY_MOTION_COMPENSATION_TECHNIQUE) != "NONE") {
-            setup.traits.insert(SetupTrait::Gating);
+    for patient_setup in top.items(tags::PATIENT_SETUP_SEQUENCE) {
+        match patient_setup {
+            Ok(patient_setup) => add_patient_setup(&mut setup, &patient_setup),
+            Err(_) => _ = setup.traits.insert(SetupTrait::Unreadable),
         }
     }
     setup
 }
 
-/// By the shorter way round, from -180° to 180°.
-fn turn_deg(from_deg: f64, to_deg: f64) -> f64 {
-    (to_deg - from_deg + 180.0).rem_euclid(360.0) - 180.0
-}
-
-/// None if it is not one finite number.
-fn float(element: &Element) -> Option<f64> {
-    let bytes = element.value.try_into().ok()?;
-    let is_big_endian = element.encoding == Encoding::ExplicitBig;
-    let value = if is_big_endian { f32::from_be_bytes(bytes) } else { f32::from_le_bytes(bytes) };
-    value.is_finite().then_some(f64::from(value))
+fn add_patient_setup(setup: &mut PlanSetup, patient_setup: &Item) {
+    let technique = quoted(&patient_setup.code(tags::SETUP_TECHNIQUE));
+    if technique == "TBI" {
+        setup.never_cleared.insert(NeverCleared::TotalBodyIrradiation);
+    } else if !matches!(technique.as_str(), "ISOCENTRIC" | "") {
+        setup.traits.insert(SetupTrait::SetupTechnique(technique));
+    }
+    for motion in patient_setup.items(tags::MOTION_SYNCHRONIZATION_SEQUENCE) {
+        if !motion.is_ok_and(|motion| motion.code(tags::RESPIRATORY_MOTION_COMPENSATION_TECHNIQUE) == "NONE") {
+            setup.traits.insert(SetupTrait::Gating);
+        }
+    }
 }

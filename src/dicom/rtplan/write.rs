@@ -131,7 +131,22 @@ fn control_point(beam: &Beam, index: usize) -> Attributes {
     if !moved.is_empty() {
         item = item.items(tags::BEAM_LIMITING_DEVICE_POSITION_SEQUENCE, moved);
     }
+    let previous = index.checked_sub(1).map(|before| &beam.control_points[before]);
+    if previous.is_none_or(|previous| previous.rotation != point.rotation) {
+        item = item.text(tags::GANTRY_ROTATION_DIRECTION, direction(point.rotation));
+    }
+    if previous.and_then(|previous| previous.dose_rate_mu_per_min) != point.dose_rate_mu_per_min {
+        item = item.numbers(tags::DOSE_RATE_SET, &[point.dose_rate_mu_per_min.unwrap_or(0.0)]);
+    }
     if index == 0 { with_start_values(item, beam) } else { item }
+}
+
+fn direction(rotation: Rotation) -> &'static str {
+    match rotation {
+        Rotation::Clockwise => "CW",
+        Rotation::CounterClockwise => "CC",
+        Rotation::None => "NONE",
+    }
 }
 
 fn with_start_values(item: Attributes, beam: &Beam) -> Attributes {
@@ -140,17 +155,10 @@ fn with_start_values(item: Attributes, beam: &Beam) -> Attributes {
         (tags::PATIENT_SUPPORT_ANGLE, tags::PATIENT_SUPPORT_ROTATION_DIRECTION),
         (tags::TABLE_TOP_ECCENTRIC_ANGLE, tags::TABLE_TOP_ECCENTRIC_ROTATION_DIRECTION),
     ];
-    let rotation = match beam.rotation {
-        Rotation::Clockwise => "CW",
-        Rotation::CounterClockwise => "CC",
-        Rotation::None => "NONE",
-    };
     fixed_axes
         .into_iter()
         .fold(item, |item, (angle, direction)| item.text(angle, 0).text(direction, "NONE"))
-        .text(tags::GANTRY_ROTATION_DIRECTION, rotation)
         .number(tags::NOMINAL_BEAM_ENERGY, beam.energy_mv)
-        .number(tags::DOSE_RATE_SET, beam.dose_rate_mu_per_min)
         .numbers(tags::ISOCENTER_POSITION, &[0.0; 3])
         .empty([
             tags::TABLE_TOP_VERTICAL_POSITION,

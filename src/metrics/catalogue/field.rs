@@ -3,7 +3,12 @@
 use super::{Combine::*, Compute::*, DEFAULTS, Derived, Metric, SHARE, Unit};
 use crate::plan::{Axis, ControlPoint};
 
-const WIDEST: &str = "The widest jaws over the beam. With two leaf layers the jaws are fixed, so the cells decide.";
+const WIDEST: &str = "The widest jaws over the beam. With two leaf layers the jaws are fixed, so the cells decide. They also decide along the leaves of an 80-pair MLC, which has no jaws there, if the stated jaws are 5 mm wider or more.";
+
+/// Agility has no jaws along its leaves, but some planning systems state a pair.
+const AGILITY_PAIRS: usize = 80;
+/// Stated jaws that follow the leaves this closely give the field's size, as Pinnacle's do.
+const VIRTUAL_JAW_MARGIN_MM: f64 = 5.0;
 
 pub const METRICS: &[Metric] = &[
     Metric {
@@ -88,8 +93,13 @@ fn field_size_mm(b: &Derived, axis: Axis) -> f64 {
         .envelopes()
         .map(|row| if axis == b.beam.leaf_axis { [row.left, row.right] } else { [row.low, row.high] });
     let around = |a: [f64; 2], b: [f64; 2]| [a[0].min(b[0]), a[1].max(b[1])];
-    let extent = jaws.reduce(around).filter(|_| b.beam.layers.len() == 1).or(cells.reduce(around));
-    extent.map_or(0.0, |[from, to]| to - from)
+    let cells_mm = cells.reduce(around).map_or(0.0, |[from, to]| to - from);
+    let (Some([from, to]), [layer]) = (jaws.reduce(around), b.beam.layers.as_slice()) else {
+        return cells_mm;
+    };
+    let jaws_mm = to - from;
+    let jaws_are_virtual = axis == b.beam.leaf_axis && layer.pairs() == AGILITY_PAIRS;
+    if jaws_are_virtual && jaws_mm - cells_mm >= VIRTUAL_JAW_MARGIN_MM { cells_mm } else { jaws_mm }
 }
 
 fn jaw_area_mm2(point: &ControlPoint) -> Option<f64> {
