@@ -1,9 +1,11 @@
 //! The part of the settings that a verdict depends on.
 
+use std::{cmp::Ordering, fmt};
+
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    gamma::{ActionLimit, Criterion},
+    gamma::{ActionLimit, Criterion, ToleranceLimit},
     plan::{Beam, FractionGroup, Machine, Profile, ProfileName, Technique},
 };
 
@@ -20,6 +22,9 @@ pub struct Clinic {
 pub struct ClinicCriterion {
     pub criterion: Criterion,
     pub action_limit: ActionLimit,
+    /// None if the settings leave it to its default.
+    #[serde(default)]
+    pub tolerance_limit: Option<ToleranceLimit>,
     /// Empty for all.
     pub machines: Vec<String>,
 }
@@ -71,17 +76,88 @@ impl Clinic {
         self.criteria_for(machine).find(|own| own.criterion == *criterion).map(|own| own.action_limit)
     }
 
-    /// A rate under a criterion that the settings lack is held to the limit of one with the same tolerance, or else
-    /// to those of stricter ones, which it could only fail by more.
+    pub fn tolerance_limit(&self, machine: &str, criterion: &Criterion) -> Option<ToleranceLimit> {
+        self.criteria_for(machine).find(|listed| listed.criterion == *criterion).map(ClinicCriterion::tolerance_limit)
+    }
+
     pub fn limit_to_judge(&self, machine: &str, criterion: &Criterion) -> Option<ActionLimit> {
-        let alike = || self.criteria_for(machine).find(|own| own.criterion.tolerance == criterion.tolerance);
-        let stricter = self.criteria_for(machine).filter(|own| own.criterion.tolerance.is_within(criterion.tolerance));
-        let highest = || stricter.max_by(|a, b| a.action_limit.0.total_cmp(&b.action_limit.0));
-        self.action_limit(machine, criterion).or_else(|| alike().or_else(highest).map(|own| own.action_limit))
+        limit_to_judge(self.criteria_for(machine), criterion)
+    }
+}
+
+/// A rate under a criterion that is not listed is held to the limit of one with the same tolerance, or else
+/// to those of stricter ones, which it could only fail by more.
+pub fn limit_to_judge<'a>(
+    criteria: impl IntoIterator<Item = &'a ClinicCriterion>,
+    criterion: &Criterion,
+) -> Option<ActionLimit> {
+    let mut of_same_tolerance = None;
+    let mut highest_of_stricter: Option<ActionLimit> = None;
+    for listed in criteria {
+        if listed.criterion == *criterion {
+            return Some(listed.action_limit);
+        } else if listed.criterion.tolerance == criterion.tolerance {
+            of_same_tolerance = of_same_tolerance.or(Some(listed.action_limit));
+        } else if listed.criterion.tolerance.is_within(criterion.tolerance)
+            && Some(listed.action_limit) > highest_of_stricter
+        {
+            highest_of_stricter = Some(listed.action_limit);
+        }
+    }
+    of_same_tolerance.or(highest_of_stricter)
+}
+
+/// A Treatment Machine Name, as plans give it. Letter case does not count.
+///
+/// An alias in the settings may well be another linac, so each name earns its own clearance.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct MachineName(String);
+
+impl MachineName {
+    pub fn new(name: &str) -> Self {
+        Self(name.into())
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    fn in_lower_case(&self) -> impl Iterator<Item = u8> {
+        self.0.bytes().map(|byte| byte.to_ascii_lowercase())
+    }
+}
+
+impl Ord for MachineName {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.in_lower_case().cmp(other.in_lower_case())
+    }
+}
+
+impl PartialOrd for MachineName {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for MachineName {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl Eq for MachineName {}
+
+impl fmt::Display for MachineName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
     }
 }
 
 impl ClinicCriterion {
+    pub fn tolerance_limit(&self) -> ToleranceLimit {
+        self.tolerance_limit.unwrap_or(ToleranceLimit::usual_for(self.action_limit))
+    }
+
     pub fn applies_to(&self, machine: &str) -> bool {
         self.machines.is_empty() || self.machines.iter().any(|own| own.eq_ignore_ascii_case(machine))
     }

@@ -41,6 +41,10 @@ pub struct Criterion {
 #[derive(Debug, Clone, Copy, PartialEq, PartialOrd, Serialize, Deserialize)]
 pub struct ActionLimit(pub f64);
 
+/// Warns of a measurement: a rate below it passes, but should be looked into (AAPM TG-218).
+#[derive(Debug, Clone, Copy, PartialEq, PartialOrd, Serialize, Deserialize)]
+pub struct ToleranceLimit(pub f64);
+
 /// Judges a prediction: a rate at or below it is sent to measurement.
 #[derive(Debug, Clone, Copy, PartialEq, PartialOrd, Serialize, Deserialize)]
 pub struct Threshold(pub f64);
@@ -107,6 +111,17 @@ pub fn decimals_to_tell_apart(rates: &[f64]) -> usize {
 
 impl ActionLimit {
     pub fn is_failed_by(self, gpr: f64) -> bool {
+        gpr < self.0
+    }
+}
+
+impl ToleranceLimit {
+    /// Half way to 100%, which gives TG-218's 95% for its action limit of 90%.
+    pub fn usual_for(action_limit: ActionLimit) -> Self {
+        Self((action_limit.0 + 100.0) / 2.0)
+    }
+
+    pub fn is_missed_by(self, gpr: f64) -> bool {
         gpr < self.0
     }
 }
@@ -234,6 +249,13 @@ impl TryFrom<String> for Normalisation {
 
     fn try_from(text: String) -> Result<Self, String> {
         text.parse()
+    }
+}
+
+impl Subject {
+    /// Whether a measurement of this includes `other`.
+    pub fn covers(self, other: Self) -> bool {
+        self == Self::Plan || self == other
     }
 }
 

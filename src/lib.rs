@@ -24,11 +24,11 @@ pub mod simulate;
 
 pub mod model;
 
+pub mod qa;
+
 pub mod assess;
 
 pub mod train;
-
-pub mod monitor;
 
 pub mod commission;
 

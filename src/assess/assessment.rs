@@ -4,14 +4,19 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use super::objections;
 use crate::{
-    clinic::{Clinic, Purpose},
-    gamma::{ActionLimit, Criterion, Subject, Threshold},
+    clinic::{Clinic, MachineName, Purpose},
+    gamma::{ActionLimit, Criterion, Subject, Threshold, ToleranceLimit},
     metrics::GroupMetrics,
     model::ModelId,
-    plan::{Identity, PlanId, PlanningSystem},
-    time::Moment,
+    plan::{Identity, PlanId, PlanningSystem, SetupTrait},
+    qa::{Frozen, Selection, results::BadResult},
+    time::{Moment, Place, Stamp},
 };
+
+/// Raised when the same plan, models and basis could get another verdict than before.
+pub const RULES: u32 = 1;
 
 /// It has no default. Nothing ever says that QA passed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
@@ -61,6 +66,8 @@ pub struct Prediction {
     /// The 95% lower bound.
     pub lower: f64,
     pub action_limit: ActionLimit,
+    #[serde(default)]
+    pub tolerance_limit: Option<ToleranceLimit>,
     pub threshold: Option<Threshold>,
     pub flagged: bool,
     pub model: ModelId,
@@ -104,25 +111,43 @@ pub struct Driver {
 /// Everything but the plan's bytes and the model files that the verdict depends on.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Basis {
+    /// The revision of the [`RULES`] that gave the verdict.
+    #[serde(default)]
+    pub rules: u32,
     pub purpose: Purpose,
     pub clinic: Clinic,
-    pub models: Vec<Standing>,
+    pub models: Vec<ModelInUse>,
     /// The plan's measured rates so far.
     pub measured: Vec<(Criterion, f64)>,
     /// Those of its other revisions, and of the patient's plans with the same apertures.
     pub related_measured: Vec<(Criterion, f64)>,
+    /// What its own results hold against it, gravest first.
+    #[serde(default)]
+    pub bad_results: Vec<BadResult>,
+    /// The same for its other revisions, and for the patient's plans with which it shares a beam.
+    #[serde(default)]
+    pub related_bad_results: Vec<BadResult>,
     /// A keyed hash of the plan in [0, 1); below the sample share, the plan is drawn.
     pub draw: f64,
     /// Why a physicist ordered a measurement, if one did.
     pub ordered: Option<String>,
+    /// Tells a new order from an earlier one with the same words.
+    #[serde(default)]
+    pub ordered_at: Option<Place>,
 }
 
-/// A model that is live or in shadow.
+/// A model that is live or in shadow on the plan's machine.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Standing {
+pub struct ModelInUse {
     pub model: ModelId,
     pub role: Role,
+    /// Why it is suspended, if it is.
+    #[serde(default)]
+    pub holds: Vec<String>,
     pub added_systems: BTreeSet<PlanningSystem>,
+    /// Those that its training plans had. While they are unknown, it predicts every plan and clears none.
+    #[serde(default)]
+    pub setup_traits: Option<BTreeSet<SetupTrait>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -134,6 +159,13 @@ pub enum Role {
     Shadow,
     /// It should be live, and may not clear. It holds back every plan in its scope.
     Suspended,
+}
+
+impl Prediction {
+    /// All but the tolerance limit, which decides nothing and is no cause for a new report.
+    fn numbers(&self) -> Self {
+        Self { tolerance_limit: None, ..self.clone() }
+    }
 }
 
 impl Verdict {
@@ -157,16 +189,97 @@ impl Verdict {
 }
 
 impl Reason {
-    pub fn is_a_result(&self) -> bool {
-        matches!(self.code.as_str(), "measurement_failed" | "related_plan_failed" | "measurement_unjudged")
-    }
-
     pub fn new(code: &str, text: impl Into<String>) -> Self {
         Self { code: code.into(), text: text.into() }
     }
 }
 
+impl Basis {
+    /// For a plan of which nothing is known, and that is not drawn for the sample.
+    pub fn new(purpose: Purpose, clinic: Clinic, models: Vec<ModelInUse>) -> Self {
+        Self {
+            rules: RULES,
+            purpose,
+            clinic,
+            models,
+            measured: Vec::new(),
+            related_measured: Vec::new(),
+            bad_results: Vec::new(),
+            related_bad_results: Vec::new(),
+            draw: 1.0,
+            ordered: None,
+            ordered_at: None,
+        }
+    }
+}
+
 impl Assessment {
+    /// How the plan stands before its first measurement.
+    pub fn selection(&self) -> Selection {
+        let has_live_model = self.charted_models().next().is_some();
+        let may_clear = has_live_model && !self.reasons.iter().any(|reason| reason.code == "sample_too_small");
+        Selection {
+            left_to_chance: self.chance_of_measurement < 1.0,
+            cleared: self.verdict == Verdict::LowRisk,
+            sample_share: if may_clear { self.basis.clinic.sample_share } else { 1.0 },
+        }
+    }
+
+    /// One model's prediction, to be kept as evidence.
+    pub fn frozen(&self, opinion: &Opinion, name_in_plan: MachineName, place: Place) -> Option<Frozen> {
+        let machine = self.machine.clone()?;
+        let predictions = self.predictions.iter().filter(|prediction| prediction.model == opinion.model);
+        let flagging = self.models.iter().filter(|other| other.flagged && other.model != opinion.model);
+        Some(Frozen {
+            plan: self.id,
+            stamp: Stamp { place, at: self.assessed_at },
+            rates: predictions.map(|prediction| (prediction.subject, prediction.gpr, prediction.lower)).collect(),
+            flagged: opinion.flagged,
+            unfamiliar: opinion.unfamiliar,
+            criteria: self.basis.clinic.criteria_for(&machine).cloned().collect(),
+            machine,
+            name_in_plan,
+            planning_system: self.planning_system.clone()?,
+            selection: self.selection(),
+            flagged_for_devices: flagging.map(|other| other.device.clone()).collect(),
+        })
+    }
+
+    /// Whether the results and orders in `basis` call for a new report.
+    ///
+    /// A report that asks for a measurement is not replaced because that then fails. A good result replaces nothing.
+    pub fn is_outdated_by(&self, basis: &Basis) -> bool {
+        const RESULT_CODES: [&str; 4] =
+            ["measurement_failed", "related_plan_failed", "measurement_unjudged", "measurement_voided"];
+        let blamed = self.reasons.iter().find(|reason| RESULT_CODES.contains(&reason.code.as_str()));
+        let has_other_result = match (blamed, objections::of_results(basis)) {
+            (None, bad_result) => bad_result.is_some() && self.verdict == Verdict::LowRisk,
+            (Some(_), None) => true,
+            (Some(blamed), Some(bad_result)) if self.basis.rules < RULES => blamed.code != bad_result.code,
+            (Some(blamed), Some(bad_result)) => *blamed != bad_result,
+        };
+        has_other_result || !self.has_the_order_of(basis)
+    }
+
+    fn has_the_order_of(&self, basis: &Basis) -> bool {
+        self.basis.ordered == basis.ordered && (self.basis.rules < RULES || self.basis.ordered_at == basis.ordered_at)
+    }
+
+    /// Whether computing it again gave the same. Earlier rules are no longer at hand, so then only the numbers count.
+    pub fn is_reproduced_by(&self, again: Self) -> bool {
+        if self.basis.rules == RULES {
+            return Self { software_version: self.software_version.clone(), ..again } == *self;
+        }
+        let numbers = |assessment: &Self| -> Vec<(Subject, f64, f64)> {
+            assessment
+                .predictions
+                .iter()
+                .map(|prediction| (prediction.subject, prediction.gpr, prediction.lower))
+                .collect()
+        };
+        again.metrics == self.metrics && numbers(&again) == numbers(self)
+    }
+
     pub fn charted_predictions(&self) -> impl Iterator<Item = &Prediction> {
         self.predictions.iter().filter(|prediction| !prediction.shadow)
     }
@@ -180,7 +293,7 @@ impl Assessment {
         let criteria: Vec<&str> =
             self.charted_models().flat_map(|opinion| &opinion.deciding_criteria).map(String::as_str).collect();
         format!(
-            "The model was commissioned and live, and the plan was in scope and familiar. Every prediction was above its threshold \
+            "The model was commissioned and live on this machine, and the plan was in scope and familiar. Every prediction was above its threshold \
              (deciding: {}). No rule applied, and no measurement had failed. It was not drawn for the {}% random sample (its draw was {:.4}).",
             criteria.join(", "),
             (1e4 * self.basis.clinic.sample_share).round() / 100.0,
@@ -192,6 +305,10 @@ impl Assessment {
     pub fn has_same_result(&self, other: &Self) -> bool {
         (self.id, &self.identity, self.verdict, &self.reasons, &self.metrics)
             == (other.id, &other.identity, other.verdict, &other.reasons, &other.metrics)
-            && self.charted_predictions().eq(other.charted_predictions())
+            && self.has_the_order_of(&other.basis)
+            && self
+                .charted_predictions()
+                .map(Prediction::numbers)
+                .eq(other.charted_predictions().map(Prediction::numbers))
     }
 }

@@ -1,11 +1,12 @@
 //! Asks one model about one plan.
 
-use super::{Basis, Candidate, Opinion, Prediction, Reason, Role, Standing, explain};
+use super::{Basis, Candidate, ModelInUse, Opinion, Prediction, Reason, Role, explain};
 use crate::{
     clinic::Purpose,
     gamma::{Criterion, Subject, decimals_to_tell_apart},
     metrics::{catalogue, features},
     model::{Goal, Level, Model, ModelCard, ModelId, Unfamiliar, from_root},
+    qa::terms::{Breach, Terms},
 };
 
 pub enum Consulted {
@@ -35,8 +36,8 @@ enum Fit {
     Outside(String),
 }
 
-pub fn consult(candidate: &Candidate, standing: &Standing, model: Option<&Model>, basis: &Basis) -> Consulted {
-    let id = standing.model.short();
+pub fn consult(candidate: &Candidate, in_use: &ModelInUse, model: Option<&Model>, basis: &Basis) -> Consulted {
+    let id = in_use.model.short();
     let Some(model) = model else {
         return Consulted::Unusable(Reason::new(
             "model_unreadable",
@@ -56,7 +57,7 @@ pub fn consult(candidate: &Candidate, standing: &Standing, model: Option<&Model>
         return Consulted::NotConcerned;
     }
     let fit = if frozen.is_some() {
-        fit(candidate, card, standing)
+        fit(candidate, card, in_use)
     } else {
         Fit::Outside(format!("the machine {}", candidate.machine_name))
     };
@@ -71,18 +72,24 @@ pub fn consult(candidate: &Candidate, standing: &Standing, model: Option<&Model>
         );
         return Consulted::Unusable(Reason::new("machine_limits_changed", text));
     }
-    let mut advice = match inputs(candidate, card, &id).and_then(|inputs| advise(&inputs, model, standing.model)) {
+    let mut advice = match inputs(candidate, card, &id).and_then(|inputs| advise(&inputs, model, in_use.model)) {
         Ok(advice) => advice,
         Err(reason) => return Consulted::Unusable(reason),
     };
+    for prediction in &mut advice.predictions {
+        prediction.tolerance_limit = basis.clinic.tolerance_limit(candidate.machine_name, &prediction.criterion);
+    }
+    let machine = candidate.name_in_plan;
     advice.opinion.in_scope = matches!(fit, Fit::InScope);
     advice.opinion.other_version = matches!(fit, Fit::OtherVersion(_));
-    match (&standing.role, &fit) {
-        (Role::Shadow, _) => {
-            advice.put_in_shadow("model_in_shadow", format!("Model {id} runs in shadow, and clears no plan."))
-        }
+    match (&in_use.role, &fit) {
+        (Role::Shadow, _) => advice.put_in_shadow(
+            "model_in_shadow",
+            format!("Model {id} runs in shadow on {machine}, and clears no plan there."),
+        ),
         (Role::Suspended, _) => {
-            advice.put_in_shadow("model_suspended", format!("Model {id} is suspended, and clears no plan."))
+            let why = if in_use.holds.is_empty() { String::new() } else { format!(": {}", in_use.holds.join("; ")) };
+            advice.put_in_shadow("model_suspended", format!("Model {id} is suspended on {machine}{why}."))
         }
         (Role::Live { .. }, Fit::OtherVersion(system)) => {
             advice.put_in_shadow(
@@ -96,6 +103,10 @@ pub fn consult(candidate: &Candidate, standing: &Standing, model: Option<&Model>
             advice.opinion.deciding_criteria = deciding.iter().map(Criterion::name).collect();
             if let Fit::Outside(what) = &fit {
                 advice.reasons.push(out_of_scope(what));
+            }
+            if in_use.setup_traits.is_none() {
+                let text = format!("It is not known what set-ups model {id} was trained on. Commission it again.");
+                advice.reasons.push(Reason::new("out_of_scope", text));
             }
             advice.reasons.extend(broken_terms(candidate, card, deciding, basis, &id));
         }
@@ -111,13 +122,19 @@ impl Advice {
     }
 }
 
-fn fit(candidate: &Candidate, card: &ModelCard, standing: &Standing) -> Fit {
+fn fit(candidate: &Candidate, card: &ModelCard, in_use: &ModelInUse) -> Fit {
     let system = &candidate.plan.planning_system;
-    let known = || card.scope.planning_systems.iter().chain(&standing.added_systems);
+    let known = || card.scope.planning_systems.iter().chain(&in_use.added_systems);
+    let new_traits: Vec<String> = match &in_use.setup_traits {
+        Some(trained) => candidate.plan.setup_traits().difference(trained).map(ToString::to_string).collect(),
+        None => Vec::new(),
+    };
     if let Some(kind) =
         candidate.group.beams.iter().map(|beam| beam.kind()).find(|kind| !card.scope.beam_kinds.contains(kind))
     {
         Fit::Outside(format!("beams of this kind ({kind})"))
+    } else if !new_traits.is_empty() {
+        Fit::Outside(format!("plans with {}", new_traits.join(", or with ")))
     } else if known().any(|known| known == system) {
         Fit::InScope
     } else if known().any(|known| known.name == system.name) {
@@ -170,8 +187,9 @@ fn advise(inputs: &[Input], model: &Model, id: ModelId) -> Result<Advice, Reason
                 gpr: from_root(root),
                 lower: target.calibration.lower_bound(root),
                 action_limit: target.goal.action_limit,
+                tolerance_limit: None,
                 threshold: target.calibration.threshold,
-                flagged: target.calibration.flags(from_root(root), target.goal.limit),
+                flagged: target.goal.flags(&target.calibration, root),
                 model: id,
                 shadow: false,
             };
@@ -217,7 +235,7 @@ fn and_others(mut reason: Reason, others: usize) -> Reason {
 }
 
 fn low_prediction(prediction: &Prediction, limit: f64) -> Reason {
-    let Prediction { subject, gpr, action_limit, threshold, .. } = *prediction;
+    let Prediction { subject, gpr, lower, action_limit, threshold, .. } = *prediction;
     let decimals =
         decimals_to_tell_apart(&[gpr, limit, action_limit.0, threshold.map_or(limit, |threshold| threshold.0)]);
     let (code, bar) = match threshold {
@@ -227,7 +245,12 @@ fn low_prediction(prediction: &Prediction, limit: f64) -> Reason {
         Some(threshold) if threshold.flags(gpr) => {
             ("below_threshold", format!("not above the model's threshold of {:.decimals$}%", threshold.0))
         }
-        _ => ("below_threshold", format!("below the model's limit of {limit}%")),
+        _ if gpr < limit => ("below_threshold", format!("below the model's limit of {limit}%")),
+        _ => {
+            let decimals = decimals_to_tell_apart(&[lower, action_limit.0]);
+            let bound = format!("its lower bound of {lower:.decimals$}%");
+            ("lower_bound_fails", format!("but {bound} is below the action limit of {}%", action_limit.0))
+        }
     };
     Reason::new(
         code,
@@ -250,7 +273,7 @@ fn unfamiliar_reason(subject: Subject, how: &Unfamiliar, card: &ModelCard) -> Re
     Reason::new("unfamiliar", format!("The model has seen nothing like {subject}. {how}."))
 }
 
-/// What has changed, or been found, since the model earned its place.
+/// What has changed since the model earned its place.
 fn broken_terms(
     candidate: &Candidate,
     card: &ModelCard,
@@ -265,23 +288,21 @@ fn broken_terms(
             format!("Model {id} has no criterion that is both calibrated and commissioned."),
         ));
     }
-    for goal in card.goals() {
-        if basis.clinic.action_limit(candidate.machine_name, &goal.criterion) != Some(goal.action_limit) {
-            let text = format!(
-                "The settings for {} have changed since model {id} was trained. Restore them, or train again.",
-                goal.criterion.name()
-            );
-            reasons.push(Reason::new("action_limit_changed", text));
+    for breach in Terms::of(card).breaches(candidate.machine_name, &basis.clinic, basis.purpose) {
+        match breach {
+            // Only the demo consults a model about a machine that is not as on its card.
+            Breach::MachineChanged => {}
+            Breach::ActionLimitChanged(criterion) => {
+                let text = format!(
+                    "The settings for {} have changed since model {id} was trained. Restore them, or train again.",
+                    criterion.name()
+                );
+                reasons.push(Reason::new("action_limit_changed", text));
+            }
+            Breach::SampleTooSmall => {
+                reasons.push(Reason::new("sample_too_small", format!("No plan is cleared while {breach}.")));
+            }
         }
-        // Failures at the action limit are a reason for every model; this is the model's stricter limit.
-        let fails = |(criterion, gpr): &&(Criterion, f64)| {
-            *criterion == goal.criterion && goal.limit.is_failed_by(*gpr) && !goal.action_limit.is_failed_by(*gpr)
-        };
-        reasons.extend(basis.measured.iter().find(fails).map(failed_measurement));
     }
     reasons
-}
-
-pub fn failed_measurement((criterion, gpr): &(Criterion, f64)) -> Reason {
-    Reason::new("measurement_failed", format!("A measurement of this plan has failed: {gpr}% at {criterion}."))
 }

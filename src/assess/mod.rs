@@ -3,17 +3,20 @@
 mod assessment;
 mod consult;
 mod explain;
+mod objections;
+mod tightening;
 
 use std::{collections::BTreeMap, sync::Arc};
 
 pub use assessment::*;
 use consult::{Advice, Consulted};
+pub use tightening::is_reached_by;
 
 use crate::{
     clinic::{Clinic, Purpose},
     metrics::{self, GroupMetrics},
     model::{Model, ModelId},
-    plan::{Declined, FractionGroup, Identity, Machine, OmittedBeam, Plan, Reading},
+    plan::{Declined, FractionGroup, Identity, Machine, Plan, Reading},
     time::Moment,
 };
 
@@ -26,7 +29,9 @@ struct Candidate<'a> {
     plan: &'a Plan,
     group: &'a FractionGroup,
     metrics: &'a GroupMetrics,
+    /// As the settings name it.
     machine_name: &'a str,
+    name_in_plan: &'a str,
     /// None only in the demo.
     machine: Option<&'a Machine>,
 }
@@ -44,6 +49,7 @@ pub fn assess(reading: &Reading, basis: Basis, models: &Models, now: Moment) -> 
     };
     let mut outcome = candidate
         .map_or_else(|reason| Outcome::not_assessed(vec![reason]), |candidate| decide(&candidate, &basis, models));
+    outcome.reasons.extend(objections::of_orders_and_results(&basis));
     if !reading.identity.has_readable_patient_id() {
         outcome.reasons.push(Reason::new(
             "no_patient_id",
@@ -132,21 +138,29 @@ fn candidate<'a>(
         );
         return Err(Reason::new("unknown_machine", text));
     }
-    Ok(Candidate { identity, plan, group, metrics: &metrics[0], machine_name, machine })
+    Ok(Candidate {
+        identity,
+        plan,
+        group,
+        metrics: &metrics[0],
+        machine_name,
+        name_in_plan: &group.beams[0].machine_name,
+        machine,
+    })
 }
 
 fn decide(candidate: &Candidate, basis: &Basis, models: &Models) -> Outcome {
     let (mut advice, mut reasons, mut passed_over, mut in_shadow) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-    for standing in &basis.models {
-        match consult::consult(candidate, standing, models.get(&standing.model).map(Arc::as_ref), basis) {
+    for in_use in &basis.models {
+        match consult::consult(candidate, in_use, models.get(&in_use.model).map(Arc::as_ref), basis) {
             Consulted::Advice(given) => {
                 // A suspended model keeps its say, or suspending it would clear the plans that it flags.
-                if standing.role == Role::Shadow { &mut in_shadow } else { &mut reasons }.extend(given.reasons.clone());
+                if in_use.role == Role::Shadow { &mut in_shadow } else { &mut reasons }.extend(given.reasons.clone());
                 advice.push(*given);
             }
             Consulted::NotConcerned => {}
             // A live model that should have spoken and could not is an unknown, whatever the others say.
-            Consulted::Unusable(reason) if standing.role != Role::Shadow => reasons.push(reason),
+            Consulted::Unusable(reason) if in_use.role != Role::Shadow => reasons.push(reason),
             Consulted::Unusable(reason) | Consulted::OutOfScope(reason) => passed_over.push(reason),
         }
     }
@@ -160,66 +174,11 @@ fn decide(candidate: &Candidate, basis: &Basis, models: &Models) -> Outcome {
         }
         return Outcome::not_assessed(reasons);
     }
-    // Shadow models have a say only in explaining why nothing is cleared.
+    // A model in shadow does not stop a live one from clearing. Its reason shows only where no model is live.
     if advice.iter().all(|advice| advice.opinion.shadow) {
         reasons.extend(in_shadow);
     }
-    reasons.extend(standing_orders(candidate, basis));
+    reasons.extend(objections::of_the_plan(candidate, basis));
     reasons.dedup();
     Outcome { advice, reasons }
-}
-
-/// Reasons to measure whatever any model predicts.
-fn standing_orders(candidate: &Candidate, basis: &Basis) -> Vec<Reason> {
-    let mut reasons = Vec::new();
-    if basis.purpose != Purpose::Clinic && !candidate.plan.is_simulated() {
-        reasons.push(Reason::new(
-            "simulated_model",
-            "This node works with simulated data, which says nothing about a real plan.",
-        ));
-    }
-    if let Some(omitted) = candidate.plan.omitted.iter().find(|beam| !matches!(beam, OmittedBeam::ZeroMu(_))) {
-        reasons.push(Reason::new("beam_left_out", omitted.to_string()));
-    }
-    let rules = basis
-        .clinic
-        .always_measure
-        .iter()
-        .filter(|rule| rule.applies(candidate.machine_name, &candidate.identity.plan_label, candidate.group));
-    reasons.extend(rules.map(|rule| {
-        Reason::new("always_measure", format!("The clinic's rule {:?} says to measure such plans always.", rule.name))
-    }));
-    reasons.extend(
-        basis.ordered.iter().map(|why| Reason::new("ordered", format!("A physicist ordered a measurement: {why}"))),
-    );
-    reasons.extend(bad_results(candidate.machine_name, basis));
-    reasons
-}
-
-fn bad_results(machine: &str, basis: &Basis) -> Option<Reason> {
-    let limit = |criterion| basis.clinic.limit_to_judge(machine, criterion);
-    let [own, related] = [&basis.measured, &basis.related_measured].map(|rates| {
-        rates.iter().find(|(criterion, gpr)| limit(criterion).is_some_and(|limit| limit.is_failed_by(*gpr)))
-    });
-    let of_related = |(criterion, gpr): &(_, f64)| {
-        Reason::new(
-            "related_plan_failed",
-            format!("Another revision or a copy of this plan has failed its measurement: {gpr}% at {criterion}."),
-        )
-    };
-    // Beside a result that can be judged, one under a stricter tolerance is only information.
-    let unjudged = || {
-        let is_low =
-            |(_, gpr): &&(_, f64)| basis.clinic.criteria_for(machine).any(|own| own.action_limit.is_failed_by(*gpr));
-        let (criterion, gpr) = basis
-            .measured
-            .iter()
-            .find(is_low)
-            .filter(|_| basis.measured.iter().all(|rate| limit(&rate.0).is_none()))?;
-        Some(Reason::new(
-            "measurement_unjudged",
-            format!("This plan measured {gpr}% at {criterion}, for which the settings have no action limit."),
-        ))
-    };
-    own.map(consult::failed_measurement).or_else(|| related.map(of_related)).or_else(unjudged)
 }

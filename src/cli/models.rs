@@ -8,12 +8,11 @@ use clap::Subcommand;
 use super::{
     Author, Context, Exit, files,
     output::{self, Format, Listing, remark, say, say_blocks, say_json, say_lines},
-    qa,
+    qa::{self, CheckOptions, is_pdf},
 };
 use crate::{
     commission::{self, Commissioning},
-    control,
-    describe::{self, ListedModel},
+    control, describe,
     model::{MAX_FILE_BYTES, Model, ModelCard},
     ops::{
         Blob,
@@ -22,11 +21,11 @@ use crate::{
         models::*,
         rendering,
         routine::Suspend,
+        status::ModelView,
     },
     platform,
     report::{article::Block, commissioning, pages},
     settings::Settings,
-    store::ModelRecord,
     time::to_the_minute,
 };
 
@@ -40,6 +39,9 @@ pub enum Models {
         /// Also write its latest commissioning report to this .html or .pdf file
         #[arg(long, value_name = "FILE")]
         report: Option<PathBuf>,
+        /// Write the page of its Nth check instead
+        #[arg(long, value_name = "N", requires = "report")]
+        check: Option<usize>,
         #[command(flatten)]
         listing: Listing,
     },
@@ -60,7 +62,7 @@ pub enum Models {
         #[arg(long, value_name = "FILE")]
         report: Option<PathBuf>,
     },
-    /// Put a model in shadow, make it live, or put an earlier one back
+    /// Put a model in shadow, make it live on each machine that has earned that, or put an earlier one back
     Activate {
         id: String,
         #[arg(long, value_name = "NAME")]
@@ -68,23 +70,27 @@ pub enum Models {
         /// Predict, and clear nothing
         #[arg(long)]
         shadow: bool,
-        /// Your reason to accept deviations in the end-to-end test
-        #[arg(long, value_name = "TEXT")]
-        why: Option<String>,
+        #[command(flatten)]
+        options: CheckOptions,
     },
     /// Stop a model from clearing plans until it is revalidated
     Suspend {
         id: String,
+        /// Only on this machine; may be repeated [default: on all]
+        #[arg(long = "machine", value_name = "NAME")]
+        machines: Vec<String>,
         #[arg(long, value_name = "NAME")]
         by: String,
         #[arg(long, value_name = "TEXT")]
         why: String,
     },
-    /// Lift a suspension or start a new year, on 20 newly measured plans
+    /// Lift a suspension or start a new year, on 20 newly measured plans of each machine
     Revalidate {
         id: String,
         #[arg(long, value_name = "NAME")]
         by: String,
+        #[command(flatten)]
+        options: CheckOptions,
     },
 }
 
@@ -93,13 +99,17 @@ impl Models {
         let settings = context.settings()?;
         match self {
             Self::List(listing) => list(listing, context.call(ListModels)?)?,
-            Self::Show { id, report, listing } => {
+            Self::Show { id, report, check, listing } => {
                 let details = context.call(ShowModel(id))?;
                 show(listing, &details)?;
-                report.map(|path| write_report(&settings, &details, &path)).transpose()?;
+                match (report, check) {
+                    (Some(path), Some(number)) => write_check(&settings, &details, number, &path)?,
+                    (Some(path), None) => write_report(&settings, &details, &path)?,
+                    (None, _) => {}
+                }
             }
             Self::Export { id, file } => {
-                let id = context.call(ShowModel(id))?.record.id;
+                let id = context.call(ShowModel(id))?.model.record.id;
                 files::write(&file, &context.call(FetchObject(id.0))?.0)?;
                 say(format!("Wrote model {} to {}.", id.short(), file.display()))?;
             }
@@ -109,96 +119,96 @@ impl Models {
                 by: author.name(),
             })?)?,
             Self::Commission { id, by, report } => return commission(&settings, id, by, report),
-            Self::Activate { id, by, shadow, why } => {
-                say_lines(&context.call(Activate { id, shadow, by, why: why.unwrap_or_default() })?)?
+            Self::Activate { id, by, shadow, options } => {
+                let activate = Activate { id, machines: options.machines.clone(), shadow, by, why: options.why() };
+                qa::conclude_or_refuse(&settings, context.call(activate)?, &options)?;
             }
-            Self::Suspend { id, by, why } => {
-                say_lines(&context.call(Suspend { id, by, why })?)?;
+            Self::Suspend { id, machines, by, why } => {
+                say_lines(&context.call(Suspend { id, machines, by, why })?)?;
                 qa::list_cleared_plans(context)?;
             }
-            Self::Revalidate { id, by } => say_lines(&context.call(Revalidate { id, by })?)?,
+            Self::Revalidate { id, by, options } => {
+                let revalidate = Revalidate { id, machines: options.machines.clone(), by, why: options.why() };
+                qa::conclude_or_refuse(&settings, context.call(revalidate)?, &options)?;
+            }
         }
         Ok(Exit::Done)
     }
 }
 
-fn list(listing: Listing, records: Vec<ModelRecord>) -> Result<()> {
-    let header = ["id", "added", "state", "algorithm", "machines", "device", "level", "deciding_criteria", "simulated"];
-    listing.print(
-        &records.into_iter().map(ListedModel::from).collect::<Vec<_>>(),
-        header,
-        |ListedModel { state, deciding_criteria, record }| {
-            let ModelRecord { id, added_at, algorithm, scope, level, simulated, .. } = record;
-            [
-                id.short(),
-                to_the_minute(*added_at),
-                state.to_string(),
-                algorithm.clone(),
-                scope.machine_names().join(", "),
-                scope.device.clone(),
-                level.to_string(),
-                deciding_criteria.join(", "),
-                simulated.to_string(),
-            ]
-        },
-    )
+fn list(listing: Listing, models: Vec<ModelView>) -> Result<()> {
+    let header = [
+        "id",
+        "added",
+        "state",
+        "algorithm",
+        "machines",
+        "device",
+        "level",
+        "deciding_criteria",
+        "simulated",
+        "clears_on",
+    ];
+    listing.print(&models, header, |model| {
+        let record = &model.record;
+        let clearing = model.machines.iter().filter(|machine| machine.may_clear);
+        [
+            record.id.short(),
+            to_the_minute(record.added_at),
+            model.state.clone(),
+            record.algorithm.clone(),
+            record.scope.machine_names().join(", "),
+            record.scope.device.clone(),
+            record.level.to_string(),
+            model.deciding_criteria.join(", "),
+            record.simulated.to_string(),
+            clearing.map(|machine| machine.standing.machine.as_str()).collect::<Vec<_>>().join(", "),
+        ]
+    })
 }
 
 fn show(listing: Listing, details: &ModelDetails) -> Result<()> {
-    let listed = ListedModel::from(details.record.clone());
     match listing.format {
-        Format::Csv => list(listing, vec![listed.record]),
-        Format::Json => say_json(&describe::model_json(details)),
+        Format::Csv => list(listing, vec![details.model.clone()]),
+        Format::Json => say_json(details),
         Format::Table => {
-            let state = &listed.record.state;
-            let or_none = |items: Vec<String>| if items.is_empty() { "none".into() } else { items.join(", ") };
-            let facts = Block::facts([
-                ("Model", listed.record.id.to_string()),
-                (
-                    "State",
-                    state
-                        .suspension
-                        .as_ref()
-                        .map_or(listed.state.into(), |suspension| format!("suspended: {}", suspension.why)),
-                ),
-                ("Deciding criteria", or_none(listed.deciding_criteria)),
-                ("Versions added", or_none(state.added_systems.iter().map(ToString::to_string).collect())),
-                (
-                    "Reference plans",
-                    or_none(
-                        state
-                            .validation
-                            .iter()
-                            .flat_map(|validation| &validation.reference_set)
-                            .map(|plan| plan.short())
-                            .collect(),
-                    ),
-                ),
-            ]);
-            say_blocks(
-                &[
-                    vec![facts],
-                    describe::card(&details.card),
-                    describe::to_review(&details.to_review)
-                        .into_iter()
-                        .chain([describe::audit_table(&details.audit)])
-                        .collect(),
-                ]
-                .concat(),
-            )
+            let mut blocks = vec![overview(&details.model), describe::machines(&details.model)];
+            blocks.extend(describe::card(&details.card));
+            blocks.extend(describe::checks(&details.checks));
+            blocks.extend(describe::to_review(&details.to_review));
+            blocks.push(describe::audit_table(&details.audit));
+            say_blocks(&blocks)
         }
     }
 }
 
+fn overview(model: &ModelView) -> Block {
+    let or_none = |items: Vec<String>| if items.is_empty() { "none".into() } else { items.join(", ") };
+    let mut facts = vec![
+        ("Model".to_string(), model.record.id.to_string()),
+        ("State".into(), model.state.clone()),
+        ("Deciding criteria".into(), or_none(model.deciding_criteria.clone())),
+        ("Versions added".into(), or_none(model.added_systems.iter().map(ToString::to_string).collect())),
+    ];
+    for standing in model.machines.iter().map(|machine| &machine.standing) {
+        let plans = standing.validation.iter().flat_map(|validation| &validation.reference_set);
+        facts.push((
+            format!("Reference plans, {}", standing.machine),
+            or_none(plans.map(|plan| plan.short()).collect()),
+        ));
+    }
+    Block::Facts(facts)
+}
+
 fn write_report(settings: &Settings, details: &ModelDetails, path: &Path) -> Result<()> {
-    let Some(approval) = &details.record.state.commissioning else {
+    let Some(approval) = &details.model.commissioning else {
         bail!(
             "this model has no commissioning report; run `psqa models commission {} --by NAME`",
-            details.record.id.short()
+            details.model.record.id.short()
         );
     };
-    let bytes = if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("pdf")) {
-        let commissioning = serde_json::from_slice(&control::call(settings, FetchObject(approval.evidence))?.0)?;
+    let bytes = if is_pdf(path) {
+        let commissioning = serde_json::from_slice(&control::call(settings, FetchObject(approval.page.evidence))?.0)?;
         let signed = commissioning::Signed {
             commissioning: &commissioning,
             card: &details.card,
@@ -207,11 +217,21 @@ fn write_report(settings: &Settings, details: &ModelDetails, path: &Path) -> Res
         };
         pages::pdf(&commissioning::article(&signed), &rendering::fonts(settings)?)?
     } else {
-        control::call(settings, FetchObject(approval.report))?.0
+        control::call(settings, FetchObject(approval.page.report))?.0
     };
     files::write(path, &bytes)?;
     remark(format!("The commissioning report is in {}", path.display()));
     Ok(())
+}
+
+fn write_check(settings: &Settings, details: &ModelDetails, number: usize, path: &Path) -> Result<()> {
+    let Some(check) = details.checks.get(number.wrapping_sub(1)) else {
+        bail!("this model has {} checks, counted from 1", details.checks.len());
+    };
+    let Some(page) = check.page else {
+        bail!("check {number} was made by an earlier version of psqa, which left no page")
+    };
+    qa::write_page(settings, page, path)
 }
 
 /// Gathers the evidence in this process, records it, and writes the report.
@@ -221,16 +241,16 @@ pub fn judge(
     by: String,
     report: Option<PathBuf>,
 ) -> Result<(Commissioning, ModelCard)> {
-    let (record, observed) = control::call(settings, FetchObserved(id))?;
-    let model = Model::from_bytes(&control::call(settings, FetchObject(record.id.0))?.0)?;
+    let background = control::call(settings, FetchObserved(id))?;
+    let id = background.model;
+    let model = Model::from_bytes(&control::call(settings, FetchObject(id.0))?.0)?;
     let history = control::call(settings, FetchHistory { machines: Vec::new() })?.history;
     let bar = output::progress("Commissioning", commission::ticks(&model.card));
-    let commissioning = Commissioning::of(record.id, &model, &history, &observed, &|| bar.inc(1));
+    let commissioning = Commissioning::of(&model, &history, &background, &|| bar.inc(1));
     bar.finish();
     control::call(settings, RecordCommissioning { commissioning: commissioning.clone(), by })?;
-    let path =
-        report.unwrap_or_else(|| settings.path.with_file_name(format!("commissioning-{}.html", record.id.short())));
-    write_report(settings, &control::call(settings, ShowModel(record.id.to_string()))?, &path)?;
+    let path = report.unwrap_or_else(|| settings.path.with_file_name(format!("commissioning-{}.html", id.short())));
+    write_report(settings, &control::call(settings, ShowModel(id.to_string()))?, &path)?;
     Ok((commissioning, model.card))
 }
 

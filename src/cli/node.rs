@@ -10,7 +10,8 @@ use super::{
     output::{say, say_lines},
 };
 use crate::{
-    deliver::Courier, describe, node::Node, ops::rendering, platform, settings::ANNOTATED, store::Installation,
+    deliver::Courier, describe, node::Node, ops::rendering, platform, qa::terms::SMALLEST_SAMPLE_SHARE,
+    settings::ANNOTATED, store::Installation,
 };
 
 pub fn init(folder: &Path) -> Result<Exit> {
@@ -43,7 +44,10 @@ pub fn check(context: &Context) -> Result<Exit> {
         (settings.senders.is_empty(), "There are no [[senders]], so everyone is refused."),
         (settings.clinic.machines.is_empty(), "There are no [[machines]], so no plan gets a prediction."),
         (settings.destinations.is_empty(), "There are no [[destinations]], so reports are only stored."),
-        (settings.clinic.sample_share == 0.0, "qa.sample_share is 0, so a missed failure would stay unseen."),
+        (
+            settings.clinic.sample_share < SMALLEST_SAMPLE_SHARE,
+            "qa.sample_share is under 0.05, so no plan is cleared: a missed failure would stay unseen.",
+        ),
     ] {
         is_empty.then(|| say(consequence)).transpose()?;
     }

@@ -23,6 +23,7 @@ use crate::{
         rendering,
         review::ReviewPlan,
     },
+    plan::Declined,
     report::{Document, text},
     time::to_the_minute,
 };
@@ -86,7 +87,13 @@ pub enum Plans {
         author: Author,
     },
     /// Take a plan off the list to measure, with a reason; its verdict stays
-    SignOff(Review),
+    SignOff {
+        #[command(flatten)]
+        review: Review,
+        /// The report that you have read; it is refused if a later one exists [default: the current one]
+        #[arg(long, value_name = "N")]
+        report: Option<usize>,
+    },
     /// Order a measurement; it supersedes a low-risk report
     Order(Review),
     /// Store past plans to learn from; never sends a report
@@ -108,8 +115,14 @@ pub struct Review {
 }
 
 impl Review {
-    fn run(self, context: &Context, orders_measurement: bool) -> Result<()> {
-        output::say_lines(&context.call(ReviewPlan { id: self.id, orders_measurement, by: self.by, why: self.why })?)
+    fn run(self, context: &Context, orders_measurement: bool, report: Option<usize>) -> Result<()> {
+        output::say_lines(&context.call(ReviewPlan {
+            id: self.id,
+            orders_measurement,
+            report,
+            by: self.by,
+            why: self.why,
+        })?)
     }
 }
 
@@ -166,8 +179,8 @@ impl Plans {
                 let (plan, changed) = context.call(Reassess { id, by: author.name() })?;
                 say(describe::reassessment(&plan, changed))?;
             }
-            Self::SignOff(review) => review.run(context, false)?,
-            Self::Order(review) => review.run(context, true)?,
+            Self::SignOff { review, report } => review.run(context, false, report)?,
+            Self::Order(review) => review.run(context, true, None)?,
             Self::Import { paths, author } => return import(context, &paths, &author),
         }
         Ok(Exit::Done)
@@ -194,6 +207,7 @@ fn list(listing: Listing, plans: &[PlanSummary]) -> Result<()> {
         "superseded",
         "measured",
         "deliveries",
+        "state",
     ];
     listing.print(plans, header, |plan| {
         let mut codes: Vec<&str> = plan.finding.reasons.iter().map(|reason| reason.code.as_str()).collect();
@@ -214,6 +228,7 @@ fn list(listing: Listing, plans: &[PlanSummary]) -> Result<()> {
             plan.superseded.to_string(),
             plan.measured.to_string(),
             deliveries(plan),
+            plan.state.as_str().into(),
         ]
     })
 }
@@ -276,9 +291,9 @@ struct Tally {
     unusable: BTreeMap<String, usize>,
 }
 
-fn import(context: &Context, paths: &[PathBuf], author: &Author) -> Result<Exit> {
+fn import(context: &Context, named: &[PathBuf], author: &Author) -> Result<Exit> {
     let settings = context.settings()?;
-    let (paths, failed) = files::walk(paths);
+    let (paths, failed) = files::walk(named);
     let bar = output::quiet_progress("Importing plans", paths.len());
     let mut tally = Tally { failed, ..Tally::default() };
     let mut unread = paths.iter().inspect(|_| bar.inc(1)).peekable();
@@ -291,7 +306,12 @@ fn import(context: &Context, paths: &[PathBuf], author: &Author) -> Result<Exit>
                     names.push(path);
                     files.push(Blob(file));
                 }
-                Ok(None) => tally.passed_over += 1,
+                Ok(None) => {
+                    tally.passed_over += 1;
+                    if named.contains(path) {
+                        bar.suspend(|| remark(format!("{}: passed over: {}", path.display(), Declined::NotAPlan)));
+                    }
+                }
                 Err(error) => problems.push((path, error.to_string())),
             }
         }

@@ -1,23 +1,51 @@
 //! `qa` and `audit`.
 
-use anyhow::Result;
-use clap::Subcommand;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use clap::{ArgGroup, Args, Subcommand};
 
 use super::{
-    Author, Context, Exit,
-    output::{Format, Listing, say, say_blocks, say_json, say_lines},
+    Author, Context, Exit, files,
+    output::{Format, Listing, remark, say, say_blocks, say_json, say_lines},
 };
 use crate::{
+    clock, control,
     describe::{self, audit_row},
     ops::{
         ListAudit,
         alerts::Acknowledge,
-        routine::{Checked, DailyCheck, MonthlyCheck, RecordEvent},
+        lifecycle::Checked,
+        models::FetchObject,
+        rendering,
+        routine::{DailyCheck, MonthlyCheck, RecordEvent},
         status::{ModelStatus, Overview, QaStatus},
     },
-    report::{article::Block, text},
+    qa::Page,
+    report::{article::Block, check, pages, text},
+    settings::Settings,
     time::to_the_minute,
 };
+
+// What going live, the monthly check and revalidation all take.
+#[derive(Args)]
+pub struct CheckOptions {
+    /// Only this machine; may be repeated
+    #[arg(long = "machine", value_name = "NAME")]
+    pub machines: Vec<String>,
+    /// Your reason to accept a missed failure, or deviations in the end-to-end test. It is printed on the page
+    #[arg(long, value_name = "TEXT")]
+    why: Option<String>,
+    /// The .html or .pdf file for the page to sign [default: an .html file beside the settings]
+    #[arg(long, value_name = "FILE")]
+    report: Option<PathBuf>,
+}
+
+impl CheckOptions {
+    pub fn why(&self) -> String {
+        self.why.clone().unwrap_or_default()
+    }
+}
 
 #[derive(Subcommand)]
 pub enum Qa {
@@ -25,11 +53,13 @@ pub enum Qa {
     Status(Listing),
     /// Assess the reference plans again; the node does this by itself
     Daily,
-    /// Judge the reference and new plans measured since the last monthly check
+    /// Judge the reference and new plans measured on each machine since its last check; exit 1 unless all pass
     Monthly {
         /// Only this model [default: every live one]
         #[arg(long, value_name = "ID")]
         model: Option<String>,
+        #[command(flatten)]
+        options: CheckOptions,
         #[command(flatten)]
         author: Author,
     },
@@ -42,10 +72,18 @@ pub enum Qa {
         #[arg(long, value_name = "TEXT")]
         why: Option<String>,
     },
-    /// Record an upgrade or repair of linac, QA device or planning system; it suspends the machine's models
+    /// Record an upgrade or repair; every plan that it concerns is measured until revalidation
+    #[command(group(ArgGroup::new("changed").required(true).multiple(true).args(["machines", "device", "planning_system"])))]
     Event {
+        /// A linac; may be repeated
+        #[arg(long = "machine", value_name = "NAME")]
+        machines: Vec<String>,
+        /// A QA device, on every machine
         #[arg(long, value_name = "NAME")]
-        machine: String,
+        device: Option<String>,
+        /// A planning system, as `models show` names it, on every machine
+        #[arg(long, value_name = "NAME")]
+        planning_system: Option<String>,
         #[arg(long, value_name = "NAME")]
         by: String,
         #[arg(long, value_name = "TEXT")]
@@ -62,8 +100,12 @@ impl Qa {
                 return Ok(Exit::failed_if(overview.needs_a_person));
             }
             Self::Daily => return checked(context, context.call(DailyCheck)?),
-            Self::Monthly { model, author } => {
-                return checked(context, context.call(MonthlyCheck { model, by: author.name() })?);
+            Self::Monthly { model, options, author } => {
+                let monthly =
+                    MonthlyCheck { model, machines: options.machines.clone(), by: author.name(), why: options.why() };
+                let outcome = context.call(monthly)?;
+                write_pages(&context.settings()?, &outcome, &options);
+                return checked(context, outcome);
             }
             Self::Acknowledge { ids, by, why } => {
                 let alerts = context.call(Acknowledge { ids, by, why: why.unwrap_or_default() })?;
@@ -75,8 +117,8 @@ impl Qa {
                 )?;
                 alerts.is_empty().then(|| say("No alert is open.")).transpose()?;
             }
-            Self::Event { machine, by, why } => {
-                say_lines(&context.call(RecordEvent { machine, by, why })?)?;
+            Self::Event { machines, device, planning_system, by, why } => {
+                say_lines(&context.call(RecordEvent { machines, device, planning_system, by, why })?)?;
                 list_cleared_plans(context)?;
             }
         }
@@ -94,6 +136,50 @@ fn checked(context: &Context, checked: Checked) -> Result<Exit> {
     Ok(Exit::failed_if(!checked.passed))
 }
 
+/// For going live and revalidating, which are refused if no machine passes.
+pub fn conclude_or_refuse(settings: &Settings, checked: Checked, options: &CheckOptions) -> Result<()> {
+    write_pages(settings, &checked, options);
+    if !checked.passed {
+        bail!("{}", checked.said.join("\n"));
+    }
+    say_lines(&checked.said)
+}
+
+/// The check is recorded by now, so a page that cannot be written does not change its outcome.
+fn write_pages(settings: &Settings, checked: &Checked, options: &CheckOptions) {
+    for (index, (model, kind, page)) in checked.pages.iter().enumerate() {
+        let name = format!(
+            "{}-{}-{}.html",
+            kind.to_string().replace(' ', "-"),
+            model.short(),
+            clock::now().format("%Y%m%d-%H%M%S")
+        );
+        let named = options.report.clone().filter(|_| index == 0);
+        if let Err(problem) = write_page(settings, *page, &named.unwrap_or(settings.path.with_file_name(name))) {
+            remark(format!(
+                "{problem:#}. The page is stored: `psqa models show {} --check N --report FILE` writes it.",
+                model.short()
+            ));
+        }
+    }
+}
+
+pub fn write_page(settings: &Settings, page: Page, path: &Path) -> Result<()> {
+    let bytes = if is_pdf(path) {
+        let record = serde_json::from_slice(&control::call(settings, FetchObject(page.evidence))?.0)?;
+        pages::pdf(&check::article(&record), &rendering::fonts(settings)?)?
+    } else {
+        control::call(settings, FetchObject(page.report))?.0
+    };
+    files::write(path, &bytes)?;
+    remark(format!("The page to sign is in {}", path.display()));
+    Ok(())
+}
+
+pub fn is_pdf(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("pdf"))
+}
+
 pub fn list_cleared_plans(context: &Context) -> Result<()> {
     context
         .call(QaStatus)?
@@ -103,26 +189,21 @@ pub fn list_cleared_plans(context: &Context) -> Result<()> {
         .try_for_each(|blocks| say(format!("\n{}", text::blocks(&blocks))))
 }
 
-fn cleared_plans(model: &ModelStatus) -> Option<Vec<Block>> {
-    let since = model.record.state.suspension.as_ref()?.last_good_check?;
-    let plans = &model.cleared_since_last_good_check;
-    let title = format!(
-        "Model {} cleared {} plans since its last good check, on {}.",
-        model.record.id.short(),
-        plans.len(),
-        to_the_minute(since)
-    );
-    Some([Block::Paragraph(title)].into_iter().chain(describe::to_review(plans)).collect())
+fn cleared_plans(status: &ModelStatus) -> Option<Vec<Block>> {
+    let plans = &status.cleared_since_last_good_check;
+    let table = describe::to_review(plans)?;
+    let title =
+        format!("Model {} cleared {} plans since its last good check.", status.model.record.id.short(), plans.len());
+    Some(vec![Block::Paragraph(title), table])
 }
 
 fn status(listing: Listing, overview: &Overview) -> Result<()> {
     match listing.format {
         Format::Json => say_json(overview),
         Format::Csv => {
-            let due = overview
-                .models
-                .iter()
-                .flat_map(|model| model.due.iter().map(|text| ["due".into(), model.record.id.short(), text.clone()]));
+            let due = overview.models.iter().flat_map(|model| {
+                model.due.iter().map(|text| ["due".into(), model.model.record.id.short(), text.clone()])
+            });
             let alerts = overview.alerts.iter().map(|alert| [alert.kind.clone(), alert.id.short(), alert.text.clone()]);
             listing.print(&due.chain(alerts).collect::<Vec<_>>(), ["kind", "id", "text"], Clone::clone)
         }
@@ -148,12 +229,19 @@ fn status(listing: Listing, overview: &Overview) -> Result<()> {
     }
 }
 
-fn model_blocks(model: &ModelStatus) -> Vec<Block> {
-    [
-        vec![Block::Facts(describe::standing(model)), Block::Bullets(model.due.clone())],
-        cleared_plans(model).unwrap_or_default(),
-    ]
-    .concat()
+fn model_blocks(status: &ModelStatus) -> Vec<Block> {
+    let mut blocks = vec![Block::Paragraph(describe::headline(&status.model)), describe::machines(&status.model)];
+    for watch in &status.watch {
+        blocks
+            .extend([Block::Heading(format!("{}, since its last validation", watch.machine)), describe::watch(watch)]);
+    }
+    blocks.push(Block::Bullets(status.due.clone()));
+    blocks.extend(cleared_plans(status).unwrap_or_default());
+    let from_earlier: Vec<_> = status.to_review.iter().filter(|plan| !plan.is_suspension_open).cloned().collect();
+    if let Some(table) = describe::to_review(&from_earlier) {
+        blocks.extend([Block::Paragraph("From earlier suspensions; measure them or sign them off:".into()), table]);
+    }
+    blocks
 }
 
 pub fn audit(context: &Context, listing: Listing) -> Result<Exit> {

@@ -47,7 +47,7 @@ pub struct Choice {
     /// Only this criterion; may be repeated [default: all in the settings]
     #[arg(long = "criterion")]
     criteria: Vec<Tolerance>,
-    /// Count failures by a stricter limit than the action limit, as in 3%/2mm:95
+    /// Count failures by a stricter limit than the action limit, as in 3%/2mm:95 [default: only if too few plans fail]
     #[arg(long = "limit", value_name = "CRITERION:N", value_parser = with_limit::<Tolerance>)]
     limits: Vec<(Tolerance, ActionLimit)>,
 }
@@ -114,12 +114,14 @@ impl Choice {
         known_machines(&self.machines, &settings.clinic).map_err(UsageError)?;
         let Fetched { history, clinic, purpose } =
             control::call(&settings, FetchHistory { machines: self.machines.clone() })?;
-        let order = self.order(recipe, &history, &clinic)?;
+        let mut order = self.order(recipe, &history, &clinic)?;
+        let tightening = if self.limits.is_empty() { train::limits::tighten(&history, &mut order) } else { None };
         platform::lower_priority();
         let bar = output::progress("Training", train::ticks(&order.recipe));
         let trained = train::train(&history, &order, shared, &|| bar.inc(1));
         bar.finish_and_clear();
         let mut trained = trained?;
+        trained.notes.splice(0..0, tightening.map(|tightening| tightening.note()));
         trained.notes.extend(
             history.left_out.iter().map(|(reason, count)| format!("{count} measured plans are left out: {reason}.")),
         );

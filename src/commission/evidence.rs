@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Source, Witness};
+use super::{Source, Testimony, Witness};
 use crate::{
     gamma::ActionLimit,
-    model::{Model, Row, Samples},
-    monitor::Observed,
+    model::{Goal, Model, ModelCard, Row, Samples, Scope},
     plan::PlanId,
+    qa::Observed,
     stats::Trial,
     train::{Calibrated, Case, History, Tick, check_enough, splits},
 };
@@ -16,6 +16,7 @@ use crate::{
 pub const ROLLING_SHARES: [f64; 3] = [1.0 / 5.0, 1.0 / 4.0, 1.0 / 3.0];
 
 struct Evidence<'a> {
+    card: &'a ModelCard,
     history: &'a History,
     witnesses: Vec<Witness>,
     witness_of_case: BTreeMap<usize, usize>,
@@ -23,13 +24,20 @@ struct Evidence<'a> {
 }
 
 /// The witnesses, and each target's trials.
-pub fn gather(model: &Model, history: &History, observed: &[Observed], tick: Tick) -> (Vec<Witness>, Vec<Vec<Trial>>) {
+pub fn gather(
+    model: &Model,
+    scope: &Scope,
+    history: &History,
+    observed: &[Observed],
+    tick: Tick,
+) -> (Vec<Witness>, Vec<Vec<Trial>>) {
     let card = &model.card;
     let limits: Vec<ActionLimit> = card.goals().iter().map(|goal| goal.limit).collect();
     let rows = history.rows_for(card);
     let case = |row: &Row| &history.cases[row.plan];
-    let in_scope = Samples::new(rows.iter().filter(|row| case(row).is_within(&card.scope)), &limits);
+    let in_scope = Samples::new(rows.iter().filter(|row| case(row).is_within(scope)), &limits);
     let mut evidence = Evidence {
+        card,
         history,
         witnesses: Vec::new(),
         witness_of_case: BTreeMap::new(),
@@ -37,10 +45,16 @@ pub fn gather(model: &Model, history: &History, observed: &[Observed], tick: Tic
     };
 
     let cases: BTreeMap<PlanId, usize> = in_scope.rows.iter().map(|row| (case(row).plan, row.plan)).collect();
-    for plan in observed {
-        if let Some(&case) = cases.get(&plan.frozen.plan) {
-            plan.trials(card, case).for_each(|(target, trial)| evidence.add(Source::Shadow, target, trial));
+    for plan in observed.iter().filter(|plan| plan.counts() && !plan.pairs.is_empty()) {
+        let Some(&case) = cases.get(&plan.frozen.plan) else { continue };
+        for (target, trial) in plan.trials(card, case) {
+            evidence.add(Source::Shadow, target, trial);
         }
+        // The node has followed this plan, and knows of failures that a later pass or an earlier date would hide.
+        let witness = &mut evidence.witnesses[evidence.witness_of_case[&case]];
+        witness.testimony.fails_action_limit = plan.action_failure.is_some();
+        witness.testimony.fails_a_limit = plan.failure.is_some();
+        witness.testimony.all_were_measured = plan.frozen.selection.is_of_a_time_without_clearing();
     }
 
     let (others, mut older) = splits::partition(&in_scope, |row| card.training.plans.contains(&case(row).plan));
@@ -67,7 +81,7 @@ pub fn gather(model: &Model, history: &History, observed: &[Observed], tick: Tic
 
 impl Evidence<'_> {
     fn add_predicted(&mut self, source: Source, fitted: &Calibrated, samples: &Samples) {
-        let flagged = fitted.flagged_plans(samples);
+        let flagged = fitted.flagged_plans(samples, &self.card.goals());
         for (target, trials) in fitted.trials(samples).into_iter().enumerate() {
             // A refit too small for a threshold says nothing about the threshold of the model under test.
             if source != Source::Rolling || fitted.calibrations[target].threshold.is_some() {
@@ -87,11 +101,28 @@ impl Evidence<'_> {
                 source,
                 date: case.date.date(),
                 subgroups: subgroups(case),
+                testimony: Testimony {
+                    machine: case.name_in_plan.clone(),
+                    entered: case.entered,
+                    flagged: trial.flagged,
+                    fails_action_limit: fails(case, self.card, |goal| goal.action_limit),
+                    fails_a_limit: fails(case, self.card, |goal| goal.limit),
+                    is_always_measured: case.is_always_measured,
+                    all_were_measured: case.all_were_measured,
+                    weight: trial.weight,
+                },
             });
             self.witnesses.len() - 1
         });
         self.trials[target].push(Trial { plan: witness, ..trial });
     }
+}
+
+/// Whether a first attempt, on the model's device and at its level, is under the limit that `limit_of` picks.
+pub fn fails(case: &Case, card: &ModelCard, limit_of: fn(&Goal) -> ActionLimit) -> bool {
+    let goals = card.goals();
+    let mut rates = case.rates.iter().filter(|rate| rate.level() == card.level && rate.is_on(&card.scope.device));
+    rates.any(|rate| goals.iter().any(|goal| goal.criterion == rate.criterion && limit_of(goal).is_failed_by(rate.gpr)))
 }
 
 fn subgroups(case: &Case) -> Vec<String> {
@@ -103,7 +134,7 @@ fn subgroups(case: &Case) -> Vec<String> {
     let beams: BTreeSet<String> =
         case.beam_kinds.iter().map(|kind| format!("Beams: {}, {}", kind.technique, kind.energy)).collect();
     let others = [
-        format!("Machine: {}", case.machine),
+        format!("Machine: {}", case.name_in_plan),
         format!("Planning system: {}", case.planning_system),
         format!("Dose per fraction: {dose}"),
     ];

@@ -1,6 +1,7 @@
 //! Judges a model on plans that it never saw.
 
 mod evidence;
+mod machines;
 mod scenarios;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -9,13 +10,16 @@ use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    clinic::MachineName,
     gamma::Criterion,
-    model::{Model, ModelCard, ModelId, Target},
-    monitor::{Observed, ProcessLimits, TARGET_SENSITIVITY},
-    plan::PlanId,
+    model::{Feature, Model, ModelCard, ModelId, Samples, Scope, Target},
+    plan::{PlanId, SetupTrait},
+    qa::{Decision, Observed, PastFailure, ProcessLimits, TARGET_SENSITIVITY, Tally},
     stats::{Results, Trial},
-    train::{self, History, Tick},
+    time::Place,
+    train::{self, History, Tick, dependence},
 };
+pub use machines::{EarlierAttempt, MachineFindings, PastEvent};
 pub use scenarios::Scenario;
 
 pub const FEWEST_FAILURES: usize = 10;
@@ -39,6 +43,34 @@ pub struct Witness {
     pub date: NaiveDate,
     /// Such as `Machine: TrueBeam1`.
     pub subgroups: Vec<String>,
+    #[serde(default)]
+    pub testimony: Testimony,
+}
+
+/// What one plan says about the model, over all criteria.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Testimony {
+    pub machine: MachineName,
+    pub entered: Place,
+    pub flagged: bool,
+    pub fails_action_limit: bool,
+    /// The action limit, or the model's stricter one.
+    pub fails_a_limit: bool,
+    pub is_always_measured: bool,
+    pub all_were_measured: bool,
+    pub weight: f64,
+}
+
+/// What the node knows that bears on a commissioning, beside the history.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Background {
+    pub model: ModelId,
+    /// The plans that the model predicted before they were measured.
+    pub observed: Vec<Observed>,
+    /// Only the events are needed.
+    pub decisions: Vec<Decision>,
+    pub earlier_attempts: Vec<EarlierAttempt>,
+    pub sample_share: f64,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -72,6 +104,22 @@ pub struct Commissioning {
     /// One for each of the card's targets.
     pub judgements: Vec<Judgement>,
     pub scenarios: Vec<Scenario>,
+    /// None in a commissioning from before format 3.
+    #[serde(default)]
+    pub overview: Option<Overview>,
+}
+
+/// What the report's first page rests on.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Overview {
+    pub machines: Vec<MachineFindings>,
+    pub earlier_attempts: Vec<EarlierAttempt>,
+    pub sample_share: f64,
+    pub setup_traits: BTreeSet<SetupTrait>,
+    /// The card's features, as they vary among this clinic's plans.
+    pub features: Vec<Feature>,
+    /// For each of those, the indices of its twins.
+    pub twins: Vec<Vec<usize>>,
 }
 
 impl Source {
@@ -92,10 +140,12 @@ pub fn ticks(card: &ModelCard) -> usize {
 
 impl Commissioning {
     /// `history` is the whole clinic's, since the scenarios look beyond the model's scope.
-    pub fn of(id: ModelId, model: &Model, history: &History, observed: &[Observed], tick: Tick) -> Self {
+    pub fn of(model: &Model, history: &History, background: &Background, tick: Tick) -> Self {
         let card = &model.card;
-        let (witnesses, trials) = evidence::gather(model, history, observed, tick);
-        let in_scope = history.cases.iter().filter(|case| case.is_within(&card.scope));
+        let setup_traits = card.scope.setup_traits.clone().unwrap_or_else(|| trained_setup_traits(card, history));
+        let scope = Scope { setup_traits: Some(setup_traits.clone()), ..card.scope.clone() };
+        let (witnesses, trials) = evidence::gather(model, &scope, history, &background.observed, tick);
+        let in_scope = history.cases.iter().filter(|case| case.is_within(&scope));
         let judgements = card.targets.iter().zip(trials).map(|(target, trials)| {
             let counts = |rate: &&train::Rate| {
                 rate.criterion == target.goal.criterion && rate.level() == card.level && rate.is_on(&card.scope.device)
@@ -104,23 +154,88 @@ impl Commissioning {
                 in_scope.clone().flat_map(|case| &case.rates).filter(counts).map(|rate| rate.gpr).collect();
             judge(target, trials, &witnesses, ProcessLimits::of(&rates))
         });
-        Self { model: id, judgements: judgements.collect(), scenarios: scenarios::of(card, history), witnesses }
+        let judgements = judgements.collect();
+        let (features, twins) = dependence_among_local_plans(model, &scope, history);
+        let overview = Overview {
+            machines: machines::of(model, &scope, history, &witnesses, background),
+            earlier_attempts: background.earlier_attempts.clone(),
+            sample_share: background.sample_share,
+            setup_traits,
+            features,
+            twins,
+        };
+        let scenarios = scenarios::of(card, history);
+        Self { model: background.model, witnesses, judgements, scenarios, overview: Some(overview) }
+    }
+
+    pub fn machines(&self) -> &[MachineFindings] {
+        self.overview.as_ref().map_or(&[], |overview| &overview.machines)
+    }
+
+    /// At the action limit, over all machines.
+    pub fn tally(&self) -> Tally {
+        Tally {
+            caught: self.machines().iter().map(|machine| machine.tally.caught).sum(),
+            missed: self.machines().iter().map(|machine| machine.tally.missed).sum(),
+        }
+    }
+
+    /// As it would be if the voided failures that have no result in their place were real.
+    pub fn tally_with_voided_misses(&self) -> Tally {
+        let voided: usize = self.machines().iter().map(|machine| machine.voided_misses.len()).sum();
+        Tally { missed: self.tally().missed + voided, ..self.tally() }
+    }
+
+    /// A single void is taken at its word, as in the checks. Several cannot turn a failure into a pass.
+    pub fn misses_too_many(&self) -> bool {
+        let (tally, with_voided) = (self.tally(), self.tally_with_voided_misses());
+        tally.has_too_many_misses() || (with_voided.missed >= tally.missed + 2 && with_voided.has_too_many_misses())
+    }
+
+    pub fn falls_short(&self) -> bool {
+        self.misses_too_many() || self.judgements.iter().any(|judgement| judgement.outcome == Outcome::FellShort)
+    }
+
+    /// For each machine's own record. The node follows the plans that it predicted by itself.
+    pub fn past_failures(&self) -> Vec<PastFailure> {
+        let from_history = self.witnesses.iter().filter(|witness| witness.source != Source::Shadow);
+        from_history.filter_map(Witness::past_failure).collect()
     }
 
     /// The criteria that may decide. None may if any fell short, since every threshold takes part in each verdict.
     pub fn deciding(&self) -> Vec<Criterion> {
-        let with = |outcome| {
-            self.judgements
-                .iter()
-                .filter(move |judgement| judgement.outcome == outcome)
-                .map(|judgement| judgement.criterion)
-        };
-        if with(Outcome::FellShort).next().is_some() { Vec::new() } else { with(Outcome::Passed).collect() }
+        if self.falls_short() {
+            return Vec::new();
+        }
+        let passed = self.judgements.iter().filter(|judgement| judgement.outcome == Outcome::Passed);
+        passed.map(|judgement| judgement.criterion).collect()
     }
 
     pub fn has_passed(&self) -> bool {
         !self.deciding().is_empty()
     }
+}
+
+fn trained_setup_traits(card: &ModelCard, history: &History) -> BTreeSet<SetupTrait> {
+    let (mut training, mut others) = (Vec::new(), Vec::new());
+    for case in history.cases.iter().filter(|case| case.is_within(&card.scope)) {
+        let plans = if card.training.plans.contains(&case.plan) { &mut training } else { &mut others };
+        plans.push(case.setup_traits.clone());
+    }
+    train::setup_traits_of(&training, &others)
+}
+
+/// The features and their twins; none if no local plan is in scope.
+fn dependence_among_local_plans(model: &Model, scope: &Scope, history: &History) -> (Vec<Feature>, Vec<Vec<usize>>) {
+    let card = &model.card;
+    let rows = history.rows_for(card);
+    let limits: Vec<_> = card.goals().iter().map(|goal| goal.limit).collect();
+    let samples = Samples::new(rows.iter().filter(|row| history.cases[row.plan].is_within(scope)), &limits);
+    if samples.rows.is_empty() {
+        return (Vec::new(), Vec::new());
+    }
+    let ids: Vec<&str> = card.features.iter().map(|feature| feature.id.as_str()).collect();
+    (dependence::describe_features(&ids, &samples, &model.predictor), dependence::twins(&samples))
 }
 
 fn judge(
@@ -177,7 +292,7 @@ fn outcome(target: &Target, pooled: Option<&Results>) -> (Outcome, String) {
         );
     };
     let sensitivity = triage.sensitivity.unwrap_or(0.0);
-    let caught = format!("it caught {} of {} failing plans", triage.caught, triage.failures);
+    let caught = format!("it caught {} of {} plans under {}%", triage.caught, triage.failures, target.goal.limit.0);
     if sensitivity < TARGET_SENSITIVITY - 1e-9 {
         (
             Outcome::FellShort,
@@ -197,9 +312,6 @@ fn outcome(target: &Target, pooled: Option<&Results>) -> (Outcome, String) {
     } else if triage.specificity.is_none_or(|specificity| specificity < LOW_SPECIFICITY) {
         (Outcome::Passed, format!("Passes: {caught}. Warning: its specificity is under 50%, so it saves little work."))
     } else {
-        (
-            Outcome::Passed,
-            format!("Passes: {caught}, and cleared {} of {} passing ones.", triage.cleared, triage.passes),
-        )
+        (Outcome::Passed, format!("Passes: {caught}, and cleared {} of the {} others.", triage.cleared, triage.passes))
     }
 }

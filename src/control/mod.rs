@@ -76,7 +76,11 @@ fn reach(settings: &Settings) -> Result<Access, OpError> {
         }
         match Ops::open(settings.clone()) {
             Err(StoreError::Busy) if started.elapsed() < BUSY_TIMEOUT => std::thread::sleep(Duration::from_millis(25)),
-            opened => return Ok(Access::Store(Box::new(opened?))),
+            opened => {
+                let ops = opened?;
+                ops.wait_for_whole_settings(clock::now())?;
+                return Ok(Access::Store(Box::new(ops)));
+            }
         }
     }
 }
@@ -151,8 +155,7 @@ impl Server {
 
 fn answer(ops: &Ops, stream: &LocalStream) {
     let outcome = match read_line::<Request>(stream) {
-        // The command has just read the settings file, and its user expects that to count.
-        Ok(request) => match ops.reload_settings(clock::now()) {
+        Ok(request) => match ops.follow_settings_for_a_command(clock::now()) {
             Ok(()) => request.answer(ops, stream),
             Err(error) => write_line(stream, &Err::<(), _>(error.to_string())),
         },

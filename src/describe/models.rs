@@ -1,55 +1,68 @@
 //! A model's card and standing.
 
-use serde_json::{Value, json};
-
 use crate::{
     model::{Feature, ModelCard},
     ops::{
-        models::ModelDetails,
-        status::{ClearedPlan, ModelStatus},
+        models::PastCheck,
+        status::{ClearedPlan, MachineView, MachineWatch, ModelView},
     },
-    report::{article::Block, numbers::percent, results},
-    store::ModelRecord,
+    qa::{
+        CheckKind,
+        checks::{MONTHLY_PLANS, VALIDATION_PLANS},
+    },
+    report::{article::Block, check, numbers::percent, results},
     time::to_the_minute,
 };
-
-#[derive(serde::Serialize)]
-pub struct ListedModel {
-    pub state: &'static str,
-    pub deciding_criteria: Vec<String>,
-    #[serde(flatten)]
-    pub record: ModelRecord,
-}
-
-impl From<ModelRecord> for ListedModel {
-    fn from(record: ModelRecord) -> Self {
-        Self {
-            state: record.state.word(),
-            deciding_criteria: record.state.deciding().iter().map(|criterion| criterion.name()).collect(),
-            record,
-        }
-    }
-}
-
-pub fn model_json(details: &ModelDetails) -> Value {
-    super::merged([
-        json!(ListedModel::from(details.record.clone())),
-        json!({"card": details.card, "audit": details.audit, "to_review": details.to_review}),
-    ])
-}
 
 pub fn to_review(plans: &[ClearedPlan]) -> Option<Block> {
     let row = |plan: &ClearedPlan| {
         [
             plan.id.short(),
             to_the_minute(plan.cleared_at),
+            plan.machine.to_string(),
             plan.patient_id.clone(),
             plan.plan_label.clone(),
-            plan.measured.to_string(),
+            plan.state.in_words().into(),
         ]
     };
-    (!plans.is_empty())
-        .then(|| Block::table(["Plan to review", "Cleared", "Patient id", "Label", "Measured"], plans.iter().map(row)))
+    let header = ["Plan to review", "Cleared", "Machine", "Patient id", "Label", "Now"];
+    (!plans.is_empty()).then(|| Block::table(header, plans.iter().map(row)))
+}
+
+/// A row for each machine.
+pub fn machines(model: &ModelView) -> Block {
+    let row = |machine: &MachineView| {
+        let standing = &machine.standing;
+        let due = standing.validation.as_ref().map(|validation| (validation.monthly_due(), validation.yearly_due()));
+        let holds: Vec<String> = standing.holds.iter().map(|hold| hold.in_full()).collect();
+        [
+            standing.machine.to_string(),
+            machine.state.clone(),
+            due.map(|(monthly, _)| monthly.date_naive().to_string()).unwrap_or_default(),
+            due.map(|(_, yearly)| yearly.date_naive().to_string()).unwrap_or_default(),
+            holds.join("; "),
+        ]
+    };
+    Block::table(
+        ["Machine", "State", "Monthly check due", "Revalidation due", "Held because"],
+        model.machines.iter().map(row),
+    )
+}
+
+pub fn checks(checks: &[PastCheck]) -> Option<Block> {
+    let row = |(number, check): (usize, &PastCheck)| {
+        [
+            number.to_string(),
+            to_the_minute(check.at),
+            check.kind.to_string(),
+            check.machine.to_string(),
+            if check.passed { "passed" } else { "failed" }.into(),
+            check.by.clone(),
+            check.why.clone(),
+        ]
+    };
+    let header = ["Check", "At", "Kind", "Machine", "Outcome", "By", "Reason"];
+    (!checks.is_empty()).then(|| Block::table(header, (1..).zip(checks).map(row)))
 }
 
 pub fn card(card: &ModelCard) -> Vec<Block> {
@@ -83,52 +96,58 @@ pub fn card(card: &ModelCard) -> Vec<Block> {
     blocks
 }
 
-pub fn standing(model: &ModelStatus) -> Vec<(String, String)> {
-    let record = &model.record;
-    let mut facts = vec![(
-        "Model".to_string(),
-        format!(
-            "{} is {} for {} on {}",
-            record.id.short(),
-            model.state,
-            record.scope.machine_names().join(", "),
-            record.scope.device
-        ),
-    )];
-    if let Some(validation) = &record.state.validation {
-        let (monthly, yearly) = (validation.monthly_due().date_naive(), validation.yearly_due().date_naive());
-        facts.push((
-            "Checks".into(),
-            format!(
-                "daily last on {}; monthly due {monthly}; revalidation due {yearly}",
-                to_the_minute(validation.last_daily)
-            ),
-        ));
-    }
-    if let Some(progress) = &model.progress {
-        let triage = &progress.triage;
-        facts.push((
-            "Plans".into(),
+pub fn headline(model: &ModelView) -> String {
+    let scope = &model.record.scope;
+    let daily = model
+        .validation
+        .as_ref()
+        .map(|validation| format!(" Its last daily check was on {}.", to_the_minute(validation.last_daily)));
+    format!(
+        "Model {}, for {} on {}.{}",
+        model.record.id.short(),
+        scope.machine_names().join(", "),
+        scope.device,
+        daily.unwrap_or_default()
+    )
+}
+
+/// What the model has done on one machine since its latest validation.
+pub fn watch(watch: &MachineWatch) -> Block {
+    let progress = &watch.progress;
+    let mut facts = vec![
+        (
+            "Plans".to_string(),
             format!(
                 "{} predicted, {} then measured, {} measurements saved",
                 progress.predicted, progress.measured, progress.measurements_saved
             ),
-        ));
-        facts.push((
-            "Sensitivity".into(),
+        ),
+        (
+            "Action limit".into(),
             format!(
-                "{}; {} of {} measured failures were flagged",
-                results::sensitivity(triage),
-                triage.caught,
-                triage.failures
+                "{} of {} measured failures were flagged",
+                progress.action_limit.caught,
+                progress.action_limit.failures()
             ),
+        ),
+        ("Tolerance limit".into(), format!("{} more plans passed under it", progress.outside_tolerance)),
+        (
+            "Sensitivity".into(),
+            format!("{} at the model's own limits, allowing for the sample", results::sensitivity(&progress.triage)),
+        ),
+    ];
+    if !progress.missed.is_empty() {
+        facts.push((
+            "Missed, in all".into(),
+            progress.missed.iter().map(|plan| plan.short()).collect::<Vec<_>>().join(" "),
         ));
-        facts.extend(progress.charts.named().map(|(finding, chart)| {
-            (
-                "Drift chart".into(),
-                format!("{} of the way to an alarm that {}", percent(chart.level()), finding.to_lowercase()),
-            )
-        }));
     }
-    facts
+    let next = &watch.next_check;
+    let needs =
+        if next.kind == CheckKind::Monthly { format!("{MONTHLY_PLANS} of each") } else { VALIDATION_PLANS.to_string() };
+    facts.push((format!("Next {}", next.kind), format!("it has {}; it takes {needs}", check::evidence(next))));
+    for (finding, chart) in watch.charts.named() {
+        facts.push(("Drift chart".into(), format!("{} of the way to an alarm that {finding}", percent(chart.level()))));
+    }
+    Block::Facts(facts)
 }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::{
-    assess::{Assessment, Prediction, Verdict},
+    assess::{Assessment, Prediction, RULES, Verdict},
     ops::plans::{DeliverySummary, PlanDetails, PlanSummary},
     report::article::Block,
     store::MeasurementRecord,
@@ -23,9 +23,15 @@ pub fn plan_json(details: &PlanDetails) -> Value {
     let PlanDetails { summary, record, assessment, stored_file, measurements, audit, reproduced, .. } = details;
     let more = json!({
         "stored_file": stored_file.to_string_lossy(), "sender": record.sender, "reports": record.reports,
-        "review": record.review, "measurements": measurements, "audit": audit, "reproduced": reproduced,
+        "review": record.current_review(), "measurements": measurements, "audit": audit, "reproduced": reproduced,
     });
     merged([json!(summary), json!(assessment), more])
+}
+
+pub fn state(plan: &PlanSummary) -> String {
+    let tolerance = if plan.outside_tolerance { ", under a tolerance limit" } else { "" };
+    let replaced = plan.replaced_by.map(|later| format!("; replaced by plan {}", later.short())).unwrap_or_default();
+    format!("{}{tolerance}{replaced}", plan.state.in_words())
 }
 
 pub fn reassessment(plan: &PlanSummary, changed: bool) -> String {
@@ -59,8 +65,13 @@ pub fn shadow_predictions(assessment: &Assessment) -> Option<Block> {
 
 fn measurement_table(records: &[MeasurementRecord]) -> Block {
     let row = |record: &MeasurementRecord| {
-        let (own, voided) =
-            (&record.measurement, record.voided.as_ref().map(|void| format!("void by {}: {}", void.by, void.why)));
+        let (own, voided) = (
+            &record.measurement,
+            record
+                .voided
+                .as_ref()
+                .map(|void| format!("void by {} ({}): {}", void.signature.by, void.kind, void.signature.why)),
+        );
         [
             record.id.short(),
             own.date_text(),
@@ -80,6 +91,7 @@ pub fn trail(details: &PlanDetails) -> Vec<Block> {
     let source = record.sender.as_ref().map_or("by import".into(), |sender| format!("from {sender}"));
     let mut facts = vec![
         ("Received".to_string(), format!("{} {source}", to_the_minute(record.received_at))),
+        ("State".into(), state(summary)),
         ("Stored bytes".into(), details.stored_file.display().to_string()),
     ];
     if let Some(assessment) = assessment {
@@ -92,8 +104,13 @@ pub fn trail(details: &PlanDetails) -> Vec<Block> {
             (assessment.verdict == Verdict::LowRisk).then(|| ("Why not measured".into(), assessment.why_cleared())),
         );
     }
-    let reproduced = |same: bool| {
-        if same { "from the stored bytes: the same result" } else { "from the stored bytes: a DIFFERENT result" }
+    let has_earlier_rules = assessment.as_ref().is_some_and(|assessment| assessment.basis.rules < RULES);
+    let reproduced = |same: bool| match same {
+        true if has_earlier_rules => {
+            "from the stored bytes: the same metrics and predictions; an earlier version's rules gave the verdict"
+        }
+        true => "from the stored bytes: the same result",
+        false => "from the stored bytes: a DIFFERENT result",
     };
     facts.extend(details.reproduced.map(|same| ("Computed again".into(), reproduced(same).into())));
     let delivery = |own: &DeliverySummary| {

@@ -94,6 +94,7 @@ fn prediction(row: &PredictionRow, version: &str) -> Vec<Attributes> {
     [predicted, number(&row.lower), number(&row.action_limit)]
         .into_iter()
         .chain(row.threshold.iter().map(number))
+        .chain(row.tolerance_limit.iter().map(number))
         .collect()
 }
 
@@ -111,7 +112,7 @@ fn evaluations(document: &Document) -> Vec<Attributes> {
     );
     let labels = [
         (dcm("121384", "RT Plan Label"), &document.identity.plan_label),
-        (own("MACHINE", "Treatment machine"), &document.machine),
+        (own("MACHINE", "Treatment machine"), &document.machine_in_words),
     ];
     items.extend(labels.iter().filter(|(_, value)| !value.is_empty()).map(|(name, value)| text(CONTAINS, name, value)));
     let comments =

@@ -23,6 +23,8 @@ pub struct KnownPlan {
     pub name: String,
     pub date: Option<NaiveDate>,
     pub verification: bool,
+    /// It was sent to the node, and so may have been cleared.
+    pub is_reported: bool,
     pub machine: String,
     pub beams: Vec<(i32, String)>,
 }
@@ -66,12 +68,15 @@ impl<'a> Matcher<'a> {
         let device = entry.device.split_whitespace().collect::<Vec<_>>().join(" ");
         if device.is_empty() || device.chars().count() > MAX_DEVICE_CHARS {
             return Err(format!("the QA device's name must have 1 to {MAX_DEVICE_CHARS} characters"));
-        } else if entry.date.date() > self.today + Days::new(1) {
-            return Err(format!("its date, {}, is in the future", entry.date.date()));
         } else if entry.dose_threshold.is_some_and(|percent| !(0.0..100.0).contains(&percent)) {
             return Err("its dose threshold is not a percentage under 100".into());
         }
-        let plan = self.plan(entry)?;
+        let plan = self.plan(entry);
+        let is_urgent = plan.as_ref().is_ok_and(|plan| self.fails_a_reported_plan(plan, entry));
+        if entry.date.date() > self.today + Days::new(1) && !is_urgent {
+            return Err(format!("its date, {}, is in the future", entry.date.date()));
+        }
+        let plan = plan?;
         Ok(Measurement {
             plan: plan.id,
             subject: subject(plan, &entry.beam)?,
@@ -93,16 +98,35 @@ impl<'a> Matcher<'a> {
             &|plan| entry.patient_id.is_empty() || is_written_as(&plan.patient_id, &entry.patient_id),
             "its patient id is not that of the plan that it names",
         )?;
-        narrow(&|plan| !plan.verification, "it matches only a verification plan; name the clinical plan instead of")?;
         // A failed plan is often optimised again under the same label.
+        let is_named_by_id = !entry.psqa_id.is_empty() || !entry.sop_instance_uid.is_empty();
+        let fits_the_date = |plan: &KnownPlan| match plan.date {
+            Some(made) if made > entry.date.date() => {
+                // Time zones can put a result a day before its plan.
+                (is_named_by_id || made - Days::new(1) == entry.date.date()) && self.fails_a_reported_plan(plan, entry)
+            }
+            _ => true,
+        };
         narrow(
-            &|plan| plan.date.is_none_or(|made| made <= entry.date.date()),
+            &fits_the_date,
             "it is dated before its plan was made, so it may be of an earlier plan that is not imported",
         )?;
+        // A verification plan often has its clinical plan's label.
+        if plans.iter().any(|plan| !plan.verification) {
+            plans.retain(|plan| !plan.verification);
+        }
         match plans[..] {
             [only] => Ok(only),
             _ => Err(format!("it matches several plans; put the right one's id under psqa_id: {}", describe(&plans))),
         }
+    }
+
+    /// Such a result is taken whatever date it bears: a wrong clock must not hide it.
+    fn fails_a_reported_plan(&self, plan: &KnownPlan, entry: &Entry) -> bool {
+        let machine = self.clinic.machine_name(&plan.machine);
+        let limit =
+            self.criterion(plan, entry).ok().and_then(|criterion| self.clinic.limit_to_judge(machine, &criterion));
+        plan.is_reported && limit.is_some_and(|limit| limit.is_failed_by(entry.gpr))
     }
 
     fn named(&self, entry: &Entry) -> Result<Vec<&KnownPlan>, String> {

@@ -9,7 +9,7 @@ use super::{Design, from_root};
 use crate::{
     gamma::{ActionLimit, Criterion, Subject, Threshold, device_key},
     metrics::{catalogue, features},
-    plan::{BeamKind, PlanId, PlanningSystem, Profile},
+    plan::{BeamKind, PlanId, PlanningSystem, Profile, SetupTrait},
     stats::Results,
 };
 
@@ -85,6 +85,9 @@ pub struct Scope {
     pub device: String,
     pub beam_kinds: BTreeSet<BeamKind>,
     pub planning_systems: BTreeSet<PlanningSystem>,
+    /// None in a model file of format 1. They are then worked out from its stored plans, and kept in its record.
+    #[serde(default)]
+    pub setup_traits: Option<BTreeSet<SetupTrait>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -132,7 +135,7 @@ pub struct Feature {
     pub revision: u32,
     /// Among the training plans, in steps of 5% from the lowest to the highest.
     pub quantiles: [f64; 21],
-    /// For each target, the mean prediction with this feature set to each of [`Feature::deciles`].
+    /// For each target, the mean prediction with this feature at each of [`Feature::deciles`], and its correlates following.
     pub partial_dependence: Vec<[f64; 9]>,
 }
 
@@ -224,6 +227,13 @@ impl Calibration {
     /// Whether this prediction alone sends the plan to measurement.
     pub fn flags(&self, gpr: f64, limit: ActionLimit) -> bool {
         gpr.is_nan() || limit.is_failed_by(gpr) || self.threshold.is_some_and(|threshold| threshold.flags(gpr))
+    }
+}
+
+impl Goal {
+    /// A report must not call a risk low beside a lower bound that fails.
+    pub fn flags(&self, calibration: &Calibration, root: f64) -> bool {
+        calibration.flags(from_root(root), self.limit) || self.action_limit.is_failed_by(calibration.lower_bound(root))
     }
 }
 

@@ -12,7 +12,6 @@ mod predictor;
 mod ridge;
 mod samples;
 mod scaler;
-mod state;
 
 use serde::{Deserialize, Serialize};
 
@@ -23,9 +22,9 @@ pub use forest::ForestDesign;
 pub use head_start::{HeadStart, Method, OtherSites};
 pub use predictor::{Design, Predictor, from_root, to_root};
 pub use samples::{Row, Samples};
-pub use state::*;
 
-const FILE_FORMAT: u32 = 1;
+/// Format 2 added the scope's set-up traits, which an earlier version would pass over.
+const FILE_FORMAT: u32 = 2;
 /// A forest on 20,000 beams stays below this.
 pub const MAX_FILE_BYTES: usize = 256 << 20;
 
@@ -72,7 +71,7 @@ impl Model {
         let mut lines = bytes.splitn(2, |&byte| byte == b'\n');
         let (header, body) = (lines.next().unwrap_or_default(), lines.next().unwrap_or_default());
         let header: Header = serde_json::from_slice(header)?;
-        if header.psqa_model_format != FILE_FORMAT {
+        if !(1..=FILE_FORMAT).contains(&header.psqa_model_format) {
             return Err(ModelFileError::Format(header.psqa_model_format));
         } else if header.checksum != Digest::of(body) {
             return Err(ModelFileError::Checksum);

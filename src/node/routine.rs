@@ -14,22 +14,12 @@ use crate::{
 };
 
 const HOUSEKEEPING_INTERVAL: Duration = Duration::from_secs(30);
-const SETTINGS_INTERVAL: Duration = Duration::from_secs(1);
+const SETTINGS_INTERVAL: Duration = Duration::from_millis(500);
 
-/// Waits until the file has stopped changing, so that half of a saved file is never taken for all of it.
 pub(super) async fn follow_settings(ops: Arc<Ops>, stop: Stop) {
-    let mut seen = None;
     while stop.unless_stopped(sleep(SETTINGS_INTERVAL)).await.is_some() {
-        let look = move |ops: &Ops, now| {
-            let file = Some(ops.settings_file_digest());
-            if file == seen {
-                ops.reload_settings(now)?;
-            }
-            Ok(file)
-        };
-        match blocking(&ops, look).await {
-            Ok(file) => seen = file,
-            Err(error) => error!("cannot reload the settings: {error}"),
+        if let Err(error) = blocking(&ops, Ops::follow_settings).await {
+            error!("cannot reload the settings: {error}");
         }
     }
 }

@@ -7,9 +7,6 @@ use tracing::warn;
 
 use super::{Op, Ops, Result, audit, refused, sign};
 use crate::{
-    digest::Digest,
-    model::ModelId,
-    plan::PlanId,
     store::{ALERTS, Alert, Change, StoreError, UNANNOUNCED},
     time::{Moment, to_the_minute},
 };
@@ -22,32 +19,25 @@ pub(super) fn raise(
     text: String,
     now: Moment,
 ) -> Result<Option<String>> {
-    let id = Digest::of_parts([kind, &cause.to_string()]);
-    if change.get(ALERTS, id)?.is_some() {
-        return Ok(None);
-    }
-    warn!("alert: {text}");
-    let alert = Alert { id, at: now, kind: kind.into(), text, acknowledged: None };
-    change.put(ALERTS, id, &alert)?;
-    change.push(UNANNOUNCED, &alert)?;
-    Ok(Some(alert.text))
+    let id = Alert::id_of(kind, cause);
+    raise_once(change, Alert { id, at: now, kind: kind.into(), text, acknowledged: None, model: None })
 }
 
-pub(super) fn missed_failure(change: &mut Change, model: ModelId, plan: PlanId, now: Moment) -> Result<Option<String>> {
-    let text = format!(
-        "Model {} missed a failure: it did not flag plan {}, which then failed its measurement.",
-        model.short(),
-        plan.short()
-    );
-    raise(change, "missed_failure", format!("{model} {plan}"), text, now)
+pub(super) fn raise_once(change: &mut Change, alert: Alert) -> Result<Option<String>> {
+    if change.get(ALERTS, alert.id)?.is_some() {
+        return Ok(None);
+    }
+    warn!("alert: {}", alert.text);
+    change.put(ALERTS, alert.id, &alert)?;
+    change.push(UNANNOUNCED, &alert)?;
+    Ok(Some(alert.text))
 }
 
 impl Ops {
     /// What only the passing of time brings about, and what an error left undone.
     pub fn keep_house(&self, now: Moment) -> Result<()> {
         self.check_disk(now)?;
-        self.follow_up(now)?;
-        self.suspend_overdue(now)?;
+        self.catch_up(now)?;
         self.alert_on_stuck_deliveries(now)
     }
 

@@ -4,18 +4,18 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Blob, IfNoStore, Op, Ops, Result, audit, refused, reporting::Arrival, sign, worklist::put_plan};
+use super::{Blob, IfNoStore, Op, Ops, Result, audit, refused, reporting::Arrival, sign};
 use crate::{
     assess::{self},
     clinic::{Clinic, Purpose},
     dicom::rtplan,
     digest::Digest,
     metrics,
-    monitor::{Attempt, Sampling},
+    qa::{Attempt, Sampling, VoidKind, checks::VoidedResult, results},
     settings::known_machines,
-    store::{PLANS, PlanRecord},
+    store::{PLANS, PlanRecord, terms::put_plan},
     time::Moment,
-    train::{Case, History, Rate},
+    train::{Case, History, PastVoid, Rate},
 };
 
 /// Stores plans and nothing else: they get no report, then or later.
@@ -116,20 +116,31 @@ impl Op for FetchHistory {
     fn run(self, ops: &Ops, _: Moment) -> Result<Self::Reply> {
         let clinic = ops.settings().clinic.clone();
         let machines = known_machines(&self.machines, &clinic).map_err(refused)?;
-        let mut plans = Vec::new();
+        let (outlook, mut plans) = (ops.outlook()?, Vec::new());
         for entry in ops.store.entries(PLANS, "") {
             let (_, record) = entry?;
             let machine = record.machine.as_deref().and_then(|name| clinic.machine(name));
             if machines.is_empty() || machine.is_none_or(|machine| machines.contains(&machine.name)) {
-                plans.push((ops.attempts(record.id)?, record));
+                plans.push((ops.attempts(&outlook, &record)?, record));
             }
         }
-        let sampling = Sampling::of(plans.iter().map(|(attempts, record)| (record.selection, !attempts.is_empty())));
+        let is_measured = |attempts: &[Attempt]| attempts.iter().any(Attempt::counts);
+        let sampling = Sampling::of(plans.iter().map(|(attempts, record)| (record.selection, is_measured(attempts))));
         let mut history = History::default();
-        for (attempts, record) in plans.iter().filter(|(attempts, _)| !attempts.is_empty()) {
-            match ops.case(record, attempts, sampling.weight(record.selection), &clinic) {
-                Ok(case) => history.cases.push(case),
-                Err(reason) => *history.left_out.entry(reason).or_default() += 1,
+        for (attempts, record) in &plans {
+            if is_measured(attempts) {
+                match ops.case(record, &results::in_order_made(attempts), sampling.weight(record.selection), &clinic) {
+                    Ok(case) => history.cases.push(case),
+                    Err(reason) => *history.left_out.entry(reason).or_default() += 1,
+                }
+            }
+            for result in attempts.iter().filter_map(VoidedResult::of) {
+                history.voids.push(PastVoid { name_in_plan: record.name_in_plan(), result });
+            }
+            let mut typos = results::unreplaced_failures(attempts);
+            typos.retain(|attempt| attempt.is_voided_as(VoidKind::Typo));
+            if !typos.is_empty() {
+                history.voided_failures.extend(ops.case(record, &typos, 1.0, &clinic).ok());
             }
         }
         history.cases.sort_by_key(|case| (case.date, case.plan));
@@ -138,7 +149,7 @@ impl Op for FetchHistory {
 }
 
 impl Ops {
-    fn case(&self, record: &PlanRecord, attempts: &[Attempt], weight: f64, clinic: &Clinic) -> Result<Case, String> {
+    fn case(&self, record: &PlanRecord, attempts: &[&Attempt], weight: f64, clinic: &Clinic) -> Result<Case, String> {
         let file = self.store.objects.get(record.object).map_err(|_| "the stored file is damaged")?;
         let declined = |declined: crate::plan::Declined| declined.code().replace('_', " ");
         let (identity, plan) = rtplan::read_plan(&file).map_err(declined)?;
@@ -148,7 +159,7 @@ impl Ops {
             .iter()
             .enumerate()
             .filter(|(index, attempt)| !attempts[..*index].iter().any(|earlier| earlier.repeats(attempt)));
-        let rate = |(_, Attempt { measurement, .. }): (usize, &Attempt)| Rate {
+        let rate = |(_, Attempt { measurement, .. }): (usize, &&Attempt)| Rate {
             device: measurement.device.clone(),
             subject: measurement.subject,
             criterion: measurement.criterion,
@@ -162,7 +173,16 @@ impl Ops {
                 record.lineage
             },
             date: attempts[0].measurement.date,
+            entered: attempts[0].entered.place,
+            is_always_measured: !plan.setup.never_cleared.is_empty()
+                || clinic
+                    .always_measure
+                    .iter()
+                    .any(|rule| rule.applies(&machine, &identity.plan_label, &plan.groups[0])),
+            all_were_measured: record.selection.is_of_a_time_without_clearing(),
             machine,
+            name_in_plan: record.name_in_plan(),
+            setup_traits: plan.setup_traits(),
             beam_kinds: plan.beams().map(|beam| beam.kind()).collect(),
             planning_system: plan.planning_system,
             metrics,

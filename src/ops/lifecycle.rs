@@ -1,29 +1,55 @@
-//! How a model earns the right to clear plans, and regains it. Every refusal says what to do next.
+//! How a model earns the right to clear plans on each machine, and regains it. Every refusal says what to do next.
 
 use serde::{Deserialize, Serialize};
 
-use super::{Op, Ops, Result, audit, models::SIMULATED_ELSEWHERE, refused, routine::Watch, sign};
+pub use super::checking::Checked;
+use super::{
+    Op, Ops, Result, advice, audit,
+    checking::{self, Judged},
+    models::SIMULATED_ELSEWHERE,
+    refused, sign,
+    standing::Outlook,
+};
 use crate::{
-    clinic::Purpose,
-    commission::Commissioning,
-    model::{Approval, Cause, ModelCard, Stage, Validation},
-    monitor::{self, END_TO_END_POINTS, LARGEST_SHIFT, Observed, REFERENCE_PLANS},
-    report::commissioning::{self, Signed},
-    store::{MODELS, ModelRecord, Signature},
-    time::Moment,
+    clinic::{MachineName, Purpose},
+    commission::{Background, Commissioning, EarlierAttempt},
+    model::ModelCard,
+    qa::{
+        Act, Approval, Cause, CheckKind, Dossier, Page, Stage, Standing, Summary, WayBack,
+        checks::{self, Outcome, Request},
+        terms::{Breach, Terms},
+    },
+    report::{
+        commissioning::{self, Signed},
+        numbers::percent,
+    },
+    store::{Change, MODELS, ModelRecord, Signature},
+    time::{Moment, Stamp},
 };
 
-/// The plans that a model predicted before they were measured, for commissioning it.
+const COMMISSIONED: &str = "commissioned";
+const FELL_SHORT: &str = "fell short";
+
+/// What commissioning a model needs from the node, beside the history.
 #[derive(Serialize, Deserialize)]
 pub struct FetchObserved(pub String);
 
 impl Op for FetchObserved {
-    type Reply = (ModelRecord, Vec<Observed>);
+    type Reply = Background;
 
     fn run(self, ops: &Ops, _: Moment) -> Result<Self::Reply> {
-        let watch = ops.watch(ops.model_record(&self.0)?)?;
-        ops.check_settings_fit(&watch.model.card, true)?;
-        Ok((watch.record, watch.observed))
+        let record = ops.model_record(&self.0)?;
+        let mut facts = ops.facts(record.id)?;
+        ops.check_model_can_predict(&facts.model.card)?;
+        let observed = facts.open().1.into_iter().flat_map(|dossier| dossier.observed).collect();
+        facts.decisions.retain(|decision| decision.model.is_none());
+        Ok(Background {
+            model: record.id,
+            observed,
+            decisions: facts.decisions,
+            earlier_attempts: ops.earlier_attempts(&record)?,
+            sample_share: ops.settings().clinic.sample_share,
+        })
     }
 }
 
@@ -39,310 +65,348 @@ impl Op for RecordCommissioning {
 
     fn run(self, ops: &Ops, now: Moment) -> Result<Self::Reply> {
         let signature = sign(&self.by, "", now)?;
-        let Self { commissioning, .. } = self;
+        let commissioning = self.commissioning;
         let model = ops.model(commissioning.model)?;
-        let evidence = ops.store.objects.put_json(&commissioning)?;
-        let html = commissioning::html(&Signed {
-            commissioning: &commissioning,
-            card: &model.card,
-            by: &signature.by,
-            at: now,
-        })
-        .map_err(refused)?;
+        let signed = Signed { commissioning: &commissioning, card: &model.card, by: &signature.by, at: now };
+        let html = commissioning::html(&signed).map_err(refused)?;
+        let objects = &ops.store.objects;
         let approval = Approval {
             by: signature.by.clone(),
             at: now,
             deciding: commissioning.deciding(),
-            evidence,
-            report: ops.store.objects.put(html.as_bytes())?,
+            page: Page { evidence: objects.put_json(&commissioning)?, report: objects.put(html.as_bytes())? },
+            savings: commissioning.machines().iter().map(|machine| (machine.name.clone(), machine.saving)).collect(),
         };
         let mut change = ops.store.change();
         let mut record = ops.model_record(&commissioning.model.to_string())?;
+        if let Some(overview) = commissioning.overview.as_ref().filter(|overview| !overview.setup_traits.is_empty()) {
+            record.scope.setup_traits.get_or_insert(overview.setup_traits.clone());
+            change.put(MODELS, record.id, &record)?;
+        }
         let deciding: Vec<String> = approval.deciding.iter().map(|criterion| criterion.name()).collect();
         let outcome =
-            if deciding.is_empty() { "fell short".into() } else { format!("passed for {}", deciding.join(", ")) };
-        audit(&mut change, &signature, "commissioned", record.id, outcome)?;
-        record.state.commissioning = Some(approval.clone());
-        change.put(MODELS, record.id, &record)?;
-        if deciding.is_empty() && record.state.stage == Stage::Live {
-            let why = "it fell short when it was commissioned again".into();
-            ops.suspend(&mut change, record, Cause::Drift, None, &Signature { why, ..signature })?;
-        }
+            if deciding.is_empty() { FELL_SHORT.into() } else { format!("passed for {}", deciding.join(", ")) };
+        audit(&mut change, &signature, COMMISSIONED, record.id, outcome)?;
+        let act = Act::Commissioned { approval: approval.clone(), failures: commissioning.past_failures() };
+        ops.decide(&mut change, Some(record.id), &signature, act)?;
         ops.commit(change)?;
-        ops.replace_undelivered_clearances(now)?;
+        ops.review_models(now)?;
         Ok(approval)
     }
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Activate {
     pub id: String,
+    /// All of the model's, if none is named.
+    pub machines: Vec<String>,
     pub shadow: bool,
     pub by: String,
-    /// May excuse deviations in the end-to-end test, never missing plans.
+    /// May excuse deviations and a single miss in the end-to-end test, never missing plans.
     pub why: String,
 }
 
 impl Op for Activate {
-    /// What happened, in words.
-    type Reply = Vec<String>;
+    /// It has passed if a machine went live, or all were live already.
+    type Reply = Checked;
 
     fn run(self, ops: &Ops, now: Moment) -> Result<Self::Reply> {
         let signature = sign(&self.by, &self.why, now)?;
+        ops.catch_up(now)?;
         let mut change = ops.store.change();
-        let watch = ops.watch(ops.model_record(&self.id)?)?;
-        let (mut record, id) = (watch.record.clone(), watch.record.id.short());
+        let record = ops.model_record(&self.id)?;
         if record.simulated && ops.store.installation.purpose == Purpose::Clinic {
             return Err(refused(SIMULATED_ELSEWHERE));
         }
-        ops.check_settings_fit(&watch.model.card, self.shadow)?;
-        let mut said = Vec::new();
-        if self.shadow {
-            record.state.stage = Stage::Shadow;
-            audit(&mut change, &signature, "put in shadow", record.id, "")?;
-            said.push(format!("Model {id} runs in shadow: it predicts each new plan in its scope, and clears none."));
+        let (outlook, mut facts) = (ops.outlook()?, ops.facts(record.id)?);
+        ops.check_model_can_predict(&facts.model.card)?;
+        let (summary, dossiers) = facts.open();
+        let chosen = checking::choose(&dossiers, &self.machines, &outlook.settings.clinic)?;
+        let activation =
+            Activation { ops, outlook: &outlook, record: &record, summary: &summary, signature: &signature };
+        let mut checked = if self.shadow {
+            activation.put_in_shadow(&mut change, (!self.machines.is_empty()).then_some(&chosen))?
         } else {
-            let replaced: Vec<ModelRecord> =
-                ops.store.all(MODELS, "")?.into_iter().filter(|other| is_replaced_by(other, &record)).collect();
-            let (validation, how) =
-                validation_to_go_live(&watch, &replaced, &signature, ops.settings().monthly_grace_days)?;
-            if watch.record.state.validation.is_some() {
-                ops.reproduce_reference_set(&watch.record, now)?.map_err(|why| {
-                    refused(format!("model {id} fails its daily check: {why}. {}", revalidation_advice(&record)))
-                })?;
-            }
-            (record.state.stage, record.state.validation) = (Stage::Live, Some(validation));
-            audit(&mut change, &signature, "activated", record.id, &how)?;
-            said.push(format!(
-                "Model {id} is live for {} on {}: {how}.",
-                record.scope.machine_names().join(", "),
-                record.scope.device
-            ));
-            for mut old in replaced {
-                old.state.stage = Stage::Retired;
-                audit(&mut change, &signature, "retired", old.id, format!("replaced by {id}"))?;
-                change.put(MODELS, old.id, &old)?;
-                said.push(format!("Model {0} is retired; `psqa models activate {0}` puts it back.", old.id.short()));
-            }
-        }
-        change.put(MODELS, record.id, &record)?;
+            activation.go_live(&mut change, &chosen)?
+        };
         ops.commit(change)?;
-        ops.replace_undelivered_clearances(now)?;
-        Ok(said)
+        checked.said.extend(ops.review_models(now)?);
+        Ok(checked)
     }
 }
 
-/// Live models that overlap only in part both stay, and then both must clear a plan.
-fn is_replaced_by(old: &ModelRecord, new: &ModelRecord) -> bool {
-    old.id != new.id
-        && old.state.stage == Stage::Live
-        && new.scope.has_device(&old.scope.device)
-        && old.scope.machines.iter().all(|machine| new.scope.machine(&machine.name).is_some())
-        && !old.scope.beam_kinds.is_disjoint(&new.scope.beam_kinds)
-        && old
-            .scope
-            .planning_systems
-            .iter()
-            .any(|old| new.scope.planning_systems.iter().any(|new| new.name == old.name))
+struct Activation<'a> {
+    ops: &'a Ops,
+    outlook: &'a Outlook,
+    record: &'a ModelRecord,
+    summary: &'a Summary,
+    signature: &'a Signature,
 }
 
-pub(super) fn revalidation_advice(record: &ModelRecord) -> String {
-    let id = record.id.short();
-    let shadow = if record.state.is_predicting() {
-        String::new()
-    } else {
-        format!("Run `psqa models activate {id} --shadow --by NAME`. ")
-    };
-    format!("{shadow}Send and measure {REFERENCE_PLANS} new plans, then run `psqa models revalidate {id} --by NAME`")
-}
+impl Activation<'_> {
+    /// None stands for every machine.
+    fn put_in_shadow(&self, change: &mut Change, machines: Option<&[&Dossier]>) -> Result<Checked> {
+        let names: Vec<Option<MachineName>> = match machines {
+            Some(machines) => machines.iter().map(|dossier| Some(dossier.name.clone())).collect(),
+            None => vec![None],
+        };
+        let mut said = Vec::new();
+        for machine in names {
+            let place = machine.as_ref().map(|name| format!(" on {name}")).unwrap_or_default();
+            audit(change, self.signature, "put in shadow", self.record.id, place.trim())?;
+            self.ops.decide(change, Some(self.record.id), self.signature, Act::PutInShadow { machine })?;
+            said.push(format!(
+                "Model {} runs in shadow{place}: it predicts each new plan in its scope, and clears none.",
+                self.record.id.short()
+            ));
+        }
+        Ok(Checked { passed: true, said, pages: Vec::new() })
+    }
 
-fn validation_to_go_live(
-    watch: &Watch,
-    replaced: &[ModelRecord],
-    signature: &Signature,
-    grace_days: u16,
-) -> Result<(Validation, String)> {
-    let (record, id, now) = (&watch.record, watch.record.id.short(), signature.at);
-    let monthly_advice = format!("Run it with --shadow, do the check, and run `psqa qa monthly --model {id}`");
-    match &record.state.suspension {
-        Some(suspension) if suspension.cause == Cause::MonthlyOverdue => {
-            return Err(refused(format!("model {id} is suspended: {}. {monthly_advice}", suspension.why)));
-        }
-        Some(suspension) => {
-            return Err(refused(format!(
-                "model {id} is suspended: {}. {}",
-                suspension.why,
-                revalidation_advice(record)
-            )));
-        }
-        None if record.state.deciding().is_empty() => {
+    fn go_live(&self, change: &mut Change, machines: &[&Dossier]) -> Result<Checked> {
+        let (id, now) = (self.record.id.short(), self.signature.at);
+        if self.summary.deciding().is_empty() {
             return Err(refused(format!(
                 "model {id} has not passed commissioning. Run `psqa models commission {id} --by NAME`; --shadow needs none"
             )));
         }
-        None => {}
+        let (mut checked, mut judged, mut put_back) = (Checked::default(), Vec::new(), Vec::new());
+        for &dossier in machines {
+            let standing = self.summary.standing(&dossier.name, self.outlook.circumstances(now));
+            let doubted_since = self.doubt_from_other_models(&dossier.name);
+            if standing.may_clear() {
+                checked.said.push(format!("Model {id} is live on {} already.", dossier.name));
+            } else if let Some(monthly_check) = self.earlier_test_holds(&standing, doubted_since)? {
+                put_back.push((dossier.name.clone(), monthly_check));
+            } else {
+                let request = Request {
+                    kind: CheckKind::EndToEnd,
+                    now,
+                    has_reason: !self.signature.why.is_empty(),
+                    doubted_since,
+                };
+                if standing.is_suspended() {
+                    checked.said.push(describe_suspension(self.record, &standing));
+                }
+                judged.push(Judged { findings: checks::judge(dossier, &standing, &request), dossier, standing });
+            }
+        }
+        self.ops.record_checks(change, self.record, &judged, self.signature, &mut checked)?;
+        let (passed, others): (Vec<_>, Vec<_>) =
+            judged.iter().partition(|machine| machine.findings.outcome() == Outcome::Passed);
+        checked.passed = !passed.is_empty() || !put_back.is_empty() || others.is_empty();
+        for machine in passed {
+            self.make_live(change, &machine.dossier.name, None, &mut checked.said)?;
+        }
+        for (name, monthly_check) in put_back {
+            checked.said.push(format!("Model {id} on {name}: its earlier end-to-end test still holds."));
+            self.make_live(change, &name, Some(monthly_check), &mut checked.said)?;
+        }
+        for machine in others.iter().filter(|machine| checked.passed && machine.standing.stage == Stage::Shadow) {
+            checked.said.push(format!("Model {id} stays in shadow on {}.", machine.dossier.name));
+        }
+        Ok(checked)
     }
-    let Some(mut validation) = record.state.validation.clone() else { return end_to_end(watch, signature) };
-    // The monthly check tests linac and device, so that of the model being replaced counts.
-    let checks = replaced
-        .iter()
-        .filter(|old| old.state.suspension.is_none())
-        .filter_map(|old| Some(old.state.validation.as_ref()?.last_monthly));
-    validation.last_monthly = checks.fold(validation.last_monthly, Moment::max);
-    match (validation.overdue(now, grace_days), watch.failed_monthly().or(watch.charts().drift().map(String::from))) {
-        (Some(Cause::MonthlyOverdue), _) => {
-            Err(refused(format!("the monthly check of model {id} is overdue. {monthly_advice}")))
-        }
-        (Some(_), _) => {
-            Err(refused(format!("model {id} was validated over a year ago. {}", revalidation_advice(record))))
-        }
-        (None, Some(finding)) => {
-            Err(refused(format!("model {id} has drifted: {finding}. {}", revalidation_advice(record))))
-        }
-        (None, None) => {
-            Ok((Validation { last_daily: now, ..validation }, "its earlier end-to-end test still holds".into()))
-        }
-    }
-}
 
-fn fresh_validation(plans: &[&Observed], now: Moment) -> Validation {
-    Validation {
-        at: now,
-        reference_set: plans.iter().map(|plan| plan.frozen.plan).collect(),
-        last_daily: now,
-        last_monthly: now,
+    /// When measurements last stopped another model on this machine. The fault may be the machine's.
+    fn doubt_from_other_models(&self, name: &MachineName) -> Option<Stamp> {
+        let others = self.outlook.models.iter().filter(|(other, _)| other.id != self.record.id);
+        let holds = others.filter_map(|(_, summary)| summary.machine(name)).flat_map(|machine| machine.open_holds());
+        holds.filter(|hold| hold.cause.is_measured()).map(|hold| hold.since).max_by_key(|since| since.place)
     }
-}
 
-fn end_to_end(watch: &Watch, signature: &Signature) -> Result<(Validation, String)> {
-    let (card, id) = (&watch.model.card, watch.record.id.short());
-    let deciding = watch.record.state.deciding();
-    let mut observed = watch.in_scope();
-    observed.retain(|plan| plan.pairs.iter().any(|pair| deciding.contains(&card.targets[pair.target].goal.criterion)));
-    let plans = monitor::latest(&observed).map_err(|count| {
-        refused(format!(
-            "going live takes {REFERENCE_PLANS} plans that were predicted before they were measured, and model {id} has {count}. \
-             Run `psqa models activate {id} --shadow --by NAME`, send new plans to the node, then enter their {} results on {}",
-            card.level, card.scope.device
-        ))
-    })?;
-    let deviations = monitor::end_to_end_deviations(card, deciding, plans);
-    if !deviations.is_empty() && signature.why.is_empty() {
-        let list: String = deviations.iter().map(|deviation| format!("\n  {deviation}")).collect();
-        return Err(refused(format!(
-            "the end-to-end test has predictions more than {END_TO_END_POINTS} points off:{list}\nReview them. To go live all the same, give your reason with --why"
-        )));
-    }
-    let outcome = match deviations.len() {
-        0 => format!("all within {END_TO_END_POINTS} points"),
-        count => format!("{count} deviations over {END_TO_END_POINTS} points excused"),
-    };
-    Ok((fresh_validation(plans, signature.at), format!("end-to-end test of {REFERENCE_PLANS} plans, {outcome}")))
-}
-
-impl Ops {
-    pub(super) fn check_settings_fit(&self, card: &ModelCard, for_shadow: bool) -> Result<()> {
-        let settings = self.settings();
-        if let Some(feature) = card.outdated_feature() {
-            return Err(refused(format!(
-                "the metric {} has been revised since this model was trained. Train again",
-                feature.id
-            )));
+    /// Gives the machine's latest good check, if the model can be put back without a new test.
+    fn earlier_test_holds(&self, standing: &Standing, doubted_since: Option<Stamp>) -> Result<Option<Stamp>> {
+        let Some(validation) = &standing.validation else { return Ok(None) };
+        let circumstances = self.outlook.circumstances(self.signature.at);
+        let mut latest = validation.clone();
+        for (_, replaced) in self.replaced_on(&standing.machine) {
+            let check = replaced.standing(&standing.machine, circumstances).validation.map(|other| other.last_check);
+            latest.last_check =
+                check.filter(|check| check.place > latest.last_check.place).unwrap_or(latest.last_check);
         }
-        for frozen in &card.scope.machines {
-            let name = &frozen.name;
-            let limit_differs = |goal: &crate::model::Goal| {
-                settings.clinic.action_limit(name, &goal.criterion) != Some(goal.action_limit)
-            };
-            if !settings
-                .clinic
-                .machine(name)
-                .is_some_and(|machine| machine.name.eq_ignore_ascii_case(name) && machine.profile == frozen.profile)
+        let has_taken_over_a_check = latest.last_check != validation.last_check;
+        let is_held =
+            standing.holds.iter().any(|hold| !(has_taken_over_a_check && hold.cause == Cause::MonthlyOverdue));
+        let is_doubted = doubted_since.is_some_and(|doubt| doubt.place > validation.stamp.place);
+        if is_held || is_doubted || !latest.time_out(circumstances).is_empty() {
+            return Ok(None);
+        }
+        if let Err(why) = self.ops.reproduce_reference_set(self.record, standing, self.signature.at)? {
+            let next = advice::way_back(WayBack::Revalidate, self.record.id, standing);
+            return Err(refused(format!("model {} fails its daily check: {why}. {next}", self.record.id.short())));
+        }
+        Ok(Some(latest.last_check))
+    }
+
+    /// The live models for the same QA device and beams. Where models overlap only in part, both stay and both must clear.
+    fn replaced_on(&self, name: &MachineName) -> impl Iterator<Item = &(ModelRecord, Summary)> {
+        let new = &self.record.scope;
+        self.outlook.models.iter().filter(move |(other, summary)| {
+            let old = &other.scope;
+            let shares_a_system =
+                old.planning_systems.iter().any(|old| new.planning_systems.iter().any(|new| new.name == old.name));
+            other.id != self.record.id
+                && summary.machine(name).is_some_and(|machine| machine.stage == Stage::Live)
+                && new.has_device(&old.device)
+                && !old.beam_kinds.is_disjoint(&new.beam_kinds)
+                && shares_a_system
+        })
+    }
+
+    fn make_live(
+        &self,
+        change: &mut Change,
+        name: &MachineName,
+        monthly_check: Option<Stamp>,
+        said: &mut Vec<String>,
+    ) -> Result<()> {
+        let id = self.record.id.short();
+        audit(change, self.signature, "activated", self.record.id, format!("on {name}"))?;
+        self.ops.decide(
+            change,
+            Some(self.record.id),
+            self.signature,
+            Act::Activated { machine: name.clone(), monthly_check },
+        )?;
+        said.push(format!("Model {id} is live for {name} on {}.", self.record.scope.device));
+        let saving = |summary: &Summary| summary.commissioning.as_ref().and_then(|approval| approval.saving_on(name));
+        for (old, old_summary) in self.replaced_on(name) {
+            audit(change, self.signature, "retired", old.id, format!("on {name}, replaced by {id}"))?;
+            self.ops.decide(change, Some(old.id), self.signature, Act::Retired { machine: name.clone() })?;
+            said.push(format!(
+                "Model {0} is retired on {name}; `psqa models activate {0}` puts it back.",
+                old.id.short()
+            ));
+            if let (Some(new_saving), Some(old_saving)) = (saving(self.summary), saving(old_summary))
+                && new_saving < old_saving
             {
-                return Err(refused(format!(
-                    "the settings have no machine {name:?} with the limits on this model's card. Add or restore it, or train again"
-                )));
-            } else if let Some(goal) = card.goals().into_iter().find(limit_differs).filter(|_| !for_shadow) {
-                return Err(refused(format!(
-                    "the settings for {} on {name} are not those on this model's card. Restore them, or train again",
-                    goal.criterion
-                )));
+                said.push(format!(
+                    "Warning: model {id} saves less on {name}: {} of the measurements, where model {} saved {}.",
+                    percent(new_saving),
+                    old.id.short(),
+                    percent(old_saving)
+                ));
             }
         }
         Ok(())
     }
 }
 
+fn describe_suspension(record: &ModelRecord, standing: &Standing) -> String {
+    let causes: Vec<String> = standing.holds.iter().map(|hold| hold.cause.to_string()).collect();
+    let next = advice::ways_back(record.id, standing);
+    format!("Model {} is suspended on {}: {}. {next}", record.id.short(), standing.machine, causes.join("; "))
+}
+
+impl Ops {
+    /// On at least one of its machines: one that has left the clinic does not stop the others.
+    fn check_model_can_predict(&self, card: &ModelCard) -> Result<()> {
+        if let Some(feature) = card.outdated_feature() {
+            return Err(refused(format!(
+                "the metric {} has been revised since this model was trained. Train again",
+                feature.id
+            )));
+        }
+        let (terms, settings, names) = (Terms::of(card), self.settings(), card.scope.machine_names());
+        let purpose = self.store.installation.purpose;
+        if names.iter().all(|name| terms.breaches(name, &settings.clinic, purpose).contains(&Breach::MachineChanged)) {
+            return Err(refused(format!(
+                "the settings have no machine {:?} with the limits on this model's card. Add or restore it, or train again",
+                names.join(" or ")
+            )));
+        }
+        Ok(())
+    }
+
+    /// Models for the same machine and QA device were judged on the same plans.
+    fn earlier_attempts(&self, record: &ModelRecord) -> Result<Vec<EarlierAttempt>> {
+        let mut rivals = self.store.all(MODELS, "")?;
+        rivals.retain(|other| {
+            other.scope.has_device(&record.scope.device)
+                && other.scope.machines.iter().any(|machine| record.scope.machine(&machine.name).is_some())
+        });
+        let mut attempts = Vec::new();
+        for entry in self.audit_of(rivals.iter().map(|rival| rival.id.0))? {
+            let rival = rivals.iter().find(|rival| rival.id.to_string() == entry.subject);
+            if let Some(rival) = rival.filter(|_| entry.action == COMMISSIONED) {
+                let passed = entry.detail != FELL_SHORT;
+                attempts.push(EarlierAttempt { model: rival.id, on: entry.at.date_naive(), by: entry.by, passed });
+            }
+        }
+        Ok(attempts)
+    }
+}
+
 /// Lifts a suspension, starts a new year, or adds a planning-system version.
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Revalidate {
     pub id: String,
+    /// If none is named: those that need it, or else all that have been live.
+    pub machines: Vec<String>,
     pub by: String,
+    pub why: String,
 }
 
 impl Op for Revalidate {
-    type Reply = Vec<String>;
+    /// It has passed if a machine passed, and none failed.
+    type Reply = Checked;
 
     fn run(self, ops: &Ops, now: Moment) -> Result<Self::Reply> {
-        let signature = sign(&self.by, "", now)?;
+        let signature = sign(&self.by, &self.why, now)?;
+        ops.catch_up(now)?;
         let mut change = ops.store.change();
-        let watch = ops.watch(ops.model_record(&self.id)?)?;
-        let (mut record, id, card) = (watch.record.clone(), watch.record.id.short(), &watch.model.card);
-        ops.check_settings_fit(card, true)?;
-        let since = record.state.suspension.as_ref().map(|suspension| suspension.at).or(record
-            .state
-            .validation
-            .as_ref()
-            .map(|validation| validation.at));
-        let new: Vec<&Observed> =
-            watch.observed.iter().filter(|plan| since.is_none_or(|since| plan.is_after(since))).collect();
-        let plans = monitor::latest(&new).map_err(|count| {
-            refused(format!("model {id} has {count} newly measured plans. {}", revalidation_advice(&record)))
-        })?;
-        let steady = |plans: &[&Observed]| match monitor::shift(card, plans) {
-            shift if shift.abs() <= LARGEST_SHIFT => Ok(shift),
-            shift => Err(refused(format!(
-                "the latest {REFERENCE_PLANS} plans measure {} than model {id} predicts, by {:.2} standard deviations where {LARGEST_SHIFT} is allowed. \
-                 Find and mend the cause and measure more plans, or train a new model on plans measured since the change",
-                if shift > 0.0 { "worse" } else { "better" },
-                shift.abs()
-            ))),
-        };
-        for machine in record.state.suspension.iter().flat_map(|suspension| &suspension.machines) {
-            let own: Vec<&Observed> =
-                new.iter().copied().filter(|plan| plan.frozen.machine.eq_ignore_ascii_case(machine)).collect();
-            steady(monitor::latest(&own).map_err(|count| refused(format!("the event was on {machine}, so revalidating takes {REFERENCE_PLANS} newly measured plans of that machine, and it has {count}")))?)?;
+        let record = ops.model_record(&self.id)?;
+        let (outlook, mut facts) = (ops.outlook()?, ops.facts(record.id)?);
+        ops.check_model_can_predict(&facts.model.card)?;
+        let (summary, dossiers) = facts.open();
+        let request =
+            Request { kind: CheckKind::Revalidation, now, has_reason: !signature.why.is_empty(), doubted_since: None };
+        let mut judged = Vec::new();
+        for dossier in checking::choose(&dossiers, &self.machines, &outlook.settings.clinic)? {
+            let standing = summary.standing(&dossier.name, outlook.circumstances(now));
+            judged.push(Judged { findings: checks::judge(dossier, &standing, &request), dossier, standing });
         }
-        let mut said = vec![format!(
-            "The latest {REFERENCE_PLANS} plans show no shift in the residuals ({:+.2} standard deviations).",
-            steady(plans)?
-        )];
-        for (system, plans) in monitor::by_planning_system(&new).into_iter().filter(|(system, _)| !watch.knows(system))
-        {
-            said.push(match monitor::latest(&plans) {
-                Ok(plans) if steady(plans).is_ok() => {
-                    record.state.added_systems.insert(system.clone());
-                    format!("{system} is now in scope.")
-                }
-                Ok(_) => format!("{system} stays in shadow: its residuals are shifted."),
-                Err(count) => {
-                    format!("{system} stays in shadow: it has {count} of the {REFERENCE_PLANS} measured plans needed.")
-                }
-            });
+        if self.machines.is_empty() {
+            keep_those_in_need(&mut judged);
         }
-        record.state.suspension = None;
-        // A model that never passed the end-to-end test still has to.
-        record.state.validation = record.state.validation.map(|_| fresh_validation(plans, now));
-        audit(&mut change, &signature, "revalidated", record.id, said.join(" "))?;
-        change.put(MODELS, record.id, &record)?;
+        let mut checked = Checked::default();
+        ops.record_checks(&mut change, &record, &judged, &signature, &mut checked)?;
+        let has = |outcome| judged.iter().any(|machine| machine.findings.outcome() == outcome);
+        checked.passed = has(Outcome::Passed) && !has(Outcome::Failed);
         ops.commit(change)?;
-        said.push(match record.state.stage {
-            _ if record.state.may_clear(now, ops.settings().monthly_grace_days) => format!("Model {id} is live."),
-            Stage::Live => {
-                format!("Model {id} clears no plan until it passes `psqa models commission {id} --by NAME`.")
-            }
-            _ => format!("Model {id} is not live; `psqa models activate {id} --by NAME` makes it so."),
-        });
-        Ok(said)
+        checked.said.extend(ops.review_models(now)?);
+        let outlook = ops.outlook()?;
+        for machine in judged.iter().filter(|machine| machine.findings.outcome() == Outcome::Passed) {
+            let standing = outlook
+                .summary(record.id)
+                .map(|summary| summary.standing(&machine.dossier.name, outlook.circumstances(now)));
+            checked.said.extend(standing.map(|standing| describe_after_revalidation(&record, &standing)));
+        }
+        Ok(checked)
+    }
+}
+
+/// A machine that is running well must not pass in the place of the one that is suspended.
+fn keep_those_in_need(judged: &mut Vec<Judged>) {
+    let preferences: [fn(&Standing) -> bool; 3] = [
+        |standing| standing.stage == Stage::Live && standing.ways_back().contains(&WayBack::Revalidate),
+        |standing| standing.stage == Stage::Live,
+        |standing| standing.ways_back().contains(&WayBack::Revalidate),
+    ];
+    if let Some(is_in_need) = preferences.into_iter().find(|fits| judged.iter().any(|machine| fits(&machine.standing)))
+    {
+        judged.retain(|machine| is_in_need(&machine.standing));
+    }
+}
+
+fn describe_after_revalidation(record: &ModelRecord, standing: &Standing) -> String {
+    let (id, machine) = (record.id.short(), &standing.machine);
+    if standing.may_clear() {
+        format!("Model {id} is live on {machine}.")
+    } else if standing.stage == Stage::Live {
+        format!("Model {id} still clears no plan on {machine}. {}", advice::ways_back(record.id, standing))
+    } else {
+        format!("Model {id} is not live on {machine}; `psqa models activate {id} --by NAME` makes it so.")
     }
 }

@@ -1,78 +1,97 @@
-//! Entering, listing and voiding measured passing rates.
+//! Entering and listing measured passing rates.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    fmt::Display,
-};
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{IfNoStore, Op, Ops, Result, audit, only_one, refused, sign, sign_with_reason, worklist::put_plan};
+pub use super::voids::{RestoreMeasurement, VoidMeasurement};
+use super::{IfNoStore, Op, Ops, Result, audit, sign, standing::Outlook};
 use crate::{
+    clinic::limit_to_judge,
     digest::Digest,
-    gamma::Subject,
+    gamma::{Measurement, device_key},
     import::{Entry, KnownPlan, Matcher, Sheet},
     model::Level,
-    monitor::{self, Attempt},
     plan::PlanId,
-    store::{Change, MEASURED_KIN, MEASUREMENTS, MODELS, MeasurementRecord, PLANS, PlanRecord, Signature, UNFOLLOWED},
+    qa::{Limits, Void, results},
+    store::{
+        Change, MEASURED_KIN, MEASUREMENTS, MODELS, MeasurementRecord, PLANS, PREDICTIONS, PlanRecord, SUMMARIES,
+        UNFOLLOWED,
+    },
     time::Moment,
 };
 
 impl Ops {
-    /// In the order of entry, voided ones included.
-    pub(super) fn measurement_records(&self, prefix: impl Display) -> Result<Vec<MeasurementRecord>> {
-        let mut records = self.store.all(MEASUREMENTS, prefix)?;
-        records.sort_by(|a, b| a.order.cmp(&b.order));
-        Ok(records)
-    }
-
-    /// The plan's measurements that count, in the order in which they were made.
-    pub(super) fn attempts(&self, plan: PlanId) -> Result<Vec<Attempt>> {
-        let standing =
-            self.measurement_records(format!("{plan}/"))?.into_iter().filter(|record| record.voided.is_none());
-        Ok(monitor::in_order_made(
-            standing
-                .map(|record| Attempt { measurement: record.measurement, recorded_at: record.recorded_at })
-                .collect(),
-        ))
-    }
-
-    /// Takes the records that this change adds, voids or restores.
-    fn update_measured(&self, change: &mut Change, plan: PlanId, changed: &[MeasurementRecord]) -> Result<()> {
-        let stored = self.measurement_records(format!("{plan}/"))?;
-        let all = stored.iter().filter(|old| changed.iter().all(|new| new.id != old.id)).chain(changed);
-        let subjects: BTreeSet<Subject> =
-            all.filter(|record| record.voided.is_none()).map(|record| record.measurement.subject).collect();
+    /// For a plan whose results this change adds, voids or restores. After the commit, follow it up.
+    pub(super) fn note_changed_results(&self, change: &mut Change, plan: PlanId) -> Result<()> {
         let Some(record) = change.get(PLANS, plan)? else { return Ok(()) };
-        record.kin().try_for_each(|kin| change.put(MEASURED_KIN, format!("{kin}/{plan}"), &plan))?;
+        for key in record.kin().chain(record.patient_key()) {
+            change.put(MEASURED_KIN, format!("{key}/{plan}"), &plan)?;
+        }
+        for model in self.store.all(MODELS, "")? {
+            if self.store.get(PREDICTIONS, format!("{}/{plan}", model.id))?.is_some() {
+                change.remove(SUMMARIES, model.id);
+            }
+        }
         change.push(UNFOLLOWED, &plan)?;
-        let in_every_beam =
-            !subjects.is_empty() && record.beams.iter().all(|beam| subjects.contains(&Subject::Beam(beam.0)));
-        put_plan(change, &PlanRecord { measured: in_every_beam || subjects.contains(&Subject::Plan), ..record })
+        Ok(())
+    }
+
+    /// Today's limits, or those of the plan's predictions if they were stricter.
+    fn limits_for(&self, outlook: &Outlook, plan: &PlanRecord, measurement: &Measurement) -> Result<Limits> {
+        let mut limits = outlook.limits(&plan.name_in_plan(), &measurement.criterion);
+        for (model, summary) in &outlook.models {
+            let Some(frozen) = self.store.get(PREDICTIONS, format!("{}/{}", model.id, plan.id))? else { continue };
+            let goal = summary.terms.goals.iter().find(|goal| goal.criterion == measurement.criterion);
+            limits = limits.strictest(Limits {
+                action: limit_to_judge(&frozen.criteria, &measurement.criterion),
+                model: goal.filter(|_| frozen.selection.left_to_chance).map(|goal| goal.limit),
+            });
+        }
+        Ok(limits)
     }
 
     /// A mistyped device name would otherwise leave a model unwatched in silence.
-    fn unwatched<'a>(&self, records: impl Iterator<Item = &'a MeasurementRecord>) -> Result<Vec<String>> {
-        let mut models = self.store.all(MODELS, "")?;
-        models.retain(|model| model.state.is_predicting());
-        let kinds: BTreeSet<(String, String)> = records
-            .map(|record| (&record.measurement.device, Level::of(record.measurement.subject)))
-            .filter(|(device, level)| {
-                !models.is_empty()
-                    && !models.iter().any(|model| model.level == *level && model.scope.has_device(device))
-            })
-            .map(|(device, level)| (device.clone(), level.to_string()))
-            .collect();
-        let in_use: BTreeSet<String> =
+    fn unwatched(outlook: &Outlook, records: &[MeasurementRecord]) -> Vec<String> {
+        let in_use = outlook.models.iter().filter(|(_, summary)| summary.is_predicting());
+        let models: Vec<_> = in_use.map(|(record, _)| record).collect();
+        let taken: BTreeSet<String> =
             models.iter().map(|model| format!("{} results on {:?}", model.level, model.scope.device)).collect();
-        let in_use = Vec::from_iter(in_use).join(", ");
-        Ok(kinds
-            .iter()
-            .map(|(device, level)| {
-                format!("The {level} results on {device:?} test no model in use; those take {in_use}.")
-            })
-            .collect())
+        let taken = Vec::from_iter(taken).join(", ");
+        let mut warnings = BTreeMap::new();
+        for Measurement { device, subject, .. } in records.iter().map(|record| &record.measurement) {
+            let level = Level::of(*subject);
+            if !models.is_empty() && !models.iter().any(|model| model.level == level && model.scope.has_device(device))
+            {
+                let warning = format!("The {level} results on {device:?} test no model in use; those take {taken}.");
+                warnings.entry((device_key(device), level.to_string())).or_insert(warning);
+            }
+        }
+        warnings.into_values().collect()
+    }
+
+    /// How many of the new results fail, and how many pass under a tolerance limit.
+    fn against_limits(&self, outlook: &Outlook, records: &[MeasurementRecord]) -> Result<Vec<String>> {
+        let clinic = &outlook.settings.clinic;
+        let (mut failing, mut outside_tolerance) = (0, 0);
+        for record in records {
+            let Measurement { plan, criterion, gpr, .. } = &record.measurement;
+            let machine = self.store.get(PLANS, plan)?.and_then(|plan| plan.machine).unwrap_or_default();
+            let tolerance = clinic.tolerance_limit(clinic.machine_name(&machine), criterion);
+            if record.attempt().fails_action_limit() {
+                failing += 1;
+            } else if tolerance.is_some_and(|limit| limit.is_missed_by(*gpr)) {
+                outside_tolerance += 1;
+            }
+        }
+        let mut lines = Vec::new();
+        if failing > 0 {
+            lines.push(format!("Under the action limit: {failing} of {}.", records.len()));
+        }
+        if outside_tolerance > 0 {
+            lines.push(format!("Passing, but under the tolerance limit: {outside_tolerance} of {}.", records.len()));
+        }
+        Ok(lines)
     }
 }
 
@@ -140,24 +159,33 @@ impl Op for AddMeasurements {
                     name: record.plan_name,
                     date: record.plan_date,
                     verification: record.verification,
+                    is_reported: !record.reports.is_empty(),
                     machine: record.machine.unwrap_or_default(),
                     beams: record.beams,
                 });
             }
         }
         let matcher = Matcher::new(plans, &settings.clinic, now.date_naive());
-        let matched: Vec<_> = self.entries.iter().map(|entry| matcher.measurement(entry)).collect();
-        let mut change = ops.store.change();
-        let (mut outcomes, mut touched, mut count) = (Vec::new(), BTreeMap::<PlanId, Vec<MeasurementRecord>>::new(), 0);
+        let mut matched = Vec::new();
+        for entry in &self.entries {
+            matched.push(match matcher.measurement(entry) {
+                Ok(measurement) => ops.on_the_clinical_plan(measurement)?,
+                Err(problem) => Err(problem),
+            });
+        }
+        let (mut change, outlook) = (ops.store.change(), ops.outlook()?);
+        let (mut outcomes, mut new_records) = (Vec::new(), Vec::new());
         for measurement in matched {
             let record = match measurement {
                 Ok(measurement) => MeasurementRecord {
                     id: measurement.id(),
+                    limits: ops.limits_for(&outlook, &ops.plan(&measurement.plan.to_string())?, &measurement)?,
                     measurement,
                     order: ops.store.next_key()?,
                     recorded_at: now,
                     recorded_by: signature.by.clone(),
                     voided: None,
+                    restored: None,
                 },
                 Err(problem) => {
                     outcomes.push(Entered::Problem(problem));
@@ -165,11 +193,11 @@ impl Op for AddMeasurements {
                 }
             };
             if let Some(stored) = change.get(MEASUREMENTS, record.key())? {
-                let advice = |void: Signature| {
+                let advice = |void: Void| {
                     format!(
                         "{} voided it on {}; `psqa measurements restore {}` makes it count again",
-                        void.by,
-                        void.at.date_naive(),
+                        void.signature.by,
+                        void.signature.at.date_naive(),
                         stored.id.short()
                     )
                 };
@@ -177,16 +205,18 @@ impl Op for AddMeasurements {
                 continue;
             }
             change.put(MEASUREMENTS, record.key(), &record)?;
-            touched.entry(record.measurement.plan).or_default().push(record.clone());
-            count += 1;
+            new_records.push(record.clone());
             outcomes.push(Entered::New(Box::new(record)));
         }
-        let warnings = ops.unwatched(touched.values().flatten())?;
-        if self.dry_run || touched.is_empty() {
+        let warnings = [ops.against_limits(&outlook, &new_records)?, Ops::unwatched(&outlook, &new_records)].concat();
+        if self.dry_run || new_records.is_empty() {
             return Ok(Added { outcomes, consequences: warnings });
         }
-        touched.iter().try_for_each(|(&plan, records)| ops.update_measured(&mut change, plan, records))?;
-        let touched: BTreeSet<PlanId> = touched.into_keys().collect();
+        let touched: BTreeSet<PlanId> = new_records.iter().map(|record| record.measurement.plan).collect();
+        for &plan in &touched {
+            ops.note_changed_results(&mut change, plan)?;
+        }
+        let count = new_records.len();
         let subject = touched.first().filter(|_| touched.len() == 1).map(ToString::to_string).unwrap_or_default();
         audit(&mut change, &signature, "imported measurements", subject, format!("{count} new, {}", self.source))?;
         ops.commit(change)?;
@@ -220,10 +250,11 @@ impl Op for ListMeasurements {
     fn run(self, ops: &Ops, _: Moment) -> Result<Self::Reply> {
         let prefix =
             self.plan.map(|plan| ops.plan(&plan).map(|record| record.id.to_string())).transpose()?.unwrap_or_default();
-        let mut summaries = Vec::new();
+        let (outlook, mut summaries) = (ops.outlook()?, Vec::new());
         for records in ops.store.all(MEASUREMENTS, prefix)?.chunk_by(|a, b| a.measurement.plan == b.measurement.plan) {
             let plan = ops.plan(&records[0].measurement.plan.to_string())?;
-            let attempts = ops.attempts(plan.id)?;
+            let attempts = ops.attempts(&outlook, &plan)?;
+            let attempts = results::in_order_made(&attempts);
             for record in records {
                 let own = &record.measurement;
                 let first = attempts.iter().find(|attempt| attempt.is_of(&own.device, own.subject, &own.criterion));
@@ -238,61 +269,5 @@ impl Op for ListMeasurements {
         }
         summaries.sort_by_cached_key(|summary| (summary.record.measurement.date, summary.record.order.clone()));
         Ok(summaries)
-    }
-}
-
-/// The entry stays on record, and no longer counts.
-#[derive(Serialize, Deserialize)]
-pub struct VoidMeasurement {
-    pub id: String,
-    pub by: String,
-    pub why: String,
-}
-
-impl Op for VoidMeasurement {
-    /// What followed.
-    type Reply = Vec<String>;
-
-    fn run(self, ops: &Ops, now: Moment) -> Result<Self::Reply> {
-        ops.set_void(&self.id, true, sign_with_reason(&self.by, &self.why, now)?)
-    }
-}
-
-/// Takes a voiding back.
-#[derive(Serialize, Deserialize)]
-pub struct RestoreMeasurement(pub VoidMeasurement);
-
-impl Op for RestoreMeasurement {
-    type Reply = Vec<String>;
-
-    fn run(self, ops: &Ops, now: Moment) -> Result<Self::Reply> {
-        ops.set_void(&self.0.id, false, sign_with_reason(&self.0.by, &self.0.why, now)?)
-    }
-}
-
-impl Ops {
-    fn set_void(&self, id: &str, void: bool, signature: Signature) -> Result<Vec<String>> {
-        let (prefix, now) = (id.to_lowercase(), signature.at);
-        let found =
-            self.store.all(MEASUREMENTS, "")?.into_iter().filter(|record| record.id.to_string().starts_with(&prefix));
-        let key = only_one(found.collect(), "measurement", id)?.key();
-        let mut change = self.store.change();
-        let Some(mut record) = change.get(MEASUREMENTS, &key)?.filter(|record| record.voided.is_some() != void) else {
-            return Err(refused(if void {
-                "this measurement is void already"
-            } else {
-                "this measurement is not void"
-            }));
-        };
-        let (plan, what) = (
-            record.measurement.plan,
-            format!("{} ({}% at {})", record.id.short(), record.measurement.gpr, record.measurement.criterion),
-        );
-        audit(&mut change, &signature, if void { "voided measurement" } else { "restored measurement" }, plan, what)?;
-        record.voided = void.then_some(signature);
-        change.put(MEASUREMENTS, key, &record)?;
-        self.update_measured(&mut change, plan, &[record])?;
-        self.commit(change)?;
-        self.follow_up(now)
     }
 }

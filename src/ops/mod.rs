@@ -1,11 +1,16 @@
 //! Use cases: load, call the core, commit. The command line and the node share them, and pass the time in.
 
 pub mod admin;
+mod advice;
 pub mod alerts;
 pub mod backup;
+mod checking;
 mod consequences;
+mod daily;
+mod events;
 pub mod history;
 pub mod intake;
+mod kin;
 pub mod lifecycle;
 pub mod measurements;
 pub mod models;
@@ -16,8 +21,12 @@ pub mod rendering;
 mod reporting;
 pub mod review;
 pub mod routine;
+mod standing;
 pub mod status;
 pub mod users;
+mod verification;
+mod voids;
+mod watching;
 pub mod worklist;
 
 use std::{
@@ -104,8 +113,7 @@ pub struct Ops {
     settings: RwLock<Arc<Settings>>,
     loaded_models: Mutex<Models>,
     recent: Mutex<admin::Recent>,
-    /// The settings file as it was last tried.
-    settings_tried: Mutex<Option<Digest>>,
+    settings_file: Mutex<reloading::FileWatch>,
     changes: watch::Sender<()>,
 }
 
@@ -113,10 +121,10 @@ impl Ops {
     pub fn open(settings: Settings) -> Result<Self, StoreError> {
         Ok(Self {
             store: Store::open(&settings.data_dir, Purpose::Clinic)?,
+            settings_file: Mutex::new(reloading::FileWatch::of(&settings)),
             settings: RwLock::new(Arc::new(settings)),
             loaded_models: Mutex::default(),
             recent: Mutex::default(),
-            settings_tried: Mutex::default(),
             changes: watch::Sender::new(()),
         })
     }

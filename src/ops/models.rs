@@ -5,13 +5,18 @@ use std::sync::{Arc, PoisonError};
 use serde::{Deserialize, Serialize};
 use tracing::error;
 
-use super::{Blob, IfNoStore, Op, Ops, Result, audit, refused, sign};
+use super::{
+    Blob, IfNoStore, Op, Ops, Result, audit, refused, sign,
+    standing::Outlook,
+    status::{ClearedPlan, ModelView},
+};
 use crate::{
     assess::{Basis, Models},
-    clinic::Purpose,
+    clinic::{MachineName, Purpose},
     digest::Digest,
-    model::{Model, ModelCard, ModelId, ModelState},
-    store::{AuditEntry, MODELS, ModelRecord},
+    model::{Model, ModelCard, ModelId},
+    qa::{Act, CheckKind, Page, Summary},
+    store::{AuditEntry, MODELS, ModelRecord, Signature},
     time::Moment,
 };
 
@@ -35,19 +40,23 @@ impl Ops {
         loaded.map_or_else(|| self.read_model(id), Ok)
     }
 
-    /// Those that can be read. With `keep`, they stay in memory for as long as they are in use.
-    pub(super) fn models_for(&self, basis: &Basis, keep: bool) -> Models {
-        let load = |id: ModelId| {
-            Some((id, self.model(id).inspect_err(|problem| error!("cannot load a model: {problem}")).ok()?))
-        };
-        let models: Models = basis.models.iter().filter_map(|standing| load(standing.model)).collect();
-        if keep {
-            let mut loaded = self.loaded_models.lock().unwrap_or_else(PoisonError::into_inner);
-            loaded.extend(models.clone());
-            loaded
-                .retain(|id, _| matches!(self.store.get(MODELS, id), Ok(Some(record)) if record.state.is_predicting()));
+    /// Those that can be read.
+    pub(super) fn models_for(&self, basis: &Basis) -> Models {
+        let mut models = Models::new();
+        for in_use in &basis.models {
+            match self.model(in_use.model) {
+                Ok(model) => _ = models.insert(in_use.model, model),
+                Err(problem) => error!("cannot load a model: {problem}"),
+            }
         }
         models
+    }
+
+    /// A model stays in memory for as long as it is in use.
+    pub(super) fn keep_loaded(&self, models: &Models, outlook: &Outlook) {
+        let mut loaded = self.loaded_models.lock().unwrap_or_else(PoisonError::into_inner);
+        loaded.extend(models.clone());
+        loaded.retain(|&id, _| outlook.summary(id).is_some_and(Summary::is_predicting));
     }
 }
 
@@ -91,11 +100,12 @@ impl Op for AddModel {
                 simulated: card.simulated,
                 scope: card.scope,
                 added_at: now,
-                state: ModelState::trained(),
+                last_daily: None,
             };
             change.put(MODELS, id, &record)?;
         }
         ops.commit(change)?;
+        ops.review_models(now)?;
         Ok(id)
     }
 }
@@ -104,16 +114,18 @@ impl Op for AddModel {
 pub struct ListModels;
 
 impl Op for ListModels {
-    type Reply = Vec<ModelRecord>;
+    type Reply = Vec<ModelView>;
 
     fn if_no_store(&self) -> IfNoStore {
         IfNoStore::AsIfEmpty
     }
 
-    fn run(self, ops: &Ops, _: Moment) -> Result<Self::Reply> {
-        let mut records = ops.store.all(MODELS, "")?;
-        records.sort_by_key(|record| record.added_at);
-        Ok(records)
+    fn run(self, ops: &Ops, now: Moment) -> Result<Self::Reply> {
+        let outlook = ops.outlook()?;
+        let mut models: Vec<ModelView> =
+            outlook.models.iter().map(|(record, summary)| ModelView::of(record, summary, &outlook, now)).collect();
+        models.sort_by_key(|model| model.record.added_at);
+        Ok(models)
     }
 }
 
@@ -122,20 +134,58 @@ pub struct ShowModel(pub String);
 
 #[derive(Serialize, Deserialize)]
 pub struct ModelDetails {
-    pub record: ModelRecord,
+    #[serde(flatten)]
+    pub model: ModelView,
     pub card: ModelCard,
+    /// Oldest first.
+    pub checks: Vec<PastCheck>,
     pub audit: Vec<AuditEntry>,
     /// Cleared between a last good check and the suspension that followed it.
-    pub to_review: Vec<super::status::ClearedPlan>,
+    pub to_review: Vec<ClearedPlan>,
+}
+
+/// A check of one machine that passed or failed.
+#[derive(Serialize, Deserialize)]
+pub struct PastCheck {
+    pub kind: CheckKind,
+    pub machine: MachineName,
+    pub at: Moment,
+    pub by: String,
+    pub why: String,
+    pub passed: bool,
+    pub page: Option<Page>,
 }
 
 impl Op for ShowModel {
     type Reply = ModelDetails;
 
-    fn run(self, ops: &Ops, _: Moment) -> Result<Self::Reply> {
-        let record = ops.model_record(&self.0)?;
-        let (audit, to_review) = (ops.audit_of([record.id.0])?, ops.cleared_plans(record.id, &record.state.doubted)?);
-        Ok(ModelDetails { card: ops.model(record.id)?.card.clone(), record, audit, to_review })
+    fn run(self, ops: &Ops, now: Moment) -> Result<Self::Reply> {
+        let (record, outlook) = (ops.model_record(&self.0)?, ops.outlook()?);
+        let summary = outlook.summary(record.id).ok_or_else(|| refused("the model has just been removed"))?;
+        let mut checks = Vec::new();
+        for decision in ops.store.decisions()?.into_iter().filter(|decision| decision.model == Some(record.id)) {
+            if let Act::Checked(check) = decision.act {
+                let Signature { by, at, why } = decision.signature;
+                checks.push(PastCheck {
+                    kind: check.kind,
+                    machine: check.machine,
+                    at,
+                    by,
+                    why,
+                    passed: check.passed,
+                    page: check.page,
+                });
+            }
+        }
+        let mut card = ops.model(record.id)?.card.clone();
+        card.scope = record.scope.clone();
+        Ok(ModelDetails {
+            model: ModelView::of(&record, summary, &outlook, now),
+            card,
+            checks,
+            audit: ops.audit_of([record.id.0])?,
+            to_review: ops.plans_in_doubt(&outlook, summary)?,
+        })
     }
 }
 

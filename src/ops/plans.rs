@@ -1,19 +1,23 @@
 //! What was received: listing, showing, sending again and assessing again.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Blob, IfNoStore, Op, Ops, Result, audit, only_one, refused, reporting::Arrival, sign};
+use super::{Blob, IfNoStore, Op, Ops, Result, audit, only_one, refused, reporting::Arrival, sign, standing::Outlook};
 use crate::{
     assess::{self, Assessment, Prediction, Reason, Verdict},
     dicom::rtplan,
     digest::Digest,
     plan::{PlanId, Reading},
+    qa::{
+        Attempt,
+        plan_state::{Demand, PlanFacts, PlanState},
+    },
     report::Document,
     settings::Format,
     store::*,
-    time::Moment,
+    time::{Moment, Place},
 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -35,9 +39,15 @@ pub struct PlanSummary {
     pub machine: Option<String>,
     pub status: Status,
     pub received_at: Moment,
+    pub state: PlanState,
     pub superseded: bool,
+    /// The later revision, or the replan, whose report took the place of this plan's.
+    pub replaced_by: Option<PlanId>,
+    /// As a whole, or in every beam.
     pub measured: bool,
     pub measurement_failed: bool,
+    /// It has not failed, but a result is under its tolerance limit.
+    pub outside_tolerance: bool,
     pub signed_off: bool,
     pub awaits_measurement: bool,
     /// Cleared between a last good check of its model and the suspension that followed, and not measured.
@@ -68,7 +78,51 @@ pub struct DeliverySummary {
 }
 
 impl Ops {
+    /// Stores the record with what its results and orders now make of it, for the index. Gives the record.
+    pub(super) fn put_with_its_state(
+        &self,
+        change: &mut Change,
+        outlook: &Outlook,
+        record: PlanRecord,
+        order: Option<&Order>,
+    ) -> Result<PlanRecord> {
+        let attempts = self.attempts(outlook, &record)?;
+        let facts = plan_facts(&record, &attempts, order, None);
+        let record =
+            PlanRecord { measured: facts.is_measured(), awaits_measurement: facts.awaits_measurement(), ..record };
+        terms::put_plan(change, &record)?;
+        Ok(record)
+    }
+
+    /// When doubt was last cast on a model that cleared the plan.
+    fn doubt_on(&self, outlook: &Outlook, record: &PlanRecord) -> Result<Option<Place>> {
+        let mut latest = None;
+        if record.reports.last().is_some_and(|report| report.verdict == Verdict::LowRisk) {
+            for (model, summary) in &outlook.models {
+                if let Some(clearance) = self.store.get(CLEARANCES, format!("{}/{}", model.id, record.id))? {
+                    latest = latest
+                        .max(summary.doubt(&clearance.machine, clearance.stamp.place).map(|hold| hold.since.place));
+                }
+            }
+        }
+        Ok(latest)
+    }
+
+    pub(super) fn state_of(&self, outlook: &Outlook, record: &PlanRecord) -> Result<PlanState> {
+        let (attempts, order) = (self.attempts(outlook, record)?, self.order_of(None, record)?);
+        Ok(plan_facts(record, &attempts, order.as_ref(), self.doubt_on(outlook, record)?).state())
+    }
+
     pub(super) fn summary(&self, record: &PlanRecord, report: Option<&Report>) -> Result<PlanSummary> {
+        self.summary_under(&self.outlook()?, record, report)
+    }
+
+    pub(super) fn summary_under(
+        &self,
+        outlook: &Outlook,
+        record: &PlanRecord,
+        report: Option<&Report>,
+    ) -> Result<PlanSummary> {
         let deliveries = report.map(|report| self.deliveries_of(record.id, report)).transpose()?.unwrap_or_default();
         let summary = |Delivery { destination, format, state, detail, attempts, finished_at, object, .. }| {
             DeliverySummary { destination, format, state, detail, attempts, finished_at, object }
@@ -81,19 +135,15 @@ impl Ops {
             };
             self.store.objects.get_json(report.assessment).unwrap_or_else(damaged)
         };
-        let (settings, rates) = (self.settings(), self.rates([record.id])?);
-        let machine = record.machine.as_ref().map(|name| settings.clinic.machine_name(name));
-        let limit = |criterion| settings.clinic.limit_to_judge(machine?, criterion);
-        let finding = report.map(finding).unwrap_or_default();
-        let mut in_doubt = false;
-        if let Some(report) = report.filter(|report| report.verdict == Verdict::LowRisk && rates.is_empty()) {
-            for model in
-                finding.predictions.iter().filter(|own| !own.shadow).map(|own| own.model).collect::<BTreeSet<_>>()
-            {
-                let doubted = self.store.get(MODELS, model)?.map(|record| record.state.doubted).unwrap_or_default();
-                in_doubt |= doubted.iter().any(|&(from, until)| (from..=until).contains(&report.issue.at));
-            }
-        }
+        let clinic = &outlook.settings.clinic;
+        let machine = record.machine.as_ref().map(|name| clinic.machine_name(name));
+        let (attempts, order) = (self.attempts(outlook, record)?, self.order_of(None, record)?);
+        let facts = plan_facts(record, &attempts, order.as_ref(), self.doubt_on(outlook, record)?);
+        let state = facts.state();
+        let is_outside_tolerance = |attempt: &Attempt| {
+            let limit = clinic.tolerance_limit(machine.unwrap_or_default(), &attempt.measurement.criterion);
+            attempt.counts() && limit.is_some_and(|limit| limit.is_missed_by(attempt.measurement.gpr))
+        };
         Ok(PlanSummary {
             id: record.id,
             sop_instance_uid: record.sop_instance_uid.clone(),
@@ -108,14 +158,15 @@ impl Ops {
             },
             received_at: record.received_at,
             superseded: self.is_superseded(record)? && (report.is_some() || record.sender.is_none()),
-            measured: !rates.is_empty(),
-            measurement_failed: rates
-                .iter()
-                .any(|(criterion, gpr)| limit(criterion).is_some_and(|limit| limit.is_failed_by(*gpr))),
-            signed_off: record.is_signed_off(),
-            awaits_measurement: record.awaits_measurement(),
-            in_doubt,
-            finding,
+            state,
+            replaced_by: record.replaced_by,
+            measured: facts.is_measured(),
+            measurement_failed: state == PlanState::Failed,
+            outside_tolerance: state != PlanState::Failed && attempts.iter().any(is_outside_tolerance),
+            signed_off: facts.is_signed_off(),
+            awaits_measurement: facts.awaits_measurement(),
+            in_doubt: state == PlanState::ToReview,
+            finding: report.map(finding).unwrap_or_default(),
             deliveries: deliveries.into_iter().map(summary).collect(),
         })
     }
@@ -144,12 +195,34 @@ impl Ops {
                 "this plan was only imported, and imported plans are never reported. For a report, send it over DICOM",
             ));
         };
-        match self.store.get(CURRENT, record.lineage)? {
-            Some(current) if current != record.id => {
-                Err(refused(format!("this revision is superseded; the current one is {}", current.short())))
-            }
-            _ => Ok((record, report)),
+        let current = self.store.get(CURRENT, record.lineage)?.filter(|&current| current != record.id);
+        match current.or(record.replaced_by) {
+            Some(later) => Err(refused(format!("this revision is superseded; the current one is {}", later.short()))),
+            None => Ok((record, report)),
         }
+    }
+}
+
+fn plan_facts<'a>(
+    record: &PlanRecord,
+    attempts: &'a [Attempt],
+    order: Option<&Order>,
+    doubted: Option<Place>,
+) -> PlanFacts<'a> {
+    let demand = match record.reports.last().map(|report| report.verdict) {
+        _ if record.superseded || record.verification => Demand::Nothing,
+        None => Demand::Nothing,
+        Some(Verdict::LowRisk) => Demand::NoMeasurement,
+        Some(Verdict::Measure | Verdict::NotAssessed) => Demand::Measurement,
+    };
+    PlanFacts {
+        demand,
+        beams: record.beams.iter().map(|(number, _)| *number).collect(),
+        attempts,
+        // An order asks nothing of a plan that is not going to be treated.
+        ordered: order.filter(|_| demand != Demand::Nothing).map(|order| order.place),
+        signed_off: record.current_review().filter(|review| !review.orders_measurement).map(|review| review.place),
+        doubted,
     }
 }
 
@@ -197,7 +270,8 @@ impl Op for ListPlans {
         }
         drop(turn);
         ops.queued(jobs).into_iter().zip(places).for_each(|(record, place)| consider(record, place));
-        newest.into_values().map(|record| ops.summary(&record, record.reports.last())).collect()
+        let outlook = ops.outlook()?;
+        newest.into_values().map(|record| ops.summary_under(&outlook, &record, record.reports.last())).collect()
     }
 }
 
@@ -266,13 +340,9 @@ impl Op for ShowPlan {
         let object = report.as_ref().map_or(record.object, |report| report.object);
         let reproduce = |stored: &Assessment| -> Result<bool> {
             let reading: Reading = rtplan::read(&ops.store.objects.get(object)?);
-            let again = assess::assess(
-                &reading,
-                stored.basis.clone(),
-                &ops.models_for(&stored.basis, false),
-                stored.assessed_at,
-            );
-            Ok(Assessment { software_version: stored.software_version.clone(), ..again } == *stored)
+            let again =
+                assess::assess(&reading, stored.basis.clone(), &ops.models_for(&stored.basis), stored.assessed_at);
+            Ok(stored.is_reproduced_by(again))
         };
         let models = assessment.iter().flat_map(|assessment| &assessment.models).map(|opinion| opinion.model.0);
         let mut audit = ops.audit_of(models.chain([record.id.0]))?;
@@ -285,7 +355,7 @@ impl Op for ShowPlan {
         Ok(PlanDetails {
             summary,
             stored_file: ops.store.objects.path(object),
-            measurements: ops.measurement_records(format!("{}/", record.id))?,
+            measurements: ops.store.results_of(record.id)?,
             audit,
             reproduced: assessment.as_ref().filter(|_| self.recompute).map(reproduce).transpose()?,
             report,
@@ -335,6 +405,7 @@ impl Op for Reassess {
             new.as_ref().map_or("unchanged", |report| report.verdict.as_str()),
         )?;
         ops.commit(change)?;
+        let record = ops.plan(&record.id.to_string())?;
         Ok((ops.summary(&record, Some(new.as_ref().unwrap_or(&old)))?, new.is_some()))
     }
 }

@@ -4,19 +4,20 @@ use std::collections::BTreeSet;
 
 use uuid::Uuid;
 
-use super::{Ops, Result, alerts, consequences::Kin, outbox::Succession, worklist::put_plan};
+use super::{Ops, Result, outbox::Succession, standing::Outlook};
 use crate::{
-    assess::{self, Assessment, Basis, Reason, Role, Standing, Verdict},
-    clinic::Purpose,
+    assess::{self, Assessment, Basis, ModelInUse, Role, Verdict},
+    clinic::{MachineName, Purpose},
     dicom::{object::derived_uid, rtplan},
     digest::Digest,
-    gamma::Criterion,
-    model::Stage,
-    monitor::{Frozen, Selection},
-    plan::{Declined, PlanId, Reading},
+    plan::{Declined, NeverCleared, Reading},
+    qa::{Cause, Selection, Stage},
     report::Issue,
-    store::*,
-    time::Moment,
+    store::{
+        CLEARANCES, CURRENT, Change, Clearance, DRAWS, LABELS, Order, PLANS, PREDICTIONS, PlanRecord, Report,
+        SUMMARIES, StoreError, terms::put_plan,
+    },
+    time::{Moment, Stamp},
 };
 
 pub struct Arrival {
@@ -36,7 +37,9 @@ impl PlanRecord {
             likeness: reading.likeness(),
             order: String::new(),
             measured: false,
+            awaits_measurement: false,
             superseded: false,
+            replaced_by: None,
             object: arrival.object,
             sender: arrival.sender.clone(),
             received_at: arrival.received_at,
@@ -57,50 +60,28 @@ impl PlanRecord {
 }
 
 impl Ops {
-    pub(super) fn rates(&self, plans: impl IntoIterator<Item = PlanId>) -> Result<Vec<(Criterion, f64)>> {
-        let attempts = plans.into_iter().map(|plan| self.attempts(plan)).collect::<Result<Vec<_>>>()?;
-        Ok(attempts.iter().flatten().map(|attempt| (attempt.measurement.criterion, attempt.measurement.gpr)).collect())
-    }
-
     /// What the node would answer now. It changes nothing.
     pub(super) fn assessment_of(&self, reading: &Reading, now: Moment) -> Result<Assessment> {
-        let lineage = reading.identity.lineage(reading.id);
-        let kin = self.kin(&self.store.change(), reading.id, lineage, reading.likeness())?;
-        self.assessment_with(reading, kin, now)
+        let arrival = Arrival { object: reading.id.0, sender: None, received_at: now };
+        let measured = self.store.get(PLANS, reading.id)?.is_some_and(|stored| stored.measured);
+        let record = PlanRecord { measured, ..PlanRecord::new(reading, &arrival) };
+        self.assessment_under(&self.outlook()?, reading, &record, self.order_of(None, &record)?, now)
     }
 
-    fn assessment_with(&self, reading: &Reading, kin: Kin, now: Moment) -> Result<Assessment> {
-        let settings = self.settings();
-        let standing = |record: ModelRecord| {
-            let role = match record.state.stage {
-                _ if record.state.may_clear(now, settings.monthly_grace_days) => {
-                    Role::Live { deciding: record.state.deciding().to_vec() }
-                }
-                Stage::Shadow => Role::Shadow,
-                _ => Role::Suspended,
-            };
-            Standing { model: record.id, role, added_systems: record.state.added_systems }
-        };
-        let machine = settings.clinic.machine_name(reading.machine_name().unwrap_or_default());
-        let concerns = |record: &ModelRecord| {
-            record.state.is_predicting()
-                && (record.scope.machine(machine).is_some() || self.store.installation.purpose == Purpose::Demo)
-        };
+    fn assessment_under(
+        &self,
+        outlook: &Outlook,
+        reading: &Reading,
+        record: &PlanRecord,
+        order: Option<Order>,
+        now: Moment,
+    ) -> Result<Assessment> {
         let basis = Basis {
-            purpose: self.store.installation.purpose,
-            clinic: settings.clinic.clone(),
-            models: self.store.all(MODELS, "")?.into_iter().filter(concerns).map(standing).collect(),
-            measured: self.rates([reading.id])?,
-            related_measured: self.rates(kin.measured)?,
-            // By lineage, so that neither sending a plan again nor a small edit draws again.
-            draw: Digest::of_parts([
-                self.store.installation.sample_key.as_bytes(),
-                reading.identity.lineage(reading.id).as_bytes(),
-            ])
-            .as_fraction(),
-            ordered: kin.order.map(|order| order.why),
+            models: models_in_use(outlook, &record.name_in_plan(), now),
+            ..self.basis_of(outlook, record, reading.plan.as_ref().ok(), order)?
         };
-        let models = self.models_for(&basis, true);
+        let models = self.models_for(&basis);
+        self.keep_loaded(&models, outlook);
         Ok(assess::assess(reading, basis, &models, now))
     }
 
@@ -112,61 +93,154 @@ impl Ops {
         arrival: &Arrival,
         now: Moment,
     ) -> Result<Option<Report>> {
+        let outlook = self.outlook()?;
         let mut record = PlanRecord { order: self.store.next_key()?, ..PlanRecord::new(reading, arrival) };
-        if let Some(PlanRecord { selection, reports, review, measured, order, received_at, .. }) =
-            change.get(PLANS, reading.id)?
-        {
-            let order = if received_at == arrival.received_at { order } else { record.order };
+        let mut has_just_arrived = true;
+        if let Some(stored) = change.get(PLANS, reading.id)? {
+            has_just_arrived = stored.received_at != arrival.received_at || stored.reports.is_empty();
+            let PlanRecord { selection, reports, review, measured, order, .. } = stored;
+            let order = if has_just_arrived { record.order } else { order };
             record = PlanRecord { selection, reports, review, measured, order, ..record };
         }
-        let kin = self.kin(change, record.id, record.lineage, record.likeness)?;
-        let assessment = self.assessment_with(reading, kin, now)?;
-        self.freeze(change, &assessment)?;
-        let current = change.get(CURRENT, record.lineage)?.map(|id| change.get(PLANS, id)).transpose()?.flatten();
-        let previous = current.as_ref().and_then(|plan| Some((plan.id, plan.reports.last()?)));
-        if previous
-            .is_some_and(|(_, report)| self.assessment_in(report).is_ok_and(|old| old.has_same_result(&assessment)))
+        let order = self.order_of(Some(change), &record)?;
+        let assessment = self.assessment_under(&outlook, reading, &record, order.clone(), now)?;
+        if assessment.basis.models.iter().any(|in_use| in_use.role == Role::Suspended) {
+            self.note_lapses(change, &outlook, now)?;
+        }
+        self.freeze(change, &assessment, &record)?;
+
+        let mut earlier: Vec<PlanRecord> = self.current_revision(change, &record)?.into_iter().collect();
+        if has_just_arrived {
+            let replanned = self.plan_replaced_by(change, reading, &record)?;
+            earlier.extend(replanned.filter(|plan| earlier.iter().all(|revision| revision.id != plan.id)));
+        }
+        if let [only] = &earlier[..]
+            && self.says_the_same(only, &assessment)
         {
             return Ok(None);
         }
-        let mut succession = Succession::default();
-        if let Some((plan, previous)) = previous {
-            self.supersede(change, plan, previous, &mut succession, now)?;
+        let report = self.issue_report(change, &assessment, &record, &earlier, now)?;
+        record.reports.push(report.clone());
+        if assessment.basis.measured.is_empty() {
+            record.selection = assessment.selection();
         }
-        let own_study = || derived_uid(self.store.installation.device, &format!("study {}", record.lineage));
-        let study_instance_uid =
-            Some(reading.identity.study_instance_uid.clone()).filter(|uid| !uid.is_empty()).unwrap_or_else(own_study);
+        self.make_current(change, &record, earlier, has_just_arrived && !is_rejected(reading))?;
+        self.note_clearance_and_draw(change, &assessment, &record)?;
+        self.put_with_its_state(change, &outlook, record, order.as_ref())?;
+        Ok(Some(report))
+    }
+
+    fn current_revision(&self, change: &Change, record: &PlanRecord) -> Result<Option<PlanRecord>> {
+        Ok(change.get(CURRENT, record.lineage)?.map(|id| change.get(PLANS, id)).transpose()?.flatten())
+    }
+
+    /// The earlier plan with this patient and label, of which this one is a replan. A rejected plan replaces none.
+    fn plan_replaced_by(&self, change: &Change, reading: &Reading, record: &PlanRecord) -> Result<Option<PlanRecord>> {
+        let Some(key) = record.label_key().filter(|_| !is_rejected(reading)) else { return Ok(None) };
+        let Some(earlier) = change.get(LABELS, key)?.map(|id| change.get(PLANS, id)).transpose()?.flatten() else {
+            return Ok(None);
+        };
+        // It may have been given another label since.
+        if earlier.superseded || earlier.label_key() != Some(key) {
+            return Ok(None);
+        }
+        // Two hospitals can give one id to two patients.
+        let assessed = earlier.reports.last().and_then(|report| self.assessment_in(report).ok());
+        let issuers = [
+            assessed.as_ref().map_or("", |old| &old.identity.issuer_of_patient_id),
+            &reading.identity.issuer_of_patient_id,
+        ];
+        let is_another_patient = issuers[0] != issuers[1] && !issuers.contains(&"");
+        Ok((!is_another_patient).then_some(earlier))
+    }
+
+    fn says_the_same(&self, earlier: &PlanRecord, assessment: &Assessment) -> bool {
+        let old = earlier.reports.last().and_then(|report| self.assessment_in(report).ok());
+        !earlier.superseded && old.is_some_and(|old| old.has_same_result(assessment))
+    }
+
+    /// Stores the assessment, and queues its report in the place of the earlier plans' reports.
+    fn issue_report(
+        &self,
+        change: &mut Change,
+        assessment: &Assessment,
+        record: &PlanRecord,
+        earlier: &[PlanRecord],
+        now: Moment,
+    ) -> Result<Report> {
+        let mut succession = Succession::default();
+        // A report's face names its first predecessor, which should be one that is still current.
+        let (current, replaced): (Vec<_>, Vec<_>) = earlier.iter().partition(|plan| !plan.superseded);
+        for plan in current.into_iter().chain(replaced) {
+            if let Some(previous) = plan.reports.last() {
+                self.supersede(change, plan.id, previous, &mut succession, now)?;
+            }
+        }
+        let study_instance_uid = match assessment.identity.study_instance_uid.as_str() {
+            "" => derived_uid(self.store.installation.device, &format!("study {}", record.lineage)),
+            stated => stated.into(),
+        };
         let report = Report {
             issue: Issue { uuid: Uuid::new_v4(), at: now, study_instance_uid },
             predecessors: succession.predecessors.clone(),
             verdict: assessment.verdict,
-            assessment: self.store.objects.put_json(&assessment)?,
-            object: arrival.object,
+            assessment: self.store.objects.put_json(assessment)?,
+            object: record.object,
         };
-        self.queue_new_report(change, &assessment, &report, &succession, now)?;
-        if assessment.basis.measured.is_empty() {
-            record.selection = Selection::of(&assessment);
+        self.queue_new_report(change, assessment, &report, &succession, now)?;
+        Ok(report)
+    }
+
+    fn make_current(
+        &self,
+        change: &mut Change,
+        record: &PlanRecord,
+        earlier: Vec<PlanRecord>,
+        takes_the_label: bool,
+    ) -> Result<()> {
+        change.put(CURRENT, record.lineage, &record.id)?;
+        if let Some(key) = record.label_key()
+            && (takes_the_label || change.get(LABELS, key)?.is_none())
+        {
+            change.put(LABELS, key, &record.id)?;
+        }
+        for plan in earlier.into_iter().filter(|plan| plan.id != record.id) {
+            put_plan(
+                change,
+                &PlanRecord { superseded: true, replaced_by: Some(record.id), awaits_measurement: false, ..plan },
+            )?;
+        }
+        Ok(())
+    }
+
+    fn note_clearance_and_draw(&self, change: &mut Change, assessment: &Assessment, record: &PlanRecord) -> Result<()> {
+        for kin in record.kin_and_replans() {
+            change.put(DRAWS, kin, &assessment.basis.draw)?;
         }
         if assessment.verdict == Verdict::LowRisk {
-            assessment
-                .charted_models()
-                .try_for_each(|opinion| change.put(CLEARED, format!("{}/{}", opinion.model, record.id), &now))?;
+            let stamp = Stamp { place: self.store.next_place()?, at: assessment.assessed_at };
+            for opinion in assessment.charted_models() {
+                let clearance = Clearance { machine: record.name_in_plan(), stamp };
+                change.put(CLEARANCES, format!("{}/{}", opinion.model, record.id), &clearance)?;
+            }
         }
-        record.reports.push(report.clone());
-        change.put(CURRENT, record.lineage, &record.id)?;
-        if let Some(earlier) = current.filter(|earlier| earlier.id != record.id) {
-            put_plan(change, &PlanRecord { superseded: true, ..earlier })?;
-        }
-        put_plan(change, &record)?;
-        Ok(Some(report))
+        Ok(())
     }
 
     /// Keeps each model's first prediction. A plan that only the demo would predict is no evidence.
-    fn freeze(&self, change: &mut Change, assessment: &Assessment) -> Result<()> {
+    fn freeze(&self, change: &mut Change, assessment: &Assessment, record: &PlanRecord) -> Result<()> {
         for opinion in assessment.models.iter().filter(|opinion| opinion.in_scope || opinion.other_version) {
             let key = format!("{}/{}", opinion.model, assessment.id);
-            if let (None, Some(frozen)) = (change.get(FROZEN, &key)?, Frozen::of(assessment, opinion)) {
-                change.put(FROZEN, key, &frozen)?;
+            if change.get(PREDICTIONS, &key)?.is_some() {
+                continue;
+            }
+            if let Some(frozen) = assessment.frozen(opinion, record.name_in_plan(), self.store.next_place()?) {
+                change.put(PREDICTIONS, key, &frozen)?;
+                // A prediction without a result changes no standing, but a new name needs its line in the summary.
+                let summary = change.get(SUMMARIES, opinion.model)?;
+                if summary.is_some_and(|summary| summary.machine(&frozen.name_in_plan).is_none()) {
+                    change.remove(SUMMARIES, opinion.model);
+                }
             }
         }
         Ok(())
@@ -183,43 +257,55 @@ impl Ops {
             },
             (Err(error), _) => return Err(error.into()),
         };
-        self.assess_and_report(
-            change,
-            &reading,
-            &Arrival { object: record.object, sender: record.sender.clone(), received_at: record.received_at },
-            now,
-        )
+        let arrival = Arrival { object: record.object, sender: record.sender.clone(), received_at: record.received_at };
+        self.assess_and_report(change, &reading, &arrival, now)
     }
 
+    /// An imported plan is superseded too, once another revision of it is reported.
     pub(super) fn is_superseded(&self, record: &PlanRecord) -> Result<bool> {
-        Ok(self.store.get(CURRENT, record.lineage)?.is_some_and(|current| current != record.id))
-    }
-
-    /// Replaces the plan's current report if it says "low risk" and that no longer holds, or blames a result since voided.
-    pub(super) fn correct_report(&self, plan: PlanId, now: Moment) -> Result<Option<Report>> {
-        let mut change = self.store.change();
-        let Some(record) = change.get(PLANS, plan)? else { return Ok(None) };
-        let Some(report) = record.reports.last() else { return Ok(None) };
-        // A damaged assessment is made anew.
-        let old = self.assessment_in(report).ok();
-        let may_blame_a_result = old.as_ref().is_none_or(|old| old.reasons.iter().any(Reason::is_a_result));
-        if self.is_superseded(&record)? || (report.verdict != Verdict::LowRisk && !may_blame_a_result) {
-            return Ok(None);
-        }
-        let new = self.report_again(&mut change, &record, now)?;
-        // Whatever the device or level, so that a misspelt name cannot hide a miss.
-        if let Some(new) = new.as_ref().filter(|_| report.verdict == Verdict::LowRisk)
-            && self.assessment_in(new)?.reasons.iter().any(|reason| reason.code == "measurement_failed")
-        {
-            for opinion in old.iter().flat_map(Assessment::charted_models) {
-                alerts::missed_failure(&mut change, opinion.model, plan, now)?;
-            }
-        }
-        self.commit(change)?;
-        Ok(new)
+        Ok(record.superseded || self.store.get(CURRENT, record.lineage)?.is_some_and(|current| current != record.id))
     }
 
     pub(super) fn assessment_in(&self, report: &Report) -> Result<Assessment> {
         Ok(self.store.objects.get_json(report.assessment)?)
     }
+}
+
+fn is_rejected(reading: &Reading) -> bool {
+    reading.plan.as_ref().is_ok_and(|plan| plan.setup.never_cleared.contains(&NeverCleared::Rejected))
+}
+
+/// The models that are live or in shadow for plans that name this machine, each with its standing there.
+fn models_in_use(outlook: &Outlook, name: &MachineName, now: Moment) -> Vec<ModelInUse> {
+    let machine = outlook.settings.clinic.machine_name(name.as_str());
+    let mut models = Vec::new();
+    for (record, summary) in &outlook.models {
+        let name = match (record.scope.machine(machine), summary.machines.first()) {
+            (Some(_), _) => name,
+            // The demo shows a prediction for a plan of any machine, and never clears it.
+            (None, Some(first)) if outlook.purpose == Purpose::Demo => &first.name,
+            (None, _) => continue,
+        };
+        let standing = summary.standing(name, outlook.circumstances(now));
+        let role = match standing.stage {
+            Stage::Trained | Stage::Retired => continue,
+            Stage::Shadow => Role::Shadow,
+            // The verdict holds the settings to the model's terms by itself, so that it can be computed again.
+            Stage::Live if standing.validation.is_some() && !standing.is_suspended() => {
+                Role::Live { deciding: summary.deciding().to_vec() }
+            }
+            Stage::Live => Role::Suspended,
+        };
+        let causes = standing.holds.iter().map(|hold| &hold.cause).filter(|cause| !matches!(cause, Cause::Settings(_)));
+        let mut holds: Vec<String> = causes.filter(|_| role == Role::Suspended).map(Cause::for_a_report).collect();
+        holds.dedup();
+        models.push(ModelInUse {
+            model: record.id,
+            role,
+            holds,
+            added_systems: standing.added_systems,
+            setup_traits: record.scope.setup_traits.clone(),
+        });
+    }
+    models
 }

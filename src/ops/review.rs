@@ -2,12 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Op, Ops, Result, audit, sign_with_reason, worklist::put_plan};
+use super::{Op, Ops, Result, audit, refused, sign_with_reason};
 use crate::{
     assess::Assessment,
     dicom::rtplan,
     plan::Plan,
-    store::{ORDERS, PlanRecord, Review, UNFOLLOWED},
+    store::{ORDERS, Order, PlanRecord, Review, UNFOLLOWED},
     time::Moment,
 };
 
@@ -18,6 +18,8 @@ const MOST_REVISIONS: usize = 6;
 pub struct ReviewPlan {
     pub id: String,
     pub orders_measurement: bool,
+    /// The report that the physicist has read, counted from 1; by default the current one.
+    pub report: Option<usize>,
     pub by: String,
     pub why: String,
 }
@@ -29,19 +31,26 @@ impl Op for ReviewPlan {
         let signature = sign_with_reason(&self.by, &self.why, now)?;
         let mut change = ops.store.change();
         let (mut record, _) = ops.current_plan(&self.id)?;
-        audit(
-            &mut change,
-            &signature,
-            if self.orders_measurement { "ordered a measurement" } else { "signed off" },
-            record.id,
-            "",
-        )?;
-        if self.orders_measurement {
-            record.kin().try_for_each(|kin| change.put(ORDERS, kin, &signature))?;
-            change.push(UNFOLLOWED, &record.id)?;
+        let report = record.reports.len();
+        // An order errs towards measuring, so it is taken from any page.
+        if let Some(read) = self.report.filter(|&read| read != report && !self.orders_measurement) {
+            return Err(refused(format!(
+                "the plan's current report is number {report}, not {read}. Read that one, and sign it off if you still agree"
+            )));
         }
-        record.review = Some(Review { orders_measurement: self.orders_measurement, signature });
-        put_plan(&mut change, &record)?;
+        let place = ops.store.next_place()?;
+        if self.orders_measurement {
+            audit(&mut change, &signature, "ordered a measurement", record.id, "")?;
+            for kin in record.kin_and_replans() {
+                change.put(ORDERS, kin, &Order { signature: signature.clone(), place })?;
+            }
+            change.push(UNFOLLOWED, &record.id)?;
+        } else {
+            audit(&mut change, &signature, "signed off", record.id, format!("report {report}"))?;
+        }
+        record.review = Some(Review { orders_measurement: self.orders_measurement, signature, place, report });
+        let order = ops.order_of(Some(&change), &record)?;
+        let record = ops.put_with_its_state(&mut change, &ops.outlook()?, record, order.as_ref())?;
         // In the same change, so that no crash leaves the order beside an all-clear.
         let new_report = if self.orders_measurement { ops.report_again(&mut change, &record, now)? } else { None };
         ops.commit(change)?;

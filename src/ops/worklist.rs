@@ -9,88 +9,18 @@ use crate::{
     assess::Verdict,
     digest::Digest,
     plan::PlanId,
-    store::{Change, JOBS, PLANS, PlanRecord, TERMS},
+    store::{
+        JOBS, PLANS, PlanRecord, TERMS,
+        terms::{facet, view_term, words},
+    },
     time::Moment,
 };
+
+pub use crate::store::terms::View;
 
 pub const PAGE_PLANS: usize = 50;
 /// No answer looks at more entries than this for each term.
 const MOST_HITS: usize = 400;
-const MAX_WORD_CHARS: usize = 40;
-const MOST_WORDS: usize = 8;
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum View {
-    /// Received plans that are not low risk, and are not measured, signed off or superseded.
-    ToMeasure,
-    #[default]
-    Received,
-    Imported,
-    All,
-}
-
-fn words(text: &str) -> impl Iterator<Item = String> {
-    text.split(|c: char| !c.is_alphanumeric())
-        .filter(|word| !word.is_empty())
-        .take(MOST_WORDS)
-        .map(|word| word.to_lowercase().chars().take(MAX_WORD_CHARS).collect())
-}
-
-/// A facet's term ends in the separator, so that it matches only whole.
-fn facet(name: &str, value: impl std::fmt::Display) -> String {
-    format!("{name}:{}/", value.to_string().to_lowercase().replace('/', " "))
-}
-
-fn view_term(view: View) -> String {
-    facet("view", format!("{view:?}"))
-}
-
-impl PlanRecord {
-    /// A sign-off holds only for the report that it was given on.
-    pub fn is_signed_off(&self) -> bool {
-        self.review
-            .as_ref()
-            .zip(self.reports.last())
-            .is_some_and(|(review, report)| !review.orders_measurement && review.signature.at >= report.issue.at)
-    }
-
-    pub fn awaits_measurement(&self) -> bool {
-        let asked_for = self.reports.last().is_some_and(|report| report.verdict != Verdict::LowRisk);
-        asked_for && !(self.measured || self.superseded || self.verification || self.is_signed_off())
-    }
-
-    fn terms(&self) -> BTreeSet<String> {
-        let texts = [&self.patient_id, self.patient_id.trim_start_matches('0'), &self.patient_name, &self.plan_label];
-        let mut terms: BTreeSet<String> =
-            texts.into_iter().flat_map(words).map(|word| format!("word:{word}/")).collect();
-        let views = [
-            Some(View::All),
-            Some(if self.reports.is_empty() { View::Imported } else { View::Received }),
-            self.awaits_measurement().then_some(View::ToMeasure),
-        ];
-        terms.extend(views.into_iter().flatten().map(view_term));
-        terms.extend(self.reports.last().map(|report| facet("verdict", report.verdict.as_str())));
-        terms.extend(self.machine.iter().map(|name| facet("machine", name)));
-        terms.insert(facet("lineage", self.lineage.short()));
-        terms.extend(self.likeness.map(|likeness| facet("likeness", likeness)));
-        terms
-    }
-
-    fn index_keys(&self) -> BTreeSet<String> {
-        self.terms().into_iter().map(|term| term + &self.order).collect()
-    }
-}
-
-/// The one way to write a plan's record, so that the index never falls behind.
-pub(super) fn put_plan(change: &mut Change, record: &PlanRecord) -> Result<()> {
-    let (old, new) =
-        (change.get(PLANS, record.id)?.map(|old| old.index_keys()).unwrap_or_default(), record.index_keys());
-    old.difference(&new).for_each(|key| change.remove(TERMS, key));
-    new.difference(&old).try_for_each(|key| change.put(TERMS, key, &record.id))?;
-    Ok(change.put(PLANS, record.id, record)?)
-}
-
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Worklist {
@@ -151,18 +81,20 @@ impl Ops {
         Ok(hits)
     }
 
-    /// The plan, its other revisions, and the patient's copies of it.
-    pub(super) fn with_relatives(&self, record: &PlanRecord) -> Result<Vec<PlanId>> {
-        let copies = record.likeness.map(|likeness| self.store.all(TERMS, facet("likeness", likeness))).transpose()?;
-        let revisions = self.revisions(record.lineage)?.into_iter().map(|revision| revision.id);
-        Ok(revisions.chain(copies.unwrap_or_default()).collect())
+    /// The plans that have this whole term, oldest first.
+    pub(super) fn plans_with(&self, term: &str) -> Result<Vec<PlanRecord>> {
+        let mut records = Vec::new();
+        for id in self.store.all(TERMS, term)? {
+            records.extend(self.store.get(PLANS, id)?);
+        }
+        Ok(records)
     }
 
     /// Oldest first.
     pub(super) fn revisions(&self, lineage: Digest) -> Result<Vec<PlanRecord>> {
-        let ids = self.store.all(TERMS, facet("lineage", lineage.short()))?;
-        let records = ids.into_iter().map(|id| self.store.get(PLANS, id)).collect::<Result<Vec<_>, _>>()?;
-        Ok(records.into_iter().flatten().filter(|record| record.lineage == lineage).collect())
+        let mut records = self.plans_with(&facet("lineage", lineage.short()))?;
+        records.retain(|record| record.lineage == lineage);
+        Ok(records)
     }
 }
 
@@ -170,7 +102,7 @@ impl Op for Worklist {
     type Reply = Page;
 
     fn run(self, ops: &Ops, _: Moment) -> Result<Self::Reply> {
-        let settings = ops.settings();
+        let (settings, outlook) = (ops.settings(), ops.outlook()?);
         let names = |name: &String| {
             settings.clinic.machine(name).map_or(vec![facet("machine", name)], |machine| {
                 machine.names().map(|name| facet("machine", name)).collect()
@@ -199,7 +131,7 @@ impl Op for Worklist {
                 })
             };
             if let Some(record) = ops.store.get(PLANS, id)?.filter(|record| meets_all(record.terms())) {
-                page.plans.push(ops.summary(&record, record.reports.last())?);
+                page.plans.push(ops.summary_under(&outlook, &record, record.reports.last())?);
             }
             if page.plans.len() == PAGE_PLANS && index + 1 < plans.len() {
                 page.older = Some(place.clone());

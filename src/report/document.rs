@@ -45,7 +45,10 @@ pub struct Document {
     /// These two as people read them; the date is empty if the plan has no valid one.
     pub patient_name: String,
     pub birth_date: String,
+    /// As the settings name it.
     pub machine: String,
+    /// With the name in the plan first, if that is an alias.
+    pub machine_in_words: String,
     pub assessed_at: Moment,
     pub software_version: String,
     pub simulated: bool,
@@ -100,6 +103,7 @@ pub struct PredictionRow {
     pub predicted: Row,
     pub lower: Row,
     pub action_limit: Row,
+    pub tolerance_limit: Option<Row>,
     pub threshold: Option<Row>,
     pub flagged: bool,
     pub algorithm: String,
@@ -185,6 +189,7 @@ impl Document {
             lowest_rate_drawn: ((lowest_rate - 2.0) / 10.0).floor().max(0.0) * 10.0,
             profiles: profiles.into_iter().collect::<Vec<_>>().join(", "),
             machine: assessment.machine.clone().unwrap_or_default(),
+            machine_in_words: machine_in_words(assessment),
             assessed_at: assessment.assessed_at,
             software_version: assessment.software_version.clone(),
             simulated: assessment.simulated,
@@ -211,6 +216,13 @@ impl Document {
             models: assessment.charted_models().map(model_row).collect(),
         }
     }
+}
+
+fn machine_in_words(assessment: &Assessment) -> String {
+    let machine = assessment.machine.clone().unwrap_or_default();
+    let in_plan = &assessment.identity.treatment_machine;
+    let is_alias = !in_plan.eq_ignore_ascii_case(&machine) && assessment.basis.clinic.machine_name(in_plan) == machine;
+    if is_alias { format!("{in_plan} (set up as {machine})") } else { machine }
 }
 
 /// `Family^Given^Middle=other script` as `Family, Given Middle = other script`.
@@ -307,7 +319,7 @@ fn absent(values: &MetricValues, subject: Subject) -> Option<String> {
 
 fn prediction_row(prediction: &Prediction, assessment: &Assessment) -> Option<PredictionRow> {
     let opinion = assessment.models.iter().find(|opinion| opinion.model == prediction.model)?;
-    let Prediction { criterion, gpr, lower, action_limit, threshold, .. } = *prediction;
+    let Prediction { criterion, gpr, lower, action_limit, tolerance_limit, threshold, .. } = *prediction;
     let bars = [action_limit.0, threshold.map_or(action_limit.0, |threshold| threshold.0)];
     let decimals = decimals_to_tell_apart(&[gpr, bars[0], bars[1]]);
     // The code carries the whole criterion, so that it never changes its meaning.
@@ -329,6 +341,8 @@ fn prediction_row(prediction: &Prediction, assessment: &Assessment) -> Option<Pr
         predicted: row("GPR", "Predicted passing rate", gpr, decimals),
         lower: row("LOW", "95% lower bound", lower, decimals_to_tell_apart(&[lower, action_limit.0])),
         action_limit: Row { display: action_limit.0.to_string(), ..row("LIM", "Action limit", action_limit.0, 0) },
+        tolerance_limit: tolerance_limit
+            .map(|limit| Row { display: limit.0.to_string(), ..row("TOL", "Tolerance limit", limit.0, 0) }),
         threshold: threshold.map(|threshold| row("THR", "Threshold to measure", threshold.0, decimals)),
         flagged: prediction.flagged,
         algorithm: opinion.algorithm.clone(),

@@ -1,6 +1,7 @@
 //! One result in many forms. Only [`Document`] compares, rounds or knows a metric by name; the forms just walk it.
 
 pub mod article;
+pub mod check;
 pub mod commissioning;
 mod document;
 pub mod file_name;

@@ -10,7 +10,7 @@ use crate::time::to_the_minute;
 /// The plan and its beams, across one table of metrics.
 const COLUMNS_PER_TABLE: usize = 5;
 const LEGEND: &str = "Dot: predicted passing rate. Whisker: its 95% lower bound. Solid bar: the action limit, with failing rates shaded. \
-                      Dashed bar: the threshold; a prediction at or below it means measure.";
+                      Dashed bar: the threshold; a prediction at or below it means measure. A rate under the tolerance limit passes, but should be looked into.";
 
 pub fn article(document: &Document) -> Article {
     let identity = &document.identity;
@@ -39,7 +39,7 @@ fn facts(document: &Document) -> Block {
         [("Patient", &document.patient_name), ("Patient ID", &identity.patient_id), ("Born", &document.birth_date)];
     let right = [
         ("Plan", &identity.plan_label),
-        ("Machine", &document.machine),
+        ("Machine", &document.machine_in_words),
         ("Assessed", &to_the_minute(document.assessed_at)),
     ];
     Block::FactColumns(
@@ -105,12 +105,15 @@ fn predictions(document: &Document) -> Block {
             predicted(row),
             row.lower.with_unit().into(),
             threshold.into(),
+            row.tolerance_limit.as_ref().map_or("-".into(), Row::with_unit).into(),
             row.action_limit.with_unit().into(),
-            gauge(row, document, 170.0),
+            gauge(row, document, 120.0),
         ]
     };
     let scale = format!("{} to 100%", document.lowest_rate_drawn);
-    let header = ["Criterion", "Predicted", "Lower bound", "Threshold", "Limit", &scale].map(String::from).into();
+    let header = ["Criterion", "Predicted", "Lower bound", "Threshold", "Tolerance", "Action limit", &scale]
+        .map(String::from)
+        .into();
     Block::Table(Table { header, rows: document.deciding_rows.iter().map(row).collect() })
 }
 

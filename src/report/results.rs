@@ -129,6 +129,13 @@ pub fn card_facts(card: &ModelCard) -> Block {
             ),
         ),
         ("Beams", list(card.scope.beam_kinds.iter().map(ToString::to_string).collect())),
+        (
+            "Set-ups",
+            card.scope
+                .setup_traits
+                .as_ref()
+                .map_or("not in its file".into(), |traits| list(traits.iter().map(ToString::to_string).collect())),
+        ),
         ("Planning systems", list(card.scope.planning_systems.iter().map(ToString::to_string).collect())),
         ("Trained on", period(&card.training)),
         ("Held out", period(&card.test)),

@@ -27,7 +27,8 @@ fn lines(lines: impl IntoIterator<Item = String>) -> String {
 /// The verdict, the predictions and their reasons.
 pub fn summary(document: &Document) -> String {
     let identity = &document.identity;
-    let on_machine = if document.machine.is_empty() { String::new() } else { format!(" on {}", document.machine) };
+    let on_machine =
+        if document.machine.is_empty() { String::new() } else { format!(" on {}", document.machine_in_words) };
     let mut head = vec![
         format!(
             "Plan {:?}{on_machine}, patient {} {} [{}]",
@@ -65,11 +66,12 @@ fn predictions(document: &Document) -> String {
                 row.predicted.with_unit(),
                 row.lower.with_unit(),
                 threshold,
+                row.tolerance_limit.as_ref().map_or("-".into(), Row::with_unit),
                 row.action_limit.with_unit(),
             ]
         })
     });
-    table(["", "Criterion", "Predicted", "95% lower bound", "Threshold", "Action limit"], rows)
+    table(["", "Criterion", "Predicted", "95% lower bound", "Threshold", "Tolerance limit", "Action limit"], rows)
 }
 
 /// The summary, and the main metrics of the plan and each beam.

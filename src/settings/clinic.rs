@@ -5,7 +5,7 @@ use serde::Deserialize;
 use super::repeated;
 use crate::{
     clinic::{Clinic, ClinicCriterion, Rule},
-    gamma::{ActionLimit, Criterion, Normalisation, Tolerance},
+    gamma::{ActionLimit, Criterion, Normalisation, Tolerance, ToleranceLimit},
     plan::{Machine, ProfileName},
 };
 
@@ -28,6 +28,7 @@ pub struct WrittenMachine {
 pub struct WrittenCriterion {
     name: Tolerance,
     action_limit: f64,
+    tolerance_limit: Option<f64>,
     #[serde(default)]
     normalisation: Normalisation,
     dose_threshold: Option<f64>,
@@ -52,7 +53,12 @@ pub fn check(
     clinic.criteria = criteria.into_iter().map(|written| criterion(written, &clinic)).collect::<Result<_, _>>()?;
     if clinic.criteria.is_empty() {
         clinic.criteria = Criterion::defaults()
-            .map(|(criterion, action_limit)| ClinicCriterion { criterion, action_limit, machines: Vec::new() })
+            .map(|(criterion, action_limit)| ClinicCriterion {
+                criterion,
+                action_limit,
+                tolerance_limit: None,
+                machines: Vec::new(),
+            })
             .into();
     }
     for machine in clinic.machines.iter().map(|machine| machine.name.as_str()).chain([""]) {
@@ -108,12 +114,18 @@ fn criterion(written: WrittenCriterion, clinic: &Clinic) -> Result<ClinicCriteri
     // A limit of 0.9 is a fraction typed by mistake, and no plan would ever fail it.
     if !(10.0..=100.0).contains(&written.action_limit) {
         return Err(format!("the criterion {}: action_limit must be a percentage from 10 to 100", written.name));
+    } else if written.tolerance_limit.is_some_and(|limit| !(written.action_limit..=100.0).contains(&limit)) {
+        return Err(format!(
+            "the criterion {}: tolerance_limit is the stricter of the two limits, so it must be from action_limit to 100",
+            written.name
+        ));
     } else if !(0.0..100.0).contains(&dose_threshold) || dose_threshold.fract() != 0.0 {
         return Err(format!("the criterion {}: dose_threshold must be a whole percentage under 100", written.name));
     }
     Ok(ClinicCriterion {
         criterion: Criterion { tolerance: written.name, normalisation: written.normalisation, dose_threshold },
         action_limit: ActionLimit(written.action_limit),
+        tolerance_limit: written.tolerance_limit.map(ToleranceLimit),
         machines: known_machines(&written.machines, clinic)?,
     })
 }

@@ -3,6 +3,7 @@
 mod clinic;
 mod destinations;
 mod peers;
+mod saving;
 mod web;
 
 use std::{
@@ -20,6 +21,7 @@ use crate::{
 pub use clinic::known_machines;
 pub use destinations::*;
 pub use peers::*;
+pub use saving::looks_cut_off;
 pub use web::Web;
 
 /// What `psqa init` writes.
@@ -35,6 +37,8 @@ pub struct SettingsError {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Settings {
     pub path: PathBuf,
+    /// The file as it was read.
+    pub text: String,
     pub data_dir: PathBuf,
     pub node: Node,
     /// With it, the DICOM listener takes only TLS.
@@ -132,15 +136,24 @@ impl Default for Alerts {
 
 impl Settings {
     pub fn load(path: &Path) -> Result<Self, SettingsError> {
-        let text = std::fs::read_to_string(path).map_err(|error| match error.kind() {
-            std::io::ErrorKind::NotFound => {
-                "there is no such file; name one with --config, or write one with `psqa init DIR`".into()
-            }
-            std::io::ErrorKind::InvalidData => "it is not UTF-8 text; save it as UTF-8".into(),
-            _ => error.to_string(),
-        });
-        text.and_then(|text| Self::parse(&text, path))
-            .map_err(|problem| SettingsError { path: path.display().to_string(), problem })
+        Self::of_text(&Self::read(path)?, path)
+    }
+
+    pub fn read(path: &Path) -> Result<String, SettingsError> {
+        std::fs::read_to_string(path).map_err(|error| {
+            let problem = match error.kind() {
+                std::io::ErrorKind::NotFound => {
+                    "there is no such file; name one with --config, or write one with `psqa init DIR`".into()
+                }
+                std::io::ErrorKind::InvalidData => "it is not UTF-8 text; save it as UTF-8".into(),
+                _ => error.to_string(),
+            };
+            SettingsError { path: path.display().to_string(), problem }
+        })
+    }
+
+    pub fn of_text(text: &str, path: &Path) -> Result<Self, SettingsError> {
+        Self::parse(text, path).map_err(|problem| SettingsError { path: path.display().to_string(), problem })
     }
 
     fn parse(text: &str, path: &Path) -> Result<Self, String> {
@@ -178,6 +191,7 @@ impl Settings {
             alerts: written.alerts,
             web: written.web.map(|web| web.check(folder)).transpose()?,
             report_font: written.report.font.map(|font| folder.join(font)),
+            text: text.into(),
             path,
         })
     }
@@ -240,7 +254,7 @@ mod tests {
                 settings.clinic.always_measure.len(),
                 settings.destinations[0].name.as_str()
             ),
-            (1, 1, "pacs")
+            (1, 2, "pacs")
         );
     }
 
@@ -263,6 +277,7 @@ mod tests {
             ("[[criteria]]\nname = '3%/2mm'\naction_limit = 0.9".into(), "action_limit"),
             ("[[criteria]]\nname = '3%/2mm'\naction_limit = 90\nmachines = ['Z']".into(), "\"Z\""),
             ("[[criteria]]\nname = '3%/2mm'\naction_limit = 90\n".repeat(2), "twice"),
+            ("[[criteria]]\nname = '3%/2mm'\naction_limit = 95\ntolerance_limit = 90".into(), "tolerance_limit"),
             ("[[always_measure]]\nname = 'r'\nmachines = ['Z']".into(), "\"Z\""),
             ("[qa]\nsample_share = 10".into(), "sample_share"),
             ("[web]\nlisten = '0.0.0.0:8443'".into(), "needs TLS"),

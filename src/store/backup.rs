@@ -13,6 +13,7 @@ use super::{
     objects::{OBJECTS, PARTIAL, PARTIAL_PREFIX},
     *,
 };
+use crate::qa::Act;
 
 const RECORDS: &str = "records.jsonl";
 
@@ -77,13 +78,20 @@ impl Store {
                     .map(|(object, what)| (object, format!("{what} {}", plan.id.short()))),
             );
         })?;
-        self.each(MODELS, |model| {
-            let reports = model.state.commissioning.iter().flat_map(|approval| [approval.evidence, approval.report]);
-            needed.extend(reports.map(|object| (object, format!("the commissioning of model {}", model.id.short()))));
-            needed.insert(model.id.0, format!("model {}", model.id.short()));
+        self.each(MODELS, |model| _ = needed.insert(model.id.0, format!("model {}", model.id.short())))?;
+        self.each(DECISIONS, |decision| {
+            let (what, page) = match decision.act {
+                Act::Commissioned { approval, .. } => ("the commissioning", Some(approval.page)),
+                Act::Checked(check) => ("a check", check.page),
+                _ => return,
+            };
+            let model = decision.model.map(|model| model.short()).unwrap_or_default();
+            for object in page.iter().flat_map(|page| [page.evidence, page.report]) {
+                needed.insert(object, format!("{what} of model {model}"));
+            }
         })?;
         self.each(MEASUREMENTS, drop)
-            .and(self.each(FROZEN, drop))
+            .and(self.each(PREDICTIONS, drop))
             .and(self.each(ALERTS, drop))
             .and(self.each(AUDIT, drop))
             .and(self.each(USERS, drop))?;
@@ -145,10 +153,15 @@ pub fn restore(backup: impl Read, data_dir: &Path) -> Result<Vec<String>> {
     left_by_a_restore.iter().try_for_each(|entry| fs::remove_dir_all(entry.path())).map_err(at(data_dir))?;
     fs::create_dir_all(data_dir).and_then(|()| platform::make_owner_only(data_dir)).map_err(at(data_dir))?;
     let scratch = tempfile::Builder::new().prefix(PARTIAL_PREFIX).tempdir_in(data_dir).map_err(at(data_dir))?;
-    let store = Store::open(scratch.path(), Purpose::Clinic)?;
-    let installation = unpack(backup, &store)?;
+    let mut store = Store::open(scratch.path(), Purpose::Clinic)?;
+    store.installation = unpack(backup, &store)?;
+    let records_are_whole = store.index.accept_records()?;
+    while store.installation.format < FORMAT {
+        store.migrate_one_step()?;
+    }
     let mut damage = damage(scratch.path(), &store.needed_objects()?);
-    damage.extend((!store.index.accept_records()?).then(|| RECORDS_DAMAGED.into()));
+    damage.extend((!records_are_whole).then(|| RECORDS_DAMAGED.into()));
+    let installation = store.installation.clone();
     drop(store);
     for name in [OBJECTS, INDEX] {
         fs::rename(scratch.path().join(name), data_dir.join(name)).map_err(at(data_dir))?;

@@ -1,11 +1,13 @@
 //! The data directory: large things as files named by content, small records in sled.
 
 pub mod backup;
+mod facts;
 mod index;
 mod migration;
 mod objects;
 mod records;
 mod tables;
+pub mod terms;
 
 use std::{
     fs, io,
@@ -22,7 +24,7 @@ pub use objects::{Objects, write_durably};
 pub use records::*;
 pub use tables::{Change, Table};
 
-pub const FORMAT: u32 = 2;
+pub const FORMAT: u32 = 3;
 const MANIFEST: &str = "psqa-data.json";
 const INDEX: &str = "index";
 const RECORDS_DAMAGED: &str = "some records of the index are missing or have changed";
@@ -120,6 +122,11 @@ impl Installation {
         }
     }
 
+    /// From 0 to 1, for a plan that has no revision, copy or replan to take its draw from.
+    pub fn first_draw(&self, lineage: Digest) -> f64 {
+        Digest::of_parts([self.sample_key.as_bytes(), lineage.as_bytes()]).as_fraction()
+    }
+
     fn write(&self, folder: &Path) -> Result<()> {
         write_durably(folder, &folder.join(MANIFEST), &serde_json::to_vec_pretty(self)?).map_err(at(folder))
     }
@@ -159,9 +166,8 @@ impl Store {
             index,
             writer: Mutex::new(()),
         };
-        if store.installation.format == 1 {
-            migration::from_format_1(&store)?;
-            store.installation.format = FORMAT;
+        while store.installation.format < FORMAT {
+            store.migrate_one_step()?;
             store.installation.write(folder)?;
         }
         Ok(store)

@@ -12,7 +12,7 @@ use super::{
 use crate::{
     gamma::Threshold,
     model::{
-        Baseline, Calibration, Design, Familiarity, HeadStart, Kind, Model, OtherSites, Predictor, Recipe, Row,
+        Baseline, Calibration, Design, Familiarity, Goal, HeadStart, Kind, Model, OtherSites, Predictor, Recipe, Row,
         Samples, Spread, from_root, to_root,
     },
     stats::{self, Trial},
@@ -120,20 +120,18 @@ impl Calibrated {
         )
     }
 
-    /// As the node decides: any calibrated threshold, or any prediction below its limit, flags the whole plan.
-    pub fn flagged_plans(&self, samples: &Samples) -> BTreeSet<usize> {
-        let flags = |(row, rates): &(&&Row, Vec<f64>)| {
-            let mut targets = rates.iter().zip(&self.calibrations).zip(samples.limits);
-            targets.any(|((&gpr, calibration), &limit)| calibration.flags(gpr, limit))
+    /// As the node decides: one flagged prediction, or one unfamiliar beam, flags the whole plan.
+    pub fn flagged_plans(&self, samples: &Samples, goals: &[Goal]) -> BTreeSet<usize> {
+        let mut flagged = BTreeSet::new();
+        for (row, roots) in samples.rows.iter().zip(self.predictor.roots(&samples.features())) {
+            let mut targets = goals.iter().zip(&self.calibrations).zip(roots);
+            if targets.any(|((goal, calibration), root)| goal.flags(calibration, root))
                 || self.familiarity.check(&row.features).is_some()
-        };
-        samples
-            .rows
-            .iter()
-            .zip(self.predictor.rates(&samples.features()))
-            .filter(flags)
-            .map(|(row, _)| row.plan)
-            .collect()
+            {
+                flagged.insert(row.plan);
+            }
+        }
+        flagged
     }
 
     pub fn baseline(&self, training: &Samples) -> Baseline {

@@ -6,11 +6,14 @@ use chrono::NaiveDateTime;
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    clinic::MachineName,
     digest::Digest,
     gamma::{Criterion, Subject, device_key},
     metrics::{GroupMetrics, features},
     model::{Goal, Level, ModelCard, Row, Scope},
-    plan::{BeamKind, PlanId, PlanningSystem, SIMULATOR},
+    plan::{BeamKind, PlanId, PlanningSystem, SIMULATOR, SetupTrait},
+    qa::checks::VoidedResult,
+    time::Place,
 };
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -19,6 +22,16 @@ pub struct History {
     pub cases: Vec<Case>,
     /// How many measured plans cannot be used, for each reason.
     pub left_out: BTreeMap<String, usize>,
+    pub voids: Vec<PastVoid>,
+    /// The plans whose failures were voided as typing errors and never replaced, each with those failures as its rates.
+    /// Nothing is learnt from them.
+    pub voided_failures: Vec<Case>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct PastVoid {
+    pub name_in_plan: MachineName,
+    pub result: VoidedResult,
 }
 
 /// One revision of a plan, with at least one measurement.
@@ -28,9 +41,17 @@ pub struct Case {
     pub patient: Digest,
     /// Of its first measurement.
     pub date: NaiveDateTime,
+    pub entered: Place,
+    /// As the settings name it.
     pub machine: String,
+    pub name_in_plan: MachineName,
     pub planning_system: PlanningSystem,
     pub beam_kinds: BTreeSet<BeamKind>,
+    pub setup_traits: BTreeSet<SetupTrait>,
+    /// A rule, or the plan itself, asks for a measurement whatever is predicted.
+    pub is_always_measured: bool,
+    /// It is from a time when no model cleared plans.
+    pub all_were_measured: bool,
     pub metrics: GroupMetrics,
     /// First attempts only: a repeat that passes must not hide the failure before it.
     pub rates: Vec<Rate>,
@@ -61,6 +82,7 @@ impl Case {
         scope.machine(&self.machine).is_some()
             && self.beam_kinds.is_subset(&scope.beam_kinds)
             && scope.planning_systems.contains(&self.planning_system)
+            && scope.setup_traits.as_ref().is_none_or(|traits| self.setup_traits.is_subset(traits))
     }
 
     pub fn is_simulated(&self) -> bool {
@@ -118,9 +140,11 @@ impl History {
     /// What there is to train on, in plain words.
     pub fn inventory(&self) -> String {
         let mut counts = BTreeMap::<String, usize>::new();
+        let devices = self.devices();
         for case in &self.cases {
             let kinds = case.rates.iter().map(|rate| {
-                format!("{} measurements on {} at {}", rate.level(), rate.device, rate.criterion.in_full())
+                let device = devices.iter().find(|device| rate.is_on(device)).unwrap_or(&rate.device);
+                format!("{} measurements on {device} at {}", rate.level(), rate.criterion.in_full())
             });
             kinds.collect::<BTreeSet<_>>().into_iter().for_each(|kind| *counts.entry(kind).or_default() += 1);
         }

@@ -2,36 +2,33 @@
 
 mod calibrated;
 pub mod compare;
+pub mod dependence;
 pub mod evaluate;
 mod history;
+pub mod limits;
 pub mod site_table;
 pub mod splits;
 mod tuning;
 
-use std::collections::BTreeMap;
-
-use rayon::prelude::*;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{
     gamma::ActionLimit,
-    metrics::{catalogue, features},
-    model::{
-        Feature, FrozenMachine, Goal, Kind, Level, Model, ModelCard, Period, Predictor, Recipe, Row, Samples, Scope,
-        Target,
-    },
+    metrics::features,
+    model::{FrozenMachine, Goal, Kind, Level, Model, ModelCard, Period, Recipe, Samples, Scope, Target},
+    plan::SetupTrait,
     stats::{self, Results},
 };
 pub use calibrated::{Calibrated, FEWEST_FAILURES, check_enough};
-pub use history::{Case, History, Rate};
+pub use history::{Case, History, PastVoid, Rate};
 
 /// Below this, five folds and a test set are too small to say anything.
 pub const FEWEST_PLANS: usize = 30;
 const TEST_SHARE: f64 = 0.2;
-/// A kind of beam or a planning system is in scope from this many training plans.
+/// A kind of beam, a set-up trait or a planning system is in scope from this many training plans.
 const FEWEST_PLANS_IN_SCOPE: usize = 5;
 /// A feature that more of the plans lack is dropped; otherwise those plans are.
 const TOLERATED_ABSENCE: f64 = 0.1;
-const PARTIAL_DEPENDENCE_ROWS: usize = 50;
 
 /// Called as each fit ends, for a progress bar.
 pub type Tick<'a> = &'a (dyn Fn() + Sync);
@@ -107,7 +104,9 @@ pub fn train(
             test: results(&test_trials),
         });
     }
-    notes.extend(targets.iter().filter_map(|target| calibration_note(target, &order.recipe)));
+    // One criterion with a threshold is enough, so the others then need no advice.
+    let can_decide = targets.iter().any(|target| target.calibration.threshold.is_some());
+    notes.extend(targets.iter().filter_map(|target| calibration_note(target, &order.recipe, can_decide)));
     let cases = |samples: &Samples| {
         samples
             .rows
@@ -125,7 +124,7 @@ pub fn train(
             || shared.iter().flat_map(|shared| &shared.tables).any(|(_, table)| table.is_simulated()),
         scope: scope(order, &cases(&training), &mut notes),
         targets,
-        features: describe_features(&ids, &training, &fitted.predictor),
+        features: dependence::describe_features(&ids, &training, &fitted.predictor),
         baseline: fitted.baseline(&training),
         training: period(&cases(&training)),
         test: period(&cases(&test)),
@@ -173,43 +172,56 @@ fn feature_ids(history: &History, order: &Order, goals: &[Goal], notes: &mut Vec
     ids
 }
 
-fn calibration_note(target: &Target, recipe: &Recipe) -> Option<String> {
+fn calibration_note(target: &Target, recipe: &Recipe, can_decide: bool) -> Option<String> {
     let (criterion, limit, failures) = (target.goal.criterion, target.goal.limit.0, target.calibration.failing_plans);
-    let advice = format!(
-        "For more failures, add matched linacs with another --machine, or take a stricter limit such as the tolerance limit: --limit {}:{}.",
-        criterion.tolerance,
-        (limit + 5.0).min((limit + 100.0) / 2.0)
-    );
+    let advice = if can_decide {
+        String::new()
+    } else {
+        let stricter = (limit + 5.0).min((limit + 100.0) / 2.0);
+        format!(
+            " For more failures, import more history, add matched linacs with another --machine, or take a stricter limit: --limit {}:{stricter}.",
+            criterion.tolerance
+        )
+    };
     match target.calibration.attained_sensitivity {
         None => Some(format!(
-            "{criterion} is predicted but decides nothing: {failures} training plans are below {limit}%, and a threshold takes {FEWEST_FAILURES}. {advice}"
+            "{criterion} is predicted but decides nothing: {failures} training plans are below {limit}%, and a threshold takes {FEWEST_FAILURES}.{advice}"
         )),
         Some(attained) if attained < recipe.sensitivity - 1e-9 => Some(format!(
-            "{criterion}: {failures} failing plans support a sensitivity of {attained:.3}, not the {} asked for. {advice}",
+            "{criterion}: {failures} failing plans support a sensitivity of {attained:.3}, not the {} asked for.{advice}",
             recipe.sensitivity
         )),
         Some(_) => None,
     }
 }
 
-fn scope(order: &Order, cases: &[&Case], notes: &mut Vec<String>) -> Scope {
-    fn common<T: Ord + Clone + std::fmt::Display>(
-        seen: Vec<&T>,
-        notes: &mut Vec<String>,
-    ) -> std::collections::BTreeSet<T> {
-        let mut counts = BTreeMap::<&T, usize>::new();
-        seen.into_iter().for_each(|value| *counts.entry(value).or_default() += 1);
-        for (value, count) in counts.iter().filter(|(_, count)| **count < FEWEST_PLANS_IN_SCOPE) {
+/// The values that enough training plans have. Each plan gives each of its values once.
+pub fn common<T: Ord + Clone + std::fmt::Display>(seen: Vec<&T>, notes: &mut Vec<String>) -> BTreeSet<T> {
+    let mut counts = BTreeMap::<&T, usize>::new();
+    for value in seen {
+        *counts.entry(value).or_default() += 1;
+    }
+    let mut common = BTreeSet::new();
+    for (value, count) in counts {
+        if count >= FEWEST_PLANS_IN_SCOPE {
+            common.insert(value.clone());
+        } else {
             notes.push(format!(
                 "Out of scope, with only {count} of the {FEWEST_PLANS_IN_SCOPE} training plans needed: {value}."
             ));
         }
-        counts
-            .into_iter()
-            .filter(|(_, count)| *count >= FEWEST_PLANS_IN_SCOPE)
-            .map(|(value, _)| value.clone())
-            .collect()
     }
+    common
+}
+
+/// For a model whose file does not state them: the traits of its training plans. If those are not stored here,
+/// as for a model from another clinic, the traits of the plans that it was commissioned on.
+pub fn setup_traits_of(training: &[BTreeSet<SetupTrait>], witnesses: &[BTreeSet<SetupTrait>]) -> BTreeSet<SetupTrait> {
+    let plans = if training.len() >= FEWEST_PLANS_IN_SCOPE { training } else { witnesses };
+    common(plans.iter().flatten().collect(), &mut Vec::new())
+}
+
+fn scope(order: &Order, cases: &[&Case], notes: &mut Vec<String>) -> Scope {
     let machines = common(cases.iter().map(|case| &case.machine).collect(), notes);
     for machine in order.machines.iter().filter(|machine| cases.iter().all(|case| case.machine != machine.name)) {
         notes.push(format!("Out of scope, with no training plan: {}.", machine.name));
@@ -219,40 +231,11 @@ fn scope(order: &Order, cases: &[&Case], notes: &mut Vec<String>) -> Scope {
         device: order.device.clone(),
         beam_kinds: common(cases.iter().flat_map(|case| &case.beam_kinds).collect(), notes),
         planning_systems: common(cases.iter().map(|case| &case.planning_system).collect(), notes),
+        setup_traits: Some(common(cases.iter().flat_map(|case| &case.setup_traits).collect(), notes)),
     }
 }
 
 fn period(cases: &[&Case]) -> Period {
     let days = || cases.iter().map(|case| case.date.date());
     Period { first_day: days().min(), last_day: days().max(), plans: cases.iter().map(|case| case.plan).collect() }
-}
-
-fn describe_features(ids: &[&str], training: &Samples, predictor: &Predictor) -> Vec<Feature> {
-    let background: Vec<&Row> =
-        training.rows.iter().copied().step_by(training.rows.len().div_ceil(PARTIAL_DEPENDENCE_ROWS)).collect();
-    let describe = |(column, id): (usize, &&str)| {
-        let sorted = stats::sorted(training.column(column));
-        let mut feature = Feature {
-            id: id.to_string(),
-            revision: catalogue::find(id).map_or(0, |metric| metric.revision),
-            quantiles: std::array::from_fn(|step| stats::quantile(&sorted, step as f64 / 20.0)),
-            partial_dependence: Vec::new(),
-        };
-        let with_value =
-            |value: f64, row: &Row| [&row.features[..column], &[value], &row.features[column + 1..]].concat();
-        let varied: Vec<Vec<f64>> = feature
-            .deciles()
-            .into_iter()
-            .flat_map(|value| background.iter().map(move |row| with_value(value, row)))
-            .collect();
-        let rates = predictor.rates(&varied.iter().map(Vec::as_slice).collect::<Vec<_>>());
-        let mean_at = |target: usize, decile: usize| {
-            rates.iter().skip(decile * background.len()).take(background.len()).map(|rates| rates[target]).sum::<f64>()
-                / background.len() as f64
-        };
-        feature.partial_dependence =
-            (0..training.limits.len()).map(|target| std::array::from_fn(|decile| mean_at(target, decile))).collect();
-        feature
-    };
-    ids.par_iter().enumerate().map(describe).collect()
 }

@@ -8,7 +8,7 @@ use super::{
     visit::{Answer, Visit},
 };
 use crate::{
-    describe::{self, ListedModel},
+    describe,
     ops::{
         admin::{AuditPage, NodeStatus},
         models::{ListModels, ShowModel},
@@ -26,11 +26,11 @@ pub fn plan(visit: &Visit) -> Answer {
 }
 
 pub fn models(visit: &Visit) -> Answer {
-    Ok(Json(visit.run(ListModels)?.into_iter().map(ListedModel::from).collect::<Vec<_>>()).into_response())
+    Ok(Json(visit.run(ListModels)?).into_response())
 }
 
 pub fn model(visit: &Visit) -> Answer {
-    Ok(Json(describe::model_json(&visit.run(ShowModel(visit.id.clone()))?)).into_response())
+    Ok(Json(visit.run(ShowModel(visit.id.clone()))?).into_response())
 }
 
 pub fn qa(visit: &Visit) -> Answer {

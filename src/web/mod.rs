@@ -58,6 +58,7 @@ fn routes() -> Router<Arc<App>> {
         .route("/models", page(Viewer, models::overview))
         .route("/models/{id}", page(Viewer, models::page))
         .route("/models/{id}/commissioning", page(Viewer, models::commissioning))
+        .route("/models/{id}/check", page(Viewer, models::check))
         .route("/account", page(Viewer, account::page).merge(action(Viewer, account::change_password)))
         .route("/logout", action(Viewer, account::log_out))
         .route("/plans/{id}/measure", action(Physicist, plan_actions::measure))

@@ -18,6 +18,7 @@ use crate::{
     assess::Verdict,
     clock,
     ops::{self, Op, Ops, admin::NodeStatus, models::ListModels},
+    qa::Stage,
 };
 
 type Labels = [(&'static str, String); 1];
@@ -86,8 +87,16 @@ fn exposition(ops: &Ops) -> ops::Result<String> {
         counts(
             "state",
             ["live", "shadow", "suspended"].map(String::from),
-            models.iter().map(|model| model.state.word().into()),
+            models.iter().map(|model| model.state.clone()),
         ),
+    );
+    // A model that is live on one linac and suspended on another counts as live above.
+    let in_use = models.iter().filter(|model| matches!(model.stage, Stage::Live | Stage::Shadow));
+    let machine_states = in_use.flat_map(|model| &model.machines).map(|machine| machine.state.clone());
+    registry.register(
+        "model_machines",
+        "The machines of the models in use, in each state",
+        counts("state", ["live", "shadow", "suspended"].map(String::from), machine_states),
     );
     let reports = Family::<Labels, Counter>::default();
     for verdict in Verdict::ALL.map(Verdict::as_str) {

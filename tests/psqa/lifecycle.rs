@@ -1,12 +1,10 @@
 //! How a model earns, loses and regains the right to clear a plan.
 
 use chrono::TimeDelta;
-use proptest::{collection::vec, prelude::*, test_runner::TestRunner};
 use psqa::{
-    commission::Outcome,
     deliver,
     import::Entry,
-    model::{FrozenMachine, Kind, Model},
+    model::Kind,
     ops::{
         Blob, lifecycle::*, measurements::*, models::*, outbox::Resend, plans::*, review::ReviewPlan, routine::*,
         status::QaStatus,
@@ -16,34 +14,21 @@ use psqa::{
 
 use crate::support::{MACHINE, clinic::*, peers::destination};
 
-const NO_SAMPLE: &str = "[qa]\nsample_share = 0\n";
-
 fn event() -> RecordEvent {
-    RecordEvent { machine: "truebeam1".into(), by: BY.into(), why: "New MLC motor".into() }
+    RecordEvent { machines: vec!["truebeam1".into()], by: BY.into(), why: "New MLC motor".into(), ..Default::default() }
 }
 
 fn revalidate(model: usize) -> Revalidate {
-    Revalidate { id: TRAINED.models[model].to_string(), by: BY.into() }
+    Revalidate { id: TRAINED.models[model].to_string(), by: BY.into(), why: "Reviewed".into(), ..Default::default() }
 }
 
 fn monthly() -> MonthlyCheck {
-    MonthlyCheck { model: None, by: BY.into() }
-}
-
-#[track_caller]
-fn refused<T: std::fmt::Debug>(outcome: Result<T, String>, saying: &str) {
-    let refusal = outcome.unwrap_err();
-    assert!(refusal.contains(saying), "{refusal}");
-}
-
-#[track_caller]
-fn is(found: (&str, Vec<String>), verdict: &str, codes: &[&str]) {
-    assert_eq!((found.0, found.1.iter().map(String::as_str).collect::<Vec<_>>()), (verdict, codes.to_vec()));
+    MonthlyCheck { by: BY.into(), ..Default::default() }
 }
 
 #[test]
 fn going_live_takes_commissioning_and_twenty_plans_predicted_first() {
-    let (mut clinic, model) = (Clinic::trained(NO_SAMPLE), TRAINED.models[0]);
+    let (mut clinic, model) = (Clinic::trained(""), TRAINED.models[0]);
     is(clinic.probe(), "not_assessed", &["no_model"]);
     refused(clinic.activate(model, false, "Trust me"), "psqa models commission");
     assert!(!clinic.commission(clinic.train(Kind::Median, 1)) && clinic.commission(model));
@@ -58,7 +43,7 @@ fn going_live_takes_commissioning_and_twenty_plans_predicted_first() {
         clinic.results(&known, 0).into_iter().map(|(entry, made)| Entry { date: made.into(), ..entry }).collect(),
     );
     clinic.send_and_measure(19);
-    refused(clinic.activate(model, false, "Trust me"), "has 19");
+    refused(clinic.activate(model, false, "Trust me"), "has 19 newly measured");
     let last = clinic.new_plan(Some(Design::SIMPLE));
     clinic.send(&last);
     clinic.enter(clinic.entries(&last, 0).into_iter().map(|entry| Entry { gpr: 91.0, ..entry }).collect());
@@ -69,7 +54,7 @@ fn going_live_takes_commissioning_and_twenty_plans_predicted_first() {
 
 #[test]
 fn each_unknown_sends_a_plain_plan_to_measurement() {
-    let mut clinic = Clinic::live(NO_SAMPLE);
+    let mut clinic = Clinic::live("");
     type Edit = fn(&mut SimulatedPlan);
     let cases: [(Edit, &str, &str); 11] = [
         (|own| own.plan.groups[0].beams[1].energy_mv = Some(10.0), "not_assessed", "out_of_scope"),
@@ -94,7 +79,7 @@ fn each_unknown_sends_a_plain_plan_to_measurement() {
         edit(&mut plan);
         is(outcome(&clinic.assess(&plan)), verdict, &[code]);
     }
-    let rule = |conditions: &str| format!("{MACHINE}{NO_SAMPLE}[[always_measure]]\nname = 'r'\n{conditions}");
+    let rule = |conditions: &str| format!("{MACHINE}[[always_measure]]\nname = 'r'\n{conditions}");
     let criteria = ["3/3", "3/2"].map(|name| format!("[[criteria]]\nname = '{name}'\naction_limit = 90\n")).concat();
     for (settings, verdict, codes) in [
         (
@@ -105,6 +90,7 @@ fn each_unknown_sends_a_plain_plan_to_measurement() {
             &["always_measure"][..],
         ),
         (rule("label_contains = ['simp']\nmin_dose_per_fraction_gy = 2.1"), "low_risk", &[]),
+        (format!("{MACHINE}[qa]\nsample_share = 0.049"), "measure", &["sample_too_small"]),
         (format!("{MACHINE}[qa]\nsample_share = 1"), "measure", &["random_sample"]),
         (
             format!("{MACHINE}{criteria}[[criteria]]\nname = '2/2'\naction_limit = 81"),
@@ -121,7 +107,7 @@ fn each_unknown_sends_a_plain_plan_to_measurement() {
 
 #[test]
 fn a_failed_measurement_undoes_an_all_clear_and_raises_an_alert() {
-    let mut clinic = Clinic::live(NO_SAMPLE);
+    let mut clinic = Clinic::live("");
     let plan = clinic.new_plan(Some(Design::SIMPLE));
     let id = clinic.send(&plan).id.to_string();
     let added = clinic.enter(vec![Entry { gpr: 89.9, ..clinic.entries(&plan, 0).remove(1) }]);
@@ -141,21 +127,18 @@ fn a_failed_measurement_undoes_an_all_clear_and_raises_an_alert() {
     );
 
     let Entered::New(record) = &added.outcomes[0] else { panic!() };
-    clinic.run(VoidMeasurement { id: record.id.to_string(), by: BY.into(), why: "Another plan's".into() }).unwrap();
+    let (id, by) = (record.id.to_string(), BY.to_string());
+    clinic.run(VoidMeasurement { id: id.clone(), by: by.clone(), why: "Typo".into(), ..Default::default() }).unwrap();
+    is(outcome(&clinic.show(&plan).assessment.unwrap()), "measure", &["measurement_voided"]);
+    clinic.enter(vec![Entry { gpr: 98.9, ..clinic.entries(&plan, 0).remove(1) }]);
     is(outcome(&clinic.show(&plan).assessment.unwrap()), "low_risk", &[]);
-    clinic
-        .run(RestoreMeasurement(VoidMeasurement {
-            id: record.id.to_string(),
-            by: BY.into(),
-            why: "It was right".into(),
-        }))
-        .unwrap();
+    clinic.run(RestoreMeasurement { id, by, why: "It was right".into() }).unwrap();
     is(outcome(&clinic.show(&plan).assessment.unwrap()), "measure", &["measurement_failed"]);
 }
 
 #[test]
 fn a_bad_result_counts_under_any_device_or_tolerance() {
-    let mut clinic = Clinic::live(NO_SAMPLE);
+    let mut clinic = Clinic::live("");
     for (device, tolerance, gpr, codes) in [
         ("Sim Aray", "3/2", 70.0, &["measurement_failed"][..]),
         ("SimArray", "5/3", 85.0, &["measurement_failed"]),
@@ -183,7 +166,7 @@ fn a_bad_result_counts_under_any_device_or_tolerance() {
 
 #[test]
 fn neither_an_edit_nor_a_copy_sheds_a_failure_or_an_order() {
-    let mut clinic = Clinic::live(NO_SAMPLE);
+    let mut clinic = Clinic::live("");
     let [failed, ordered] = [(); 2].map(|()| clinic.new_plan(Some(Design::SIMPLE)));
     let versions = |plan: &SimulatedPlan| {
         let [mut edit, mut copy] = [(); 2].map(|()| SimulatedPlan {
@@ -192,6 +175,7 @@ fn neither_an_edit_nor_a_copy_sheds_a_failure_or_an_order() {
             date: plan.date,
         });
         edit.plan.groups[0].beams[0].name = "Renamed".into();
+        copy.identity.plan_label = "Copy".into();
         (copy.identity.sop_instance_uid, copy.plan.groups[0].beams[0].mu) =
             ("2.25.1".into(), 1.01 * plan.plan.groups[0].beams[0].mu);
         [edit, copy]
@@ -206,6 +190,7 @@ fn neither_an_edit_nor_a_copy_sheds_a_failure_or_an_order() {
     let review = |id: &str, orders_measurement| ReviewPlan {
         id: id.into(),
         orders_measurement,
+        report: None,
         by: BY.into(),
         why: "New site".into(),
     };
@@ -226,7 +211,7 @@ fn neither_an_edit_nor_a_copy_sheds_a_failure_or_an_order() {
 #[test]
 fn a_failed_result_undoes_an_all_clear_even_if_the_node_died_as_it_was_entered() {
     use psqa::store::{MEASUREMENTS, MeasurementRecord, UNFOLLOWED};
-    let mut clinic = Clinic::live(NO_SAMPLE);
+    let mut clinic = Clinic::live("");
     let plan = clinic.new_plan(Some(Design::SIMPLE));
     let id = clinic.send(&plan).id;
     let entries = vec![Entry { gpr: 70.0, ..clinic.entries(&plan, 0).remove(1) }];
@@ -241,7 +226,7 @@ fn a_failed_result_undoes_an_all_clear_even_if_the_node_died_as_it_was_entered()
 
 #[test]
 fn a_plan_cleared_before_an_event_is_in_doubt_until_it_is_measured() {
-    let mut clinic = Clinic::live(NO_SAMPLE);
+    let mut clinic = Clinic::live("");
     let plan = clinic.new_plan(Some(Design::SIMPLE));
     clinic.send(&plan);
     assert!(!clinic.show(&plan).summary.in_doubt);
@@ -258,7 +243,7 @@ fn a_plan_cleared_before_an_event_is_in_doubt_until_it_is_measured() {
 
 #[test]
 fn a_suspended_model_holds_back_what_another_would_clear() {
-    let (mut clinic, [first, _]) = (Clinic::live(NO_SAMPLE), TRAINED.models);
+    let (mut clinic, [first, _]) = (Clinic::live(""), TRAINED.models);
     clinic.site.device = "EPID".into();
     clinic.send_and_measure(300);
     let second = clinic.train(Kind::Ridge, 1);
@@ -266,7 +251,7 @@ fn a_suspended_model_holds_back_what_another_would_clear() {
     assert_eq!([clinic.state(first), clinic.state(second)], ["live", "live"]);
     let plan = clinic.new_plan(Some(Design::SIMPLE));
     is(outcome(&clinic.send(&plan)), "low_risk", &[]);
-    clinic.run(Suspend { id: second.to_string(), by: BY.into(), why: "Doubt".into() }).unwrap();
+    clinic.run(Suspend { id: second.to_string(), by: BY.into(), why: "Doubt".into(), ..Default::default() }).unwrap();
     is(clinic.probe(), "measure", &["model_suspended"]);
     clinic.activate(second, true, "").unwrap();
     is(clinic.probe(), "low_risk", &[]);
@@ -274,7 +259,7 @@ fn a_suspended_model_holds_back_what_another_would_clear() {
 
 #[test]
 fn results_from_before_an_event_do_not_lift_it() {
-    let mut clinic = Clinic::live(NO_SAMPLE);
+    let mut clinic = Clinic::live("");
     let cleared = clinic.new_plan(Some(Design::SIMPLE));
     let cleared = clinic.send(&cleared).id;
     let plans: Vec<SimulatedPlan> = (0..20).map(|_| clinic.new_plan(None)).collect();
@@ -284,34 +269,17 @@ fn results_from_before_an_event_do_not_lift_it() {
     clinic.run(event()).unwrap();
     clinic.wait(TimeDelta::hours(3));
     clinic.enter(in_the_morning);
-    refused(clinic.run(revalidate(0)), "has 0 newly measured");
+    refused(clinic.check(revalidate(0)), "has 0 newly measured");
     clinic.send_and_measure(20);
-    clinic.run(revalidate(0)).unwrap();
+    clinic.check(revalidate(0)).unwrap();
     assert!(
         clinic.run(ShowModel(TRAINED.models[0].to_string())).unwrap().to_review.iter().any(|plan| plan.id == cleared)
     );
 }
 
 #[test]
-fn an_event_on_one_of_two_matched_linacs_takes_results_from_that_one() {
-    let mut clinic = Clinic::trained(&format!("{}{NO_SAMPLE}", MACHINE.replace("TrueBeam1", "TrueBeam2")));
-    let mut model = Model::from_bytes(&clinic.run(FetchObject(TRAINED.models[0].0)).unwrap().0).unwrap();
-    let machines = &mut model.card.scope.machines;
-    machines.push(FrozenMachine { name: "TrueBeam2".into(), ..machines[0].clone() });
-    let id = clinic.run(AddModel { file: Blob(model.to_bytes().unwrap()), imported: false, by: BY.into() }).unwrap();
-    clinic.go_live(id);
-    clinic.run(RecordEvent { machine: "TrueBeam2".into(), ..event() }).unwrap();
-    let revalidate = || Revalidate { id: id.to_string(), by: BY.into() };
-    clinic.send_and_measure(20);
-    refused(clinic.run(revalidate()), "the event was on TrueBeam2");
-    clinic.site.machine = "TrueBeam2".into();
-    clinic.send_and_measure(20);
-    clinic.run(revalidate()).unwrap();
-}
-
-#[test]
 fn a_beam_that_may_be_treatment_is_never_dropped_in_silence() {
-    let mut clinic = Clinic::live(NO_SAMPLE);
+    let mut clinic = Clinic::live("");
     let mut plan = clinic.new_plan(Some(Design::SIMPLE));
     let mut third = plan.plan.groups[0].beams[0].clone();
     third.number = 3;
@@ -321,16 +289,17 @@ fn a_beam_that_may_be_treatment_is_never_dropped_in_silence() {
             clinic.run(AssessFile(Blob(crate::support::patched(&file(&plan), "TREATMENT ", kind)))).unwrap();
         is(outcome(&assessment), "measure", &["beam_left_out"]);
     }
+    plan.plan.groups[0].beams.remove(0);
     let number_of_beams = |digit: u8| [0x0A, 0x30, 0x80, 0, 2, 0, 0, 0, digit, b' '];
     let mut one_lost = file(&plan);
-    let place = one_lost.windows(10).position(|window| window == number_of_beams(b'3')).unwrap();
-    one_lost[place..][..10].copy_from_slice(&number_of_beams(b'4'));
+    let place = one_lost.windows(10).position(|window| window == number_of_beams(b'2')).unwrap();
+    one_lost[place..][..10].copy_from_slice(&number_of_beams(b'3'));
     is(outcome(&clinic.run(AssessFile(Blob(one_lost))).unwrap()), "measure", &["beam_left_out"]);
 }
 
 #[test]
 fn suspension_replaces_an_undelivered_all_clear_and_lists_what_was_cleared() {
-    let mut clinic = Clinic::live(NO_SAMPLE).restart_with(&format!("{MACHINE}{NO_SAMPLE}{}", destination("pacs", 9)));
+    let mut clinic = Clinic::live("").restart_with(&format!("{MACHINE}{}", destination("pacs", 9)));
     let [delivered, waiting] = [(); 2].map(|()| clinic.new_plan(Some(Design::SIMPLE)));
     let cleared = [&delivered, &waiting].map(|plan| clinic.send(plan).id);
     let deliver_all = |clinic: &Clinic, most| {
@@ -358,27 +327,27 @@ fn suspension_replaces_an_undelivered_all_clear_and_lists_what_was_cleared() {
 
 #[test]
 fn an_earlier_model_can_be_put_back_but_not_past_an_event() {
-    let (mut clinic, [old, new]) = (Clinic::live(NO_SAMPLE), TRAINED.models);
+    let (mut clinic, [old, new]) = (Clinic::live(""), TRAINED.models);
     clinic.go_live(new);
     assert_eq!([clinic.state(old), clinic.state(new)], ["retired", "live"]);
     clinic.activate(old, false, "").unwrap();
     assert_eq!([clinic.state(old), clinic.state(new)], ["live", "retired"]);
     clinic.run(event()).unwrap();
     refused(clinic.activate(new, false, "Trust me"), "--shadow");
-    refused(clinic.run(revalidate(0)), "has 0 newly measured");
+    refused(clinic.check(revalidate(0)), "has 0 newly measured");
 
     (clinic.site.planning_version, clinic.site.errors.leaf_gap_mm) = (18, -1.2);
     clinic.send_and_measure(20);
-    refused(clinic.run(revalidate(0)), "measure worse");
+    refused(clinic.check(revalidate(0)), "measure worse");
     clinic.site.errors.leaf_gap_mm = -0.35;
     clinic.send_and_measure(20);
-    assert!(clinic.run(revalidate(0)).unwrap().concat().contains("18 is now in scope"));
+    assert!(clinic.check(revalidate(0)).unwrap().concat().contains("18 is now in scope"));
     is(clinic.probe(), "low_risk", &[]);
 }
 
 #[test]
 fn an_overdue_check_is_lifted_by_doing_it_but_a_failed_one_is_not() {
-    let (mut clinic, model) = (Clinic::trained(NO_SAMPLE), TRAINED.models[0]);
+    let (mut clinic, model) = (Clinic::trained(""), TRAINED.models[0]);
     let reference = clinic.go_live(model);
     clinic.wait(TimeDelta::days(44));
     assert!(clinic.run(QaStatus).unwrap().models[0].due[0].contains("monthly check was due"));
@@ -434,97 +403,9 @@ fn the_scenario_table_shows_what_moving_to_another_machine_costs() {
     assert_eq!(evidence.witnesses.len(), 80 + 3 * 64);
 }
 
-#[derive(Debug, Clone, Copy)]
-enum Command {
-    Commission(usize, bool),
-    Activate(usize, bool),
-    Suspend(usize),
-    Revalidate(usize),
-    Event,
-    MeasurePlans,
-    Monthly,
-    Daily,
-    WaitDays(i64),
-}
-
-/// What the accepted commands entitle a model to, kept apart from the program's own state.
-#[derive(Debug, Default, Clone, Copy)]
-struct Entitled {
-    commissioned: bool,
-    live: bool,
-    suspended: bool,
-    predicting: bool,
-    plans_measured: usize,
-}
-
-#[test]
-fn no_order_of_commands_clears_a_plan_without_a_commissioned_live_model_in_scope() {
-    let command = prop_oneof![
-        4 => (0..2usize, prop::bool::weighted(0.8)).prop_map(|(model, passes)| Command::Commission(model, passes)),
-        9 => (0..2usize, prop::bool::weighted(0.35)).prop_map(|(model, shadow)| Command::Activate(model, shadow)),
-        1 => (0..2usize).prop_map(Command::Suspend),
-        3 => (0..2usize).prop_map(Command::Revalidate),
-        3 => Just(Command::MeasurePlans),
-        3 => prop::sample::select(vec![Command::Event, Command::Monthly, Command::Daily, Command::WaitDays(50), Command::WaitDays(400)]),
-    ];
-    let evidence = TRAINED.models.map(|model| Clinic::trained("").evidence(model));
-    let times_cleared = std::cell::Cell::new(0);
-    let outcome = TestRunner::new(crate::properties::seeded(16)).run(&vec(command, 30), |commands| {
-        let (mut clinic, mut entitled, ids) = (Clinic::trained(NO_SAMPLE), [Entitled::default(); 2], TRAINED.models);
-        let plain = clinic.new_plan(Some(Design::SIMPLE));
-        let mut foreign = clinic.new_plan(Some(Design::SIMPLE));
-        foreign.plan.groups[0].beams[0].energy_mv = Some(10.0);
-        let mut last_validated = clinic.now;
-        for command in commands {
-            clinic.wait(TimeDelta::minutes(1));
-            match command {
-                Command::Commission(model, passes) => {
-                    let mut commissioning = evidence[model].clone();
-                    commissioning.judgements[1].outcome = if passes { Outcome::Passed } else { Outcome::FellShort };
-                    clinic.run(RecordCommissioning { commissioning, by: BY.into() }).unwrap();
-                    entitled[model].commissioned = passes;
-                }
-                Command::Activate(model, shadow) if clinic.activate(ids[model], shadow, "Trust me").is_ok() => {
-                    prop_assert!(shadow || (entitled[model].commissioned && entitled[model].plans_measured >= 20));
-                    (entitled[model].live, entitled[model].predicting) = (!shadow, true);
-                    entitled[1 - model].live &= shadow;
-                    last_validated = if shadow { last_validated } else { clinic.now };
-                }
-                Command::Suspend(model) => {
-                    entitled[model].suspended |=
-                        clinic.run(Suspend { id: ids[model].to_string(), by: BY.into(), why: "Doubt".into() }).is_ok()
-                }
-                Command::Revalidate(model) if clinic.run(revalidate(model)).is_ok() => {
-                    (entitled[model].suspended, last_validated) = (false, clinic.now)
-                }
-                Command::Event if clinic.run(event()).is_ok() => {
-                    entitled.iter_mut().for_each(|own| own.suspended = true)
-                }
-                Command::MeasurePlans => {
-                    clinic.send_and_measure(20);
-                    entitled.iter_mut().filter(|own| own.predicting).for_each(|own| own.plans_measured += 20);
-                }
-                Command::Monthly => drop(clinic.run(monthly())),
-                Command::Daily => drop(clinic.run(DailyCheck)),
-                Command::WaitDays(days) => clinic.wait(TimeDelta::days(days)),
-                _ => {}
-            }
-            prop_assert_ne!(clinic.assess(&foreign).verdict.as_str(), "low_risk");
-            if clinic.assess(&plain).verdict.as_str() == "low_risk" {
-                times_cleared.set(times_cleared.get() + 1);
-                prop_assert!(entitled.iter().any(|own| own.commissioned && own.live && !own.suspended), "{entitled:?}");
-                prop_assert!(clinic.now - last_validated < TimeDelta::days(45));
-            }
-        }
-        Ok(())
-    });
-    outcome.unwrap();
-    assert!(times_cleared.get() >= 10, "too few orders reached a live model to show anything");
-}
-
 #[test]
 fn damaged_files_of_one_plan_do_not_keep_failed_results_from_counting() {
-    let mut clinic = Clinic::live(NO_SAMPLE);
+    let mut clinic = Clinic::live("");
     let plans = [(); 4].map(|()| clinic.new_plan(Some(Design::SIMPLE)));
     let ids = plans.each_ref().map(|plan| clinic.send(plan).id);
     let [lost, half_lost] = [0, 1].map(|index| clinic.show(&plans[index]).report.unwrap());

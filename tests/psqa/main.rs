@@ -2,6 +2,7 @@
 
 mod backup;
 mod chart;
+mod clearance;
 mod console;
 mod demo;
 mod evaluate;
@@ -16,6 +17,7 @@ mod project;
 mod properties;
 mod protocol;
 mod reference;
+mod sequences;
 mod sites;
 mod spellings;
 mod support;

@@ -7,7 +7,7 @@ mod scope;
 
 use std::collections::HashMap;
 
-use psqa::{metrics::catalogue, monitor::ProcessLimits};
+use psqa::{metrics::catalogue, qa::ProcessLimits};
 
 use crate::{need, support::*};
 

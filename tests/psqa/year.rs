@@ -3,8 +3,8 @@
 use chrono::TimeDelta;
 use psqa::{
     assess::Verdict,
-    model::Cause,
     ops::{routine::*, status::QaStatus},
+    qa::Cause,
 };
 
 use crate::support::clinic::*;
@@ -44,7 +44,8 @@ fn a_live_model_saves_work_for_months_and_a_leaf_gap_error_suspends_it() {
         }
         if day % 30 == 0 && day < ERROR_DAY {
             clinic.measure(&reference[..3], day);
-            let checked = clinic.run(MonthlyCheck { model: None, by: BY.into() }).unwrap();
+            let checked =
+                clinic.run(MonthlyCheck { by: BY.into(), why: "Reviewed".into(), ..Default::default() }).unwrap();
             assert!(checked.passed, "day {day}: {checked:?}");
         }
         if clinic.state(model) != "live" && suspended_after.is_none() {
@@ -60,7 +61,7 @@ fn a_live_model_saves_work_for_months_and_a_leaf_gap_error_suspends_it() {
     assert!((0.04..0.18).contains(&(drawn as f64 / (drawn + saved) as f64)), "{drawn} drawn");
     assert!(suspended_after.is_some_and(|plans| plans <= 100), "{suspended_after:?}");
     let status = clinic.run(QaStatus).unwrap();
-    assert_eq!(status.models[0].record.state.suspension.as_ref().unwrap().cause, Cause::Drift);
+    assert!(matches!(status.models[0].model.machines[0].standing.holds[0].cause, Cause::Drift(_)));
     let to_review: Vec<_> = status.models[0].cleared_since_last_good_check.iter().map(|plan| plan.id).collect();
     assert!(status.needs_a_person && to_review == cleared_with_the_error, "{to_review:?}");
 }

@@ -15,7 +15,6 @@ use crate::{
     dicom::file::Envelope,
     import::Entry,
     model::{FrozenMachine, Goal, Kind, Level, Recipe},
-    monitor::REFERENCE_PLANS,
     ops::{
         Blob, Op,
         history::{FetchHistory, ImportPlans},
@@ -24,6 +23,7 @@ use crate::{
         models::{AddModel, ListModels},
         plans::ListPlans,
     },
+    qa::checks::VALIDATION_PLANS,
     report::{commissioning, text},
     settings::Settings,
     simulate::Site,
@@ -37,27 +37,27 @@ const BY: &str = "psqa demo";
 /// `settings` has no destination, so none of this reaches a PACS. Gives the number of stored plans.
 pub fn make_a_model_live(settings: &Settings, site: &Site) -> Result<usize> {
     let stored = || Ok(call(settings, ListPlans::default())?.len());
-    if call(settings, ListModels)?
-        .iter()
-        .any(|record| record.state.may_clear(clock::now(), settings.monthly_grace_days))
-    {
+    if call(settings, ListModels)?.iter().any(|model| model.machines.iter().any(|machine| machine.may_clear)) {
         say("Using the live model of the earlier demo in this folder.")?;
         return stored();
     }
     import_history(settings, site)?;
     let id = train_aclr(settings, site)?;
-    let activate =
-        |shadow, why: &str| call(settings, Activate { id: id.clone(), shadow, by: BY.into(), why: why.into() });
+    let activate = |shadow, why: &str| {
+        call(settings, Activate { id: id.clone(), machines: Vec::new(), shadow, by: BY.into(), why: why.into() })
+    };
     activate(true, "")?;
     run_in_shadow(settings, site, stored()?)?;
     let report = settings.path.with_file_name("commissioning.html");
     let (evidence, card) = models::judge(settings, id.clone(), BY.into(), Some(report.clone()))?;
     say(format!(
         "\nACLR on simulated plans that it never saw:\n\n{}\n",
-        text::blocks(&commissioning::summary(&evidence, &card)[..2])
+        text::blocks(&commissioning::outcome(&evidence, &card))
     ))?;
     ensure!(evidence.has_passed(), "the demo's model fell short, so it cannot go live");
-    output::say_lines(&activate(false, "A simulated clinic, whose complex plans scatter by more than 3 points")?)?;
+    let tested = activate(false, "A simulated clinic, whose complex plans scatter by more than 3 points")?;
+    output::say_lines(&tested.said)?;
+    ensure!(tested.passed, "the demo's model failed its end-to-end test");
     say(format!("Open the commissioning report: {}", report.display()))?;
     stored()
 }
@@ -107,9 +107,9 @@ fn train_aclr(settings: &Settings, site: &Site) -> Result<String> {
 /// The end-to-end test's plans: each is assessed first, and measured afterwards.
 fn run_in_shadow(settings: &Settings, site: &Site, first_index: usize) -> Result<()> {
     let ops = control::take_store(settings)?;
-    let bar = output::progress("Predicting new plans in shadow", REFERENCE_PLANS);
+    let bar = output::progress("Predicting new plans in shadow", VALIDATION_PLANS);
     let mut entries = Vec::new();
-    for index in first_index..first_index + REFERENCE_PLANS {
+    for index in first_index..first_index + VALIDATION_PLANS {
         let (file, rates) = measured(site, &site.plan(index, clock::now().date_naive()), false)?;
         ops.receive(&Envelope::open(&file)?, super::SENDER, clock::now())?;
         while ops.assess_next(clock::now())? {}

@@ -15,6 +15,7 @@ use crate::{
     gamma::{Normalisation, Tolerance},
     import::{self, Entry},
     ops::measurements::*,
+    qa::VoidKind,
 };
 
 #[derive(Subcommand)]
@@ -32,7 +33,13 @@ pub enum Measurements {
         listing: Listing,
     },
     /// Strike out a wrong entry; it stays on record
-    Void(Correction),
+    Void {
+        #[command(flatten)]
+        correction: Correction,
+        /// What was wrong with it
+        #[arg(long, value_enum, default_value = "typo")]
+        kind: VoidKind,
+    },
     /// Take a voiding back
     Restore(Correction),
 }
@@ -94,14 +101,12 @@ impl Measurements {
             Self::Add(add) => add.run(context)?,
             Self::List { plan, listing } => list(listing, &context.call(ListMeasurements { plan })?)?,
             Self::Restore(Correction { id, by, why }) => say_lines(
-                &[
-                    vec!["The measurement counts again.".into()],
-                    context.call(RestoreMeasurement(VoidMeasurement { id, by, why }))?,
-                ]
-                .concat(),
+                &[vec!["The measurement counts again.".into()], context.call(RestoreMeasurement { id, by, why })?]
+                    .concat(),
             )?,
-            Self::Void(Correction { id, by, why }) => say_lines(
-                &[vec!["The measurement is void.".into()], context.call(VoidMeasurement { id, by, why })?].concat(),
+            Self::Void { correction: Correction { id, by, why }, kind } => say_lines(
+                &[vec!["The measurement is void.".into()], context.call(VoidMeasurement { id, kind, by, why })?]
+                    .concat(),
             )?,
         }
         Ok(Exit::Done)

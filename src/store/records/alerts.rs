@@ -1,9 +1,13 @@
 //! Alerts.
 
+use std::fmt::Display;
+
 use serde::{Deserialize, Serialize};
 
 use super::Signature;
-use crate::{digest::Digest, store::Table, time::Moment};
+use crate::{digest::Digest, gamma::MeasurementId, model::ModelId, plan::PlanId, store::Table, time::Moment};
+
+pub const MISSED_FAILURE: &str = "missed_failure";
 
 /// By the alert's id, which follows from its cause, so that no cause is raised twice.
 pub const ALERTS: Table<Alert> = Table::new("alerts");
@@ -16,4 +20,18 @@ pub struct Alert {
     pub kind: String,
     pub text: String,
     pub acknowledged: Option<Signature>,
+    /// Set if the alert follows from this model's facts. It then ends by itself when its cause is voided.
+    #[serde(default)]
+    pub model: Option<ModelId>,
+}
+
+impl Alert {
+    pub fn id_of(kind: &str, cause: impl Display) -> Digest {
+        Digest::of_parts([kind, &cause.to_string()])
+    }
+
+    /// It names the result, so that a plan's real failure raises an alert of its own after a typing error.
+    pub fn id_of_miss(model: ModelId, plan: PlanId, result: MeasurementId) -> Digest {
+        Self::id_of(MISSED_FAILURE, format!("{model} {plan} {result}"))
+    }
 }

@@ -9,15 +9,17 @@ use serde::{Deserialize, Serialize};
 use super::Table;
 use crate::{
     assess::Verdict,
+    clinic::{Clinic, MachineName},
     digest::Digest,
     gamma::{Measurement, MeasurementId},
-    model::{Level, ModelId, ModelState, Scope},
-    monitor::{Frozen, Selection},
+    model::{Level, ModelId, Scope},
     plan::PlanId,
+    qa::{Attempt, Decision, Frozen, Limits, Selection, Summary, Void},
     report::Issue,
-    time::Moment,
+    time::{Moment, Place, Stamp},
 };
 
+pub use crate::qa::Signature;
 pub use alerts::*;
 pub use deliveries::*;
 
@@ -29,18 +31,28 @@ pub const PLANS: Table<PlanRecord> = Table::new("plans");
 pub const CURRENT: Table<PlanId> = Table::new("current");
 /// By plan id and measurement id.
 pub const MEASUREMENTS: Table<MeasurementRecord> = Table::new("measurements");
-/// By [`PlanRecord::kin`] and plan id: the plans that have ever had a result.
+/// By [`PlanRecord::kin`] or [`PlanRecord::patient_key`], and plan id: the plans that have ever had a result.
 pub const MEASURED_KIN: Table<PlanId> = Table::new("measured_kin");
-/// By [`PlanRecord::kin`]: the latest order to measure. Nothing lifts one.
-pub const ORDERS: Table<Signature> = Table::new("orders");
+/// By [`PlanRecord::kin_and_replans`]: the latest order to measure. Nothing lifts one.
+pub const ORDERS: Table<Order> = Table::new("orders");
+/// By [`PlanRecord::kin_and_replans`]: the draw for the random sample.
+pub const DRAWS: Table<f64> = Table::new("draws");
+/// By [`PlanRecord::label_key`]: the plan that the next one with this patient and label replaces.
+pub const LABELS: Table<PlanId> = Table::new("labels");
 /// By arrival: the plans with a new result or order whose consequences have yet to be drawn.
 pub const UNFOLLOWED: Table<PlanId> = Table::new("unfollowed");
 /// By model id.
 pub const MODELS: Table<ModelRecord> = Table::new("models");
 /// By model id and plan id.
-pub const FROZEN: Table<Frozen> = Table::new("frozen");
+pub const PREDICTIONS: Table<Frozen> = Table::new("predictions");
 /// By model id and plan id: when the model last cleared the plan.
-pub const CLEARED: Table<Moment> = Table::new("cleared");
+pub const CLEARANCES: Table<Clearance> = Table::new("clearances");
+/// By place. It is only ever appended to.
+pub const DECISIONS: Table<Decision> = Table::new("decisions");
+/// By model id. It is a cache: whatever changes a model's facts removes its summary in the same change.
+pub const SUMMARIES: Table<Summary> = Table::new("summaries");
+/// One record, with an empty key.
+pub const TAKEN_SETTINGS: Table<TakenSettings> = Table::new("taken_settings");
 /// By arrival. It is only ever appended to.
 pub const AUDIT: Table<AuditEntry> = Table::new("audit");
 /// By the id of a plan or model, and arrival: keys of the audit log.
@@ -108,8 +120,13 @@ pub struct PlanRecord {
     pub review: Option<Review>,
     /// As a whole, or in every beam.
     pub measured: bool,
-    /// It was reported, and a later revision has been since.
+    /// What the plan's state said when it last changed, for the index of the list to measure.
+    #[serde(default)]
+    pub awaits_measurement: bool,
+    /// It was reported, and a later revision or a replan has been since.
     pub superseded: bool,
+    #[serde(default)]
+    pub replaced_by: Option<PlanId>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -129,13 +146,33 @@ pub struct Review {
     pub orders_measurement: bool,
     #[serde(flatten)]
     pub signature: Signature,
+    #[serde(default)]
+    pub place: Place,
+    /// The report that it was given on, counted from 1.
+    #[serde(default)]
+    pub report: usize,
 }
 
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Order {
+    #[serde(flatten)]
+    pub signature: Signature,
+    #[serde(default)]
+    pub place: Place,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Clearance {
+    pub machine: MachineName,
+    #[serde(flatten)]
+    pub stamp: Stamp,
+}
+
+/// The settings as they were last in force, to tell what a changed file changes.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Signature {
-    pub by: String,
-    pub at: Moment,
-    pub why: String,
+pub struct TakenSettings {
+    pub text: String,
+    pub clinic: Clinic,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -147,7 +184,13 @@ pub struct MeasurementRecord {
     pub order: String,
     pub recorded_at: Moment,
     pub recorded_by: String,
-    pub voided: Option<Signature>,
+    /// Those that judged it when it was entered, or when its plan was predicted.
+    #[serde(default)]
+    pub limits: Limits,
+    pub voided: Option<Void>,
+    /// When a void was last taken back.
+    #[serde(default)]
+    pub restored: Option<Place>,
 }
 
 /// Enough of the card to list models and route plans without reading their files.
@@ -159,8 +202,9 @@ pub struct ModelRecord {
     pub simulated: bool,
     pub scope: Scope,
     pub added_at: Moment,
-    #[serde(flatten)]
-    pub state: ModelState,
+    /// When it last passed the daily check.
+    #[serde(default)]
+    pub last_daily: Option<Stamp>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -178,6 +222,34 @@ impl PlanRecord {
     pub fn kin(&self) -> impl Iterator<Item = Digest> + use<> {
         [self.lineage].into_iter().chain(self.likeness)
     }
+
+    pub fn kin_and_replans(&self) -> impl Iterator<Item = Digest> + use<> {
+        self.kin().chain(self.label_key())
+    }
+
+    /// What it shares with the patient's other plans. It is used only to find failures, so it may be generous.
+    pub fn patient_key(&self) -> Option<Digest> {
+        let id = self.patient_id.trim().to_lowercase();
+        (!id.is_empty()).then(|| Digest::of_parts(["patient", &id]))
+    }
+
+    /// What it shares with its replans. A verification plan often has its clinical plan's label, and is none.
+    pub fn label_key(&self) -> Option<Digest> {
+        let label = self.plan_label.trim().to_lowercase();
+        // The lineage is the plan's own id when the patient id or the UID cannot be relied on.
+        let is_identified = self.lineage != self.id.0;
+        (is_identified && !self.verification && !label.is_empty())
+            .then(|| Digest::of_parts(["label", &self.patient_id, &label]))
+    }
+
+    pub fn name_in_plan(&self) -> MachineName {
+        MachineName::new(self.machine.as_deref().unwrap_or_default())
+    }
+
+    /// The latest review, unless it is a sign-off that a later report has ended.
+    pub fn current_review(&self) -> Option<&Review> {
+        self.review.as_ref().filter(|review| review.orders_measurement || review.report == self.reports.len())
+    }
 }
 
 impl Role {
@@ -191,6 +263,18 @@ impl Role {
 }
 
 impl MeasurementRecord {
+    pub fn attempt(&self) -> Attempt {
+        Attempt {
+            id: self.id,
+            measurement: self.measurement.clone(),
+            entered: Stamp { place: Place::of_key(&self.order), at: self.recorded_at },
+            limits: self.limits,
+            void: self.voided.clone(),
+            restored: self.restored,
+            is_unexcused: false,
+        }
+    }
+
     pub fn key(&self) -> String {
         format!("{}/{}", self.measurement.plan, self.id)
     }

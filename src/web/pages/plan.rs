@@ -54,6 +54,7 @@ pub fn page(visit: &Visit) -> Answer {
         h1 { (record.plan_label) span.quiet { " · " (record.patient_id) " · " (readable_name(&record.patient_name)) } }
         p.links {
             @if let Some(machine) = &summary.machine { span { (machine) } }
+            strong { (describe::state(summary)) }
             span { "Received " (to_the_minute(record.received_at)) }
             @if document.is_some() { a href={(path) "/report.pdf"} { "PDF report" } }
             @for (target, name) in [("results", "Measurements"), ("aperture", "Aperture"), ("metrics", "Metrics"), ("deliveries", "Deliveries")] { a href={"#" (target)} { (name) } }
@@ -68,10 +69,10 @@ pub fn page(visit: &Visit) -> Answer {
         }
         h2 #results { "Measurements" }
         (plan_actions::measurements(visit, &details))
-        @if let Some(review) = &record.review {
+        @if let Some(review) = record.current_review() {
             p { strong { @if review.orders_measurement { "Measurement ordered" } @else { "Signed off" } } " by " (review.signature.by) " on " (to_the_minute(review.signature.at)) ": " (review.signature.why) }
         }
-        @if may_report { (plan_actions::review_form(visit, &path)) }
+        @if may_report { (plan_actions::review_form(visit, &path, record.reports.len())) }
         h2 #aperture { "Aperture and pace" }
         @match &plan {
             Some(plan) => (beam_view::view(visit, &details, plan)?),

@@ -4,7 +4,8 @@ use chrono::Timelike;
 use maud::{Markup, html};
 
 use crate::{
-    gamma::{Criterion, Subject},
+    clinic::Clinic,
+    gamma::{Criterion, Measurement, Subject},
     import::{self, Entry},
     ops::{
         measurements::{AddMeasurements, Entered, VoidMeasurement},
@@ -12,11 +13,16 @@ use crate::{
         plans::{PlanDetails, Reassess},
         review::ReviewPlan,
     },
+    qa::Limits,
+    store::MeasurementRecord,
     web::{
         frame,
         visit::{Answer, Problem, Visit},
     },
 };
+
+const VOID_KINDS: [(&str, &str); 3] =
+    [("typo", "A typing error"), ("wrong-plan", "It is another plan's"), ("set-up", "A set-up error")];
 
 fn back(visit: &Visit, outcome: Result<Vec<String>, Problem>) -> Answer {
     visit.then_show(&format!("/plans/{}", visit.id), outcome)
@@ -30,13 +36,14 @@ pub fn measurements(visit: &Visit, details: &PlanDetails) -> Markup {
             @let own = &record.measurement;
             tr.superseded[record.voided.is_some()] {
                 td.nowrap { (own.date_text()) } td { (own.subject) } td { (own.device) } td { (own.criterion) }
-                td { (own.gpr) "% " @if settings.clinic.limit_to_judge(&machine, &own.criterion).is_some_and(|limit| limit.is_failed_by(own.gpr)) { span.badge.measure { "Failed" } } }
+                td { (own.gpr) "% " (badge(record, &settings.clinic, &machine)) }
                 td { (record.recorded_by) }
                 td {
-                    @if let Some(void) = &record.voided { "Void by " (void.by) ": " (void.why) }
+                    @if let Some(void) = &record.voided { "Void by " (void.signature.by) " (" (void.kind) "): " (void.signature.why) }
                     @else if visit.may_act() {
                         details { summary { "Void" } (visit.form(&format!("{path}/void"), html! {
                             input type="hidden" name="measurement" value=(record.id);
+                            (frame::select("What was wrong", "kind", "typo", VOID_KINDS))
                             label { "Reason" input name="why" required; }
                             button { "Void this result" }
                         })) }
@@ -48,6 +55,17 @@ pub fn measurements(visit: &Visit, details: &PlanDetails) -> Markup {
     html! {
         @if details.measurements.is_empty() { p { "No result has been entered." } } @else { (frame::table(&["Date", "Of", "Device", "Criterion", "Passing rate", "Entered by", ""], rows)) }
         @if visit.may_act() { (entry_form(visit, details, &machine, &path)) }
+    }
+}
+
+fn badge(record: &MeasurementRecord, clinic: &Clinic, machine: &str) -> Markup {
+    let Measurement { criterion, gpr, .. } = &record.measurement;
+    let today = Limits { action: clinic.limit_to_judge(machine, criterion), model: None };
+    let fails = record.limits.strictest(today).action.is_some_and(|limit| limit.is_failed_by(*gpr));
+    html! {
+        @if record.voided.is_some() {}
+        @else if fails { span.badge.measure { "Failed" } }
+        @else if clinic.tolerance_limit(machine, criterion).is_some_and(|limit| limit.is_missed_by(*gpr)) { span.badge { "Under tolerance" } }
     }
 }
 
@@ -135,12 +153,16 @@ pub fn measure(visit: &Visit) -> Answer {
 }
 
 pub fn void(visit: &Visit) -> Answer {
-    let voided = visit.run(VoidMeasurement { id: visit.field("measurement"), by: visit.by(), why: visit.field("why") });
+    let kind = visit.choice("kind")?.unwrap_or_default();
+    let voided =
+        visit.run(VoidMeasurement { id: visit.field("measurement"), kind, by: visit.by(), why: visit.field("why") });
     back(visit, voided.map(|consequences| [vec!["The result is void.".into()], consequences].concat()))
 }
 
-pub fn review_form(visit: &Visit, path: &str) -> Markup {
+/// `report` is the number of the report on the page, so that a stale page cannot sign off a later one.
+pub fn review_form(visit: &Visit, path: &str, report: usize) -> Markup {
     let fields = html! {
+        input type="hidden" name="report" value=(report);
         label { "Reason" input.wide name="why" required; }
         // The first button is the one that Enter presses, so it is the safe one.
         button name="decision" value="order" { "Order a measurement" }
@@ -156,6 +178,7 @@ pub fn review(visit: &Visit) -> Answer {
         visit.run(ReviewPlan {
             id: visit.id.clone(),
             orders_measurement: visit.raw("decision") != "sign_off",
+            report: visit.raw("report").parse().ok(),
             by: visit.by(),
             why: visit.field("why"),
         }),

@@ -10,6 +10,7 @@ use crate::{
         plans::{PlanSummary, Status},
         worklist::{View, Worklist},
     },
+    qa::plan_state::PlanState,
     report::readable_name,
     store::DeliveryState,
     time::to_the_minute,
@@ -108,11 +109,13 @@ fn row(plan: &PlanSummary) -> Markup {
             td { @if plan.superseded { span.badge { "Superseded" } } @else { (frame::verdict(plan.finding.verdict)) } }
             td.small { @if let Some(reason) = plan.finding.reasons.first() { (reason.text) } }
             td.nowrap {
-                @if plan.measurement_failed { span.badge.measure { "Failed" } }
-                @else if plan.measured { "Measured" }
-                @else if plan.signed_off { "Signed off" }
-                @else if plan.in_doubt && !plan.superseded { span.badge.measure { "To review" } }
-                @else if plan.awaits_measurement { strong { "To measure" } }
+                @match plan.state {
+                    PlanState::Idle | PlanState::Cleared => {}
+                    PlanState::Failed | PlanState::ToReview => span.badge.measure { (plan.state.in_words()) },
+                    PlanState::ToMeasure | PlanState::PartlyMeasured => strong { (plan.state.in_words()) },
+                    PlanState::Passed | PlanState::SignedOff => (plan.state.in_words()),
+                }
+                @if plan.outside_tolerance { br; span.small { "under tolerance" } }
             }
             td.nowrap {
                 @if plan.superseded || plan.status != Status::Reported {}

@@ -22,6 +22,7 @@ use psqa::{
 use super::{Install, MACHINE, files_in};
 
 const HISTORY: usize = 400;
+pub const SECOND_MACHINE: &str = "[[machines]]\nname = 'TrueBeam2'\nprofile = 'truebeam'\n";
 pub const BY: &str = "Physicist";
 
 pub struct Clinic {
@@ -137,7 +138,7 @@ impl Clinic {
     pub fn evidence(&self, id: ModelId) -> Commissioning {
         let model = Model::from_bytes(&self.run(FetchObject(id.0)).unwrap().0).unwrap();
         let history = self.run(FetchHistory { machines: vec![] }).unwrap().history;
-        Commissioning::of(id, &model, &history, &self.run(FetchObserved(id.to_string())).unwrap().1, &|| ())
+        Commissioning::of(&model, &history, &self.run(FetchObserved(id.to_string())).unwrap(), &|| ())
     }
 
     pub fn commission(&self, id: ModelId) -> bool {
@@ -145,7 +146,22 @@ impl Clinic {
     }
 
     pub fn activate(&self, id: ModelId, shadow: bool, why: &str) -> Result<Vec<String>, String> {
-        self.run(Activate { id: id.to_string(), shadow, by: BY.into(), why: why.into() })
+        self.check(Activate { id: id.to_string(), machines: Vec::new(), shadow, by: BY.into(), why: why.into() })
+    }
+
+    /// What the check said: as an error, unless it passed.
+    pub fn check(&self, op: impl Op<Reply = Checked>) -> Result<Vec<String>, String> {
+        let checked = self.run(op)?;
+        if checked.passed { Ok(checked.said) } else { Err(checked.said.join("\n")) }
+    }
+
+    /// A trained model with TrueBeam2 on its card as well. Each `seed` gives it another id.
+    pub fn add_model_for_two_linacs(&self, seed: u64) -> ModelId {
+        let mut model = Model::from_bytes(&self.run(FetchObject(TRAINED.models[0].0)).unwrap().0).unwrap();
+        model.card.recipe.seed = seed;
+        let machines = &mut model.card.scope.machines;
+        machines.push(FrozenMachine { name: "TrueBeam2".into(), ..machines[0].clone() });
+        self.run(AddModel { file: Blob(model.to_bytes().unwrap()), imported: false, by: BY.into() }).unwrap()
     }
 
     pub fn go_live(&mut self, id: ModelId) -> Vec<SimulatedPlan> {
@@ -156,10 +172,18 @@ impl Clinic {
         reference
     }
 
+    /// A designed plan is never one that the usual random sample draws, so that a test can count on its verdict.
     pub fn new_plan(&mut self, design: Option<Design>) -> SimulatedPlan {
         self.next_plan += 1;
         let (index, date) = (self.next_plan, self.now.date_naive());
-        design.map_or_else(|| self.site.plan(index, date), |design| self.site.designed_plan(index, date, design))
+        let Some(design) = design else { return self.site.plan(index, date) };
+        let plan = self.site.designed_plan(index, date, design);
+        if self.is_drawn(&plan) { self.new_plan(Some(design)) } else { plan }
+    }
+
+    pub fn is_drawn(&self, plan: &SimulatedPlan) -> bool {
+        let lineage = plan.identity.lineage(psqa::plan::PlanId(psqa::digest::Digest::of(&[])));
+        self.ops.store.installation.first_draw(lineage) < 0.1
     }
 
     pub fn assess(&self, plan: &SimulatedPlan) -> Assessment {
@@ -226,8 +250,8 @@ impl Clinic {
         self.wait(TimeDelta::seconds(1));
     }
 
-    pub fn state(&self, id: ModelId) -> &'static str {
-        self.run(ShowModel(id.to_string())).unwrap().record.state.word()
+    pub fn state(&self, id: ModelId) -> String {
+        self.run(ShowModel(id.to_string())).unwrap().model.state
     }
 
     /// The verdict and reason codes that a plain plan would get now.
@@ -239,4 +263,15 @@ impl Clinic {
 
 pub fn outcome(assessment: &Assessment) -> (&'static str, Vec<String>) {
     (assessment.verdict.as_str(), assessment.reasons.iter().map(|reason| reason.code.clone()).collect())
+}
+
+#[track_caller]
+pub fn refused<T: std::fmt::Debug>(outcome: Result<T, String>, saying: &str) {
+    let refusal = outcome.unwrap_err();
+    assert!(refusal.contains(saying), "{refusal}");
+}
+
+#[track_caller]
+pub fn is(found: (&str, Vec<String>), verdict: &str, codes: &[&str]) {
+    assert_eq!((found.0, found.1.iter().map(String::as_str).collect::<Vec<_>>()), (verdict, codes.to_vec()));
 }

@@ -1,19 +1,23 @@
 //! The commissioning report: for a physicist to sign, and an auditor to follow.
 
+mod front_page;
+
 use super::{
     DEVICE_NOTICE, SIMULATED,
-    article::{Article, Block, Tone},
+    article::{Article, Block},
     numbers::{fixed, percent},
     plot::{DrawError, Mark, Plot},
     results,
 };
 use crate::{
-    commission::{Commissioning, FEWEST_FAILURES, Judgement, Outcome},
+    commission::{Commissioning, FEWEST_FAILURES, Judgement},
     metrics::catalogue,
     model::{Feature, ModelCard, Target},
     stats::{self, PlanTrial, Trial},
     time::{Moment, to_the_minute},
 };
+
+pub use front_page::outcome;
 
 const PARTIAL_DEPENDENCE_PLOTS: usize = 4;
 
@@ -28,38 +32,21 @@ pub fn html(signed: &Signed) -> Result<String, DrawError> {
     super::html::page(&article(signed))
 }
 
-/// The outcome, and each criterion's line.
+/// The outcome, what it means on each machine, and each criterion's line.
 pub fn summary(commissioning: &Commissioning, card: &ModelCard) -> Vec<Block> {
-    let mark = if card.simulated { format!("{SIMULATED}: ") } else { String::new() };
-    let deciding: Vec<String> = commissioning.deciding().iter().map(|criterion| criterion.name()).collect();
-    let (tone, headline, detail) =
-        match commissioning.judgements.iter().any(|judgement| judgement.outcome == Outcome::FellShort) {
-            _ if !deciding.is_empty() => (
-                Tone::Calm,
-                "Passes commissioning",
-                format!("Deciding criteria: {}. Going live also takes the end-to-end test.", deciding.join(", ")),
-            ),
-            true => (Tone::Urgent, "Falls short", "This model may run in shadow, but may not clear plans.".into()),
-            false => (
-                Tone::Urgent,
-                "Too few failures to tell",
-                "This model may run in shadow, but may not clear plans.".into(),
-            ),
-        };
     let pooled = commissioning.judgements.iter().filter_map(|judgement| {
         Some((format!("{} below {}%", judgement.criterion.name(), judgement.limit), judgement.pooled.as_ref()?))
     });
-    vec![
-        Block::Banner { tone, headline: format!("{mark}{headline}"), detail },
-        results::breakdown("Failure", pooled),
-        Block::Bullets(
-            commissioning
-                .judgements
-                .iter()
-                .map(|judgement| format!("{}: {}", judgement.criterion.name(), judgement.account))
-                .collect(),
-        ),
-    ]
+    let accounts = commissioning
+        .judgements
+        .iter()
+        .map(|judgement| format!("{}: {}", judgement.criterion.name(), judgement.account));
+    let mut blocks = front_page::outcome(commissioning, card);
+    blocks.extend(front_page::what_touches_the_evidence(commissioning));
+    blocks.push(Block::Heading("For each criterion, at the model's own limit".into()));
+    blocks.push(results::breakdown("Failure", pooled));
+    blocks.push(Block::Bullets(accounts.collect()));
+    blocks
 }
 
 pub fn article(signed: &Signed) -> Article {
@@ -72,7 +59,7 @@ pub fn article(signed: &Signed) -> Article {
     blocks.extend([
         Block::SmallPrint(format!(
             "A criterion passes with at least {FEWEST_FAILURES} failing plans, a sensitivity of 90% and an MAE below the median's. A plan counts as caught if any \
-             threshold flags any of its beams, or it is unfamiliar. Intervals are exact. Shares weight each plan by the inverse of its chance of being measured. \
+             threshold flags any of its beams, a lower bound fails, or it is unfamiliar. Intervals are exact. Shares weight each plan by the inverse of its chance of being measured. \
              The lower bound should hold for 95% of measurements."
         )),
         Block::Heading("Model, data and split".into()),
@@ -83,7 +70,7 @@ pub fn article(signed: &Signed) -> Article {
     for (index, (target, judgement)) in card.targets.iter().zip(&commissioning.judgements).enumerate() {
         blocks.push(Block::Heading(format!("{}: failing below {}%", judgement.criterion.in_full(), judgement.limit)));
         blocks.extend(criterion(commissioning, target, judgement));
-        blocks.push(Block::Plots(partial_dependence(card, index)));
+        blocks.push(Block::Plots(partial_dependence(commissioning, card, index)));
     }
     blocks.push(Block::Heading("Other machines, QA devices and planning systems".into()));
     blocks.extend(scenarios(commissioning, card));
@@ -231,24 +218,39 @@ fn plots(target: &Target, judgement: &Judgement, plans: &[PlanTrial]) -> Vec<Plo
     vec![scatter, roc, precision, work]
 }
 
-fn partial_dependence(card: &ModelCard, target: usize) -> Vec<Plot> {
-    let mut features: Vec<&Feature> = card.features.iter().filter(|feature| feature.influence(target) > 0.0).collect();
-    features.sort_by(|a, b| b.influence(target).total_cmp(&a.influence(target)));
-    let plot = |feature: &Feature| {
-        let metric = catalogue::find(&feature.id)?;
-        let unit = if metric.unit.symbol.is_empty() { String::new() } else { format!(" ({})", metric.unit.symbol) };
-        let line = feature.deciles().into_iter().zip(feature.partial_dependence[target]);
-        Some(
-            Plot::new(
-                format!("Partial dependence on: {}", metric.label),
-                format!("{}{unit}", metric.id),
-                "Mean prediction (%)",
-            )
-            .with(Mark::Line, line.clone())
-            .with(Mark::Dots, line),
-        )
+/// The metrics that move the prediction most. Twins would all show the same curve, so the strongest stands for them.
+fn partial_dependence(commissioning: &Commissioning, card: &ModelCard, target: usize) -> Vec<Plot> {
+    let (features, twins) = match &commissioning.overview {
+        Some(overview) => (&overview.features, &overview.twins[..]),
+        None => (&card.features, &[][..]),
     };
-    features.into_iter().take(PARTIAL_DEPENDENCE_PLOTS).filter_map(plot).collect()
+    let mut strongest: Vec<usize> =
+        (0..features.len()).filter(|&index| features[index].influence(target) > 0.0).collect();
+    strongest.sort_by(|&a, &b| features[b].influence(target).total_cmp(&features[a].influence(target)));
+    let (mut plots, mut shown) = (Vec::new(), Vec::new());
+    for index in strongest {
+        if plots.len() < PARTIAL_DEPENDENCE_PLOTS && !shown.contains(&index) {
+            let own_twins = twins.get(index).map_or(&[][..], Vec::as_slice);
+            let twin_ids: Vec<&str> = own_twins.iter().map(|&twin| features[twin].id.as_str()).collect();
+            plots.extend(dependence_plot(&features[index], target, &twin_ids));
+            shown.extend(own_twins);
+        }
+    }
+    plots
+}
+
+fn dependence_plot(feature: &Feature, target: usize, twins: &[&str]) -> Option<Plot> {
+    const TWINS_NAMED: usize = 4;
+    let metric = catalogue::find(&feature.id)?;
+    let unit = if metric.unit.symbol.is_empty() { String::new() } else { format!(" ({})", metric.unit.symbol) };
+    let mut caption = format!("Partial dependence on: {}.", metric.label);
+    if !twins.is_empty() {
+        caption += &format!(" Its twins move with it: {}", twins[..twins.len().min(TWINS_NAMED)].join(", "));
+        caption += if twins.len() > TWINS_NAMED { " and more." } else { "." };
+    }
+    let line = feature.deciles().into_iter().zip(feature.partial_dependence[target]);
+    let plot = Plot::new(caption, format!("{}{unit}", metric.id), "Mean prediction (%)");
+    Some(plot.with(Mark::Line, line.clone()).with(Mark::Dots, line))
 }
 
 pub fn scenarios(commissioning: &Commissioning, card: &ModelCard) -> Vec<Block> {

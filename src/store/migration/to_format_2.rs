@@ -1,9 +1,13 @@
-//! Brings the records of an earlier format up to date. Each step may run twice, since a crash can come before the manifest.
+//! Format 2 added the index's ledger, [`MEASURED_KIN`] and [`ORDERS`].
 
-use super::*;
+use crate::{
+    store::{
+        AUDIT, AuditEntry, MEASURED_KIN, MEASUREMENTS, ORDERS, Order, PLANS, Result, Signature, Store, UNFOLLOWED,
+    },
+    time::Place,
+};
 
-/// Format 2 added the index's ledger, [`MEASURED_KIN`] and [`ORDERS`].
-pub(super) fn from_format_1(store: &Store) -> Result<()> {
+pub fn migrate(store: &Store) -> Result<()> {
     store.index.accept_records()?;
     let mut change = store.change();
     for entry in store.entries(MEASUREMENTS, "") {
@@ -13,11 +17,11 @@ pub(super) fn from_format_1(store: &Store) -> Result<()> {
     }
     // From the audit log, because a sign-off overwrote the order in the plan's record.
     for entry in store.entries(AUDIT, "") {
-        let (_, AuditEntry { at, by, action, subject, detail }) = entry?;
+        let (key, AuditEntry { at, by, action, subject, detail }) = entry?;
         if action == "ordered a measurement"
             && let Some(record) = store.get(PLANS, subject)?
         {
-            let order = Signature { by, at, why: detail };
+            let order = Order { signature: Signature { by, at, why: detail }, place: Place::of_key(&key) };
             record.kin().try_for_each(|kin| change.put(ORDERS, kin, &order))?;
             // An order did not yet reach the copies that were cleared before it.
             change.push(UNFOLLOWED, &record.id)?;

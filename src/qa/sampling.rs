@@ -5,8 +5,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::assess::{Assessment, Verdict};
-
 /// How a plan stood before its first measurement.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Selection {
@@ -20,13 +18,9 @@ pub struct Selection {
 impl Selection {
     pub const CERTAIN: Self = Self { left_to_chance: false, cleared: false, sample_share: 1.0 };
 
-    pub fn of(assessment: &Assessment) -> Self {
-        let live = assessment.charted_models().next().is_some();
-        Self {
-            left_to_chance: assessment.chance_of_measurement < 1.0,
-            cleared: assessment.verdict == Verdict::LowRisk,
-            sample_share: if live { assessment.basis.clinic.sample_share } else { 1.0 },
-        }
+    /// Whether every plan was being measured at the time, as in shadow or during a suspension.
+    pub fn is_of_a_time_without_clearing(self) -> bool {
+        self.sample_share >= 1.0
     }
 }
 
@@ -39,10 +33,16 @@ pub struct Sampling {
 impl Sampling {
     /// Takes each plan's selection, and whether it has been measured.
     pub fn of(plans: impl IntoIterator<Item = (Selection, bool)>) -> Self {
-        let cleared = plans.into_iter().filter(|(selection, _)| selection.cleared);
-        let (count, measured) =
-            cleared.fold((0.0, 0.0), |(count, measured), plan| (count + 1.0, measured + f64::from(plan.1)));
-        Self { volunteered_share: measured / f64::max(count, 1.0) }
+        let (mut cleared, mut measured) = (0, 0);
+        for (selection, is_measured) in plans {
+            cleared += usize::from(selection.cleared);
+            measured += usize::from(selection.cleared && is_measured);
+        }
+        Self::of_cleared_plans(cleared, measured)
+    }
+
+    pub fn of_cleared_plans(cleared: usize, measured: usize) -> Self {
+        Self { volunteered_share: measured as f64 / cleared.max(1) as f64 }
     }
 
     pub fn chance_if_cleared(self, selection: Selection) -> f64 {

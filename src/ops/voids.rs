@@ -1,0 +1,146 @@
+//! Striking a result out, and taking that back. A void ends what the result caused, and washes out nothing else.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Op, Ops, Result, audit, only_one, refused, sign_with_reason};
+use crate::{
+    clinic::MachineName,
+    model::ModelId,
+    qa::{Attempt, Stage, Void, VoidKind, results},
+    store::{Change, MEASUREMENTS, MeasurementRecord, Signature},
+    time::Moment,
+};
+
+/// The entry stays on record, and no longer counts.
+#[derive(Default, Serialize, Deserialize)]
+pub struct VoidMeasurement {
+    pub id: String,
+    pub kind: VoidKind,
+    pub by: String,
+    pub why: String,
+}
+
+impl Op for VoidMeasurement {
+    /// What followed.
+    type Reply = Vec<String>;
+
+    fn run(self, ops: &Ops, now: Moment) -> Result<Self::Reply> {
+        let signature = sign_with_reason(&self.by, &self.why, now)?;
+        let mut change = ops.store.change();
+        let mut record = ops.measurement(&self.id)?;
+        if record.voided.is_some() {
+            return Err(refused("this measurement is void already"));
+        }
+        let detail = format!("{}, {}", describe(&record), self.kind);
+        audit(&mut change, &signature, "voided measurement", record.measurement.plan, detail)?;
+        record.voided = Some(Void { signature, kind: self.kind, place: ops.store.next_place()? });
+        let mut said = ops.store_and_follow_up(change, &record, now)?;
+        said.extend(ops.what_a_void_still_asks(&record)?);
+        Ok(said)
+    }
+}
+
+/// Takes a void back.
+#[derive(Serialize, Deserialize)]
+pub struct RestoreMeasurement {
+    pub id: String,
+    pub by: String,
+    pub why: String,
+}
+
+impl Op for RestoreMeasurement {
+    type Reply = Vec<String>;
+
+    fn run(self, ops: &Ops, now: Moment) -> Result<Self::Reply> {
+        let signature: Signature = sign_with_reason(&self.by, &self.why, now)?;
+        let mut change = ops.store.change();
+        let mut record = ops.measurement(&self.id)?;
+        if record.voided.take().is_none() {
+            return Err(refused("this measurement is not void"));
+        }
+        record.restored = Some(ops.store.next_place()?);
+        audit(&mut change, &signature, "restored measurement", record.measurement.plan, describe(&record))?;
+        ops.store_and_follow_up(change, &record, now)
+    }
+}
+
+fn describe(record: &MeasurementRecord) -> String {
+    format!("{} ({}% at {})", record.id.short(), record.measurement.gpr, record.measurement.criterion)
+}
+
+impl Ops {
+    fn measurement(&self, id: &str) -> Result<MeasurementRecord> {
+        let (prefix, mut found) = (id.to_lowercase(), Vec::new());
+        for entry in self.store.entries(MEASUREMENTS, "") {
+            let (_, record) = entry?;
+            if record.id.to_string().starts_with(&prefix) {
+                found.push(record);
+            }
+        }
+        only_one(found, "measurement", id)
+    }
+
+    fn store_and_follow_up(&self, mut change: Change, record: &MeasurementRecord, now: Moment) -> Result<Vec<String>> {
+        let suspended_before = self.suspended_machines(now)?;
+        change.put(MEASUREMENTS, record.key(), record)?;
+        self.note_changed_results(&mut change, record.measurement.plan)?;
+        self.commit(change)?;
+        let mut said = self.follow_up(now)?;
+        // A check that is open again may be overdue.
+        said.extend(self.catch_up(now)?);
+        let suspended_now = self.suspended_machines(now)?;
+        for (model, machine) in suspended_before.iter().filter(|before| !suspended_now.contains(before)) {
+            said.push(format!(
+                "The suspension of model {} on {machine} has ended with its cause: it is live again.",
+                model.short()
+            ));
+        }
+        said.extend(self.reopened_checks(record, now)?);
+        Ok(said)
+    }
+
+    fn suspended_machines(&self, now: Moment) -> Result<Vec<(ModelId, MachineName)>> {
+        let (outlook, mut machines) = (self.outlook()?, Vec::new());
+        for (record, summary) in &outlook.models {
+            for standing in outlook.standings(summary, now) {
+                if standing.stage == Stage::Live && standing.is_suspended() {
+                    machines.push((record.id, standing.machine));
+                }
+            }
+        }
+        Ok(machines)
+    }
+
+    fn reopened_checks(&self, result: &MeasurementRecord, now: Moment) -> Result<Vec<String>> {
+        let machine = self.plan(&result.measurement.plan.to_string())?.name_in_plan();
+        let (outlook, mut lines) = (self.outlook()?, Vec::new());
+        for (record, summary) in outlook.models.iter().filter(|(_, summary)| summary.is_predicting()) {
+            if let Some(kind) = summary.standing(&machine, outlook.circumstances(now)).reopened {
+                lines.push(format!(
+                    "The last {kind} of model {} on {machine} rested on a void result, so it is open again. Enter the right result, and run it again.",
+                    record.id.short()
+                ));
+            }
+        }
+        Ok(lines)
+    }
+
+    fn what_a_void_still_asks(&self, record: &MeasurementRecord) -> Result<Option<String>> {
+        let plan = self.plan(&record.measurement.plan.to_string())?;
+        let attempts = self.attempts(&self.outlook()?, &plan)?;
+        let is_this = |attempt: &&Attempt| attempt.id == record.id;
+        Ok(if attempts.iter().find(is_this).is_some_and(|attempt| attempt.is_unexcused) {
+            Some(
+                "A set-up error takes a passing repeat. Until that is entered, a failing result goes on counting."
+                    .into(),
+            )
+        } else if results::unreplaced_failures(&attempts).iter().any(is_this) {
+            Some(format!(
+                "Plan {} is not cleared until it has another result in the place of this one.",
+                plan.id.short()
+            ))
+        } else {
+            None
+        })
+    }
+}
