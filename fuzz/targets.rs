@@ -82,14 +82,17 @@ fn plan(file: &[u8]) -> bool {
 /// As measurements, as features, and as another clinic's table.
 fn table(bytes: &[u8]) -> bool {
     let source = import::Source { bytes, encoding: None, sheet: None };
-    let entries = import::Sheet::read(&source, &import::Options::default()).into_iter().flat_map(|sheet| sheet.entries);
-    let mut rates: Vec<f64> = entries.filter_map(|(_, entry)| Some(entry.ok()?.gpr)).collect();
+    let mut rates = Vec::new();
+    if let Ok(sheet) = import::Sheet::read(&source, &import::Options::default()) {
+        assert!(sheet.stops.is_empty() || sheet.entries.iter().all(|(_, entry)| entry.is_err()));
+        rates.extend(sheet.rows.iter().filter_map(|row| row.gpr));
+    }
     let columns = feature_table::Columns { targets: vec!["gpr"], ..Default::default() };
     for row in feature_table::FeatureTable::read(&source, &columns).into_iter().flat_map(|table| table.rows) {
         assert!(row.features.iter().all(|value| value.is_finite()));
         rates.extend(row.rates.into_iter().flatten());
     }
-    for row in import::site_table::read(&source).into_iter().flat_map(|table| table.rows) {
+    for row in import::site_table::read(&source).into_iter().flat_map(|(table, _)| table.rows) {
         assert!(row.weight.is_finite() && row.values.iter().flatten().all(|value| value.is_finite()));
         rates.extend(row.rates.into_iter().flatten());
     }

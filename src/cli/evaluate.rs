@@ -16,7 +16,7 @@ use crate::{
     gamma::ActionLimit,
     import::{
         MAX_TABLE_BYTES,
-        feature_table::{Columns, FeatureTable},
+        feature_table::{Columns, Dropped, FeatureTable},
     },
     model::Samples,
     platform,
@@ -62,6 +62,29 @@ struct TargetResults<'a> {
     results: Results,
 }
 
+/// Says what is learnt from, since a column that gives the answer away makes any model look good.
+pub(super) fn name_columns(table: &FeatureTable) {
+    remark(format!("Features: {}", table.features.join(", ")));
+    name_dropped(&table.dropped);
+    let leaks = table.suspected_leaks();
+    if !leaks.is_empty() {
+        remark(format!(
+            "WARNING: these features look like results of the measurement, and would make the figures too good: {}. \
+             Leave them out with --ignore.",
+            leaks.join(", ")
+        ));
+    }
+}
+
+pub(super) fn name_dropped(dropped: &Dropped) {
+    for (reason, names) in &dropped.columns {
+        remark(format!("Columns left out ({reason}): {}", names.join(", ")));
+    }
+    if !dropped.struck_lines.is_empty() {
+        remark(format!("Lines left out (struck out): {:?}", dropped.struck_lines));
+    }
+}
+
 impl Evaluate {
     pub fn run(self) -> Result<Exit> {
         let table = self.read()?;
@@ -100,9 +123,7 @@ impl Evaluate {
         let bytes = files::read(&self.table, MAX_TABLE_BYTES)?;
         let table = FeatureTable::read(&self.form.source(&bytes), &columns)
             .map_err(|problem| anyhow!("cannot use {}: {problem}", self.table.display()))?;
-        if !table.passed_over.is_empty() {
-            remark(format!("These columns hold no numbers, and are not features: {:?}", table.passed_over));
-        }
+        name_columns(&table);
         Ok(table)
     }
 

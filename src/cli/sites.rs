@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::{
     Author, Context, Exit, UsageError,
+    evaluate::{name_columns, name_dropped},
     files::{self, TableForm},
     output::{self, Format, Listing, remark, say},
     train::{self, Choice, with_limit},
@@ -143,7 +144,17 @@ impl Tables {
     }
 
     fn exported(&self) -> Result<Vec<(String, SiteTable)>> {
-        let tables = self.read(import::site_table::read)?;
+        let mut tables = Vec::new();
+        for (name, (table, dropped)) in self.read(import::site_table::read)? {
+            let criteria: Vec<String> = table.criteria.iter().map(Criterion::in_full).collect();
+            remark(format!(
+                "{name} has rates at {}, and the metrics {}",
+                criteria.join("; "),
+                table.metrics.join(", ")
+            ));
+            name_dropped(&dropped);
+            tables.push((name, table));
+        }
         for (index, (name, table)) in tables.iter().enumerate() {
             if let Some((earlier, _)) = tables[..index].iter().find(|(_, earlier)| earlier == table) {
                 bail!("{earlier} and {name} are the same table");
@@ -217,6 +228,15 @@ impl Compare {
         let level = if tables_with(Level::Beam) > tables_with(Level::Plan) { Level::Beam } else { Level::Plan };
         let (mut ids, all) = (shared_features(level), counts(level, &[]));
         ids.retain(|id| counts(level, &[id]).iter().zip(&all).all(|(with_it, all)| 10 * with_it >= 9 * all));
+        remark(format!("Features: {}", ids.join(", ")));
+        let mut lost = shared_features(level);
+        lost.retain(|id| !ids.contains(id) && tables.iter().any(|(_, table)| table.metrics.contains(id)));
+        if !lost.is_empty() {
+            remark(format!(
+                "Columns left out (some table lacks them in over a tenth of its rows): {}",
+                lost.join(", ")
+            ));
+        }
         let mut sites = Vec::new();
         for (name, table) in &tables {
             let of_table = table.sites(level, &criteria, &ids);
@@ -252,7 +272,7 @@ impl Compare {
         {
             sites.entry(site.to_lowercase()).or_insert((site.clone(), Vec::new())).1.push(row.clone());
         }
-        remark(format!("{} features.", table.features.len()));
+        name_columns(table);
         Ok(sites.into_values().collect())
     }
 

@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 
 use crate::{
     clinic::Clinic,
-    gamma::{Subject, device_key},
-    import::{DateOrder, Sheet},
+    gamma::{Measurement, Subject, device_key},
+    import::{Role, Sheet},
     ops::measurements::{Added, Entered},
 };
+
+const NOTE_LINES_SHOWN: usize = 30;
 
 pub struct ImportSummary {
     pub lines: Vec<String>,
@@ -16,32 +18,41 @@ pub struct ImportSummary {
     pub problems: BTreeMap<usize, String>,
 }
 
+/// New results of one level, device and criterion.
+struct Kind {
+    name: String,
+    rates: Vec<f64>,
+}
+
 impl ImportSummary {
     pub fn of(sheet: &Sheet, added: Added, clinic: &Clinic, dry_run: bool) -> Self {
-        let rows = || sheet.entries.iter().map(|(_, entry)| entry).enumerate();
-        let mut problems: BTreeMap<usize, String> =
-            rows().filter_map(|(index, entry)| Some((index, entry.clone().err()?))).collect();
-        let (mut kinds, mut known, mut void) = (BTreeMap::<String, (String, Vec<f64>)>::new(), 0, Vec::new());
-        for ((index, _), outcome) in rows().filter(|(_, entry)| entry.is_ok()).zip(added.outcomes) {
+        let mut problems = BTreeMap::new();
+        let mut kinds = BTreeMap::<String, Kind>::new();
+        let (mut new, mut known, mut void) = (0, 0, Vec::new());
+        // There is an outcome for each row that is an entry.
+        let mut outcomes = added.outcomes.into_iter();
+        for (index, (line, entry)) in sheet.entries.iter().enumerate() {
+            let outcome = match entry {
+                Ok(_) => outcomes.next(),
+                Err(problem) => Some(Entered::Problem(problem.clone())),
+            };
             match outcome {
-                Entered::New(record) => {
-                    let own = record.measurement;
-                    let level = if own.subject == Subject::Plan { "whole plans" } else { "beams" };
-                    let is_listed = clinic.criteria.iter().any(|listed| listed.criterion == own.criterion);
-                    let unlisted = if is_listed { "" } else { " (not a criterion in the settings)" };
-                    let kind = |device: &str| format!("{level} on {device} at {}{unlisted}", own.criterion.in_full());
-                    kinds
-                        .entry(kind(&device_key(&own.device)))
-                        .or_insert((kind(&own.device), Vec::new()))
-                        .1
-                        .push(own.gpr);
+                Some(Entered::New(record)) => {
+                    let result = record.measurement;
+                    let kind =
+                        kinds.entry(kind_name(&result, &device_key(&result.device), clinic)).or_insert_with(|| Kind {
+                            name: kind_name(&result, &result.device, clinic),
+                            rates: Vec::new(),
+                        });
+                    kind.rates.push(result.gpr);
+                    new += 1;
                 }
-                Entered::AlreadyStored => known += 1,
-                Entered::Void(advice) => void.push(format!("line {} stays void: {advice}", sheet.entries[index].0)),
-                Entered::Problem(problem) => drop(problems.insert(index, problem)),
+                Some(Entered::AlreadyStored) => known += 1,
+                Some(Entered::Void(advice)) => void.push(format!("line {line} stays void: {advice}")),
+                Some(Entered::Problem(problem)) => drop(problems.insert(index, problem)),
+                None => {}
             }
         }
-        let new = kinds.values().map(|(_, rates)| rates.len()).sum();
         let verb = if dry_run { "would be imported" } else { "imported" };
         let mut lines = vec![format!(
             "{} rows in the {} layout: {new} {verb}, {} already stored, {} with problems.",
@@ -50,13 +61,71 @@ impl ImportSummary {
             known + void.len(),
             problems.len()
         )];
-        lines.extend(kinds.values().map(|(kind, rates)| {
-            let (lowest, highest) =
-                rates.iter().fold((f64::MAX, f64::MIN), |(low, high), &rate| (low.min(rate), high.max(rate)));
-            format!("  {} of {kind}: {lowest} to {highest}%", rates.len())
-        }));
-        let first = sheet.inferred_order.map(|order| if order == DateOrder::Dmy { "day" } else { "month" });
-        lines.extend(first.map(|first| format!("Dates are read {first} first, since some fit no other order.")));
-        Self { lines: [lines, void, added.consequences].concat(), new, problems }
+        for Kind { name, rates } in kinds.values() {
+            let lowest = rates.iter().copied().fold(f64::MAX, f64::min);
+            let highest = rates.iter().copied().fold(f64::MIN, f64::max);
+            lines.push(format!("  {} of {name}: {lowest} to {highest}%", rates.len()));
+        }
+        lines.extend(Self::reading(sheet));
+        lines.extend(void);
+        lines.extend(added.consequences);
+        Self { lines, new, problems }
     }
+
+    /// What was worked out from the sheet, and which of its lines were passed over.
+    pub fn reading(sheet: &Sheet) -> Vec<String> {
+        let mut lines = Vec::new();
+        if let Some(order) = sheet.inferred_order {
+            lines.push(format!("Dates are read {} first, since some fit no other order.", order.first_part()));
+        }
+        if sheet.rows.iter().any(|row| row.rates_are_fractions) {
+            lines.push("Rates up to 1 are read as fractions.".into());
+        }
+        if !sheet.note_lines.is_empty() {
+            let mut numbers: Vec<String> =
+                sheet.note_lines.iter().take(NOTE_LINES_SHOWN).map(usize::to_string).collect();
+            if sheet.note_lines.len() > NOTE_LINES_SHOWN {
+                numbers.push(format!("and {} more", sheet.note_lines.len() - NOTE_LINES_SHOWN));
+            }
+            lines.push(format!("Lines passed over as titles, notes or totals: {}.", numbers.join(", ")));
+        }
+        lines
+    }
+
+    /// What each column was read as, and which were left out.
+    pub fn columns(sheet: &Sheet) -> Vec<String> {
+        let mut lines = Vec::new();
+        for header in &sheet.headers {
+            lines.push(format!("Columns on line {}:", header.line));
+            let mut left_out = Vec::new();
+            for column in &header.columns {
+                match &column.role {
+                    Role::LeftOut => left_out.push(format!("{:?}", column.name)),
+                    role => lines.push(format!("  {:?}: {}", column.name, Self::role(role))),
+                }
+            }
+            if !left_out.is_empty() {
+                lines.push(format!("  Left out: {}", left_out.join(", ")));
+            }
+        }
+        lines
+    }
+
+    pub fn role(role: &Role) -> String {
+        match role {
+            Role::Read(field) => field.to_string(),
+            Role::Rates(about) if about.is_empty() => "gpr".into(),
+            Role::Rates(about) => format!("gpr ({about})"),
+            Role::Ignored => "ignored".into(),
+            Role::LeftOut => "left out".into(),
+            Role::Doubtful(reason) => format!("left out, but {reason}"),
+        }
+    }
+}
+
+fn kind_name(result: &Measurement, device: &str, clinic: &Clinic) -> String {
+    let level = if result.subject == Subject::Plan { "whole plans" } else { "beams" };
+    let is_listed = clinic.criteria.iter().any(|listed| listed.criterion == result.criterion);
+    let unlisted = if is_listed { "" } else { " (not a criterion in the settings)" };
+    format!("{level} on {device} at {}{unlisted}", result.criterion.in_full())
 }

@@ -1,8 +1,10 @@
-//! Dates in the spellings of spreadsheets and QA programs. Day and month are never guessed.
+//! Dates in the spellings of spreadsheets and QA programs. The order of day, month and year is never guessed.
 
 use chrono::{Days, Month, NaiveDate, NaiveDateTime, NaiveTime, TimeDelta, Weekday};
+use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
 pub enum DateOrder {
     /// Day, month, year
     Dmy,
@@ -12,38 +14,101 @@ pub enum DateOrder {
     Ymd,
 }
 
-/// The order that a file's dates prove: some fit only that one, and none fits only the other.
-pub fn evident_order<'a>(dates: impl Iterator<Item = &'a str> + Clone) -> Option<DateOrder> {
-    let fits_only = |own, other| {
-        dates.clone().any(|text| parse_date(text, Some(own)).is_ok() && parse_date(text, Some(other)).is_err())
-    };
-    match (fits_only(DateOrder::Dmy, DateOrder::Mdy), fits_only(DateOrder::Mdy, DateOrder::Dmy)) {
-        (true, false) => Some(DateOrder::Dmy),
-        (false, true) => Some(DateOrder::Mdy),
-        _ => None,
+impl DateOrder {
+    pub fn first_part(self) -> &'static str {
+        match self {
+            Self::Dmy => "day",
+            Self::Mdy => "month",
+            Self::Ymd => "year",
+        }
     }
 }
 
-pub fn parse_date(text: &str, order: Option<DateOrder>) -> Result<NaiveDateTime, String> {
-    if text.is_empty() {
-        return Err("it has no date".into());
+impl std::fmt::Display for DateOrder {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
     }
-    let unreadable = || {
-        format!(
-            "{text:?} is not a date{}; write it as 2024-12-31",
-            if order.is_some() { " in the file's order of day and month" } else { "" }
-        )
-    };
-    if let Some(moment) = spreadsheet_serial(text) {
-        return Ok(moment);
+}
+
+/// The orders that a file's dates may be in.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Orders(Vec<DateOrder>);
+
+impl Orders {
+    fn any() -> Self {
+        Self(vec![DateOrder::Dmy, DateOrder::Mdy, DateOrder::Ymd])
     }
-    let (date, time) = split_time(text).ok_or_else(unreadable)?;
-    let in_order = |order| day(date, order).map(|day| day.and_time(time));
-    match order.map_or_else(|| [DateOrder::Dmy, DateOrder::Mdy].map(in_order), |order| [in_order(order), None]) {
-        [Some(one), Some(other)] if one != other => {
-            Err(format!("the date {text:?} could be day or month first; say which with --date-order dmy or mdy"))
+
+    pub fn only(order: DateOrder) -> Self {
+        Self(vec![order])
+    }
+
+    /// Those that fit all of the dates. If the dates contradict each other, each must speak for itself.
+    pub fn fitting<'a>(dates: impl IntoIterator<Item = &'a str>, today: Option<NaiveDate>) -> Self {
+        let any = Self::any();
+        let mut fitting = any.clone();
+        for text in dates {
+            let mut readings = any.readings(text);
+            // A mistyped year is no evidence, so the future rules out only where the year itself is in question.
+            if readings.iter().any(|(order, _)| *order == DateOrder::Ymd) {
+                readings.retain(|(_, moment)| today.is_none_or(|today| moment.date() <= today + Days::new(1)));
+            }
+            if !readings.is_empty() && !names_month(text) {
+                fitting.0.retain(|order| readings.iter().any(|(read_as, _)| read_as == order));
+            }
         }
-        [one, other] => one.or(other).ok_or_else(unreadable),
+        if fitting.0.is_empty() { any } else { fitting }
+    }
+
+    pub fn the_only(&self) -> Option<DateOrder> {
+        if let [only] = self.0[..] { Some(only) } else { None }
+    }
+
+    fn readings(&self, text: &str) -> Vec<(DateOrder, NaiveDateTime)> {
+        let Some((date, time)) = split_time(text) else { return Vec::new() };
+        // 26-Nov-20 is how spreadsheets write it, and has the year last unless the user says otherwise.
+        let is_tried = |order: &&DateOrder| **order != DateOrder::Ymd || self.0.len() == 1 || !names_month(date);
+        self.0.iter().filter(is_tried).filter_map(|&order| Some((order, day(date, order)?.and_time(time)))).collect()
+    }
+
+    pub fn parse(&self, text: &str) -> Result<NaiveDateTime, String> {
+        if text.is_empty() {
+            return Err("it has no date".into());
+        } else if let Some(moment) = spreadsheet_serial(text) {
+            return Ok(moment);
+        }
+        let readings = self.readings(text);
+        let Some(&(_, first)) = readings.first() else {
+            let in_order = if self.0.len() == 1 { " in the file's order of day and month" } else { "" };
+            return Err(format!("{text:?} is not a date{in_order}; write it as 2024-12-31"));
+        };
+        if readings.iter().all(|(_, other)| *other == first) {
+            return Ok(first);
+        }
+        let parts: Vec<&str> = readings.iter().map(|(order, _)| order.first_part()).collect();
+        let orders: Vec<String> = readings.iter().map(|(order, _)| order.to_string()).collect();
+        Err(format!(
+            "the date {text:?} could be {} first; say which with --date-order {}",
+            parts.join(" or "),
+            orders.join(" or ")
+        ))
+    }
+}
+
+fn names_month(text: &str) -> bool {
+    text.split(|c: char| !c.is_alphabetic())
+        .any(|word| word.parse::<Month>().is_ok() || word.eq_ignore_ascii_case("sept"))
+}
+
+pub fn parse_date(text: &str, order: Option<DateOrder>) -> Result<NaiveDateTime, String> {
+    order.map_or_else(Orders::any, Orders::only).parse(text)
+}
+
+/// A time of day in a cell of its own.
+pub fn parse_time(text: &str) -> Result<NaiveTime, String> {
+    match split_time(text) {
+        Some((_, time)) if text.contains(':') => Ok(time),
+        _ => Err(format!("{text:?} is not a time of day; write it as 17:30")),
     }
 }
 
@@ -105,7 +170,7 @@ fn day(text: &str, order: DateOrder) -> Option<NaiveDate> {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use super::{DateOrder, Orders, parse_date};
 
     #[test]
     fn each_spelling_gives_the_same_day() {
@@ -137,11 +202,24 @@ mod tests {
     fn day_and_month_come_from_evidence_or_from_the_user() {
         assert!(parse_date("7/8/2016", None).unwrap_err().contains("--date-order"));
         assert_eq!(
-            parse_date("7/8/2016", evident_order(["7/8/2016", "7/13/2016"].into_iter())).unwrap().date().to_string(),
+            parse_date("7/8/2016", Orders::fitting(["7/8/2016", "7/13/2016"], None).the_only())
+                .unwrap()
+                .date()
+                .to_string(),
             "2016-07-08"
         );
-        assert_eq!(evident_order(["13/7/2016", "7/13/2016"].into_iter()), None);
+        assert_eq!(Orders::fitting(["13/7/2016", "7/13/2016"], None).the_only(), None);
         assert!(parse_date("13/7/2016", Some(DateOrder::Mdy)).is_err());
+    }
+
+    #[test]
+    fn a_two_digit_year_may_come_first() {
+        let order = |dates: [&str; 2]| Orders::fitting(dates, "2025-12-01".parse().ok()).the_only();
+        assert!(parse_date("23-11-25", None).unwrap_err().contains("day or year first"));
+        assert_eq!(order(["23-11-25", "24-01-25"]), None);
+        assert_eq!(order(["23-11-25", "24-01-30"]), Some(DateOrder::Ymd));
+        assert_eq!(order(["23.11.25", "30.01.24"]), Some(DateOrder::Dmy));
+        assert_eq!(order(["2024-01-30", "26 Nov 2020"]), None);
     }
 
     #[test]

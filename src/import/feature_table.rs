@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use super::{
     numbers,
-    table::{Source, Table, key},
+    statement::Statement,
+    table::{self, Heading, Section, Source, Table, columns_called, key, name_of},
 };
 use crate::model::Row;
 
@@ -20,8 +21,7 @@ pub struct Columns<'a> {
 
 pub struct FeatureTable {
     pub features: Vec<String>,
-    /// Columns of text, which are not features.
-    pub passed_over: Vec<String>,
+    pub dropped: Dropped,
     /// [`Row::plan`] is the row's place in the table.
     pub rows: Vec<Row>,
     pub folds: Option<Vec<usize>>,
@@ -29,110 +29,165 @@ pub struct FeatureTable {
     pub sites: Vec<String>,
 }
 
+/// What of a table is not used.
+#[derive(Debug, Default)]
+pub struct Dropped {
+    /// Their names, by the reason.
+    pub columns: BTreeMap<&'static str, Vec<String>>,
+    pub struck_lines: Vec<usize>,
+}
+
+impl Dropped {
+    pub(super) fn add(&mut self, reason: &'static str, name: String) {
+        self.columns.entry(reason).or_default().push(name);
+    }
+
+    /// Takes the rows out of the section that are struck out in any of these columns.
+    pub(super) fn take_struck_rows(&mut self, section: &mut Section, columns: &[usize]) {
+        let struck = section.rows.extract_if(.., |line| line.struck.iter().any(|column| columns.contains(column)));
+        self.struck_lines.extend(struck.map(|line| line.number));
+    }
+}
+
 pub(super) fn is_blank(cell: &str) -> bool {
-    ["", "-", "na", "n/a", "#n/a", "nan", "null"].iter().any(|blank| cell.eq_ignore_ascii_case(blank))
+    table::is_blank(cell) || cell.eq_ignore_ascii_case("na") || cell.eq_ignore_ascii_case("nan")
 }
 
 impl FeatureTable {
     pub fn read(source: &Source, wanted: &Columns) -> Result<Self, String> {
-        let named: Vec<&str> = wanted
-            .targets
-            .iter()
-            .copied()
-            .chain(wanted.fold)
-            .chain(wanted.group)
-            .chain(wanted.sites.clone())
-            .chain(wanted.ignored.clone())
-            .collect();
-        let has_targets = |header: &[String]| wanted.targets.iter().all(|name| find(header, name).is_ok());
+        let has_targets =
+            |header: &[Heading]| wanted.targets.iter().all(|name| !columns_called(header, name).is_empty());
         let table = Table::read(source, &format!("the columns {:?}", wanted.targets), has_targets)?;
-        if let Some((line, _)) = table.rows.iter().find(|(_, cells)| cells.len() > table.header.len()) {
-            return Err(format!("line {line} has more cells than the header"));
-        }
-        let cells = |column: usize| {
-            table.rows.iter().map(move |(line, cells)| (*line, cells.get(column).map_or("", String::as_str)))
-        };
-        let taken = named.iter().map(|name| find(&table.header, name)).collect::<Result<Vec<_>, _>>()?;
-        let mark = decimal_mark(table.rows.iter().flat_map(|(_, cells)| cells));
-        let (mut features, mut passed_over, mut values) = (Vec::new(), Vec::new(), Vec::new());
-        // A column without a name is a row number that some program added.
-        for (column, name) in table
-            .header
-            .iter()
-            .enumerate()
-            .filter(|(column, name)| !taken.contains(column) && !name.is_empty() && !key(name).starts_with("gpr"))
-        {
-            let numeric = cells(column).filter(|(_, cell)| number(cell, mark).is_some()).count();
-            if 2 * numeric <= cells(column).filter(|(_, cell)| !is_blank(cell)).count() {
-                passed_over.push(name.clone());
+        let mut section = table.into_one_section()?;
+        let find_all =
+            |names: &[&str]| names.iter().map(|name| find(&section.header, name)).collect::<Result<Vec<_>, _>>();
+        let (targets, sites, ignored) =
+            (find_all(&wanted.targets)?, find_all(&wanted.sites)?, find_all(&wanted.ignored)?);
+        let fold = wanted.fold.map(|name| find(&section.header, name)).transpose()?;
+        let group = wanted.group.map(|name| find(&section.header, name)).transpose()?;
+        let mut dropped = Dropped::default();
+        dropped.take_struck_rows(&mut section, &targets);
+        let mark = decimal_mark(section.rows.iter().flat_map(|line| &line.cells));
+
+        let (mut features, mut values) = (Vec::new(), Vec::new());
+        for (column, cells) in section.values_by_column().iter().enumerate() {
+            let (heading, name) = (&section.header[column], name_of(&section.header, column));
+            let has_job = targets.contains(&column) || sites.contains(&column) || [fold, group].contains(&Some(column));
+            if has_job || (heading.own.is_empty() && cells.is_empty()) {
                 continue;
             }
-            let read = |(line, cell): (usize, &str)| {
-                number(cell, mark).ok_or_else(|| format!("line {line} has {cell:?} under {name:?}, where a number belongs; mend it, or leave the column out with --ignore"))
-            };
-            values.push(cells(column).map(read).collect::<Result<Vec<f64>, _>>()?);
-            features.push(name.clone());
+            let number_count = cells.iter().filter(|cell| number(cell, mark).is_some()).count();
+            if ignored.contains(&column) {
+                dropped.add("ignored", name);
+            } else if heading.own.is_empty() {
+                // A row number that some program added, or notes beside the table.
+                dropped.add("without a heading", name);
+            } else if key(&heading.own).starts_with("gpr") || key(&heading.group).starts_with("gpr") {
+                dropped.add("other passing rates", name);
+            } else if 2 * number_count <= cells.iter().filter(|cell| !is_blank(cell)).count() {
+                dropped.add("not numbers", name);
+            } else {
+                values.push(feature(&section, column, mark)?);
+                features.push(name);
+            }
         }
-        let mut rates = Vec::new();
-        for &column in &taken[..wanted.targets.len()] {
-            let fractions = numbers::are_fractions(cells(column).map(|(_, cell)| cell));
-            let read = |(line, cell): (usize, &str)| {
-                (!is_blank(cell))
-                    .then(|| numbers::rate(cell, fractions).map_err(|problem| format!("line {line}: {problem}")))
-                    .transpose()
-            };
-            rates.push(cells(column).map(read).collect::<Result<Vec<_>, _>>()?);
-        }
-        let labels = |name: Option<&str>| {
-            let filled = |(line, cell): (usize, &str)| {
-                if cell.is_empty() {
-                    Err(format!("line {line} has nothing under {:?}", name.unwrap_or_default()))
-                } else {
-                    Ok(cell.to_string())
-                }
-            };
-            name.map(|name| cells(find(&table.header, name)?).map(filled).collect::<Result<Vec<_>, _>>()).transpose()
-        };
-        let groups = labels(wanted.group)?.map_or_else(|| (0..table.rows.len()).collect(), |labels| numbered(&labels));
-        let site_cells = wanted
-            .sites
-            .iter()
-            .map(|&name| Ok(labels(Some(name))?.unwrap_or_default()))
-            .collect::<Result<Vec<_>, String>>()?;
-        let site = |row: usize| match &site_cells[..] {
-            [names] => names[row].clone(),
-            _ => wanted
-                .sites
-                .iter()
-                .zip(&site_cells)
-                .filter(|(_, cells)| number(&cells[row], mark) != Some(0.0))
-                .map(|(name, cells)| format!("{name}={}", cells[row]))
-                .collect::<Vec<_>>()
-                .join(" "),
-        };
+
+        let rates = targets.iter().map(|&column| rates(&section, column)).collect::<Result<Vec<_>, _>>()?;
+        let numbered_by = |column: usize| labels(&section, column).map(|labels| numbered(&labels));
+        let groups = group.map(numbered_by).transpose()?;
         let row = |plan: usize| Row {
             features: values.iter().map(|column| column[plan]).collect(),
             rates: rates.iter().map(|column| column[plan]).collect(),
             weight: 1.0,
             plan,
-            group: groups[plan],
+            group: groups.as_ref().map_or(plan, |groups| groups[plan]),
         };
         Ok(Self {
             features,
-            passed_over,
-            rows: (0..table.rows.len()).map(row).collect(),
-            folds: labels(wanted.fold)?.map(|labels| numbered(&labels)),
-            sites: (0..table.rows.len()).map(site).collect(),
+            dropped,
+            rows: (0..section.rows.len()).map(row).collect(),
+            folds: fold.map(numbered_by).transpose()?,
+            sites: site_names(&section, &sites, mark)?,
         })
+    }
+
+    /// The features whose names suggest that they come from the measurement, and so would give the answer away.
+    pub fn suspected_leaks(&self) -> Vec<&str> {
+        let outcomes = ["gamma", "γ", "gpr", "pass", "passing", "passed", "fail", "failed", "class", "label", "result"];
+        let is_suspect = |name: &&String| {
+            let statement = Statement::of_label(name);
+            statement.has_word(&outcomes) || (statement.tolerance.is_some() && statement.is_only_of_analysis())
+        };
+        self.features.iter().filter(is_suspect).map(String::as_str).collect()
     }
 }
 
-pub(super) fn find(header: &[String], name: &str) -> Result<usize, String> {
-    let matching =
-        |same: &dyn Fn(&str) -> bool| (0..header.len()).filter(|&index| same(&header[index])).collect::<Vec<_>>();
-    match (&matching(&|own| own == name)[..], &matching(&|own| key(own) == key(name))[..]) {
-        ([only], _) | (_, [only]) => Ok(*only),
-        (_, []) => Err(format!("it has no column {name:?}")),
+fn feature(section: &Section, column: usize, mark: char) -> Result<Vec<f64>, String> {
+    let mut values = Vec::new();
+    for line in &section.rows {
+        let Some(value) = number(line.cell(column), mark) else {
+            return Err(format!(
+                "line {} has {:?} under {:?}, where a number belongs; mend it, or leave the column out with --ignore",
+                line.number,
+                line.cell(column),
+                name_of(&section.header, column)
+            ));
+        };
+        values.push(value);
+    }
+    // Beside cells that are shown as percentages, a bare 0.5 may be either 0.5% or 50%.
+    let is_percent = |index: usize| section.rows[index].cell(column).ends_with('%');
+    let bare_fraction =
+        (0..values.len()).find(|&index| !is_percent(index) && values[index] != 0.0 && values[index].abs() <= 1.0);
+    match bare_fraction {
+        Some(index) if (0..values.len()).any(is_percent) => Err(format!(
+            "line {} has no % sign under {:?}, where other lines have one; write them all alike",
+            section.rows[index].number,
+            name_of(&section.header, column)
+        )),
+        _ => Ok(values),
+    }
+}
+
+fn rates(section: &Section, column: usize) -> Result<Vec<Option<f64>>, String> {
+    let are_fractions = numbers::are_fractions(section.rows.iter().map(|line| line.cell(column)));
+    let mut rates = Vec::new();
+    for line in &section.rows {
+        let cell = Some(line.cell(column)).filter(|cell| !is_blank(cell));
+        let rate = cell.map(|cell| numbers::rate_in_table(cell, are_fractions)).transpose();
+        rates.push(rate.map_err(|problem| format!("line {}: {problem}", line.number))?);
+    }
+    Ok(rates)
+}
+
+fn labels(section: &Section, column: usize) -> Result<Vec<String>, String> {
+    match section.rows.iter().find(|line| line.cell(column).is_empty()) {
+        Some(line) => Err(format!("line {} has nothing under {:?}", line.number, name_of(&section.header, column))),
+        None => Ok(section.rows.iter().map(|line| line.cell(column).to_string()).collect()),
+    }
+}
+
+/// From one column of names, or from several of 0 and 1.
+fn site_names(section: &Section, columns: &[usize], mark: char) -> Result<Vec<String>, String> {
+    if let [only] = columns {
+        return labels(section, *only);
+    }
+    let mut marks = vec![Vec::new(); section.rows.len()];
+    for &column in columns {
+        let name = name_of(&section.header, column);
+        for (of_row, label) in marks.iter_mut().zip(labels(section, column)?) {
+            if number(&label, mark) != Some(0.0) {
+                of_row.push(format!("{name}={label}"));
+            }
+        }
+    }
+    Ok(marks.iter().map(|of_row| of_row.join(" ")).collect())
+}
+
+pub(super) fn find(header: &[Heading], name: &str) -> Result<usize, String> {
+    match columns_called(header, name)[..] {
+        [only] => Ok(only),
+        [] => Err(format!("it has no column {name:?}")),
         _ => Err(format!("it has several columns called {name:?}")),
     }
 }
@@ -172,7 +227,7 @@ pub(super) fn number(cell: &str, mark: char) -> Option<f64> {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use super::{Columns, FeatureTable, Source};
 
     fn read(text: &str) -> Result<FeatureTable, String> {
         FeatureTable::read(

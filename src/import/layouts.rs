@@ -1,45 +1,16 @@
-//! The column names of our own form and of the QA programs' exports.
+//! The column names of our own form and of the QA programs' exports. All are written as [`key`] gives them.
 
-use std::collections::BTreeMap;
+use super::{
+    mapping::Field::{
+        self, Analysis, Attempt, Beam, Criterion, Date, Device, Distance, DoseDifference, DoseThreshold, Gpr,
+        Normalisation, PatientId, PlanLabel, PsqaId, SopInstanceUid, Time,
+    },
+    statement::Statement,
+    table::{Heading, key},
+};
 
-use clap::ValueEnum;
-
-use super::table::key;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
-#[value(rename_all = "snake_case")]
-pub enum Field {
-    PatientId,
-    PlanLabel,
-    SopInstanceUid,
-    /// The id that `psqa plans list` shows.
-    PsqaId,
-    Beam,
-    Date,
-    Device,
-    Criterion,
-    DoseDifference,
-    Distance,
-    Normalisation,
-    DoseThreshold,
-    Gpr,
-    /// The kind of analysis; rows that are not gamma are refused.
-    Analysis,
-}
-
-use Field::*;
-
-/// Reads `FIELD=HEADER`.
-pub fn column_mapping(text: &str) -> Result<(Field, String), String> {
-    let fields: Vec<String> =
-        Field::value_variants().iter().filter_map(|field| Some(field.to_possible_value()?.get_name().into())).collect();
-    let pair = text
-        .split_once('=')
-        .and_then(|(field, header)| Some((Field::from_str(field.trim(), true).ok()?, header.trim().to_string())));
-    pair.ok_or(format!("write FIELD=HEADER, where FIELD is one of {}", fields.join(", ")))
-}
-
-type Columns = &'static [(Field, &'static [&'static str])];
+/// Each field's names, the best first.
+pub type Names = &'static [(Field, &'static [&'static str])];
 
 pub struct Layout {
     pub name: &'static str,
@@ -47,141 +18,187 @@ pub struct Layout {
     pub device: Option<&'static str>,
     /// All of these are in the header.
     signs: &'static [&'static str],
-    columns: Columns,
+    pub columns: Names,
+    /// How the names start of the program's other columns, which are known to leave a row's meaning alone.
+    beside: &'static [&'static str],
 }
 
-/// Read in any table. Our own names come first, so that a column added to correct a row wins.
-const OWN: Columns = &[
-    (PatientId, &["patient_id", "mrn"]),
-    (PlanLabel, &["plan_label"]),
-    (SopInstanceUid, &["sop_instance_uid", "plan uid"]),
-    (PsqaId, &["psqa_id"]),
-    (Beam, &["beam", "beam_number", "beam name", "field", "field id", "field name", "arc"]),
-    (Device, &["device", "qa device"]),
-    (Criterion, &["criterion", "criteria", "gamma criterion", "gamma criteria"]),
+/// Read in any table, and first, so that a column added to correct a row wins.
+pub const OWN: Names = &[
+    (PatientId, &["patientid", "mrn"]),
+    (PlanLabel, &["planlabel"]),
+    (SopInstanceUid, &["sopinstanceuid", "planuid"]),
+    (PsqaId, &["psqaid"]),
+    (Beam, &["beam", "beamnumber", "beamname", "field", "fieldid", "fieldname", "arc"]),
+    (Device, &["device", "qadevice"]),
+    (Criterion, &["criterion", "criteria", "gammacriterion", "gammacriteria"]),
     (Normalisation, &["normalisation", "normalization"]),
-    (DoseThreshold, &["dose_threshold", "threshold"]),
+    (DoseThreshold, &["dosethreshold", "threshold"]),
 ];
 
+/// Read in any table that has no better column for the field.
+pub const COMMON: Names = &[
+    (PatientId, &["patientnumber", "patientno", "patid", "hospitalnumber"]),
+    (Beam, &["beamid", "beamno", "beamnr", "fieldnumber", "fieldno", "arcid", "arcname", "arcnumber", "arcno"]),
+    (Date, &["datemeasured", "dateofmeasurement", "dateofqa", "measdate", "datetime"]),
+    (Time, &["time", "qatime", "measurementtime"]),
+    (Attempt, &["attempt", "attemptno", "attemptnumber", "repeat"]),
+    (Device, &["detector", "measurementdevice"]),
+    (DoseDifference, &["dd", "dosediff", "dosecriterion"]),
+    (Distance, &["dta", "dtamm", "distancetoagreement", "distancetoagreementmm", "distancecriterion"]),
+    (Normalisation, &["globallocal", "localglobal", "useglobal"]),
+    (DoseThreshold, &["lowdosethreshold", "lowdosecutoff", "th", "ldt"]),
+    (Analysis, &["analysis", "analysistype", "analysismethod"]),
+];
+
+const ABOUT_THE_REPORT: [&str; 3] = ["patientname", "plandate", "reportfile"];
+
 /// Other rates and limits stand beside the gamma rate in these exports, so each column is named exactly.
-const LAYOUTS: [Layout; 7] = [
+static EXPORTS: [Layout; 6] = [
     Layout {
         name: "Delta4",
         device: Some("Delta4"),
-        signs: &["Gamma-Index", "Gamma Dose Criteria"],
+        signs: &["gammaindex", "gammadosecriteria"],
         columns: &[
-            (PlanLabel, &["Plan Name"]),
-            (Date, &["Meas Date"]),
-            (DoseDifference, &["Gamma Dose Criteria"]),
-            (Distance, &["Gamma Dist Criteria"]),
-            (Gpr, &["Gamma-Index"]),
+            (PlanLabel, &["planname"]),
+            (Date, &["measdate"]),
+            (DoseDifference, &["gammadosecriteria"]),
+            (Distance, &["gammadistcriteria"]),
+            (Gpr, &["gammaindex"]),
         ],
+        beside: &["radiationdev", "energy", "dailycorr", "normdose", "dev", "dta", "dosedev", "gammapass", "beamcount"],
     },
     Layout {
         name: "SNC Patient",
         device: None,
-        signs: &["Pass (%)", "Difference (%)", "Summary Type"],
+        signs: &["pass%", "difference%", "summarytype"],
         columns: &[
-            (PlanLabel, &["Plan ID", "Plan Name"]),
-            (SopInstanceUid, &["Verified Plan UID"]),
-            (Date, &["QA Date"]),
-            (DoseDifference, &["Difference (%)"]),
-            (Distance, &["Distance (mm)"]),
-            (Normalisation, &["Use Global (%)", "Use VanDyk"]),
-            (Analysis, &["Summary Type"]),
-            (Gpr, &["Pass (%)"]),
+            (PlanLabel, &["planid", "planname"]),
+            (SopInstanceUid, &["verifiedplanuid"]),
+            (Date, &["qadate"]),
+            (DoseDifference, &["difference%"]),
+            (Distance, &["distancemm"]),
+            (Normalisation, &["useglobal%", "usevandyk"]),
+            (Analysis, &["summarytype"]),
+            (Gpr, &["pass%"]),
         ],
+        beside: &["total", "comparisontype", "dosetype", "measuncertainty", "dosediffthresh", "pass", "fail"],
     },
     Layout {
         name: "VeriSoft",
         device: None,
-        signs: &["Pass Rate", "Gamma Dose", "Gamma Dist."],
+        signs: &["passrate", "gammadose", "gammadist"],
         columns: &[
-            (Date, &["Date"]),
-            (DoseDifference, &["Gamma Dose"]),
-            (Distance, &["Gamma Dist."]),
-            (Normalisation, &["Gamma Dose Info"]),
-            (Gpr, &["Pass Rate"]),
+            (Date, &["date"]),
+            (DoseDifference, &["gammadose"]),
+            (Distance, &["gammadist"]),
+            (Normalisation, &["gammadoseinfo"]),
+            (Gpr, &["passrate"]),
+        ],
+        beside: &[
+            "dataset",
+            "calibrate",
+            "setzero",
+            "thresholdinfo",
+            "gammam",
+            "absdose",
+            "numberofdose",
+            "evaluated",
+            "pass",
+            "failed",
         ],
     },
     Layout {
         name: "Portal Dosimetry",
         device: Some("Portal Dosimetry"),
-        signs: &["Gamma Pass Rate", "DD", "DTA(mm)"],
+        signs: &["gammapassrate", "dd", "dtamm"],
         columns: &[
             (PatientId, &["patient"]),
             (PlanLabel, &["plan"]),
             (Date, &["date"]),
-            (DoseDifference, &["DD"]),
-            (Distance, &["DTA(mm)"]),
-            (Gpr, &["Gamma Pass Rate"]),
+            (DoseDifference, &["dd"]),
+            (Distance, &["dtamm"]),
+            (Gpr, &["gammapassrate"]),
         ],
+        beside: &["imagetype"],
     },
     Layout {
         name: "Portal Dosimetry",
         device: Some("Portal Dosimetry"),
-        signs: &["GPR", "GammaParamDoseDiff"],
+        signs: &["gpr", "gammaparamdosediff"],
         columns: &[
-            (PlanLabel, &["PDPlan"]),
-            (Beam, &["PDBeam"]),
-            (Date, &["SessionDateTime"]),
-            (DoseDifference, &["GammaParamDoseDiff"]),
-            (Distance, &["GammaParamDTA"]),
-            (Gpr, &["GPR"]),
+            (PlanLabel, &["pdplan"]),
+            (Beam, &["pdbeam"]),
+            (Date, &["sessiondatetime"]),
+            (DoseDifference, &["gammaparamdosediff"]),
+            (Distance, &["gammaparamdta"]),
+            (Gpr, &["gpr"]),
         ],
+        beside: &[],
     },
     Layout {
         name: "myQA",
         device: None,
-        signs: &["PassingValue", "MeasuredAt"],
+        signs: &["passingvalue", "measuredat"],
         columns: &[
             (PatientId, &["patient"]),
-            (PlanLabel, &["plan", "plan name", "plan id"]),
-            (Date, &["MeasuredAt"]),
-            (DoseDifference, &["DeltaDoseRatio"]),
-            (Distance, &["DeltaDistance"]),
-            (Gpr, &["PassingValue"]),
+            (PlanLabel, &["plan", "planname", "planid"]),
+            (Date, &["measuredat"]),
+            (DoseDifference, &["deltadoseratio"]),
+            (Distance, &["deltadistance"]),
+            (Gpr, &["passingvalue"]),
         ],
-    },
-    Layout {
-        name: "plain",
-        device: None,
-        signs: &[],
-        columns: &[
-            (PlanLabel, &["plan", "plan name", "plan id"]),
-            (Date, &["date", "qa date", "measurement date"]),
-            (DoseDifference, &["dose_difference"]),
-            (Distance, &["distance", "distance (mm)"]),
-            (Gpr, &["gpr", "passing rate", "pass rate", "gamma passing rate", "gamma pass rate"]),
-        ],
+        beside: &[],
     },
 ];
 
-/// The layout, and each field's columns, of which the first that is filled counts. None if this is no header.
-pub fn recognise(
-    header: &[String],
-    mapping: &[(Field, String)],
-) -> Option<(&'static Layout, BTreeMap<Field, Vec<usize>>)> {
-    let cells: Vec<String> = header.iter().map(|cell| key(cell)).collect();
-    let called = |name: &str| {
-        let name = key(name);
-        // A header may add `(%)` to a name, but not drop it: SNC's `Pass` is a count.
-        let is_called = |&index: &usize| cells[index] == name || cells[index].strip_suffix('%') == Some(&name);
-        (0..cells.len()).filter(is_called).collect::<Vec<_>>()
-    };
-    let layout = LAYOUTS.iter().find(|layout| layout.signs.iter().all(|sign| !called(sign).is_empty()))?;
-    let mut columns = BTreeMap::<Field, Vec<usize>>::new();
-    for (field, names) in OWN.iter().chain(layout.columns) {
-        columns.entry(*field).or_default().extend(names.iter().flat_map(|name| called(name)));
+/// Its rates are found by [`is_rate_heading`].
+static PLAIN: Layout = Layout {
+    name: "plain",
+    device: None,
+    signs: &[],
+    columns: &[
+        (PlanLabel, &["plan", "planname", "planid"]),
+        (Date, &["date", "qadate", "measurementdate"]),
+        (DoseDifference, &["dosedifference"]),
+        (Distance, &["distance", "distancemm"]),
+    ],
+    beside: &[],
+};
+
+/// A heading may add `(%)` to a name, but not drop it: SNC's `Pass` is a count.
+pub fn is_called(heading_key: &str, name: &str) -> bool {
+    heading_key == name || heading_key.strip_suffix('%') == Some(name)
+}
+
+impl Layout {
+    pub fn of(header: &[Heading]) -> &'static Self {
+        let keys: Vec<String> = header.iter().map(|heading| key(&heading.own)).collect();
+        let has = |sign: &&str| keys.iter().any(|key| is_called(key, sign));
+        EXPORTS.iter().find(|layout| layout.signs.iter().all(has)).unwrap_or(&PLAIN)
     }
-    for (field, name) in mapping {
-        let exact: Vec<usize> = (0..header.len()).filter(|&index| header[index].eq_ignore_ascii_case(name)).collect();
-        let mapped = Some(if exact.is_empty() { called(name) } else { exact }).filter(|found| !found.is_empty())?;
-        columns.values_mut().for_each(|others| others.retain(|index| !mapped.contains(index)));
-        columns.insert(*field, mapped);
+
+    pub fn is_plain(&self) -> bool {
+        self.signs.is_empty()
     }
-    columns.retain(|_, found| !found.is_empty());
-    (columns.contains_key(&Gpr)
-        && [PatientId, SopInstanceUid, PsqaId, Date, PlanLabel].iter().any(|field| columns.contains_key(field)))
-    .then_some((layout, columns))
+
+    pub fn is_known_beside(&self, heading: &Heading) -> bool {
+        let key = key(&heading.own);
+        !self.is_plain() && self.beside.iter().chain(&ABOUT_THE_REPORT).any(|start| key.starts_with(start))
+    }
+}
+
+/// Whether a heading says "gamma passing rate" in some way, and besides that only how it was measured.
+pub fn is_rate_heading(heading: &str) -> bool {
+    let statement = Statement::of_label(heading);
+    let mut rest = statement.rest.concat();
+    for filler in ["gamma", "γ", "index", "results", "result", "analysis"] {
+        rest = rest.replace(filler, "");
+    }
+    match rest.as_str() {
+        "gpr" | "passrate" | "passingrate" | "passrates" | "passingrates" => true,
+        "pass" | "passing" | "passed" => heading.contains('%'),
+        "" | "g" => statement.tolerance.is_some(),
+        _ => false,
+    }
 }

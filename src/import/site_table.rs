@@ -3,86 +3,114 @@
 use clap::ValueEnum;
 
 use super::{
-    feature_table::{decimal_mark, find, is_blank, number, numbered},
+    feature_table::{Dropped, decimal_mark, find, is_blank, number, numbered},
     numbers,
-    table::{Source, Table},
+    table::{Heading, Line, Source, Table, key, name_of},
 };
 use crate::{
     gamma::Criterion,
     metrics::catalogue,
     model::Level,
-    train::site_table::{FIXED_COLUMNS, SiteRow, SiteTable},
+    train::site_table::{FIXED_COLUMNS, SiteRow, SiteTable, shared_features},
 };
 
+/// Where each part of a row stands.
+struct Places {
+    /// In the order of [`FIXED_COLUMNS`].
+    fixed: [usize; FIXED_COLUMNS.len()],
+    rates: Vec<usize>,
+    metrics: Vec<usize>,
+}
+
+pub fn read(source: &Source) -> Result<(SiteTable, Dropped), String> {
+    let is_header = |header: &[Heading]| FIXED_COLUMNS.iter().all(|name| find(header, name).is_ok());
+    let mut section =
+        Table::read(source, "the columns that `psqa sites export` writes", is_header)?.into_one_section()?;
+    let fixed = FIXED_COLUMNS.map(|name| find(&section.header, name).unwrap_or_default());
+    let mut places = Places { fixed, rates: Vec::new(), metrics: Vec::new() };
+    let (mut table, mut dropped) = (SiteTable::default(), Dropped::default());
+    for column in (0..section.header.len()).filter(|column| !fixed.contains(column)) {
+        let heading = &section.header[column].own;
+        if let Some(criterion) = criterion(heading) {
+            if table.criteria.contains(&criterion) {
+                return Err(format!("it has several columns of rates at {criterion}"));
+            }
+            places.rates.push(column);
+            table.criteria.push(criterion);
+        } else if let Some(id) = metric(heading)? {
+            if table.metrics.contains(&id) {
+                return Err(format!("it has several columns for the metric {id}"));
+            }
+            places.metrics.push(column);
+            table.metrics.push(id);
+        } else {
+            dropped.add("neither a rate nor a metric with its revision", name_of(&section.header, column));
+        }
+    }
+    dropped.take_struck_rows(&mut section, &places.rates);
+
+    let numbered_by =
+        |column: usize| numbered(&section.rows.iter().map(|line| line.cell(column).into()).collect::<Vec<_>>());
+    let [order_column, group_column, ..] = fixed;
+    let (orders, groups) = (numbered_by(order_column), numbered_by(group_column));
+    let mark = decimal_mark(section.rows.iter().flat_map(|line| &line.cells));
+    for (index, line) in section.rows.iter().enumerate() {
+        let row = row(line, &places, mark).map_err(|problem| format!("line {}: {problem}", line.number))?;
+        table.rows.push(SiteRow { order: orders[index], group: groups[index], ..row });
+    }
+    Ok((table, dropped))
+}
+
+/// From a heading such as `gpr 3%/2mm global 10`.
 fn criterion(heading: &str) -> Option<Criterion> {
-    let heading = heading.to_lowercase();
+    let heading = heading.to_lowercase().replace('_', " ");
     let ["gpr", tolerance, normalisation, threshold] = heading.split_whitespace().collect::<Vec<_>>()[..] else {
         return None;
     };
     Some(Criterion {
         tolerance: tolerance.parse().ok()?,
         normalisation: normalisation.parse().ok()?,
-        dose_threshold: threshold.parse().ok()?,
+        dose_threshold: numbers::percentage(threshold, 0.0)?,
     })
 }
 
-pub fn read(source: &Source) -> Result<SiteTable, String> {
-    let table = Table::read(source, "the columns that `psqa sites export` writes", |header| {
-        FIXED_COLUMNS.iter().all(|name| find(header, name).is_ok())
-    })?;
-    let (rate_columns, criteria): (Vec<usize>, Vec<Criterion>) =
-        table.header.iter().enumerate().filter_map(|(column, heading)| Some((column, criterion(heading)?))).unzip();
-    let (mut metric_columns, mut metrics) = (Vec::new(), Vec::new());
-    for (column, heading) in table.header.iter().enumerate() {
-        if let Some((id, revision)) = heading.to_lowercase().split_once('@')
-            && let Some(metric) = catalogue::find(id)
-        {
-            if revision != metric.revision.to_string() {
-                return Err(format!(
-                    "it has revision {revision} of the metric {id}, and this version of psqa computes revision {}; have it exported again by the same version",
-                    metric.revision
-                ));
-            }
-            metric_columns.push(column);
-            metrics.push(metric.id);
-        }
-    }
-    let fixed = FIXED_COLUMNS.map(|name| find(&table.header, name).unwrap_or_default());
-    let cell = |cells: &[String], column: usize| cells.get(column).cloned().unwrap_or_default();
-    let [orders, groups] =
-        [0, 1].map(|at| numbered(&table.rows.iter().map(|(_, cells)| cell(cells, fixed[at])).collect::<Vec<_>>()));
-    let mark = decimal_mark(table.rows.iter().flat_map(|(_, cells)| cells));
-    let row = |index: usize, cells: &[String]| {
-        let filled = |&column: &usize| Some(cell(cells, column)).filter(|text| !is_blank(text));
-        let value = |text: String| number(&text, mark).ok_or(format!("{text:?} is not a number"));
-        let [.., level, machine_type, device, planning_system, weight] = fixed.map(|column| cell(cells, column));
-        if cells.len() > table.header.len() {
-            return Err("it has more cells than the header".to_string());
-        }
-        Ok(SiteRow {
-            order: orders[index],
-            group: groups[index],
-            level: Level::from_str(&level, true).map_err(|_| "its level is neither plan nor beam")?,
-            machine_type,
-            device,
-            planning_system,
-            weight: Some(value(weight)?)
-                .filter(|weight| (1e-3..1e6).contains(weight))
-                .ok_or("its weight is not a positive number")?,
-            rates: rate_columns
-                .iter()
-                .map(|column| filled(column).map(|text| numbers::rate(&text, false)).transpose())
-                .collect::<Result<_, _>>()?,
-            values: metric_columns
-                .iter()
-                .map(|column| filled(column).map(value).transpose())
-                .collect::<Result<_, _>>()?,
-        })
+/// The id in a heading such as `mean_area_mm2@1`, even if it was retyped as words.
+fn metric(heading: &str) -> Result<Option<&'static str>, String> {
+    let Some((name, revision)) = heading.split_once('@') else { return Ok(None) };
+    let mut shared = [Level::Plan, Level::Beam].into_iter().flat_map(shared_features);
+    let retyped = shared.find(|id| key(id) == key(name));
+    let Some(metric) = catalogue::find(&name.to_lowercase()).or_else(|| catalogue::find(retyped?)) else {
+        return Ok(None);
     };
-    let rows = table
-        .rows
-        .iter()
-        .enumerate()
-        .map(|(index, (line, cells))| row(index, cells).map_err(|problem| format!("line {line}: {problem}")));
-    Ok(SiteTable { criteria, metrics, rows: rows.collect::<Result<_, _>>()? })
+    if revision.trim() != metric.revision.to_string() {
+        return Err(format!(
+            "it has revision {revision} of the metric {}, and this version of psqa computes revision {}; \
+             have it exported again by the same version",
+            metric.id, metric.revision
+        ));
+    }
+    Ok(Some(metric.id))
+}
+
+/// Its order and group are left at 0.
+fn row(line: &Line, places: &Places, mark: char) -> Result<SiteRow, String> {
+    let filled = |&column: &usize| Some(line.cell(column)).filter(|text| !is_blank(text));
+    let value = |text: &str| number(text, mark).ok_or_else(|| format!("{text:?} is not a number"));
+    let rate = |text: &str| numbers::rate(text, false);
+    let [.., level, machine_type, device, planning_system, weight] = places.fixed.map(|column| line.cell(column));
+    let weight = value(weight)?;
+    if !(1e-3..1e6).contains(&weight) {
+        return Err("its weight is not a positive number".into());
+    }
+    Ok(SiteRow {
+        order: 0,
+        group: 0,
+        level: Level::from_str(level, true).map_err(|_| "its level is neither plan nor beam")?,
+        machine_type: machine_type.into(),
+        device: device.into(),
+        planning_system: planning_system.into(),
+        weight,
+        rates: places.rates.iter().map(|column| filled(column).map(rate).transpose()).collect::<Result<_, _>>()?,
+        values: places.metrics.iter().map(|column| filled(column).map(value).transpose()).collect::<Result<_, _>>()?,
+    })
 }

@@ -112,3 +112,25 @@ fn a_small_table_with_one_feature_works_and_faults_in_it_are_named() {
     folder.run("evaluate few.csv --target gpr:90").fails(1, "too little data");
     folder.run("evaluate t.csv --target gpr").fails(2, "limit");
 }
+
+#[test]
+fn the_columns_that_are_used_and_dropped_are_named() {
+    let folder = Install::empty();
+    let row = |row: usize| {
+        let rate = 88 + row % 12;
+        format!("{row},lung,{},{rate},{},{},5\n", row % 7, rate + 1, u8::from(rate < 95))
+    };
+    let rows: String = (0..80).map(row).collect();
+    folder.write("t.csv", format!(",Site,MCS,G_3/2,GPR 3/3,Class_3/2,Age\n{rows}"));
+    let said = folder.run("evaluate t.csv --target G_3/2:95 --model ridge --ignore Age").err;
+    for line in [
+        "Features: MCS, Class_3/2\n",
+        "(without a heading): column A\n",
+        "(not numbers): Site\n",
+        "(other passing rates): GPR 3/3\n",
+        "(ignored): Age\n",
+        "too good: Class_3/2.",
+    ] {
+        assert!(said.contains(line), "{line} is not in {said}");
+    }
+}

@@ -1,5 +1,9 @@
 //! Tables of results, as clinics keep them.
 
+mod problem_lists;
+mod reading;
+mod workbooks;
+
 use crate::{need, support::*};
 
 const HEADER: &str = "patient_id,plan_label,beam,date,device,criterion,gpr\n";
@@ -68,7 +72,7 @@ fn each_way_of_saving_a_row_stores_the_same_result() {
 fn a_workbook_with_typed_cells_is_read() {
     let install =
         with_plans("[[criteria]]\nname = '3%/2mm'\naction_limit = 90\nnormalisation = 'local'\ndose_threshold = 20");
-    run(need!(peers::script("workbook")).arg(install.path("qa.xlsx"))).ok();
+    run(need!(peers::script("workbook")).arg("typed").arg(install.path("qa.xlsx"))).ok();
     install.run("measurements import qa.xlsx").ok();
     assert_eq!(stored(&install), ["1.2.0 null 2024-02-03T17:30:00 ArcCHECK 3%/2mm local 20.0 98.4"]);
 }

@@ -101,3 +101,18 @@ fn a_held_out_site_is_predicted_from_the_others_alone() {
         assert!((lines[line]["mae"]["mean"].as_f64().unwrap() - mae).abs() < 0.5, "{}", lines[line]);
     }
 }
+
+#[test]
+fn retyped_headings_are_read_and_lost_ones_are_named() {
+    let install = Install::empty();
+    for (name, headings) in [("a.csv", "mean_area_mm2@1,mcs@1"), ("b.csv", "Mean area mm2@1,MCS")] {
+        let header = "order,group,level,machine_type,device,planning_system,weight,gpr 3%/2mm global 10";
+        let row =
+            |row: usize| format!("{row},g{row},plan,truebeam,A,Eclipse,1,{},{},0.{row}\n", 85 + row % 15, 500 + row);
+        install.write(name, format!("{header},{headings}\n{}", (0..32).map(row).collect::<String>()));
+    }
+    let said = install.run("sites compare a.csv b.csv --sizes 0 --seeds 1 --target 3%/2mm:90").err;
+    for line in ["Features: mean_area_mm2\n", "with its revision): MCS\n", "of its rows): mcs\n"] {
+        assert!(said.contains(line), "{line} is not in {said}");
+    }
+}

@@ -1,53 +1,57 @@
-//! The commands of `measurements` that take files.
+//! The commands of `measurements` that take files, and the options that they share.
 
-use std::{
-    collections::BTreeMap,
-    path::{Path, PathBuf},
-};
+mod import;
+mod read;
 
-use anyhow::{Result, anyhow, bail};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, anyhow};
 use clap::{Args, Subcommand};
 
 use super::Analysis;
 use crate::{
     cli::{
-        Author, Context, Exit,
+        Context, Exit,
         files::{self, TableForm},
-        output::{remark, say_lines},
+        output::remark,
     },
-    control,
-    describe::ImportSummary,
+    clock,
     digest::Digest,
     gamma::Tolerance,
-    import::{self, DateOrder, Field, MAX_TABLE_BYTES, Options, Sheet},
-    ops::measurements::AddMeasurements,
+    import::{DateOrder, Field, MAX_TABLE_BYTES, Options, Sheet, column_mapping},
 };
 
-const PROBLEMS_SHOWN: usize = 20;
+const TABLE_EXTENSIONS: [&str; 5] = ["csv", "tsv", "txt", "xlsx", "xlsm"];
 
 #[derive(Subcommand)]
 pub enum Sheets {
-    /// Import a CSV or XLSX table; rows that match no plan or several are listed, never guessed
-    Import(Import),
+    /// Show what CSV or XLSX tables say, in our own columns; stores nothing, and needs no settings
+    Read(read::Read),
+    /// Import CSV or XLSX tables; rows that match no plan or several are listed, never guessed
+    Import(import::Import),
 }
 
 impl Sheets {
     pub fn run(self, context: &Context) -> Result<Exit> {
         match self {
+            Self::Read(read) => read.run(),
             Self::Import(import) => import.run(context),
         }
     }
 }
 
+/// Which sheets to read, and how.
 #[derive(Args)]
-pub struct Import {
-    file: PathBuf,
-    /// Show what would happen, and store nothing
-    #[arg(long)]
-    dry_run: bool,
+struct Input {
+    /// Files, or folders to search for them
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
     /// Name a column, as in gpr="Pass rate"; repeat for others
-    #[arg(long = "column", value_name = "FIELD=HEADER", value_parser = import::column_mapping)]
+    #[arg(long = "column", value_name = "FIELD=HEADER", value_parser = column_mapping)]
     columns: Vec<(Field, String)>,
+    /// Leave a column out; repeat for others
+    #[arg(long, value_name = "COLUMN")]
+    ignore: Vec<String>,
     /// The QA device, where the file does not say
     #[arg(long, value_name = "NAME")]
     device: Option<String>,
@@ -61,73 +65,58 @@ pub struct Import {
     date_order: Option<DateOrder>,
     #[command(flatten)]
     form: TableForm,
-    /// Where to write the rows with problems [default: a new NAME.problems.csv in this folder]
-    #[arg(long, value_name = "FILE")]
-    problems: Option<PathBuf>,
-    #[command(flatten)]
-    author: Author,
 }
 
-impl Import {
-    pub fn run(self, context: &Context) -> Result<Exit> {
-        let settings = context.settings()?;
-        let bytes = files::read(&self.file, MAX_TABLE_BYTES)?;
-        let Analysis { normalisation, dose_threshold } = self.analysis;
+impl Input {
+    /// The files, and whether every path could be searched and gave some.
+    fn files(&self) -> (Vec<PathBuf>, bool) {
+        let (found, unreadable) = files::walk(&self.paths);
+        let mut tables = Vec::new();
+        for path in found {
+            if self.paths.contains(&path) || is_table(&path) {
+                tables.push(path);
+            } else {
+                remark(format!("{} is passed over; name it to have it read.", path.display()));
+            }
+        }
+        if tables.is_empty() && unreadable == 0 {
+            remark("There is no CSV or XLSX file to read.");
+        }
+        let is_complete = unreadable == 0 && !tables.is_empty();
+        (tables, is_complete)
+    }
+
+    /// The sheet, and the hash of its file.
+    fn read(&self, path: &Path) -> Result<(Sheet, Digest)> {
         let options = Options {
             columns: self.columns.clone(),
+            ignored: self.ignore.clone(),
+            remembered: Vec::new(),
             device: self.device.clone(),
             tolerance: self.criterion,
-            normalisation,
-            dose_threshold,
+            normalisation: self.analysis.normalisation,
+            dose_threshold: self.analysis.dose_threshold,
             date_order: self.date_order,
+            today: Some(clock::now().date_naive()),
         };
+        let bytes = files::read(path, MAX_TABLE_BYTES)?;
         let sheet = Sheet::read(&self.form.source(&bytes), &options)
-            .map_err(|problem| anyhow!("cannot import {}: {problem}", self.file.display()))?;
-        let added = control::call(
-            &settings,
-            AddMeasurements::from_sheet(&sheet, Digest::of(&bytes), self.dry_run, self.author.name()),
-        )?;
-        let ImportSummary { lines, problems, .. } = ImportSummary::of(&sheet, added, &settings.clinic, self.dry_run);
-        say_lines(&lines)?;
-        if !problems.is_empty() {
-            self.list_problems(&sheet, &problems)?;
-        }
-        Ok(Exit::failed_if(!problems.is_empty() || sheet.entries.is_empty()))
-    }
-
-    fn list_problems(&self, sheet: &Sheet, problems: &BTreeMap<usize, String>) -> Result<()> {
-        say_lines(
-            &problems
-                .iter()
-                .take(PROBLEMS_SHOWN)
-                .map(|(&index, problem)| format!("line {}: {problem}", sheet.entries[index].0))
-                .collect::<Vec<_>>(),
-        )?;
-        let content = sheet.problem_file(problems).map_err(anyhow::Error::msg)?;
-        let path = self.problems.clone().unwrap_or_else(|| unused_name(&self.file, &content));
-        if path.canonicalize().is_ok_and(|path| self.file.canonicalize().is_ok_and(|input| input == path)) {
-            bail!("--problems names the file being imported; choose another");
-        }
-        files::write(&path, &content)?;
-        remark(format!(
-            "All {} rows with problems are in {}. Correct them there, and import that file with the same options.",
-            problems.len(),
-            path.display()
-        ));
-        Ok(())
+            .map_err(|problem| anyhow!("cannot use {}: {problem}", path.display()))?;
+        Ok((sheet, Digest::of(&bytes)))
     }
 }
 
-/// An earlier list may hold someone's corrections, so it is never written over.
-fn unused_name(input: &Path, content: &[u8]) -> PathBuf {
-    let stem = input.file_stem().unwrap_or_default().to_string_lossy();
-    let stem = stem.split(".problems").next().unwrap_or_default();
-    let mut names = (1..).map(|number| {
-        PathBuf::from(if number == 1 {
-            format!("{stem}.problems.csv")
-        } else {
-            format!("{stem}.problems-{number}.csv")
-        })
-    });
-    names.find(|path| !path.exists() || std::fs::read(path).is_ok_and(|old| old == content)).unwrap_or_default()
+/// A list of problems may be half mended, and `~$` marks Excel's lock files, so a search takes neither.
+fn is_table(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let has_extension = name.rsplit_once('.').is_some_and(|(_, extension)| TABLE_EXTENSIONS.contains(&extension));
+    has_extension && !name.contains(".problems") && !name.starts_with("~$")
+}
+
+/// Says why the sheet cannot be imported, and whether that is so.
+fn tell_stops(path: &Path, sheet: &Sheet) -> bool {
+    for stop in &sheet.stops {
+        remark(format!("cannot import {}: {stop}", path.display()));
+    }
+    !sheet.stops.is_empty()
 }

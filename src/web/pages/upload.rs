@@ -10,7 +10,7 @@ use maud::{Markup, html};
 use crate::{
     describe::ImportSummary,
     digest::Digest,
-    import::{DateOrder, Options, Sheet, Source, column_mapping},
+    import::{DateOrder, Header, Options, Sheet, Source, column_mapping},
     ops::measurements::AddMeasurements,
     web::{
         frame,
@@ -33,18 +33,22 @@ fn held(visit: &Visit) -> Option<Arc<Upload>> {
 }
 
 fn run(visit: &Visit, upload: &Upload, dry_run: bool) -> Result<ImportSummary, Problem> {
+    if let Some(stop) = upload.sheet.stops.first() {
+        return Err(format!("the file cannot be imported: {stop}").into());
+    }
     let added = visit.run(AddMeasurements::from_sheet(&upload.sheet, upload.file, dry_run, visit.by()))?;
     Ok(ImportSummary::of(&upload.sheet, added, &visit.app.ops.settings().clinic, dry_run))
 }
 
 fn read(visit: &Visit) -> Result<Upload, String> {
+    let lines = |name: &str| {
+        visit.raw(name).lines().map(str::trim).filter(|line| !line.is_empty()).map(String::from).collect::<Vec<_>>()
+    };
     let options = Options {
-        columns: visit
-            .raw("columns")
-            .lines()
-            .filter(|line| !line.trim().is_empty())
-            .map(column_mapping)
-            .collect::<Result<_, _>>()?,
+        columns: lines("columns").iter().map(|line| column_mapping(line)).collect::<Result<_, _>>()?,
+        ignored: lines("ignore"),
+        remembered: Vec::new(),
+        today: Some(visit.now.date_naive()),
         device: visit.filled("device"),
         tolerance: visit.filled("criterion").map(|text| text.parse()).transpose()?,
         normalisation: visit.filled("normalisation").map(|text| text.parse()).transpose()?,
@@ -94,12 +98,32 @@ pub fn problems(visit: &Visit) -> Answer {
         .into_response())
 }
 
+fn columns(header: &Header) -> Markup {
+    let rows = html! {
+        @for column in &header.columns { tr { td { (column.name) } td { (ImportSummary::role(&column.role)) } } }
+    };
+    frame::table(&[&format!("Column on line {}", header.line), "Read as"], rows)
+}
+
+fn stopped(sheet: &Sheet) -> Markup {
+    html! {
+        h2 { "This file cannot be imported yet" }
+        ul { @for stop in &sheet.stops { li { (stop) } } }
+        p { "The options are the fields below. Fill them in, and choose the file again." }
+        @for header in &sheet.headers { (columns(header)) }
+    }
+}
+
 fn dry_run(visit: &Visit, upload: &Upload) -> Result<Markup, Problem> {
+    if !upload.sheet.stops.is_empty() {
+        return Ok(stopped(&upload.sheet));
+    }
     let summary = run(visit, upload, true)?;
     let problems = html! { @for (&index, problem) in summary.problems.iter().take(PROBLEMS_SHOWN) { tr { td { (upload.sheet.entries[index].0) } td { (problem) } } } };
     Ok(html! {
         h2 { "Dry run" }
         p.lines { (summary.lines.join("\n")) }
+        @for header in &upload.sheet.headers { (columns(header)) }
         @if summary.new > 0 { (visit.form("/upload/import", html! { button.primary name="ticket" value=(upload.ticket) { "Import " (summary.new) " results" } })) }
         @if !summary.problems.is_empty() {
             (frame::table(&["Line", "Why it is not imported"], problems))
@@ -127,6 +151,7 @@ pub fn page(visit: &Visit) -> Answer {
                 label { "Encoding" input name="encoding" placeholder="utf-8"; }
                 label { "Sheet" input name="sheet"; }
                 label { "Other column names, one on each line" textarea.wide name="columns" rows="2" placeholder="gpr=Pass rate" {} }
+                label { "Columns to ignore, one on each line" textarea.wide name="ignore" rows="2" {} }
             }
             button.primary { "Dry run" }
         }

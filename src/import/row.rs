@@ -1,0 +1,124 @@
+//! One result as a sheet states it, before it is matched to a plan.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use chrono::NaiveDateTime;
+use serde::{Deserialize, Serialize};
+
+use super::{dates::DateOrder, mapping::Field};
+use crate::gamma::{Normalisation, Tolerance, device_key};
+
+/// A result that has not yet been matched to a plan. Texts are empty where the row has none.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    pub psqa_id: String,
+    pub sop_instance_uid: String,
+    pub patient_id: String,
+    pub plan_label: String,
+    pub beam: String,
+    pub date: NaiveDateTime,
+    pub device: String,
+    pub tolerance: Tolerance,
+    /// By default those of the criterion in the settings.
+    pub normalisation: Option<Normalisation>,
+    pub dose_threshold: Option<f64>,
+    pub gpr: f64,
+}
+
+/// All that could be read of a result, whether or not it has a problem. What the options supplied is filled in.
+/// A line with several columns of rates gives one row for each.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Row {
+    pub line: usize,
+    pub psqa_id: String,
+    pub sop_instance_uid: String,
+    pub patient_id: String,
+    pub plan_label: String,
+    pub beam: String,
+    pub date: Option<NaiveDateTime>,
+    pub attempt: Option<u32>,
+    pub device: String,
+    #[serde(rename = "criterion")]
+    pub tolerance: Option<Tolerance>,
+    pub normalisation: Option<Normalisation>,
+    pub dose_threshold: Option<f64>,
+    /// None if it cannot be read, or is no gamma result.
+    pub gpr: Option<f64>,
+    pub problem: Option<Problem>,
+    /// The text of each field that could not be read.
+    pub unread: BTreeMap<Field, String>,
+    /// How the sheet writes dates and rates, for reading a mended cell.
+    pub date_order: Option<DateOrder>,
+    pub rates_are_fractions: bool,
+    /// One for each cell, at least.
+    pub headings: Arc<[String]>,
+    /// As the sheet has them, up to the last that is filled.
+    pub cells: Arc<[String]>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Problem {
+    pub kind: ProblemKind,
+    pub message: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ProblemKind {
+    /// A field is missing, cannot be read, or is stated in two ways.
+    Unreadable,
+    NotGamma,
+    StruckOut,
+    /// The fields were read, but they may be wrong, as when the cells have slipped.
+    Suspect,
+    /// The row is sound, but would take the place of an earlier attempt that has a problem.
+    AfterProblem,
+    /// The whole sheet is stopped; see [`super::Sheet::stops`].
+    SheetStopped,
+}
+
+impl Row {
+    /// The entry, or the reason why the row is none.
+    pub fn entry(&self) -> Result<Entry, String> {
+        if let Some(problem) = &self.problem {
+            return Err(problem.message.clone());
+        }
+        Ok(Entry {
+            psqa_id: self.psqa_id.clone(),
+            sop_instance_uid: self.sop_instance_uid.clone(),
+            patient_id: self.patient_id.clone(),
+            plan_label: self.plan_label.clone(),
+            beam: self.beam.clone(),
+            date: self.date.ok_or("it has no date")?,
+            device: self.device.clone(),
+            tolerance: self.tolerance.ok_or("it states no gamma criterion")?,
+            normalisation: self.normalisation,
+            dose_threshold: self.dose_threshold,
+            gpr: self.gpr.ok_or("it has no passing rate")?,
+        })
+    }
+
+    /// Each filled cell, after its heading.
+    pub fn cells_under_headings(&self) -> impl Iterator<Item = (&str, &str)> {
+        let pairs = self.headings.iter().zip(self.cells.iter());
+        pairs.filter(|(_, cell)| !cell.is_empty()).map(|(heading, cell)| (heading.as_str(), cell.as_str()))
+    }
+
+    /// The first problem that is found stays.
+    pub(super) fn object(&mut self, kind: ProblemKind, message: impl Into<String>) {
+        self.problem.get_or_insert_with(|| Problem { kind, message: message.into() });
+    }
+
+    /// The same for rows that name their plan alike. None if the row names no plan.
+    pub(super) fn plan_key(&self) -> Option<String> {
+        let patient = self.patient_id.trim_start_matches('0');
+        let names = [&self.psqa_id, &self.sop_instance_uid, patient, &self.plan_label];
+        names.iter().any(|name| !name.is_empty()).then(|| names.join("\n").to_lowercase())
+    }
+
+    /// The same for a plan's rows that are repeats of each other.
+    pub(super) fn analysis_key(&self) -> String {
+        let (beam, device) = (self.beam.to_lowercase(), device_key(&self.device));
+        format!("{beam}\n{device}\n{:?}", (self.tolerance, self.normalisation, self.dose_threshold))
+    }
+}
