@@ -6,6 +6,7 @@ use std::collections::HashMap;
 use chrono::{NaiveDate, NaiveTime};
 
 use super::{
+    dates::possible_days,
     mapping::Field,
     row::{ProblemKind, Row},
     table::key,
@@ -76,6 +77,12 @@ fn is_attempt_with_problem(row: &Row) -> bool {
     row.problem.as_ref().is_some_and(|problem| can_be_mended(problem.kind)) && (row.gpr.is_some() || unread_rate)
 }
 
+/// The days that the row may turn out to be of. None stands for any day.
+fn days_or_any(row: &Row) -> Vec<Option<NaiveDate>> {
+    let possible = row.unread.get(&Field::Date).map(|text| possible_days(text)).unwrap_or_default();
+    if possible.is_empty() { vec![day(row)] } else { possible.into_iter().map(Some).collect() }
+}
+
 fn hold_back_repeats(rows: &mut [Row]) {
     struct Earlier {
         line: usize,
@@ -88,8 +95,10 @@ fn hold_back_repeats(rows: &mut [Row]) {
         let subject = format!("{plan}\n{}", row.beam.to_lowercase());
         let device = Some(device_key(&row.device)).filter(|device| !device.is_empty());
         if is_attempt_with_problem(row) {
-            let earlier = Earlier { line: row.line, has_time: has_time(row) };
-            problems.entry((subject, day(row), device, row.tolerance)).or_insert(earlier);
+            for day in days_or_any(row) {
+                let earlier = Earlier { line: row.line, has_time: has_time(row) };
+                problems.entry((subject.clone(), day, device.clone(), row.tolerance)).or_insert(earlier);
+            }
             continue;
         } else if row.problem.is_some() || problems.is_empty() {
             continue;

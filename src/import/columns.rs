@@ -5,12 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::{
+    dates::parse_time,
     layouts::{self, COMMON, Layout, OWN},
     mapping::{Field, Mapping},
     numbers, problem_file,
     sheet::Options,
     statement::{LOWEST_RATE_LIMIT, Statement},
-    table::{Heading, Section, columns_called, key, name_of, words},
+    table::{Heading, Section, by_letter, columns_called, key, name_of},
 };
 
 /// Each of them can make a result of every row.
@@ -120,23 +121,14 @@ impl Columns {
     }
 
     fn find_rates(&mut self, header: &[Heading]) {
+        let other_kinds =
+            ["mean", "max", "average", "dose", "dd", "dta", "distance", "limit", "tolerance", "predicted", "expected"];
         let is_rate = |heading: &Heading| {
-            let of_another_kind = Statement::of_label(&heading.group).has_word(&[
-                "mean",
-                "max",
-                "average",
-                "dose",
-                "distance",
-                "limit",
-                "tolerance",
-                "predicted",
-                "expected",
-            ]) || words(&heading.group).iter().any(|word| word == "dta" || word == "dd");
-            let names_rate_itself = Statement::of_label(&heading.own).tolerance.is_none();
-            !of_another_kind
-                && !words(&heading.own).iter().any(|word| word == "dta" && names_rate_itself)
-                && (layouts::is_rate_heading(&heading.full())
-                    || (names_rate_itself && layouts::is_rate_heading(&heading.own)))
+            // A bare criterion heads rates only if the heading above it does not make it something else.
+            let is_rate_alone = layouts::is_rate_heading(&heading.own)
+                && Statement::of_label(&heading.own).tolerance.is_none()
+                && !Statement::of_label(&heading.group).has_word(&other_kinds);
+            is_rate_alone || layouts::is_rate_heading(&heading.full())
         };
         let found = self.free((0..header.len()).filter(|&column| is_rate(&header[column])));
         if !found.is_empty() {
@@ -182,13 +174,22 @@ impl Columns {
 
     /// Drops the columns whose cells belie their heading, and adds one that needs no heading.
     pub fn check_against(&mut self, section: &Section, values: &[Vec<&str>]) {
-        self.drop_notes_beside(section, values);
         let says_local_or_global = |cell: &&str| ["local", "global"].contains(&key(cell).replace("gamma", "").as_str());
         let is_normalisation =
             |column: usize| !values[column].is_empty() && values[column].iter().all(says_local_or_global);
         self.keep(Field::Analysis, |column| {
             let is_kind = |cell: &&str| ["gamma", "γ", "dta", "gc"].iter().any(|kind| key(cell).contains(kind));
             !is_normalisation(column) && values[column].iter().any(is_kind)
+        });
+        if !self.has(Field::Normalisation)
+            && let Some(&column) = self.free((0..values.len()).filter(|&column| is_normalisation(column))).first()
+        {
+            self.fields.insert(Field::Normalisation, vec![column]);
+        }
+        self.drop_notes_beside(section, values);
+        // "Time" may also be how long the delivery took.
+        self.keep(Field::Time, |column| {
+            values[column].is_empty() || values[column].iter().any(|cell| parse_time(cell).is_ok())
         });
         self.keep(Field::DoseThreshold, |column| {
             let is_limit = |cell: &&str| numbers::percentage(cell, 1.0).is_some_and(|value| value >= LOWEST_RATE_LIMIT);
@@ -205,11 +206,6 @@ impl Columns {
         if !(self.has(Field::DoseDifference) && self.has(Field::Distance)) {
             self.keep(Field::DoseDifference, |_| false);
             self.keep(Field::Distance, |_| false);
-        }
-        if !self.has(Field::Normalisation)
-            && let Some(&column) = self.free((0..values.len()).filter(|&column| is_normalisation(column))).first()
-        {
-            self.fields.insert(Field::Normalisation, vec![column]);
         }
     }
 
@@ -250,7 +246,7 @@ impl Columns {
             let meanings: BTreeSet<String> = columns.iter().map(meaning).collect();
             if meanings.len() < columns.len() && named_count < columns.len() {
                 let names: Vec<String> = columns.iter().map(|&column| name_of(header, column)).collect();
-                let first = name_of(&[], columns[0]);
+                let first = by_letter(columns[0]);
                 return Err(format!(
                     "the columns {names:?} could each be meant; rename one, or choose as in --column {field}={first:?}"
                 ));

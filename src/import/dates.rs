@@ -95,6 +95,11 @@ impl Orders {
     }
 }
 
+/// The days that a text could mean, in any order of day, month and year.
+pub fn possible_days(text: &str) -> Vec<NaiveDate> {
+    Orders::any().readings(text).into_iter().map(|(_, moment)| moment.date()).collect()
+}
+
 fn names_month(text: &str) -> bool {
     text.split(|c: char| !c.is_alphabetic())
         .any(|word| word.parse::<Month>().is_ok() || word.eq_ignore_ascii_case("sept"))

@@ -42,7 +42,7 @@ pub const COMMON: Names = &[
     (Beam, &["beamid", "beamno", "beamnr", "fieldnumber", "fieldno", "arcid", "arcname", "arcnumber", "arcno"]),
     (Date, &["datemeasured", "dateofmeasurement", "dateofqa", "measdate", "datetime"]),
     (Time, &["time", "qatime", "measurementtime"]),
-    (Attempt, &["attempt", "attemptno", "attemptnumber", "repeat"]),
+    (Attempt, &["attempt", "attemptno", "attemptnumber"]),
     (Device, &["detector", "measurementdevice"]),
     (DoseDifference, &["dd", "dosediff", "dosecriterion"]),
     (Distance, &["dta", "dtamm", "distancetoagreement", "distancetoagreementmm", "distancecriterion"]),

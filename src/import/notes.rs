@@ -41,6 +41,8 @@ pub struct Note {
     pub normalisation: Option<Said<Normalisation>>,
     pub dose_threshold: Option<Said<f64>>,
     pub device: Option<Said<KnownDevice>>,
+    /// Only from a text that is nothing but a beam's name.
+    pub beam: Option<Said<String>>,
     /// Where local gamma is spoken of, even if global is too.
     pub local_gamma: Option<String>,
 }
@@ -72,7 +74,20 @@ impl Note {
             normalisation: said(normalisation, place),
             dose_threshold: said(statement.dose_threshold.filter(|_| is_of_gamma || names_threshold), place),
             device: said(statement.device, place),
+            beam: said(statement.beam.filter(|_| statement.rest.iter().all(|word| word == "only")), place),
             local_gamma: says_local.then(|| place.into()),
+        }
+    }
+
+    /// A remark is free text, and often tells of other measurements. It counts only if it is nothing but a criterion,
+    /// a device or a beam, or if it speaks of local gamma.
+    pub fn of_remark(text: &str) -> Self {
+        let note = Self::of(text, "its remark");
+        let statement = Statement::of_prose(text);
+        if statement.is_only_of_analysis() || statement.rest.iter().all(|word| word == "only") {
+            note
+        } else {
+            Self { local_gamma: note.local_gamma, ..Self::default() }
         }
     }
 
@@ -82,6 +97,7 @@ impl Note {
         self.normalisation = later.normalisation.or(self.normalisation.take());
         self.dose_threshold = later.dose_threshold.or(self.dose_threshold.take());
         self.device = later.device.or(self.device.take());
+        self.beam = later.beam.or(self.beam.take());
         self.local_gamma = later.local_gamma.or(self.local_gamma.take());
     }
 }

@@ -1,8 +1,10 @@
 //! Rates and tolerances as people and QA programs write them.
 
+use unicode_normalization::UnicodeNormalization;
+
 /// The number, and whether it carried `unit`. None of these reaches 1000, so a comma is always a decimal mark.
 fn with_unit(text: &str, unit: &str) -> Option<(f64, bool)> {
-    let plain = text.to_lowercase().split_whitespace().collect::<String>().replace(',', ".");
+    let plain = text.nfkc().filter(|c| !c.is_whitespace()).collect::<String>().to_lowercase().replace(',', ".");
     let bare = plain.strip_suffix(unit).or(plain.strip_prefix(unit));
     Some((bare.unwrap_or(&plain).parse().ok().filter(|number: &f64| number.is_finite())?, bare.is_some()))
 }

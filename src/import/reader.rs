@@ -102,20 +102,18 @@ impl Reader<'_> {
         let describe = |&column: &usize| RateColumn {
             column,
             heading: Statement::of_label(&self.section.header[column].full()),
-            are_fractions: numbers::are_fractions(lines.iter().map(|line| line.cell(column))),
+            // A list of problems has too few rows to show this, and says it for each row instead.
+            are_fractions: !problem_file::is_header(&self.section.header)
+                && numbers::are_fractions(lines.iter().map(|line| line.cell(column))),
         };
         self.columns.of(Field::Gpr).iter().map(describe).collect()
     }
 }
 
-/// A remark counts only if it is nothing but a criterion or a normalisation.
 fn with_remarks(notes: &Note, line: &Line, remark_columns: &[usize]) -> Note {
     let mut notes = notes.clone();
     for &column in remark_columns.iter().take_while(|&&column| column < line.cells.len()) {
-        let remark = line.cell(column);
-        if !remark.is_empty() && Statement::of_prose(remark).is_only_of_analysis() {
-            notes.update(Note::of(remark, "its remark"));
-        }
+        notes.update(Note::of_remark(line.cell(column)));
     }
     notes
 }
@@ -195,6 +193,10 @@ impl<'a> Reading<'a> {
                 self.row.object(ProblemKind::Suspect, message);
             }
             _ => {}
+        }
+        if let Some(said) = self.notes.beam.as_ref().filter(|_| self.row.beam.is_empty()) {
+            let message = format!("it would be of the whole plan, but {} says {}", said.place, said.value);
+            self.refuse(Field::Beam, &format!("{}?", said.value), message);
         }
     }
 

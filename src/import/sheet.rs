@@ -15,7 +15,7 @@ use super::{
     reader::Reader,
     row::{Entry, ProblemKind, Row},
     statement::Statement,
-    table::{Heading, Section, Source, Table, name_of},
+    table::{Heading, Section, Source, Table, by_letter, name_of},
 };
 use crate::gamma::{Normalisation, Tolerance};
 
@@ -128,9 +128,16 @@ impl Sheet {
                 (Some(Field::Gpr), _) => Role::Rates(about_rates(heading)),
                 (Some(field), _) => Role::Read(field),
                 (None, Some(reason)) => {
+                    let is_unique = section
+                        .header
+                        .iter()
+                        .filter(|other| other.own.eq_ignore_ascii_case(&heading.own) && other.group == heading.group)
+                        .count()
+                        == 1;
+                    let handle = if is_unique { name.clone() } else { by_letter(column) };
                     stops.push(format!(
                         "the column {name:?} is left out, but {reason}; \
-                         say what it is with --column FIELD={name:?}, or leave it out with --ignore {name:?}"
+                         say what it is with --column FIELD={handle:?}, or leave it out with --ignore {handle:?}"
                     ));
                     Role::Doubtful(reason)
                 }
@@ -141,6 +148,7 @@ impl Sheet {
             header.columns.push(Column { name, role });
         }
         stops.extend(lack(reader).map(String::from));
+        stops.extend(third_header_row(section, columns));
         if self.headers.iter().all(|earlier| earlier.columns != header.columns) {
             self.headers.push(header);
             self.stops.extend(stops);
@@ -179,6 +187,21 @@ fn missing_columns(table: &Table, all_columns: &[Columns], options: &Options) ->
     let is_found = |named: &&(Field, String)| all_columns.iter().any(|columns| columns.mapping.columns.contains(named));
     let missing = options.columns.iter().filter(|named| !is_found(named));
     missing.map(|(field, name)| format!("it has no column {name:?} to read as {field}")).collect()
+}
+
+/// A line over the header that says different things of different columns of rates is no mere title.
+fn third_header_row(section: &Section, columns: &Columns) -> Option<String> {
+    let above = section.titles.last().filter(|line| line.number + 1 == section.header_line)?;
+    let rate_columns = columns.of(Field::Gpr);
+    let says_something =
+        |cell: &&String| !about_rates(&Heading { group: String::new(), own: cell.to_string() }).is_empty();
+    let over_rates = above.cells.iter().skip(*rate_columns.iter().min()?);
+    (rate_columns.len() > 1 && over_rates.filter(says_something).count() > 1).then(|| {
+        format!(
+            "line {} looks like a further row of the header; write what it says into the headings below it",
+            above.number
+        )
+    })
 }
 
 /// What no row under the header can have.

@@ -1,5 +1,7 @@
 //! What a cell, a heading or a title says of the analysis, as in `3%G/2mm/10%` or `EPID pass rate (2/2 local)`.
 
+use unicode_normalization::UnicodeNormalization;
+
 use super::devices::KnownDevice;
 use crate::gamma::{Normalisation, Tolerance};
 
@@ -10,22 +12,8 @@ const MAX_CHARS: usize = 1000;
 const THRESHOLD_WORDS: [&str; 7] = ["threshold", "thresh", "thr", "th", "t", "ldt", "cutoff"];
 const BEAM_WORDS: [&str; 3] = ["beam", "field", "arc"];
 /// These may stand in a criterion without changing it.
-const FILLERS: [&str; 14] = [
-    "gamma",
-    "γ",
-    "g",
-    "dd",
-    "dta",
-    "dose",
-    "low",
-    "abs",
-    "absolute",
-    "with",
-    "and",
-    "at",
-    "normalisation",
-    "normalization",
-];
+const FILLERS: [&str; 12] =
+    ["gamma", "γ", "g", "dose", "low", "abs", "absolute", "with", "and", "at", "normalisation", "normalization"];
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Statement {
@@ -85,7 +73,10 @@ impl Statement {
     }
 
     fn of(text: &str, units_are_optional: bool) -> Self {
-        let (device, text) = KnownDevice::take_from(&text.chars().take(MAX_CHARS).collect::<String>());
+        if text.is_empty() {
+            return Self::default();
+        }
+        let (device, text) = KnownDevice::take_from(&text.chars().take(MAX_CHARS).nfkc().collect::<String>());
         let mut tokens = tokens(&text);
         let mut statement = Self { device, beam: take_beam(&mut tokens), ..Self::default() };
         let has_criterion = tokens.iter().any(|token| matches!(token, Millimetres(_) | Joint));
@@ -93,12 +84,18 @@ impl Statement {
         if units_are_optional {
             add_units(&mut tokens);
         }
+        let parts_named: Vec<&str> =
+            ["dd", "dta"].into_iter().filter(|part| tokens.iter().any(|token| is_word(token, &[part]))).collect();
         tokens.retain(|token| *token != Joint && !is_word(token, &["dd", "dta"]));
         statement.tolerance = take_tolerance(&mut tokens);
         statement.dose_threshold = take_threshold(&mut tokens, statement.tolerance);
+        // Together they label a criterion's parts. Alone, each is another kind of analysis.
+        if parts_named.len() < 2 || statement.tolerance.is_none() {
+            statement.rest.extend(parts_named.into_iter().map(String::from));
+        }
         for token in tokens {
             match token {
-                Percent(limit) if limit >= LOWEST_RATE_LIMIT && statement.tolerance.is_some() => {}
+                Percent(limit) if (LOWEST_RATE_LIMIT..=100.0).contains(&limit) && statement.tolerance.is_some() => {}
                 Percent(number) | Millimetres(number) | Number(number) => statement.rest.push(number.to_string()),
                 Word(word) => statement.rest.push(word),
                 Joint => {}
@@ -275,7 +272,15 @@ mod tests {
 
     #[test]
     fn a_criterion_with_anything_left_over_is_refused() {
-        for text in ["3%", "3%/2mm or 2%/2mm", "3%/2mm global/local", "3%/2mm relative", "10%, 2mm/3%", "3/2/2024"] {
+        for text in [
+            "3%",
+            "3%/2mm or 2%/2mm",
+            "3%/2mm global/local",
+            "3%/2mm relative",
+            "DTA 3%/2mm",
+            "10%, 2mm/3%",
+            "3/2/2024",
+        ] {
             assert!(Statement::of_criterion(text).is_err(), "{text}");
         }
     }

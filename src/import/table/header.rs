@@ -7,8 +7,8 @@ use super::{IsHeader, Line, Section, key};
 /// How far down the first header may be.
 pub const SEARCH_ROWS: usize = 50;
 const MAX_HEADERS: usize = 1000;
-/// A group's heading is repeated for each of its columns, so it must stay short.
-const MAX_GROUP_CHARS: usize = 200;
+/// A heading is repeated for each column under it and in each row's messages, so it is cut short.
+const MAX_HEADING_CHARS: usize = 200;
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Heading {
@@ -31,7 +31,7 @@ pub fn name_of(header: &[Heading], column: usize) -> String {
     }
 }
 
-fn by_letter(column: usize) -> String {
+pub fn by_letter(column: usize) -> String {
     let mut letters = String::new();
     let mut rest = column + 1;
     while rest > 0 {
@@ -132,8 +132,12 @@ fn is_row_of_groups(upper: &Line, header: &Line) -> bool {
     !is_title && !upper.filled().any(|cell| cell.ends_with(':'))
 }
 
+fn shortened(cell: &str) -> String {
+    cell.chars().take(MAX_HEADING_CHARS).collect()
+}
+
 fn of_one_row(line: &Line) -> Vec<Heading> {
-    line.cells.iter().map(|cell| Heading { group: String::new(), own: cell.clone() }).collect()
+    line.cells.iter().map(|cell| Heading { group: String::new(), own: shortened(cell) }).collect()
 }
 
 fn of_two_rows(upper: &Line, lower: &Line) -> Vec<Heading> {
@@ -143,16 +147,16 @@ fn of_two_rows(upper: &Line, lower: &Line) -> Vec<Heading> {
         let (above, below) = (upper.cell(column), lower.cell(column));
         if below.is_empty() || above == below {
             group.clear();
-            header.push(Heading { group: String::new(), own: above.into() });
+            header.push(Heading { group: String::new(), own: shortened(above) });
             continue;
         }
         // A CSV file has lost its merges, so there a group reaches to the next heading.
         let is_spanned =
             upper.merged_across.is_empty() || upper.merged_across.iter().any(|span| span.contains(&column));
         if !above.is_empty() || !is_spanned {
-            group = above.chars().take(MAX_GROUP_CHARS).collect();
+            group = shortened(above);
         }
-        header.push(Heading { group: group.clone(), own: below.into() });
+        header.push(Heading { group: group.clone(), own: shortened(below) });
     }
     header
 }

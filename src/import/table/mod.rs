@@ -8,7 +8,7 @@ use std::ops::RangeInclusive;
 
 use encoding_rs::Encoding;
 
-pub use header::{Heading, columns_called, name_of};
+pub use header::{Heading, by_letter, columns_called, name_of};
 
 pub const MAX_TABLE_BYTES: usize = 128 << 20;
 pub const MAX_ROWS: usize = 1_000_000;

@@ -57,6 +57,15 @@ fn a_row_that_was_not_mended_is_not_stored() {
 }
 
 #[test]
+fn a_doubtful_fraction_is_still_doubtful_when_it_stands_alone() {
+    let install = with_plans("");
+    install.write("t.csv", format!("{HEADER}123,Prostate,,2024-02-13,A,3/2,97\n123,Prostate,,2024-02-14,A,3/2,0.97\n"));
+    for file in ["t.csv", "t.problems.csv"] {
+        install.run(&format!("measurements import {file}")).fails(1, "could be a fraction");
+    }
+}
+
+#[test]
 fn a_stopped_file_stores_nothing_and_holds_up_no_other() {
     let install = with_plans("");
     install.write("a.csv", "MRN,Plan,Date,Feld,GPR\n123,Prostate,2024-02-13,2,84.2\n");

@@ -50,7 +50,6 @@ fn what_a_row_says_wins_over_the_options() {
         ("Analysis", "Local gamma", "normalisation", "local"),
         ("Whatever", "LOCAL", "normalisation", "local"),
         ("Criteria", "2%L/2mm/5%", "criterion normalisation dose_threshold", "2%/2mm|local|5"),
-        ("Criteria (local)", "2/2", "criterion normalisation", "2%/2mm|local"),
         ("Time", "5:30 PM", "date", "2024-02-13 17:30:00"),
     ] {
         let content = format!("MRN,Plan,Date,{heading},Pass rate\n7,Lung,2024-02-13,{cells},84.2\n");
@@ -101,9 +100,31 @@ fn remarks_initials_and_other_findings_stop_nothing() {
 }
 
 #[test]
+fn a_remark_that_says_how_the_row_was_measured_holds_back_that_row() {
+    for remark in ["2%/2mm", "local gamma used", "EPID", "Arc 2 only"] {
+        let content = format!(
+            "MRN,Plan,Date,GPR,Remarks\n7,Lung,2024-02-13,84.2,{remark}\n8,Lung,2024-02-13,97,local hot spot\n"
+        );
+        check(&content, GIVEN, "gpr", &["line 2: its remark", "97"]);
+    }
+}
+
+#[test]
+fn a_header_that_cannot_be_followed_stops_the_sheet() {
+    let three_rows = ",,,ArcCHECK,EPID\n,,,Global,Local\nMRN,Plan,Date,3%/3mm,2%/2mm\n7,Lung,2024-02-13,99.5,84.2\n";
+    run(three_rows, GIVEN).fails(1, "line 1 looks like a further row of the header");
+    let side_by_side =
+        "MRN,Plan,Date,GPR,,MRN,Plan,Date,GPR\n7,A,2024-02-13,99.5,,8,B,2024-02-13,84.2\n9,C,2024-02-13,97.5\n";
+    run(side_by_side, GIVEN).fails(1, "--ignore \"column I\"");
+    run("MRN,Plan,Date,GPR,DTA 3%/2mm\n7,Lung,2024-02-13,99.5,84.2\n", GIVEN).fails(1, "more passing rates");
+}
+
+#[test]
 fn yes_means_what_the_heading_asks() {
     let content = format!("{OWN},Local\n7,Lung,2024-02-13,A,3/2,97,yes\n8,Lung,2024-02-13,A,3/2,97,no\n");
     check(&content, "--column normalisation=Local", "normalisation", &["local", "global"]);
+    let content_with_heading = "MRN,Plan,Date,Local,GPR\n7,Lung,2024-02-13,2/2,97\n";
+    check(content_with_heading, "--device A --column criterion=Local", "criterion normalisation", &["2%/2mm|local"]);
     check(&content.replace("Local", "N"), "--column normalisation=N", "gpr", &["line 2: neither", "line 3: neither"]);
 }
 
@@ -162,6 +183,11 @@ fn no_row_vanishes_or_slips() {
         let content = format!("\n{OWN},note\n\n\n{}\n{}", row("97.5", ""), row("98.5", ""));
         check(&content.replace('\n', line_end), "", "line", &["5", "7"]);
     }
+}
+
+#[test]
+fn full_width_digits_are_digits() {
+    check(&format!("{OWN}\n7,Lung,2024-02-13,A,３％／２ｍｍ,９８．４\n"), "", "criterion gpr", &["3%/2mm|98.4"]);
 }
 
 #[test]
