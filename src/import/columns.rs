@@ -130,7 +130,13 @@ impl Columns {
                 && !Statement::of_label(&heading.group).has_word(&other_kinds);
             is_rate_alone || layouts::is_rate_heading(&heading.full())
         };
-        let found = self.free((0..header.len()).filter(|&column| is_rate(&header[column])));
+        let is_under_rate = |heading: &Heading| {
+            layouts::is_rate_heading(&heading.group) && !Statement::of_label(&heading.own).has_word(&other_kinds)
+        };
+        let mut found = self.free((0..header.len()).filter(|&column| is_rate(&header[column])));
+        if found.is_empty() {
+            found = self.free((0..header.len()).filter(|&column| is_under_rate(&header[column])));
+        }
         if !found.is_empty() {
             self.fields.insert(Field::Gpr, found);
         }
@@ -256,10 +262,11 @@ impl Columns {
     }
 }
 
-/// Of a heading in two rows: the lower, unless that is only a unit.
+/// Of a heading in two rows: the lower, unless that is only a unit or a hint in brackets.
 fn telling_part(heading: &Heading) -> String {
     let own = key(&heading.own);
-    if ["", "%", "mm", "cm"].contains(&own.as_str()) { key(&heading.group) } else { own }
+    let is_hint = ["", "%", "mm", "cm"].contains(&own.as_str()) || heading.own.starts_with(['(', '[']);
+    if is_hint { key(&heading.group) } else { own }
 }
 
 /// What the heading of a column of rates says of them.

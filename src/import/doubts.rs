@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use super::{
     columns::Columns,
     mapping::Field,
-    numbers,
+    numbers, problem_file,
     row::Row,
     statement::{LOWEST_RATE_LIMIT, Statement},
     table::{Heading, Section, is_blank, key, words},
@@ -17,8 +17,14 @@ const REMARKS: &[&str] = &[
     "comment*",
     "remark*",
     "note*",
-    "init*",
-    "phys*",
+    "init",
+    "inits",
+    "initials",
+    "initialen",
+    "phys",
+    "physics",
+    "physicist*",
+    "physiker*",
     "operator",
     "by",
     "user",
@@ -38,7 +44,6 @@ const REMARKS: &[&str] = &[
     "kürzel",
     "remarque*",
     "opmerking*",
-    "psqa",
 ];
 /// What a measurement gave besides its rate, which differs from one attempt to the next.
 const OUTCOMES: &[&str] =
@@ -57,11 +62,13 @@ const DEVICES: &[&str] = &[
     "equipment",
     "dosimeter",
     "tool",
+    "with",
     "gerät",
     "messgerät",
     "detektor",
     "détecteur",
 ];
+const DEVICE_INITIALS: &[&str] = &["ac", "pd", "d4", "mc2", "oct"];
 const CRITERIA: &[&str] = &["crit*", "kriteri*"];
 const TOLERANCES: &[&str] = &["dd", "dta", "dist*", "diff*", "dose*", "dosis*", "mm", "cm", "tol*", "abstand"];
 const THRESHOLDS: &[&str] = &["thresh*", "thr", "th", "ldt", "cutoff", "cut", "schwell*", "seuil", "suppress*"];
@@ -81,7 +88,8 @@ fn has_any(text: &str, patterns: &[&str]) -> bool {
 }
 
 pub fn is_remark(heading: &Heading) -> bool {
-    has_any(&heading.own, REMARKS)
+    let may_say_more = [BEAMS, DEVICES, CRITERIA, THRESHOLDS].iter().any(|patterns| has_any(&heading.own, patterns));
+    has_any(&heading.own, REMARKS) && !may_say_more
 }
 
 /// The doubtful columns, each with its reason.
@@ -91,12 +99,15 @@ pub fn find(section: &Section, columns: &Columns, values: &[Vec<&str>], rows: &[
     for (column, heading) in section.header.iter().enumerate() {
         let values = &values[column];
         let is_left_out = columns.field_of(column).is_none() && !columns.ignored.contains(&column);
-        if !is_left_out || values.is_empty() || is_remark(heading) || columns.layout.is_known_beside(heading) {
+        let is_known = is_remark(heading) || problem_file::is_added(heading) || columns.layout.is_known_beside(heading);
+        if !is_left_out || values.is_empty() || is_known {
             continue;
         }
         let name = heading.full();
-        // A few cells without a heading are notes beside the table.
-        let is_note = name.is_empty() && 2 * values.len() <= rows.len();
+        // A few cells without a heading are notes beside the table, unless they are numbers that adjoin it.
+        let adjoins = column > 0 && !section.header[column - 1].own.is_empty();
+        let has_words = values.iter().any(|cell| cell.contains(char::is_alphabetic));
+        let is_note = name.is_empty() && 2 * values.len() <= rows.len() && (has_words || !adjoins);
         let follows_rates = column > 0 && columns.field_of(column - 1) == Some(Field::Gpr);
         if holds_rates(&name, values) && (!name.is_empty() || follows_rates) {
             // Whoever names a column of rates has chosen among them.
@@ -165,6 +176,8 @@ fn by_cells(values: &[&str], columns: &Columns) -> Option<&'static str> {
         |cell: &&str| cell.contains('/') && numbers::are_tolerances(&cell.split('/').collect::<Vec<_>>());
     if values.iter().all(is_letter) && !columns.has(Field::Normalisation) {
         return Some("a normalisation");
+    } else if values.iter().all(|cell| DEVICE_INITIALS.contains(&key(cell).as_str())) && !columns.has(Field::Device) {
+        return Some("a QA device");
     } else if values.iter().all(is_bare_criterion) && !columns.has(Field::Criterion) {
         return Some("a gamma criterion");
     }
@@ -195,10 +208,11 @@ fn is_outcome(name: &str, values: &[&str]) -> bool {
     has_any(name, OUTCOMES) || has_any(name, VERDICTS) || values.iter().all(is_verdict)
 }
 
-/// A number that only rises, through the rows of several plans. A beam's number would start again.
+/// A number on every line that only rises, through several plans. A beam's number would start again.
 fn is_running_number(name: &str, values: &[&str], rows: &[Row]) -> bool {
     let numbers: Option<Vec<u64>> = values.iter().map(|cell| cell.parse().ok()).collect();
     ["", "no", "nr", "n", "row", "index", "id", "sn", "qano", "qaid"].contains(&key(name).as_str())
+        && values.len() >= rows.chunk_by(|a, b| a.line == b.line).count()
         && numbers.is_some_and(|numbers| numbers.is_sorted_by(|a, b| a < b))
         && rows.windows(2).any(|pair| pair[0].plan_key() != pair[1].plan_key())
 }

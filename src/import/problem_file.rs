@@ -38,6 +38,11 @@ pub fn is_header(header: &[Heading]) -> bool {
     header.iter().any(|heading| heading.own == SOURCE)
 }
 
+/// Whether the column is one that only a list of problems has.
+pub fn is_added(heading: &Heading) -> bool {
+    [PROBLEM, DATE_ORDER, RATES, SOURCE].contains(&heading.own.as_str())
+}
+
 /// The rows must be in the order of their attempts. Each is numbered, so that sorting the file does no harm.
 pub fn write<'a>(problems: impl Iterator<Item = (&'a Row, &'a str)>) -> csv::Result<Vec<u8>> {
     // The byte order mark makes Excel read it as UTF-8.

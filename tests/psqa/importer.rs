@@ -2,6 +2,7 @@
 
 mod problem_lists;
 mod reading;
+mod upload;
 mod workbooks;
 
 use crate::{need, support::*};

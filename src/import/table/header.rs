@@ -96,10 +96,9 @@ fn starting(lines: &[Line], is_header: IsHeader) -> Option<Found> {
             !has_values(upper) && (is_row_of_groups(upper, lower) || !is_header(&of_one_row(lower)))
         };
         if belongs {
+            // The upper row alone will not do either, since the lower may make its columns something else.
             let header = of_two_rows(upper, lower);
-            if is_header(&header) {
-                return Some(Found { header, row_count: 2 });
-            }
+            return is_header(&header).then_some(Found { header, row_count: 2 });
         }
     }
     is_header_alone.then_some(Found { header: alone, row_count: 1 })

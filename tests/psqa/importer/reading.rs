@@ -73,6 +73,10 @@ fn a_column_that_might_matter_stops_the_sheet_until_it_is_ignored() {
         ("Kind", "Gamma", "DTA", "a kind of analysis"),
         ("State", "done", "void", "do not count"),
         ("Remeasured", "", "98.1", "more passing rates"),
+        ("PSQA method", "A", "B", "a kind of analysis"),
+        ("Checked field", "1", "1", "a beam"),
+        ("Setup", "AC", "PD", "a QA device"),
+        ("Initial pass rate", "80.5", "81.5", "more passing rates"),
         ("Gantry", "181", "179", "lines 2 and 3"),
     ] {
         let content =
@@ -84,7 +88,7 @@ fn a_column_that_might_matter_stops_the_sheet_until_it_is_ignored() {
             ran.err
         );
         expect(&ran, "gpr", &["line 2: is left out", "line 3: is left out"]);
-        check(&content, &format!("{GIVEN} --ignore {heading}"), "gpr", &["99.1", "84.2"]);
+        check(&content, &format!("{GIVEN} --ignore {}", heading.replace(' ', "_")), "gpr", &["99.1", "84.2"]);
     }
 }
 
@@ -113,6 +117,9 @@ fn a_remark_that_says_how_the_row_was_measured_holds_back_that_row() {
 fn a_header_that_cannot_be_followed_stops_the_sheet() {
     let three_rows = ",,,ArcCHECK,EPID\n,,,Global,Local\nMRN,Plan,Date,3%/3mm,2%/2mm\n7,Lung,2024-02-13,99.5,84.2\n";
     run(three_rows, GIVEN).fails(1, "line 1 looks like a further row of the header");
+    run("MRN,Plan,Date,GPR,\n,,,First,Repeat\n7,Lung,2024-02-13,84.2,98.1\n", GIVEN).fails(1, "could each be meant");
+    let plans = "7,A,2024-02-13,99.5,1\n7,A,2024-02-13,84.2,2\n8,A,2024-02-13,97.5,\n9,A,2024-02-13,97.5,\n";
+    run(&format!("MRN,Plan,Date,GPR,\n{plans}"), GIVEN).fails(1, "--ignore \"column E\"");
     let side_by_side =
         "MRN,Plan,Date,GPR,,MRN,Plan,Date,GPR\n7,A,2024-02-13,99.5,,8,B,2024-02-13,84.2\n9,C,2024-02-13,97.5\n";
     run(side_by_side, GIVEN).fails(1, "--ignore \"column I\"");
@@ -134,6 +141,8 @@ fn each_column_of_rates_is_read_as_its_heading_says() {
                    7,Lung,2024-02-13,99.5,88.1,,0.4\n8,Lung,2024-02-13,,,97,\n";
     let expected = ["ArcCHECK|3%/3mm||99.5", "ArcCHECK|2%/2mm|local|88.1", "EPID|3%/2mm||97"];
     check(content, GIVEN, "device criterion normalisation gpr", &expected);
+    let with_hints = "MRN,Plan,Date,Pass rate\n,,(y-m-d),[%]\n7,Lung,2024-02-13,99.5\n";
+    check(with_hints, GIVEN, "date gpr", &["2024-02-13|99.5"]);
     let content = "MRN,Plan,Date,Pass rate,\n,,,Arc 1,Arc 2\n7,Lung,2024-02-13,99.5,88.1\n";
     check(content, GIVEN, "beam gpr", &["Arc 1|99.5", "Arc 2|88.1"]);
     check("MRN,Plan,Date,Criterion,GPR 3%/3mm\n7,Lung,2024-02-13,2/2,97\n", GIVEN, "gpr", &["line 2: both"]);
