@@ -194,7 +194,7 @@ fn by_cells(values: &[&str], columns: &Columns) -> Option<&'static str> {
             return Some("a QA device");
         } else if statement.beam.is_some() && is_alone && !columns.has(Field::Beam) {
             return Some("a beam");
-        } else if ["dta", "gc", "dd", "relative", "dosedifference", "chi"].contains(&key(cell).as_str()) {
+        } else if ["dta", "gc", "dd", "rel", "relative", "dosedifference", "chi"].contains(&key(cell).as_str()) {
             return Some("a kind of analysis");
         } else if is_alone && has_any(cell, VALIDITY) && key(cell) != "valid" {
             return Some("a mark for results that do not count");

@@ -71,6 +71,7 @@ fn a_column_that_might_matter_stops_the_sheet_until_it_is_ignored() {
         ("Threshold", "95", "95", "a dose threshold"),
         ("Local?", "no", "yes", "a normalisation"),
         ("Kind", "Gamma", "DTA", "a kind of analysis"),
+        ("Abs/Rel", "Abs", "Rel", "a kind of analysis"),
         ("State", "done", "void", "do not count"),
         ("Remeasured", "", "98.1", "more passing rates"),
         ("PSQA method", "A", "B", "a kind of analysis"),
