@@ -1,18 +1,76 @@
 //! The attributes that file an object under a plan's patient and study.
 
 use chrono::NaiveDate;
-use dicom_core::value::deserialize::parse_time_partial;
+use dicom_core::{Tag, value::deserialize::parse_time_partial};
 use dicom_dictionary_std::tags;
 
 use uuid::Uuid;
 
-use super::object::{Attributes, derived_uid};
+use super::{
+    charset::ESCAPE,
+    file::{Envelope, MAX_OBJECT_BYTES},
+    object::{Attributes, derived_uid},
+};
 use crate::{
     plan::Identity,
     report::{Code, Document, Issue},
 };
 
 const LONG_STRING_BYTES: usize = 64;
+/// Far beyond what the standard allows for any of them.
+const MAX_COPIED_BYTES: usize = 1024;
+
+/// The patient's and the study's attributes whose bytes depend on the character set.
+const COPIED_TEXT: [Tag; 7] = [
+    tags::PATIENT_NAME,
+    tags::PATIENT_ID,
+    tags::ISSUER_OF_PATIENT_ID,
+    tags::STUDY_ID,
+    tags::STUDY_DESCRIPTION,
+    tags::ACCESSION_NUMBER,
+    tags::REFERRING_PHYSICIAN_NAME,
+];
+
+/// Names and ids as the plan encodes them. A receiver that compares bytes, or reads an undeclared character set in its
+/// own way, would take any other spelling for another patient.
+#[derive(Debug, Default)]
+pub struct Spelling {
+    character_set: String,
+    values: Vec<(Tag, Vec<u8>)>,
+}
+
+impl Spelling {
+    pub fn of_plan(file: &[u8]) -> Self {
+        let Ok(envelope) = Envelope::open(file) else { return Self::default() };
+        let body = envelope.decode(MAX_OBJECT_BYTES);
+        // A plan that is damaged further on is still reported under its patient.
+        let (top, _) = body.top_level();
+        let mut values = Vec::new();
+        for element in COPIED_TEXT.into_iter().filter_map(|tag| top.get(tag)) {
+            let mut value = element.value;
+            while let [unpadded @ .., b' ' | 0] = value {
+                value = unpadded;
+            }
+            if (1..=MAX_COPIED_BYTES).contains(&value.len()) {
+                values.push((element.tag, value.to_vec()));
+            }
+        }
+        let mut character_set = top.code(tags::SPECIFIC_CHARACTER_SET);
+        if character_set.len() > MAX_COPIED_BYTES {
+            character_set.clear();
+        }
+        Self { character_set, values }
+    }
+
+    fn copy_into(&self, mut object: Attributes) -> Attributes {
+        for (tag, bytes) in &self.values {
+            object = object.encoded_text(*tag, bytes.clone());
+        }
+        // Plain ASCII is the same in UTF-8, which can also hold every letter of the report's own text.
+        let is_plain_ascii = self.values.iter().all(|(_, bytes)| bytes.is_ascii() && !bytes.contains(&ESCAPE));
+        if is_plain_ascii { object } else { object.text(tags::SPECIFIC_CHARACTER_SET, &self.character_set) }
+    }
+}
 
 /// One report, as all of its DICOM forms need it.
 pub struct Filing<'a> {
@@ -22,6 +80,7 @@ pub struct Filing<'a> {
     pub predecessors: &'a [Issue],
     /// Fixed for an installation.
     pub device: Uuid,
+    pub spelling: Spelling,
 }
 
 /// Each SOP class is a series and an instance of its own.
@@ -74,6 +133,7 @@ impl Filing<'_> {
             (tags::CONTENT_DATE, tags::CONTENT_TIME),
         ];
         let object = patient_and_study(&self.document.identity, &self.issue.study_instance_uid);
+        let object = self.spelling.copy_into(object);
         dated
             .into_iter()
             .fold(object, |object, (date_tag, time_tag)| object.text(date_tag, &date).text(time_tag, &time))

@@ -1,7 +1,10 @@
 //! Builds the objects that we write, with dicom-object.
 
 use dicom_core::{
-    DataDictionary, DataElement, PrimitiveValue, Tag, VR, dictionary::DataDictionaryEntry, value::DataSetSequence,
+    DataDictionary, DataElement, PrimitiveValue, Tag, VR,
+    dictionary::DataDictionaryEntry,
+    header::Header,
+    value::{DataSetSequence, Value},
 };
 use dicom_dictionary_std::{StandardDataDictionary, tags, uids};
 use dicom_encoding::TransferSyntaxIndex;
@@ -9,7 +12,12 @@ use dicom_object::{FileMetaTable, FileMetaTableBuilder, InMemDicomObject};
 use dicom_transfer_syntax_registry::TransferSyntaxRegistry;
 use uuid::Uuid;
 
-use super::{decimal, file::Envelope};
+use super::{
+    charset::{self, UTF_8_TERM},
+    dataset::{Item, unpadded},
+    decimal,
+    file::Envelope,
+};
 
 pub const IMPLEMENTATION_CLASS_UID: &str = "2.25.156973785885208146992389756318855002083";
 pub const IMPLEMENTATION_VERSION_NAME: &str = concat!("PSQA_", env!("CARGO_PKG_VERSION"));
@@ -34,6 +42,10 @@ pub fn derived_uid(base: Uuid, purpose: &str) -> String {
     uid(Uuid::new_v5(&base, purpose.as_bytes()))
 }
 
+fn standard_vr(tag: Tag) -> VR {
+    StandardDataDictionary.by_tag(tag).map_or(VR::UN, |entry| entry.vr().relaxed())
+}
+
 /// A data set under construction. Each attribute gets the VR that the standard gives it.
 #[derive(Debug, Clone)]
 pub struct Attributes(pub(super) InMemDicomObject);
@@ -46,9 +58,14 @@ impl Default for Attributes {
 
 impl Attributes {
     pub fn value(mut self, tag: Tag, value: impl Into<PrimitiveValue>) -> Self {
-        let vr = StandardDataDictionary.by_tag(tag).map_or(VR::UN, |entry| entry.vr().relaxed());
-        self.0.put(DataElement::new(tag, vr, value.into()));
+        self.0.put(DataElement::new(tag, standard_vr(tag), value.into()));
         self
+    }
+
+    /// Text that is in the object's character set already, and is written as it is.
+    pub fn encoded_text(self, tag: Tag, mut bytes: Vec<u8>) -> Self {
+        bytes.resize(bytes.len().next_multiple_of(2), b' ');
+        self.value(tag, bytes)
     }
 
     pub fn bytes(mut self, tag: Tag, mut bytes: Vec<u8>) -> Self {
@@ -96,7 +113,40 @@ impl Attributes {
         Ok(bytes)
     }
 
-    /// A PS3.10 file in UTF-8.
+    /// dicom-object cannot write ISO 2022, so any set but UTF-8 is encoded here.
+    fn in_its_character_set(mut self) -> Self {
+        let declared = match self.0.take(tags::SPECIFIC_CHARACTER_SET) {
+            Some(element) => String::from_utf8_lossy(unpadded(&element.to_bytes().unwrap_or_default())).into_owned(),
+            None => UTF_8_TERM.into(),
+        };
+        match declared.as_str() {
+            UTF_8_TERM => self.text(tags::SPECIFIC_CHARACTER_SET, UTF_8_TERM),
+            "" => self.with_text_in(""),
+            _ => self.with_text_in(&declared).encoded_text(tags::SPECIFIC_CHARACTER_SET, declared.into()),
+        }
+    }
+
+    fn with_text_in(self, character_set: &str) -> Self {
+        let mut encoded = Self::default();
+        for element in self.0 {
+            let (tag, vr) = (element.tag(), element.vr());
+            match element.into_value() {
+                Value::Primitive(PrimitiveValue::Str(text)) if !text.is_ascii() => {
+                    encoded = encoded.encoded_text(tag, charset::encode(character_set, &text));
+                }
+                Value::Sequence(sequence) => {
+                    let items = sequence.into_items().into_iter().map(|item| Self(item).with_text_in(character_set));
+                    encoded = encoded.items(tag, items);
+                }
+                other => {
+                    encoded.0.put(DataElement::new(tag, vr, other));
+                }
+            }
+        }
+        encoded
+    }
+
+    /// A PS3.10 file, in the Specific Character Set that was put in, or else in UTF-8.
     pub fn into_file(
         self,
         sop_class_uid: &str,
@@ -104,7 +154,7 @@ impl Attributes {
         transfer_syntax: &str,
     ) -> Result<Vec<u8>, EncodeError> {
         let object = self
-            .text(tags::SPECIFIC_CHARACTER_SET, "ISO_IR 192")
+            .in_its_character_set()
             .text(tags::SOP_CLASS_UID, sop_class_uid)
             .text(tags::SOP_INSTANCE_UID, sop_instance_uid);
         let body = &object.to_data_set(transfer_syntax)?;
@@ -117,12 +167,32 @@ impl Attributes {
         envelope.to_file()
     }
 
-    /// Only for objects that this program wrote: dicom-object's reader trusts its input.
+    /// An object that this program wrote, to be written in another little-endian syntax.
+    /// Every value keeps its bytes, which dicom-object's reader would decode, and so change a name.
     pub fn from_own(envelope: &Envelope) -> Result<Self, EncodeError> {
-        let syntax = TransferSyntaxRegistry
-            .get(&envelope.transfer_syntax)
-            .ok_or_else(|| EncodeError("unknown transfer syntax".into()))?;
-        InMemDicomObject::read_dataset_with_ts(envelope.body, syntax).map(Self).map_err(EncodeError::from_error)
+        let body = envelope.decode(envelope.body.len());
+        let (top, whole) = body.top_level();
+        whole.map_err(EncodeError::from_error)?;
+        Self::copy_of(&top)
+    }
+
+    fn copy_of(item: &Item) -> Result<Self, EncodeError> {
+        let mut copy = Self::default();
+        for element in item.elements() {
+            copy = match standard_vr(element.tag) {
+                VR::SQ => {
+                    let mut items = Vec::new();
+                    for item in element.items() {
+                        items.push(Self::copy_of(&item.map_err(EncodeError::from_error)?)?);
+                    }
+                    copy.items(element.tag, items)
+                }
+                // dicom-object would take each byte for a number.
+                VR::DS | VR::IS => copy.text(element.tag, String::from_utf8_lossy(element.value)),
+                _ => copy.value(element.tag, element.value.to_vec()),
+            };
+        }
+        Ok(copy)
     }
 }
 

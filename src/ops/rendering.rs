@@ -5,7 +5,11 @@ use serde_json::json;
 use super::{Ops, Result, refused};
 use crate::{
     assess::Assessment,
-    dicom::{encapsulated_pdf, filing::Filing, secondary_capture, sr},
+    dicom::{
+        encapsulated_pdf,
+        filing::{Filing, Spelling},
+        secondary_capture, sr,
+    },
     report::{
         Document,
         article::{Article, Block},
@@ -13,7 +17,7 @@ use crate::{
         plan_report,
     },
     settings::Settings,
-    store::{Form, Report},
+    store::{Form, Report, StoreError},
 };
 
 pub fn fonts(settings: &Settings) -> Result<Fonts> {
@@ -42,6 +46,22 @@ pub fn pdf(document: &Document, settings: &Settings) -> Result<Vec<u8>> {
 }
 
 impl Ops {
+    fn filing<'a>(&self, document: &'a Document, report: &'a Report) -> Result<Filing<'a>> {
+        let spelling = match self.store.objects.get(report.object) {
+            Ok(plan) => Spelling::of_plan(&plan),
+            // The report that says so must still go out, with the names as they were read.
+            Err(StoreError::Damaged(_)) => Spelling::default(),
+            Err(error) => return Err(error.into()),
+        };
+        Ok(Filing {
+            document,
+            issue: &report.issue,
+            predecessors: &report.predecessors,
+            device: self.store.installation.device,
+            spelling,
+        })
+    }
+
     pub(super) fn render(
         &self,
         assessment: &Assessment,
@@ -49,21 +69,16 @@ impl Ops {
         report: &Report,
         form: Form,
     ) -> Result<Vec<u8>> {
-        let filing = Filing {
-            document,
-            issue: &report.issue,
-            predecessors: &report.predecessors,
-            device: self.store.installation.device,
-        };
+        let filing = || self.filing(document, report);
         let settings = self.settings();
         match form {
-            Form::EnhancedSr => sr::write(&filing, sr::CLASSES[0]).map_err(refused),
-            Form::ComprehensiveSr => sr::write(&filing, sr::CLASSES[1]).map_err(refused),
-            Form::EncapsulatedPdf => encapsulated_pdf::write(&filing, pdf(document, &settings)?).map_err(refused),
+            Form::EnhancedSr => sr::write(&filing()?, sr::CLASSES[0]).map_err(refused),
+            Form::ComprehensiveSr => sr::write(&filing()?, sr::CLASSES[1]).map_err(refused),
+            Form::EncapsulatedPdf => encapsulated_pdf::write(&filing()?, pdf(document, &settings)?).map_err(refused),
             Form::SecondaryCapture => {
                 let fonts = fonts(&settings)?;
                 secondary_capture::write(
-                    &filing,
+                    &filing()?,
                     pages::first_page(&article(document, &fonts), &fonts).map_err(refused)?,
                 )
                 .map_err(refused)
