@@ -1,4 +1,7 @@
-//! The cryptography behind every TLS connection, and the certificates of DICOM peers.
+//! The cryptography behind every TLS connection, and the certificates of peers.
+
+mod advice;
+mod trust;
 
 use std::{
     path::{Path, PathBuf},
@@ -7,10 +10,14 @@ use std::{
 
 use rustls::{
     ClientConfig, RootCertStore, ServerConfig,
+    client::WebPkiServerVerifier,
     crypto::CryptoProvider,
     pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
     server::WebPkiClientVerifier,
 };
+
+pub use advice::advice;
+use trust::Trust;
 
 /// In PEM.
 #[derive(Debug, Clone, PartialEq)]
@@ -69,9 +76,12 @@ impl TlsFiles {
     pub fn for_listening(&self) -> Result<Arc<ServerConfig>, String> {
         let [own, own_key] = self.own.as_ref().ok_or("listening with TLS takes tls_certificate and tls_key")?;
         let verifier = match &self.authority {
-            Some(path) => WebPkiClientVerifier::builder_with_provider(roots(path)?.into(), provider().into())
-                .build()
-                .map_err(|error| unusable(path, error))?,
+            Some(path) => {
+                let by_authority = WebPkiClientVerifier::builder_with_provider(roots(path)?.into(), provider().into())
+                    .build()
+                    .map_err(|error| unusable(path, error))?;
+                Arc::new(Trust { by_authority, listed: certificates(path)? })
+            }
             None => WebPkiClientVerifier::no_client_auth(),
         };
         let config = ServerConfig::builder_with_provider(provider().into())
@@ -83,10 +93,15 @@ impl TlsFiles {
     }
 
     pub fn for_sending(&self) -> Result<ClientConfig, String> {
+        let path = self.authority.as_ref().ok_or("sending with TLS takes tls_ca_file")?;
+        let by_authority = WebPkiServerVerifier::builder_with_provider(roots(path)?.into(), provider().into())
+            .build()
+            .map_err(|error| unusable(path, error))?;
         let config = ClientConfig::builder_with_provider(provider().into())
             .with_safe_default_protocol_versions()
             .map_err(|error| error.to_string())?
-            .with_root_certificates(roots(self.authority.as_ref().ok_or("sending with TLS takes tls_ca_file")?)?);
+            .dangerous()
+            .with_custom_certificate_verifier(Arc::new(Trust { by_authority, listed: certificates(path)? }));
         match &self.own {
             Some([own, own_key]) => config
                 .with_client_auth_cert(certificates(own)?, key(own_key)?)

@@ -12,7 +12,7 @@ use tokio::{
 use tokio_rustls::{TlsAcceptor, TlsConnector, TlsStream};
 
 use super::MAX_PDU_BYTES;
-use crate::{dicom::reassembly::ProtocolError, platform};
+use crate::{dicom::reassembly::ProtocolError, platform, tls};
 
 /// For a TLS handshake, an association request, or its answer.
 pub const OPENING_TIMEOUT: Duration = Duration::from_secs(10);
@@ -69,7 +69,8 @@ impl Link {
 
     pub async fn accept(socket: TcpStream, tls: Option<Arc<rustls::ServerConfig>>) -> Result<Self, Fault> {
         let Some(tls) = tls.map(TlsAcceptor::from) else { return Ok(Self::over(socket)) };
-        let socket = timeout(OPENING_TIMEOUT, tls.accept(socket)).await.map_err(|_| Fault::Silent)??;
+        let socket =
+            timeout(OPENING_TIMEOUT, tls.accept(socket)).await.map_err(|_| Fault::Silent)?.map_err(with_advice)?;
         Ok(Self::over(TlsStream::from(socket)))
     }
 
@@ -79,7 +80,7 @@ impl Link {
         let Some(tls) = tls.map(Arc::new).map(TlsConnector::from) else { return Ok(Self::over(socket)) };
         let host = address.rsplit_once(':').map_or(address, |(host, _)| host).trim_matches(['[', ']']);
         let name = ServerName::try_from(host.to_string()).map_err(std::io::Error::other)?;
-        Ok(Self::over(TlsStream::from(tls.connect(name, socket).await?)))
+        Ok(Self::over(TlsStream::from(tls.connect(name, socket).await.map_err(with_advice)?)))
     }
 
     /// Cancelling it loses nothing.
@@ -100,7 +101,7 @@ impl Link {
                 }
                 self.buffer.reserve(64 << 10);
                 platform::acknowledge_at_once(self.socket.tcp());
-                if self.socket.read_buf(&mut self.buffer).await? == 0 {
+                if self.socket.read_buf(&mut self.buffer).await.map_err(with_advice)? == 0 {
                     return Err(Fault::Closed);
                 }
             }
@@ -127,6 +128,14 @@ impl Link {
             Ok::<_, Fault>(tokio::io::copy(&mut self.socket, &mut tokio::io::sink()).await?)
         };
         let _ = timeout(PARTING_TIMEOUT, parting).await;
+    }
+}
+
+/// Under TLS 1.3 the peer's refusal of our certificate comes only with the first read.
+fn with_advice(error: std::io::Error) -> std::io::Error {
+    match tls::advice(&error, "tls_ca_file") {
+        Some(advice) => std::io::Error::other(advice),
+        None => error,
     }
 }
 
