@@ -1,6 +1,7 @@
 //! Arguments, printing and exit codes. Results go to standard output; logs and progress to standard error.
 
 mod backup;
+mod deliveries;
 mod demo;
 mod evaluate;
 mod files;
@@ -59,6 +60,11 @@ enum Command {
     /// Received and imported plans, their results and their deliveries
     #[command(subcommand)]
     Plans(plans::Plans),
+    /// Reports that have not reached their destination
+    #[command(subcommand)]
+    Deliveries(deliveries::Deliveries),
+    /// Run the alert command once, to see that alerts reach you
+    TestAlert,
     /// Measured passing rates
     #[command(subcommand)]
     Measurements(measurements::Measurements),
@@ -165,11 +171,16 @@ fn run(command: Command, context: &Context) -> Result<Exit> {
         Command::Demo(demo) => demo.run(),
         Command::Simulate(simulate) => simulate.run(),
         Command::Init { dir } => node::init(&dir),
-        Command::Check => node::check(context),
+        Command::Check => {
+            deliveries::make_new_folders(context)?;
+            node::check(context)
+        }
         Command::Serve => node::serve(context),
         Command::Metrics(metrics) => metrics.run(context),
         Command::Assess(assess) => assess.run(context),
         Command::Plans(plans) => plans.run(context),
+        Command::Deliveries(deliveries) => deliveries.run(context),
+        Command::TestAlert => deliveries::test_alert(context),
         Command::Measurements(measurements) => measurements.run(context),
         Command::Train(train) => train.run(context),
         Command::Evaluate(evaluate) => evaluate.run(),

@@ -8,8 +8,8 @@ use super::write_line;
 use crate::{
     clock,
     ops::{
-        alerts::*, backup::*, history::*, lifecycle::*, measurements::*, models::*, outbox::*, plans::*, review::*,
-        routine::*, status::*, users::*, *,
+        admin::ListUndelivered, alerts::*, backup::*, history::*, lifecycle::*, measurements::*, models::*, outbox::*,
+        plans::*, review::*, routine::*, status::*, users::*, *,
     },
     platform::LocalStream,
 };
@@ -45,6 +45,7 @@ requests![
     AssessFile,
     ChangeUser,
     DailyCheck,
+    DropQueue,
     FetchHistory,
     FetchObject,
     FetchObserved,
@@ -53,8 +54,10 @@ requests![
     ListMeasurements,
     ListModels,
     ListPlans,
+    ListUndelivered,
     ListUsers,
     MonthlyCheck,
+    MoveQueue,
     NeededObjects,
     QaStatus,
     Reassess,
@@ -68,5 +71,7 @@ requests![
     ShowPlan,
     Suspend,
     TakeSnapshot,
+    TestAlert,
     VoidMeasurement,
+    WasFolderUsed,
 ];

@@ -80,11 +80,16 @@ impl Courier {
             Some(Err(error)) => return Ok(Outcome::Failed(error.to_string())),
         };
         // The peer's comment is not kept: it may name the patient, and this text reaches the log.
-        let Receipt { status, .. } = association.store(&report.sop_class_uid, &report.sop_instance_uid, body).await?;
+        let status = match association.store(&report.sop_class_uid, &report.sop_instance_uid, body).await {
+            Ok(receipt) => receipt.status,
+            // It took the association, so it may be this report that it aborts or hangs on.
+            Err(ScuError::Network(problem)) => return Ok(Outcome::StepAside(problem)),
+            Err(error) => return Err(error),
+        };
         self.association = Some(association);
         Ok(match status {
             _ if status.is_stored() => Outcome::Delivered(format!("{status} for {}", report.sop_instance_uid)),
-            _ if status.is_out_of_resources() => Outcome::Retry(format!("it is out of resources ({status})")),
+            _ if status.is_out_of_resources() => Outcome::StepAside(format!("it is out of resources ({status})")),
             _ => Outcome::Failed(format!("it refused the report with {status}")),
         })
     }

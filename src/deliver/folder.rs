@@ -12,24 +12,48 @@ use crate::{
     settings::{Folder, Format},
 };
 
+const RECEIPT: &str = "written to ";
+
 /// A network share can hang, so the work is done off the async threads.
 pub async fn deliver(folder: &Folder, parcel: &Parcel) -> Outcome {
     let Some(names) = folder.name_template.expand(&parcel.document, &parcel.issue) else {
         return Outcome::Failed("the patient id makes the file's name too long".into());
     };
     let (root, extension, bytes) = (folder.path.clone(), parcel.format.to_string(), parcel.bytes.clone());
-    // The name holds the patient id, so it stays out of errors, which reach the log.
+    if let Err(problem) = check_is_there(&folder.path).await {
+        return Outcome::Retry(problem);
+    }
     match off_thread(move || write(&root, &names, &extension, &bytes)).await {
-        Ok(path) => Outcome::Delivered(format!("written to {}", path.display())),
-        Err(error) => Outcome::Retry(format!("cannot write in {}: {}", folder.path.display(), error.kind())),
+        Ok(path) => Outcome::Delivered(format!("{RECEIPT}{}", path.display())),
+        // The name holds the patient id, so it stays out of errors, which reach the log.
+        Err(error) => Outcome::StepAside(format!("cannot write in {}: {}", folder.path.display(), error.kind())),
     }
 }
 
+/// Whether this is the receipt for a file in `folder`.
+pub fn receipt_names_folder(receipt: &str, folder: &Path) -> bool {
+    receipt.strip_prefix(RECEIPT).is_some_and(|file| Path::new(file).starts_with(folder))
+}
+
 pub async fn probe(folder: &Folder, formats: &[Format]) -> Probe {
+    check_is_there(&folder.path).await?;
     let root = folder.path.clone();
-    let tried = off_thread(move || make_folder(&root).and_then(|()| partial_file(&root)).map(drop)).await;
+    let tried = off_thread(move || partial_file(&root).map(drop)).await;
     tried.map_err(|error| format!("cannot write in {}: {error}", folder.path.display()))?;
     Ok(formats.iter().map(|&format| (format, Ok(format!("can be written in {}", folder.path.display())))).collect())
+}
+
+/// The folder is never made here: one that has vanished, as with a share that is not mounted, is watched by nobody.
+async fn check_is_there(folder: &Path) -> Result<(), String> {
+    let path = folder.to_path_buf();
+    match off_thread(move || fs::metadata(path)).await {
+        Ok(_) => Ok(()),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Err(format!(
+            "cannot write in {}: the folder is missing; mount its share, or make the folder",
+            folder.display()
+        )),
+        Err(error) => Err(format!("cannot write in {}: {}", folder.display(), error.kind())),
+    }
 }
 
 async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> io::Result<T> + Send + 'static) -> io::Result<T> {
@@ -37,7 +61,7 @@ async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> io::Result<T> + Se
 }
 
 /// Only the last part is made: if more is missing, a share is probably not mounted.
-fn make_folder(path: &Path) -> io::Result<()> {
+pub fn make_folder(path: &Path) -> io::Result<()> {
     if path.is_dir() { Ok(()) } else { fs::create_dir(path).and_then(|()| platform::close_to_others(path)) }
 }
 
@@ -51,7 +75,6 @@ fn partial_file(folder: &Path) -> io::Result<tempfile::NamedTempFile> {
 fn write(root: &Path, names: &[String], extension: &str, bytes: &[u8]) -> io::Result<PathBuf> {
     let (name, folders) = names.split_last().ok_or(io::ErrorKind::InvalidFilename)?;
     let mut folder = root.to_path_buf();
-    make_folder(&folder)?;
     for inner in folders {
         folder.push(inner);
         make_folder(&folder)?;

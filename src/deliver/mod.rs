@@ -4,10 +4,14 @@ mod aria;
 mod dicom;
 mod folder;
 
+use uuid::Uuid;
+
 use crate::{
     report::{Document, Issue},
     settings::{AeTitle, Destination, Folder, Format, Route},
 };
+
+pub use folder::{make_folder, receipt_names_folder};
 
 /// One report in one format.
 #[derive(Debug, Clone)]
@@ -20,14 +24,18 @@ pub struct Parcel {
     pub is_repeat: bool,
     pub document: Document,
     pub issue: Issue,
+    /// The reports that this one replaces.
+    pub supersedes: Vec<Uuid>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Outcome {
     /// With the receipt.
     Delivered(String),
-    /// It may pass by itself, so the same bytes are tried again.
+    /// The destination takes nothing just now. The report keeps its place, and the same bytes are tried again.
     Retry(String),
+    /// The trouble may lie with this report alone. It is tried again after the others.
+    StepAside(String),
     /// It needs a person.
     Failed(String),
     WantsComprehensiveSr,

@@ -1,10 +1,11 @@
 //! Starts, supervises and stops the node's tasks: listener, assessor, senders, routine checks, console.
 
+mod announcing;
 mod reception;
 mod routine;
+mod sending;
 
 use std::{
-    collections::HashSet,
     net::SocketAddr,
     sync::{Arc, OnceLock},
     time::Duration,
@@ -16,21 +17,20 @@ use tracing::{error, info};
 use crate::{
     clock,
     control::{self, ControlError},
-    deliver::{Courier, Outcome},
     net::scp,
     ops::{self, OpError, Ops, intake::BURST_GAP},
-    settings::{Destination, Settings},
+    settings::Settings,
     stop::{Running, Stop},
     store::StoreError,
     time::Moment,
     tls::TlsFiles,
     web::Console,
 };
+use announcing::{announce_alerts, announce_last_words};
 use reception::Reception;
 use routine::{follow_settings, keep_routine};
+use sending::send_outboxes;
 
-const FIRST_BACK_OFF: Duration = Duration::from_millis(500);
-const LONGEST_BACK_OFF: Duration = Duration::from_secs(15);
 const AFTER_ERROR: Duration = Duration::from_secs(5);
 const SOUNDNESS_INTERVAL: Duration = Duration::from_millis(250);
 const STOPPING_TIME: Duration = Duration::from_secs(15);
@@ -121,7 +121,7 @@ async fn store_failure(ops: &Ops) -> StoreError {
         sleep(SOUNDNESS_INTERVAL).await;
         if let Err(failure) = ops.store.check_sound() {
             tokio::task::block_in_place(|| {
-                ops.announce_unstored("store_failed", &format!("The node stops: {failure}."))
+                announce_last_words(ops, "store_failed", &format!("The node stops: {failure}."))
             });
             return failure;
         }
@@ -166,81 +166,6 @@ async fn assess_queue(ops: Arc<Ops>, stop: Stop) {
             Ok(Some(true)) => {}
             Ok(Some(false)) => _ = stop.unless_stopped(changes.changed()).await,
             Err(error) => pause_after(error, "assess the next plan", &stop).await,
-        }
-    }
-}
-
-/// One sender for each destination in the settings. A sender ends when its settings change, and a new one follows.
-async fn send_outboxes(ops: Arc<Ops>, stop: Stop) {
-    let (mut senders, mut served, mut changes) = (JoinSet::new(), HashSet::new(), ops.changes());
-    loop {
-        changes.mark_unchanged();
-        for destination in
-            ops.settings().destinations.iter().filter(|destination| served.insert(destination.name.clone()))
-        {
-            senders.spawn(send_outbox(ops.clone(), destination.clone(), stop.clone()));
-        }
-        tokio::select! {
-         biased;
-         () = stop.requested() => break,
-         Some(ended) = senders.join_next() => match ended {
-          Ok(name) => _ = served.remove(&name),
-          Err(_) => return,
-         },
-         _ = changes.changed() => {}
-        }
-    }
-    senders.join_all().await;
-}
-
-/// Gives the destination's name when it ends.
-async fn send_outbox(ops: Arc<Ops>, destination: Destination, stop: Stop) -> String {
-    let own_title = ops.settings().node.ae_title.clone();
-    let mut courier = Courier::new(&own_title, &destination);
-    let mut changes = ops.changes();
-    let mut back_off = FIRST_BACK_OFF;
-    let is_unchanged = |settings: &Settings| {
-        settings.node.ae_title == own_title && settings.destination(&destination.name) == Some(&destination)
-    };
-    loop {
-        changes.mark_unchanged();
-        if stop.is_requested() || !is_unchanged(&ops.settings()) {
-            break;
-        }
-        match send_next(&ops, &destination.name, &mut courier).await {
-            Ok(Some(Outcome::Retry(_))) => {
-                courier.rest().await;
-                stop.unless_stopped(sleep(back_off)).await;
-                back_off = LONGEST_BACK_OFF.min(2 * back_off);
-            }
-            Ok(Some(_)) => back_off = FIRST_BACK_OFF,
-            Ok(None) => {
-                courier.rest().await;
-                stop.unless_stopped(changes.changed()).await;
-            }
-            Err(error) => pause_after(error, &format!("deliver to {}", destination.name), &stop).await,
-        }
-    }
-    courier.rest().await;
-    destination.name
-}
-
-async fn send_next(ops: &Arc<Ops>, destination: &str, courier: &mut Courier) -> ops::Result<Option<Outcome>> {
-    let destination = destination.to_string();
-    let Some(parcel) = blocking(ops, move |ops, now| ops.next_parcel(&destination, now)).await? else {
-        return Ok(None);
-    };
-    let outcome = courier.deliver(&parcel).await;
-    blocking(ops, move |ops, now| ops.record_outcome(&parcel.key, outcome.clone(), now).map(|()| Some(outcome))).await
-}
-
-async fn announce_alerts(ops: Arc<Ops>, stop: Stop) {
-    let mut changes = ops.changes();
-    while !stop.is_requested() {
-        changes.mark_unchanged();
-        match blocking(&ops, |ops, _| ops.announce_alerts()).await {
-            Ok(()) => _ = stop.unless_stopped(changes.changed()).await,
-            Err(error) => pause_after(error, "announce an alert", &stop).await,
         }
     }
 }

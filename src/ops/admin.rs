@@ -8,9 +8,9 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::{Op, Ops, Result};
+use super::{IfNoStore, Op, Ops, Result, outbox::UnstoredAlert};
 use crate::{
-    store::{AUDIT, AuditEntry, Delivery, FAILED, JOBS, PLANS},
+    store::{AUDIT, AuditEntry, Delivery, JOBS},
     time::Moment,
 };
 
@@ -28,6 +28,8 @@ pub struct Recent {
     pub last_arrivals: [Option<Moment>; 2],
     pub disk_full_since: Option<Moment>,
     pub reports_by_verdict: BTreeMap<String, u64>,
+    #[serde(skip)]
+    pub unstored_alerts: Vec<UnstoredAlert>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -48,21 +50,6 @@ impl Ops {
         refusals.retain(|old| (&old.ae_title, old.address) != (&refusal.ae_title, refusal.address));
         refusals.push_front(refusal);
         refusals.truncate(REFUSALS_KEPT);
-    }
-
-    /// Those of reports that are still current, and so could be sent again.
-    fn failed_deliveries(&self) -> Result<Vec<Delivery>> {
-        let mut failed = Vec::new();
-        for key in self.store.all(FAILED, "")? {
-            let delivery = self.delivery(&key)?;
-            let plan = self.store.get(PLANS, delivery.plan)?.filter(|plan| !plan.superseded);
-            failed.extend(
-                plan.and_then(|mut plan| plan.reports.pop())
-                    .is_some_and(|report| report.issue.uuid == delivery.report)
-                    .then_some(delivery),
-            );
-        }
-        Ok(failed)
     }
 }
 
@@ -91,6 +78,22 @@ impl Op for NodeStatus {
             failed: ops.failed_deliveries()?,
             free_bytes: ops.store.free_bytes()?,
         })
+    }
+}
+
+/// The deliveries that have failed, and then those that are pending.
+#[derive(Serialize, Deserialize)]
+pub struct ListUndelivered;
+
+impl Op for ListUndelivered {
+    type Reply = Vec<Delivery>;
+
+    fn if_no_store(&self) -> IfNoStore {
+        IfNoStore::AsIfEmpty
+    }
+
+    fn run(self, ops: &Ops, _: Moment) -> Result<Self::Reply> {
+        Ok([ops.failed_deliveries()?, ops.pending_deliveries()?].concat())
     }
 }
 

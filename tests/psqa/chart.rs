@@ -1,9 +1,15 @@
 //! The routes into the patient's chart.
 
-use std::{path::Path, time::Duration};
+mod alerts;
+mod aria;
+mod certificates;
+mod corrections;
+mod names;
+mod queues;
+
+use std::path::Path;
 
 use psqa::{
-    dicom::rtplan,
     gamma::Subject,
     report::{Document, pages, plan_report},
     simulate::Design,
@@ -12,7 +18,13 @@ use serde_json::{Value, json};
 
 use crate::{
     need,
-    support::{aria::*, clinic::*, peers::*, wire::send, *},
+    support::{
+        aria::{Aria, patient},
+        clinic::*,
+        peers::*,
+        wire::send,
+        *,
+    },
 };
 
 const FOLDER: &str =
@@ -238,64 +250,35 @@ fn no_id_or_label_leaves_the_folder_or_overwrites_a_report() {
     );
 }
 
-#[test]
-fn aria_gets_nothing_unless_exactly_this_patient_is_there() {
-    let mut born = patient("P-5", "BORN");
-    born["birthDate"] = json!("1950-01-02");
-    let (aria, install) = (
-        Aria::start(vec![patient("P-1", "TWICE"), patient("P-2", "TWICE"), patient("P-3", "1234"), born]),
-        Install::empty(),
-    );
-    install.configure(&aria.destination(&install));
-    let node = install.serve();
-    for (patient_id, problem) in
-        [("NOBODY", "0 patients"), ("TWICE", "2 patients"), ("123", "not have exactly"), ("BORN", "date of birth")]
-    {
-        send(
-            node.port,
-            &example("simple", |identity, _| {
-                (identity.patient_id, identity.patient_birth_date) = (patient_id.into(), "19600102".into())
-            }),
-        );
-        let delivery = install.settled().pop().unwrap()["deliveries"][0].clone();
-        assert!(delivery["state"] == "failed" && delivery["detail"].as_str().unwrap().contains(problem), "{delivery}");
-    }
-    assert!(aria.filed().is_empty() && !install.read("node.log").contains("TWICE"));
+/// A small plan of this patient, with a UID of its own.
+fn plan_of(patient_id: &str) -> Vec<u8> {
+    example("simple", |identity, _| {
+        identity.patient_id = patient_id.into();
+        identity.sop_instance_uid = psqa::dicom::object::derived_uid(uuid::Uuid::nil(), patient_id);
+    })
 }
 
-#[test]
-fn aria_is_trusted_only_with_its_authority_and_says_what_to_set() {
-    let (aria, install) = (Aria::start(vec![]), Install::empty());
-    let settings = aria.destination(&install);
-    for (wrong, problem) in [
-        (settings.replace("ca_file = 'ca.pem'\n", ""), "certificate"),
-        (settings.replace("physics", "Dose"), "\"Letter\", \"Physics\""),
-        (settings.replace("'psqa'", "'other'"), "400"),
-    ] {
-        install.configure(&wrong);
-        let ran = install.run("check");
-        assert!(!ran.out.contains(SECRET) && !ran.err.contains(SECRET));
-        ran.fails(1, problem);
-    }
+/// The patient's first delivery, once it meets the condition.
+fn wait_for_delivery(install: &Install, patient_id: &str, condition: impl Fn(&Value) -> bool) -> Value {
+    eventually(&format!("the delivery for {patient_id}"), || {
+        let plans = install.list("plans list");
+        let delivery = &plans.iter().rfind(|plan| plan["patient_id"] == patient_id)?["deliveries"][0];
+        condition(delivery).then(|| delivery.clone())
+    })
 }
 
-#[test]
-fn a_timeout_or_a_kill_never_files_a_document_twice() {
-    let file = example("simple", |_, _| {});
-    let (aria, install) =
-        (Aria::start(vec![patient("P-1", &rtplan::read_identity(&file).patient_id)]), Install::empty());
-    install.configure(&(aria.destination(&install) + "timeout_s = 2"));
-    aria.chart.lock().unwrap().delay = Duration::from_secs(3);
-    let node = install.serve();
-    send(node.port, &file);
-    assert!(install.settled()[0]["deliveries"][0]["detail"].as_str().unwrap().starts_with("found in ARIA"));
+fn is_delivered(delivery: &Value) -> bool {
+    delivery["state"] == "delivered"
+}
 
-    aria.chart.lock().unwrap().delay = Duration::from_secs(1);
-    send(node.port, &example("simple", |identity, _| identity.sop_instance_uid = "1.2.3".into()));
-    eventually("the second post", || (aria.chart.lock().unwrap().posts == 2).then_some(()));
-    drop(node);
-    let _node = install.serve();
-    install.run(&format!("plans resend {}", id(&install.settled()[0]))).ok();
-    assert!(install.settled().iter().all(|plan| plan["deliveries"][0]["state"] == "delivered"));
-    assert_eq!((aria.filed().len(), aria.chart.lock().unwrap().posts), (2, 2));
+fn was_tried(delivery: &Value) -> bool {
+    delivery["attempts"].as_u64() > Some(0)
+}
+
+fn detail(delivery: &Value) -> &str {
+    delivery["detail"].as_str().unwrap()
+}
+
+fn holds(bytes: &[u8], part: &[u8]) -> bool {
+    bytes.windows(part.len()).any(|window| window == part)
 }

@@ -1,83 +1,148 @@
 //! Delivery to ARIA's documents over FHIR R4. It never guesses a patient, and never posts a report that may be there already.
 
+mod errors;
 mod session;
 
-use std::time::Instant;
+use std::{collections::HashMap, time::Instant};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use chrono::{SecondsFormat, TimeDelta};
+use reqwest::StatusCode;
 use serde_json::{Value, json};
+use uuid::Uuid;
 
 use super::{Outcome, Parcel, Probe};
 use crate::{
-    dicom::object::derived_uid,
+    digest::Digest,
     settings::{Aria, Format},
 };
-use session::{Session, Trouble, escaped};
+use errors::Trouble;
+use session::{Session, escaped};
 
 const TYPE_VALUE_SET: &str = "http://varian.com/fhir/ValueSet/documentreference-type";
 const TYPE_SYSTEM: &str = "http://varian.com/fhir/CodeSystem/DocumentReference/documentreference-type";
 const CLASS_SYSTEM: &str = "http://varian.com/fhir/CodeSystem/DocumentReference/documentreference-class";
 const LOCATION_EXTENSION: &str = "http://varian.com/fhir/v1/StructureDefinition/documentreference-documentLocation";
-const UID_SYSTEM: &str = "urn:dicom:uid";
+/// Of a patient's identifiers, only this one is the DICOM Patient ID. Another patient's ID2 may have the same value.
+const PATIENT_ID_SYSTEM: &str = "http://varian.com/fhir/identifier/Patient/ARIAID1";
+const DOCUMENT_ID_SYSTEM: &str = "http://varian.com/fhir/identifier/DocumentReference/Id";
+const DOCUMENT_ID_CHARS: usize = 20;
+/// A post that got no clear answer may still be filed for this many times `timeout_s`.
+const TIMEOUTS_OF_DOUBT: u32 = 3;
 /// ARIA refuses a date that is ahead of its own clock.
 const CLOCK_MARGIN: TimeDelta = TimeDelta::minutes(10);
 
 pub struct Courier {
     aria: Aria,
-    /// The report in hand, and when it may last have been posted.
-    doubt: Option<(String, Option<Instant>)>,
+    /// By report: those that this courier has tried, and that are not known to be filed.
+    unfiled: HashMap<Uuid, Posted>,
+}
+
+#[derive(Clone, Copy)]
+enum Posted {
+    No,
+    /// ARIA did not say whether it took the document.
+    Perhaps(Instant),
 }
 
 fn failed(problem: impl Into<String>) -> Trouble {
     Trouble::NeedsPerson(problem.into())
 }
 
+/// The same for every attempt, so that ARIA can be asked for it.
+fn document_id(report: Uuid) -> String {
+    let mut id = format!("psqa{}", Digest::of(report.as_bytes()));
+    id.truncate(DOCUMENT_ID_CHARS);
+    id
+}
+
 impl Courier {
     pub fn new(aria: &Aria) -> Self {
-        Self { aria: aria.clone(), doubt: None }
+        Self { aria: aria.clone(), unfiled: HashMap::new() }
     }
 
     pub async fn deliver(&mut self, parcel: &Parcel) -> Outcome {
         // After a restart or a resend, nothing is known of earlier attempts.
-        let known = self.doubt.take().filter(|(key, _)| *key == parcel.key);
-        let mut posted = known.map_or(parcel.is_repeat.then(Instant::now), |(_, posted)| posted);
-        let outcome = self.file(parcel, &mut posted).await;
-        self.doubt = Some((parcel.key.clone(), posted));
-        match outcome {
-            Ok(receipt) => Outcome::Delivered(receipt),
-            Err(Trouble::MayPass(problem)) => Outcome::Retry(problem),
+        let assumed = if parcel.is_repeat { Posted::Perhaps(Instant::now()) } else { Posted::No };
+        self.unfiled.entry(parcel.issue.uuid).or_insert(assumed);
+        match self.file(parcel).await {
+            Ok(receipt) => {
+                self.unfiled.remove(&parcel.issue.uuid);
+                Outcome::Delivered(receipt)
+            }
+            Err(Trouble::Unavailable(problem)) => Outcome::Retry(problem),
+            Err(Trouble::MayPass(problem)) => Outcome::StepAside(problem),
             Err(Trouble::NeedsPerson(problem)) => Outcome::Failed(problem),
         }
     }
 
-    async fn file(&self, parcel: &Parcel, posted: &mut Option<Instant>) -> Result<String, Trouble> {
+    async fn file(&mut self, parcel: &Parcel) -> Result<String, Trouble> {
+        let report = parcel.issue.uuid;
+        let id = document_id(report);
+        let found = format!("found in ARIA as {id}");
         let session = Session::open(&self.aria).await?;
         let patient = patient(&session, parcel).await?;
-        let identifier = format!("urn:oid:{}", derived_uid(parcel.issue.uuid, "document"));
-        if let Some(posted) = posted {
-            if is_filed(&session, &patient, &identifier).await? {
-                return Ok(format!("found in ARIA as {identifier}"));
-            } else if posted.elapsed() < 3 * self.aria.timeout {
-                return Err(Trouble::MayPass("ARIA may still be filing an earlier attempt".into()));
+        if self.was_filed_after_all(&session, &patient, report).await? {
+            return Ok(found);
+        }
+        // An older report must not land after this one.
+        for &older in &parcel.supersedes {
+            if self.may_still_be_filed(older) && !is_filed(&session, &patient, &document_id(older)).await? {
+                return Err(Trouble::MayPass("ARIA may still be filing the report that this one replaces".into()));
             }
         }
-        let resource = document_reference(parcel, &patient, &identifier, &document_type(&session, &self.aria).await?);
-        let before = posted.replace(Instant::now());
-        let outcome = session.create("DocumentReference", &resource).await;
-        if matches!(outcome, Err(Trouble::NeedsPerson(_))) {
-            *posted = before;
+        let resource = document_reference(parcel, &patient, &id, &document_type(&session, &self.aria).await?);
+        let before = self.unfiled.insert(report, Posted::Perhaps(Instant::now()));
+        match session.create("DocumentReference", &resource).await {
+            Ok(reply) if reply.status == StatusCode::CREATED || reply.body["resourceType"] == "DocumentReference" => {
+                Ok(format!("filed in ARIA as {id}"))
+            }
+            // A proxy's login page comes with status 200 too.
+            Ok(_) if is_filed(&session, &patient, &id).await? => Ok(found),
+            Ok(reply) => Err(Trouble::MayPass(format!(
+                "filing the document: ARIA answered {}, but does not list the document",
+                reply.status
+            ))),
+            Err(Trouble::NeedsPerson(problem)) if problem.contains("DOCUMENT_ID_NOT_UNIQUE") => {
+                if is_filed(&session, &patient, &id).await? { Ok(found) } else { Err(failed(problem)) }
+            }
+            Err(in_doubt @ Trouble::MayPass(_)) => Err(in_doubt),
+            Err(not_taken) => {
+                self.unfiled.insert(report, before.unwrap_or(Posted::No));
+                Err(not_taken)
+            }
         }
-        outcome.map(|()| format!("filed in ARIA as {identifier}"))
     }
 
+    /// Settles the doubt about an earlier post of this report, or says that it is too early to.
+    async fn was_filed_after_all(&self, session: &Session<'_>, patient: &str, report: Uuid) -> Result<bool, Trouble> {
+        if !matches!(self.unfiled.get(&report), Some(Posted::Perhaps(_))) {
+            return Ok(false);
+        }
+        if is_filed(session, patient, &document_id(report)).await? {
+            return Ok(true);
+        }
+        if self.may_still_be_filed(report) {
+            return Err(Trouble::MayPass("ARIA may still be filing an earlier attempt".into()));
+        }
+        Ok(false)
+    }
+
+    fn may_still_be_filed(&self, report: Uuid) -> bool {
+        let patience = TIMEOUTS_OF_DOUBT * self.aria.timeout;
+        matches!(self.unfiled.get(&report), Some(Posted::Perhaps(at)) if at.elapsed() < patience)
+    }
+
+    /// Takes every step of a delivery but the last.
     pub async fn probe(&self) -> Probe {
         let session = Session::open(&self.aria).await.map_err(|trouble| trouble.to_string())?;
-        let found = document_type(&session, &self.aria)
-            .await
-            .map(|own| format!("would be filed as {}", own["display"]))
-            .map_err(|trouble| trouble.to_string());
-        Ok(vec![(Format::Pdf, found)])
+        let rehearsal = async {
+            let found = document_type(&session, &self.aria).await?;
+            // No patient has this id. The search shows whether we may look for patients at all.
+            patients_with_id(&session, "psqa-check").await?;
+            Ok(format!("would be filed as {}", found["display"]))
+        };
+        Ok(vec![(Format::Pdf, rehearsal.await.map_err(|trouble: Trouble| trouble.to_string()))])
     }
 }
 
@@ -85,35 +150,47 @@ fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
-/// Servers may match an identifier loosely, so the one that they return is checked again.
-async fn patient(session: &Session<'_>, parcel: &Parcel) -> Result<String, Trouble> {
-    let identity = &parcel.document.identity;
-    let patients = session.search("Patient", "Patient", &[("identifier", &escaped(&identity.patient_id))]).await?;
-    let [patient] = patients.as_slice() else {
-        return Err(failed(format!(
-            "ARIA has {} patients with this plan's patient id, where it takes exactly one",
-            patients.len()
-        )));
-    };
-    let born = patient["birthDate"].as_str().filter(|date| date.len() == 10 && !parcel.document.birth_date.is_empty());
-    if !list(&patient["identifier"]).iter().any(|identifier| identifier["value"] == identity.patient_id.as_str()) {
-        Err(failed("the patient that ARIA found does not have exactly this plan's patient id"))
-    } else if born.is_some_and(|date| date != parcel.document.birth_date) {
-        Err(failed("the patient that ARIA found has another date of birth than the plan states"))
-    } else {
-        patient["id"].as_str().map(String::from).ok_or(failed("ARIA's patient has no id"))
-    }
+async fn patients_with_id(session: &Session<'_>, patient_id: &str) -> Result<Vec<Value>, Trouble> {
+    let identifier = format!("{PATIENT_ID_SYSTEM}|{}", escaped(patient_id));
+    session.search("Patient", "Patient", &[("identifier", &identifier)]).await
 }
 
-async fn is_filed(session: &Session<'_>, patient: &str, identifier: &str) -> Result<bool, Trouble> {
-    let (of_patient, with_identifier) = (("patient", patient), ("identifier", &*format!("{UID_SYSTEM}|{identifier}")));
-    let documents = match session.search("DocumentReference", "DocumentReference", &[of_patient, with_identifier]).await
-    {
-        // Not every server searches by identifier.
-        Err(Trouble::NeedsPerson(_)) => session.search("DocumentReference", "DocumentReference", &[of_patient]).await?,
-        found => found?,
+fn has_patient_id(patient: &Value, patient_id: &str) -> bool {
+    let identifiers = list(&patient["identifier"]);
+    identifiers.iter().any(|identifier| identifier["system"] == PATIENT_ID_SYSTEM && identifier["value"] == patient_id)
+}
+
+/// ARIA's own id for the plan's patient. A server may match loosely, so what it returns is checked again.
+async fn patient(session: &Session<'_>, parcel: &Parcel) -> Result<String, Trouble> {
+    let document = &parcel.document;
+    let found = patients_with_id(session, &document.identity.patient_id).await?;
+    let exact: Vec<&Value> =
+        found.iter().filter(|patient| has_patient_id(patient, &document.identity.patient_id)).collect();
+    if exact.is_empty() && !found.is_empty() {
+        return Err(failed("the patient that ARIA found does not have exactly this plan's patient id as ID1"));
+    }
+    let [patient] = exact[..] else {
+        let count = exact.len();
+        return Err(failed(format!(
+            "ARIA has {count} patients with this plan's patient id, where it takes exactly one"
+        )));
     };
-    Ok(documents.iter().any(|document| document["masterIdentifier"]["value"] == identifier))
+    // FHIR allows a year alone, or a year and a month.
+    let born = patient["birthDate"].as_str().unwrap_or_default();
+    if !document.birth_date.is_empty() && !document.birth_date.starts_with(born.get(..10).unwrap_or(born)) {
+        return Err(failed("the patient that ARIA found has another date of birth than the plan states"));
+    }
+    patient["id"].as_str().map(String::from).ok_or(failed("ARIA's patient has no id"))
+}
+
+/// The guide offers no search by a document's id, so the patient's documents are looked through.
+async fn is_filed(session: &Session<'_>, patient: &str, id: &str) -> Result<bool, Trouble> {
+    let documents = session.search("DocumentReference", "DocumentReference", &[("patient", patient)]).await?;
+    let is_ours = |document: &Value| {
+        let subject = document["subject"]["reference"].as_str().unwrap_or_default();
+        document["masterIdentifier"]["value"] == id && subject.rsplit('/').next() == Some(patient)
+    };
+    Ok(documents.iter().any(is_ours))
 }
 
 async fn document_type(session: &Session<'_>, aria: &Aria) -> Result<Value, Trouble> {
@@ -151,7 +228,7 @@ fn document_reference(parcel: &Parcel, patient: &str, identifier: &str, document
     json!({
         "resourceType": "DocumentReference",
         "extension": [{"url": LOCATION_EXTENSION, "valueString": "file-server"}],
-        "masterIdentifier": {"system": UID_SYSTEM, "value": identifier},
+        "masterIdentifier": {"system": DOCUMENT_ID_SYSTEM, "value": identifier},
         "status": "current",
         // "final" would mean that a person has approved it.
         "docStatus": "preliminary",

@@ -1,22 +1,26 @@
-//! HTTPS to ARIA. Errors name the step and the status only: addresses and replies may hold patient data or the secret.
+//! HTTPS to ARIA. Errors name only the step, the status and codes: addresses and replies may hold patient data or the secret.
 
-use reqwest::{Certificate, Client, RequestBuilder, StatusCode, Url, header};
+use reqwest::{Client, RequestBuilder, StatusCode, Url, header};
 use serde_json::Value;
 
-use super::list;
-use crate::settings::Aria;
+use super::{
+    errors::{Trouble, check_reply},
+    list,
+};
+use crate::{
+    settings::Aria,
+    tls::{self, TlsFiles},
+};
 
 const SCOPE: &str = "system/DocumentReference.cruds system/Patient.rs system/Organization.rs system/ValueSet.rs";
 const FHIR_JSON: &str = "application/fhir+json";
 const MAX_REPLY_BYTES: usize = 64 << 20;
 const MAX_PAGES: usize = 100;
 
-#[derive(Debug, thiserror::Error)]
-pub enum Trouble {
-    #[error("{0}")]
-    MayPass(String),
-    #[error("{0}")]
-    NeedsPerson(String),
+pub struct Reply {
+    pub status: StatusCode,
+    /// Null if it is not JSON.
+    pub body: Value,
 }
 
 pub struct Session<'a> {
@@ -32,13 +36,15 @@ pub fn escaped(value: &str) -> String {
 
 fn network(step: &str, error: reqwest::Error) -> Trouble {
     let error = error.without_url();
-    let cause = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source()).last();
-    Trouble::MayPass(format!("{step}: {}", cause.map(ToString::to_string).unwrap_or_default()))
+    let root_cause = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source()).last();
+    let cause = tls::advice(&error, "ca_file").or(root_cause.map(ToString::to_string)).unwrap_or_default();
+    let problem = format!("{step}: {cause}");
+    if error.is_connect() { Trouble::Unavailable(problem) } else { Trouble::MayPass(problem) }
 }
 
 /// The files are read for each delivery, so that a renewed secret or certificate needs no restart.
 fn client(aria: &Aria) -> Result<Client, Trouble> {
-    crate::tls::install_provider();
+    tls::install_provider();
     let mut builder = Client::builder()
         .https_only(true)
         .no_proxy()
@@ -46,49 +52,39 @@ fn client(aria: &Aria) -> Result<Client, Trouble> {
         .retry(reqwest::retry::never())
         .timeout(aria.timeout);
     if let Some(path) = &aria.ca_file {
-        let certificates = std::fs::read(path)
-            .ok()
-            .and_then(|pem| Certificate::from_pem_bundle(&pem).ok())
-            .filter(|found| !found.is_empty());
-        builder = builder.tls_certs_only(
-            certificates.ok_or(Trouble::MayPass(format!("{} holds no readable PEM certificate", path.display())))?,
-        );
+        let files = TlsFiles { own: None, authority: Some(path.clone()) };
+        builder = builder.tls_backend_preconfigured(files.for_sending().map_err(Trouble::Unavailable)?);
     }
-    builder.build().map_err(|error| network("setting up TLS", error))
+    builder.build().map_err(|error| Trouble::Unavailable(network("setting up TLS", error).to_string()))
 }
 
-async fn send(step: &str, request: RequestBuilder) -> Result<Vec<u8>, Trouble> {
+async fn send(step: &str, request: RequestBuilder) -> Result<Reply, Trouble> {
     let mut response = request.send().await.map_err(|error| network(step, error))?;
-    let (status, mut body) = (response.status(), Vec::new());
-    let passing =
-        [StatusCode::UNAUTHORIZED, StatusCode::REQUEST_TIMEOUT, StatusCode::CONFLICT, StatusCode::TOO_MANY_REQUESTS];
-    if !status.is_success() {
-        let problem = format!("{step}: ARIA answered {status}");
-        return Err(if status.is_server_error() || passing.contains(&status) {
-            Trouble::MayPass(problem)
-        } else {
-            Trouble::NeedsPerson(problem)
-        });
-    }
+    let mut bytes = Vec::new();
     while let Some(chunk) = response.chunk().await.map_err(|error| network(step, error))? {
-        body.extend(chunk);
-        if body.len() > MAX_REPLY_BYTES {
+        bytes.extend(chunk);
+        if bytes.len() > MAX_REPLY_BYTES {
             return Err(Trouble::MayPass(format!("{step}: the reply is over {} MiB", MAX_REPLY_BYTES >> 20)));
         }
     }
-    Ok(body)
+    let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+    let reply = Reply { status: response.status(), body: serde_json::from_slice(json).unwrap_or_default() };
+    check_reply(step, reply.status, &reply.body)?;
+    Ok(reply)
 }
 
 async fn fetch(step: &str, request: RequestBuilder) -> Result<Value, Trouble> {
-    serde_json::from_slice(&send(step, request).await?)
-        .map_err(|_| Trouble::MayPass(format!("{step}: the reply is not JSON")))
+    match send(step, request).await?.body {
+        Value::Null => Err(Trouble::MayPass(format!("{step}: the reply is not JSON"))),
+        body => Ok(body),
+    }
 }
 
 impl<'a> Session<'a> {
     /// Any trouble here is no fault of the report, which waits until it is mended.
     pub async fn open(aria: &'a Aria) -> Result<Self, Trouble> {
         let secret = std::fs::read_to_string(&aria.client_secret_file)
-            .map_err(|error| Trouble::MayPass(format!("cannot read client_secret_file: {error}")))?;
+            .map_err(|error| Trouble::Unavailable(format!("cannot read client_secret_file: {error}")))?;
         let client = client(aria)?;
         let form = [
             ("grant_type", "client_credentials"),
@@ -98,10 +94,10 @@ impl<'a> Session<'a> {
         ];
         let reply = fetch("asking for a token", client.post(aria.token_url.clone()).form(&form))
             .await
-            .map_err(|trouble| Trouble::MayPass(trouble.to_string()))?;
+            .map_err(|trouble| Trouble::Unavailable(trouble.to_string()))?;
         let token = reply["access_token"]
             .as_str()
-            .ok_or(Trouble::MayPass("asking for a token: the reply has none".into()))?
+            .ok_or(Trouble::Unavailable("asking for a token: the reply has none".into()))?
             .into();
         Ok(Self { aria, client, token })
     }
@@ -141,13 +137,13 @@ impl<'a> Session<'a> {
         Err(Trouble::NeedsPerson(format!("{step}: there are over {MAX_PAGES} pages")))
     }
 
-    pub async fn create(&self, kind: &str, resource: &Value) -> Result<(), Trouble> {
+    pub async fn create(&self, kind: &str, resource: &Value) -> Result<Reply, Trouble> {
         let request = self
             .client
             .post(self.url(kind))
             .bearer_auth(&self.token)
             .header(header::CONTENT_TYPE, FHIR_JSON)
             .header(header::ACCEPT, FHIR_JSON);
-        send("filing the document", request.body(resource.to_string())).await.map(drop)
+        send("filing the document", request.body(resource.to_string())).await
     }
 }

@@ -1,14 +1,18 @@
 //! Which destinations get a report, and what becomes of the reports that it supersedes.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
+use super::{
+    corrections::{self, all_clear_left_by},
+    order::{SUPERSEDED, withdraw},
+};
 use crate::{
     assess::{Assessment, Verdict},
     ops::{Ops, Result},
     plan::PlanId,
     report::Issue,
-    settings::Destination,
-    store::{Change, DELIVERIES, Delivery, DeliveryState, FAILED, Form, OUTBOX, Report},
+    settings::Format,
+    store::{Change, Delivery, DeliveryState, Form, HeldAllClear, MOVED_DESTINATIONS, Report},
     time::Moment,
 };
 
@@ -16,7 +20,16 @@ use crate::{
 #[derive(Default)]
 pub(in crate::ops) struct Succession {
     pub predecessors: Vec<Issue>,
-    went_to: BTreeSet<String>,
+    /// By the destination's name.
+    recipients: BTreeMap<String, Recipient>,
+}
+
+/// A destination for which a superseded report was queued.
+#[derive(Default)]
+struct Recipient {
+    forms: BTreeMap<Format, Form>,
+    was_waiting: bool,
+    all_clear: Option<HeldAllClear>,
 }
 
 impl Ops {
@@ -30,15 +43,21 @@ impl Ops {
         now: Moment,
     ) -> Result<()> {
         let deliveries = self.deliveries_of(plan, previous)?;
-        succession.went_to.extend(deliveries.iter().map(|delivery| delivery.destination.clone()));
         succession.predecessors.push(previous.issue.clone());
         // A destination that never got the previous report still holds the one before it.
         if deliveries.iter().any(|delivery| delivery.state != DeliveryState::Delivered) {
             succession.predecessors.extend(previous.predecessors.iter().cloned());
         }
-        if previous.verdict == Verdict::LowRisk {
-            for delivery in deliveries {
-                withdraw(change, delivery, now)?;
+        for delivery in deliveries {
+            let recipient = succession.recipients.entry(self.present_name(&delivery.destination)?).or_default();
+            recipient.forms.insert(delivery.format, delivery.form);
+            recipient.was_waiting |= delivery.state == DeliveryState::Pending;
+            if recipient.all_clear.is_none() {
+                recipient.all_clear = all_clear_left_by(&delivery, previous.verdict);
+            }
+            // An all-clear that no longer holds must not go out, even if its correction would follow.
+            if previous.verdict == Verdict::LowRisk && delivery.state != DeliveryState::Delivered {
+                withdraw(change, delivery, SUPERSEDED, now)?;
             }
         }
         Ok(())
@@ -53,79 +72,46 @@ impl Ops {
         succession: &Succession,
         now: Moment,
     ) -> Result<()> {
-        let gets_it = |destination: &Destination| {
-            succession.went_to.contains(&destination.name)
-                || destination.wants(assessment.machine.as_deref(), report.verdict)
-        };
-        self.address(change, assessment, report, gets_it, now)?;
+        if !assessment.identity.has_readable_patient_id() {
+            for (name, recipient) in &succession.recipients {
+                if recipient.all_clear.is_some() {
+                    corrections::alert_without_patient_id(change, assessment.id, report, name, now)?;
+                }
+            }
+            return Ok(());
+        }
+        let settings = self.settings();
+        for destination in &settings.destinations {
+            let recipient = succession.recipients.get(&destination.name);
+            if recipient.is_none() && !destination.wants(assessment.machine.as_deref(), report.verdict) {
+                continue;
+            }
+            for &format in &destination.formats {
+                let form = Form::of(format, &destination.route);
+                let all_clear = recipient.and_then(|recipient| recipient.all_clear.clone());
+                self.enqueue(change, Delivery::new(assessment.id, report, &destination.name, form, all_clear, now))?;
+            }
+        }
+        // What is owed to a destination that has left the settings waits until it returns, or is moved or dropped.
+        for (name, recipient) in &succession.recipients {
+            let is_owed = recipient.was_waiting || recipient.all_clear.is_some();
+            if !is_owed || settings.destination(name).is_some() {
+                continue;
+            }
+            for &form in recipient.forms.values() {
+                let delivery = Delivery::new(assessment.id, report, name, form, recipient.all_clear.clone(), now);
+                corrections::alert_on_removed_destination(change, &delivery, now)?;
+                self.enqueue(change, delivery)?;
+            }
+        }
         Ok(())
     }
 
-    /// Queues the report for each destination that gets it, and gives their number.
-    pub(in crate::ops) fn address(
-        &self,
-        change: &mut Change,
-        assessment: &Assessment,
-        report: &Report,
-        gets_it: impl Fn(&Destination) -> bool,
-        now: Moment,
-    ) -> Result<usize> {
-        if !assessment.identity.has_readable_patient_id() {
-            return Ok(0);
+    /// The destination that now stands for this one, which is itself unless its queue was moved.
+    pub(super) fn present_name(&self, destination: &str) -> Result<String> {
+        if self.settings().destination(destination).is_some() {
+            return Ok(destination.into());
         }
-        let settings = self.settings();
-        let destinations: Vec<&Destination> =
-            settings.destinations.iter().filter(|destination| gets_it(destination)).collect();
-        for (destination, &format) in destinations
-            .iter()
-            .flat_map(|destination| destination.formats.iter().map(move |format| (destination, format)))
-        {
-            let mut delivery = Delivery {
-                plan: assessment.id,
-                report: report.issue.uuid,
-                destination: destination.name.clone(),
-                format,
-                state: DeliveryState::Pending,
-                detail: String::new(),
-                attempts: 0,
-                queued_at: now,
-                finished_at: None,
-                object: None,
-                form: Form::of(format, &destination.route),
-                withdrawn: false,
-                outbox_key: format!("{}/{}", destination.name, self.store.next_key()?),
-            };
-            match change.get(DELIVERIES, delivery.key())? {
-                Some(earlier) if earlier.state == DeliveryState::Pending => continue,
-                Some(earlier) if earlier.form.fits(&destination.route) => {
-                    delivery =
-                        Delivery { object: earlier.object, form: earlier.form, attempts: earlier.attempts, ..delivery };
-                }
-                _ => {}
-            }
-            change.remove(FAILED, delivery.key());
-            change.put(OUTBOX, &delivery.outbox_key, &delivery.key())?;
-            change.put(DELIVERIES, delivery.key(), &delivery)?;
-        }
-        Ok(destinations.len())
+        Ok(self.store.get(MOVED_DESTINATIONS, destination)?.unwrap_or(destination.into()))
     }
-
-    pub(in crate::ops) fn deliveries_of(&self, plan: PlanId, report: &Report) -> Result<Vec<Delivery>> {
-        Ok(self.store.all(DELIVERIES, format!("{plan}/{}/", report.issue.uuid))?)
-    }
-}
-
-/// An all-clear that no longer holds must not go out, even if its correction would follow.
-fn withdraw(change: &mut Change, delivery: Delivery, now: Moment) -> Result<()> {
-    if delivery.state == DeliveryState::Delivered {
-        return Ok(());
-    }
-    change.remove(OUTBOX, &delivery.outbox_key);
-    change.remove(FAILED, delivery.key());
-    let detail = "withdrawn: it was superseded before it went out".into();
-    Ok(change.put(
-        DELIVERIES,
-        delivery.key(),
-        &Delivery { state: DeliveryState::Failed, withdrawn: true, detail, finished_at: Some(now), ..delivery.clone() },
-    )?)
 }

@@ -1,17 +1,20 @@
 //! The node's peers, machines and queues. The settings file stays the one source, so nothing is edited here.
 
+use std::collections::BTreeSet;
+
 use maud::{Markup, html};
 
 use crate::{
-    deliver::Courier,
+    deliver::{Courier, make_folder},
     describe,
     ops::{
-        admin::{AuditPage, NodeStatus},
+        admin::{AuditPage, NodeState, NodeStatus},
+        outbox::{WasFolderUsed, advice_for_removed},
         users::ListUsers,
     },
     report::{article::Block, html::blocks},
-    settings::Settings,
-    store::Delivery,
+    settings::{Route, Settings},
+    store::{Delivery, DeliveryState},
     time::to_the_minute,
     web::{
         frame,
@@ -19,7 +22,8 @@ use crate::{
     },
 };
 
-const DELIVERIES_SHOWN: usize = 50;
+/// For each destination, so that one long queue hides no other.
+const DELIVERIES_SHOWN: usize = 20;
 
 fn listed<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
     Some(items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", "))
@@ -27,12 +31,71 @@ fn listed<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
         .unwrap_or("all".into())
 }
 
-fn deliveries(visit: &Visit, deliveries: &[Delivery], failed: bool) -> Markup {
-    let rows = html! { @for delivery in deliveries.iter().take(DELIVERIES_SHOWN) { tr {
-        td { (frame::plan_link(delivery.plan)) } td { (delivery.destination) } td { (delivery.format) } td.nowrap { (to_the_minute(delivery.queued_at)) } td { (delivery.attempts) } td { (delivery.detail) }
-        td { @if failed { (visit.form(&format!("/plans/{}/resend", delivery.plan), html! { button name="destination" value=(delivery.destination) { "Send again" } })) } }
-    } } };
-    html! { @if !deliveries.is_empty() { (frame::table(&[if failed { "Failed" } else { "Pending" }, "Destination", "Format", "Queued", "Attempts", "Last error", ""], rows)) } }
+fn for_destination<'a>(deliveries: &'a [Delivery], name: &str) -> Vec<&'a Delivery> {
+    deliveries.iter().filter(|delivery| delivery.destination == name).collect()
+}
+
+fn destination_names<'a>(deliveries: impl IntoIterator<Item = &'a Delivery>) -> BTreeSet<&'a str> {
+    deliveries.into_iter().map(|delivery| delivery.destination.as_str()).collect()
+}
+
+fn delivery_row(visit: &Visit, delivery: &Delivery) -> Markup {
+    let resend = html! { button name="destination" value=(delivery.destination) { "Send again" } };
+    let can_be_sent_again = delivery.state == DeliveryState::Failed
+        && visit.app.ops.settings().destination(&delivery.destination).is_some();
+    html! {
+        tr {
+            td { (frame::plan_link(delivery.plan)) @if delivery.is_correction { " (corrects an all-clear)" } }
+            td { (delivery.destination) }
+            td { (delivery.format) }
+            td.nowrap { (to_the_minute(delivery.queued_at)) }
+            td { (delivery.attempts) }
+            td { (delivery.detail) }
+            td { @if can_be_sent_again { (visit.form(&format!("/plans/{}/resend", delivery.plan), resend)) } }
+        }
+    }
+}
+
+fn deliveries(visit: &Visit, heading: &str, deliveries: &[Delivery]) -> Markup {
+    let rows = html! {
+        @for name in destination_names(deliveries) {
+            @let queue = for_destination(deliveries, name);
+            @for delivery in queue.iter().take(DELIVERIES_SHOWN) { (delivery_row(visit, delivery)) }
+            @if queue.len() > DELIVERIES_SHOWN {
+                tr { td colspan="7" {
+                    "And " (queue.len() - DELIVERIES_SHOWN) " more for " (name) ": see " code { "psqa deliveries list" }
+                } }
+            }
+        }
+    };
+    let columns = [heading, "Destination", "Format", "Queued", "Attempts", "Last error", ""];
+    html! { @if !deliveries.is_empty() { (frame::table(&columns, rows)) } }
+}
+
+/// How many reports wait for this destination, and why.
+fn backlog(node: &NodeState, name: &str) -> String {
+    let (pending, failed) = (for_destination(&node.pending, name), for_destination(&node.failed, name));
+    if pending.is_empty() && failed.is_empty() {
+        return "Nothing is waiting".into();
+    }
+    let counts = format!("{} pending, {} failed", pending.len(), failed.len());
+    match pending.iter().find(|delivery| !delivery.detail.is_empty()) {
+        Some(tried) => format!("{counts}: {}", tried.detail),
+        None => counts,
+    }
+}
+
+fn removed_destinations(node: &NodeState, settings: &Settings) -> Markup {
+    html! {
+        @for name in destination_names(node.pending.iter().chain(&node.failed)) {
+            @if settings.destination(name).is_none() {
+                p.message.refusal {
+                    "Reports are waiting for " (name) ", which is no longer in the settings. "
+                    (advice_for_removed(name)) "."
+                }
+            }
+        }
+    }
 }
 
 fn clinic(settings: &Settings) -> [Block; 4] {
@@ -73,7 +136,7 @@ fn clinic(settings: &Settings) -> [Block; 4] {
 pub fn page(visit: &Visit) -> Answer {
     let (node, settings) = (visit.run(NodeStatus)?, visit.app.ops.settings());
     let destinations = html! { @for own in &settings.destinations { tr {
-        td { (own.name) } td { (own.route) } td { (listed(&own.formats)) } td { (listed(&own.machines)) } td { (listed(own.verdicts.iter().map(|verdict| verdict.as_str()))) }
+        td { (own.name) } td { (backlog(&node, &own.name)) } td { (own.route) } td { (listed(&own.formats)) } td { (listed(&own.machines)) } td { (listed(own.verdicts.iter().map(|verdict| verdict.as_str()))) }
         td { (visit.form("/admin/echo", html! { button name="destination" value=(own.name) { "Echo" } })) }
     } } };
     let refusals = html! { @for own in &node.recent.refusals { tr { td.nowrap { (to_the_minute(own.at)) } td { (own.ae_title) } td { (own.address) } td { pre { (own.advice) } } } } };
@@ -92,9 +155,11 @@ pub fn page(visit: &Visit) -> Answer {
         p { a href="/admin/audit" { "Audit log" } }
         h2 { "Queue and deliveries" }
         p { (node.queued_plans) " plans are queued, " (node.pending.len()) " deliveries are pending and " (node.failed.len()) " have failed. The disk has " (format!("{:.1}", node.free_bytes as f64 / 1e9)) " GB free." }
-        (deliveries(visit, &node.failed, true)) (deliveries(visit, &node.pending, false))
+        (removed_destinations(&node, &settings))
+        (deliveries(visit, "Failed", &node.failed))
+        (deliveries(visit, "Pending", &node.pending))
         h2 { "Destinations" }
-        (frame::table(&["Name", "Where", "Formats", "Machines", "Verdicts", ""], destinations))
+        (frame::table(&["Name", "Queue", "Where", "Formats", "Machines", "Verdicts", ""], destinations))
         h2 { "Senders" }
         (blocks(&[Block::table(["AE title", "From"], senders)])?)
         @if node.recent.refusals.is_empty() { p { "No sender has been refused since the node started." } } @else { (frame::table(&["Refused", "AE title", "Address", "Why, and what to do"], refusals)) }
@@ -119,6 +184,12 @@ pub fn echo(visit: &Visit) -> Answer {
     let settings = visit.app.ops.settings();
     let destination =
         settings.destination(visit.raw("destination")).ok_or("there is no such destination".to_string())?;
+    if let Route::Folder(folder) = &destination.route
+        && !visit.run(WasFolderUsed(folder.path.clone()))?
+    {
+        // If this fails, the probe says that the folder is missing.
+        let _ = make_folder(&folder.path);
+    }
     let probe = tokio::runtime::Handle::current().block_on(Courier::new(&settings.node.ae_title, destination).probe());
     let (lines, works) = describe::probe(&destination.name, probe);
     visit.then_show("/admin", if works { Ok(lines) } else { Err(Problem::from(lines.join("\n"))) })

@@ -1,6 +1,6 @@
-//! A strict stand-in for ARIA's FHIR service, on loopback with a private certificate authority.
+//! A stand-in for ARIA's FHIR service, on loopback with a private certificate authority.
 //!
-//! It does not refuse a repeated master identifier, so only the node can prevent a double filing.
+//! It refuses what Varian's ARIA API Implementation Guide 1.0.0 says that ARIA refuses, with the guide's error codes.
 
 use std::{
     collections::HashMap,
@@ -12,14 +12,20 @@ use axum::{
     Form, Json, Router,
     extract::{Path, Query, State},
     http::{HeaderMap, StatusCode},
+    response::{IntoResponse, Response},
     routing::{get, post},
 };
-use base64::prelude::*;
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use super::Install;
 
 pub const SECRET: &str = "s3cret&more";
+pub const ID1: &str = "http://varian.com/fhir/identifier/Patient/ARIAID1";
+pub const ID2: &str = "http://varian.com/fhir/identifier/Patient/ARIAID2";
+const DOCUMENT_ID: &str = "http://varian.com/fhir/identifier/DocumentReference/Id";
+const CODE_SYSTEM: &str = "http://varian.com/fhir/CodeSystem/DocumentReference/documentreference";
+const LOCATION: &str = "http://varian.com/fhir/v1/StructureDefinition/documentreference-documentLocation";
 
 #[derive(Default)]
 pub struct Chart {
@@ -28,6 +34,10 @@ pub struct Chart {
     /// The next document is filed, and answered, only after this long.
     pub delay: Duration,
     pub posts: usize,
+    /// The answer to every request for this kind of resource, or to every post for this subject, while it is here.
+    pub faults: HashMap<String, (StatusCode, Value)>,
+    /// Searches for a patient match the start of any identifier, whatever system is asked for.
+    pub matches_loosely: bool,
 }
 
 type Shared = Arc<Mutex<Chart>>;
@@ -40,7 +50,18 @@ pub struct Aria {
 }
 
 pub fn patient(id: &str, identifier: &str) -> Value {
-    json!({"resourceType": "Patient", "id": id, "identifier": [{"value": identifier}]})
+    json!({"resourceType": "Patient", "id": id, "identifier": [{"system": ID1, "value": identifier}]})
+}
+
+/// The text stands for whatever a server may add about the patient.
+pub fn outcome(code: &str) -> Value {
+    let issue = json!({
+        "severity": "error",
+        "code": "processing",
+        "details": {"coding": [{"code": code}]},
+        "diagnostics": "for Jane Confidential",
+    });
+    json!({"resourceType": "OperationOutcome", "issue": [issue]})
 }
 
 /// A private authority's certificate, and a certificate for 127.0.0.1 with its key, all in PEM.
@@ -56,6 +77,10 @@ pub fn certificates() -> [String; 3] {
 
 impl Aria {
     pub fn start(patients: Vec<Value>) -> Self {
+        Self::start_with(patients, certificates())
+    }
+
+    pub fn start_with(patients: Vec<Value>, [authority, own, key]: [String; 3]) -> Self {
         psqa::tls::install_provider();
         let (chart, runtime) =
             (Arc::new(Mutex::new(Chart { patients, ..Chart::default() })), tokio::runtime::Runtime::new().unwrap());
@@ -63,7 +88,7 @@ impl Aria {
             .route("/tokenservice/connect/token", post(token))
             .route("/fhir/r4/{*kind}", get(search).post(create))
             .with_state(chart.clone());
-        let ([authority, own, key], listener) = (certificates(), std::net::TcpListener::bind("127.0.0.1:0").unwrap());
+        let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
         let port = listener.local_addr().unwrap().port();
         listener.set_nonblocking(true).unwrap();
         runtime.spawn(async move {
@@ -99,16 +124,88 @@ impl Aria {
     }
 }
 
-fn require(holds: bool, otherwise: StatusCode) -> Result<(), StatusCode> {
-    holds.then_some(()).ok_or(otherwise)
+fn refusal(code: &str) -> Response {
+    (StatusCode::BAD_REQUEST, Json(outcome(code))).into_response()
 }
 
-async fn token(Form(form): Form<HashMap<String, String>>) -> Result<Json<Value>, StatusCode> {
+impl Chart {
+    fn fault(&self, name: &str) -> Option<Response> {
+        let (status, body) = self.faults.get(name)?.clone();
+        Some((status, Json(body)).into_response())
+    }
+
+    /// Without a system, FHIR matches the value in any of the patient's identifiers.
+    fn patients_with(&self, token: &str) -> Vec<Value> {
+        let (system, value) = match token.split_once('|') {
+            Some((system, value)) => (Some(system), value),
+            None => (None, token),
+        };
+        let matches = |identifier: &Value| {
+            if self.matches_loosely {
+                return identifier["value"].as_str().unwrap().starts_with(value);
+            }
+            identifier["value"] == value && system.is_none_or(|system| identifier["system"] == system)
+        };
+        let has_it = |patient: &&Value| patient["identifier"].as_array().unwrap().iter().any(matches);
+        self.patients.iter().filter(has_it).cloned().collect()
+    }
+
+    /// The code of the first rule that the document breaks.
+    fn objection(&self, document: &Value) -> Option<&'static str> {
+        let attachment = &document["content"][0]["attachment"];
+        let (kind, class) = (&document["type"]["coding"][0], &document["category"][0]["coding"][0]);
+        let id = &document["masterIdentifier"];
+        let is_subject = |patient: &Value| {
+            document["subject"]["reference"] == format!("Patient/{}", patient["id"].as_str().unwrap())
+        };
+        // This server's clock is two minutes slow.
+        let is_past = |date: &Value| {
+            let date = chrono::DateTime::parse_from_rfc3339(date.as_str().unwrap_or_default());
+            date.is_ok_and(|date| date < psqa::clock::now() - chrono::TimeDelta::minutes(2))
+        };
+        let forbidden = ["identifier", "relatesTo", "securityLabel", "text", "language", "implicitRules"];
+        let data = BASE64_STANDARD.decode(attachment["data"].as_str().unwrap_or_default());
+        let rules = [
+            ("RESOURCE_TYPE_INVALID", document["resourceType"] == "DocumentReference"),
+            ("CREATE_FAILED", forbidden.iter().all(|name| document[name].is_null())),
+            ("PATIENT_NOT_PRESENT", self.patients.iter().any(is_subject)),
+            // ARIA would take "final" too, and show the report as approved.
+            ("RESOURCE_STATUS_INVALID", document["status"] == "current" && document["docStatus"] == "preliminary"),
+            ("DOCUMENT_TYPE_NOT_PRESENT", kind.is_object()),
+            ("DOCUMENT_TYPE_INVALID", kind["system"] == format!("{CODE_SYSTEM}-type") && kind["code"] == "12"),
+            ("DOCUMENT_CLASS_NOT_PRESENT", class.is_object()),
+            ("DOCUMENT_CLASS_INVALID", class["system"] == format!("{CODE_SYSTEM}-class") && class["code"] == "PDF"),
+            (
+                "DOCUMENT_LOCATION_NOT_PRESENT",
+                document["extension"] == json!([{"url": LOCATION, "valueString": "file-server"}]),
+            ),
+            ("DOCUMENT_CONTENT_NOT_PRESENT", attachment["title"].is_string()),
+            ("DOCUMENT_CONTENT_TYPE_UNSUPPORTED", attachment["contentType"] == "application/pdf"),
+            ("DOCUMENT_DATA_NOT_PRESENT", data.is_ok_and(|pdf| pdf.starts_with(b"%PDF"))),
+            ("DATE_NOT_PRESENT", document["date"].is_string()),
+            ("FUTURE_DATE_TIME", is_past(&document["date"]) && is_past(&attachment["creation"])),
+            ("DOCUMENT_ID_MAX_LENGTH", id["value"].as_str().is_some_and(|id| id.chars().count() <= 20)),
+            ("CREATE_FAILED", id["system"] == DOCUMENT_ID),
+            ("DOCUMENT_ID_NOT_UNIQUE", self.documents.iter().all(|filed| filed["masterIdentifier"] != *id)),
+        ];
+        rules.into_iter().find(|(_, holds)| !holds).map(|(code, _)| code)
+    }
+}
+
+async fn token(Form(form): Form<HashMap<String, String>>) -> Response {
     let scope = "system/DocumentReference.cruds system/Patient.rs system/Organization.rs system/ValueSet.rs";
-    let expected =
-        [("grant_type", "client_credentials"), ("client_id", "psqa"), ("client_secret", SECRET), ("scope", scope)];
-    require(form == expected.map(|(key, value)| (key.into(), value.into())).into(), StatusCode::BAD_REQUEST)?;
-    Ok(Json(json!({"access_token": "token-1", "token_type": "Bearer"})))
+    let rules = [
+        ("grant_type", "client_credentials", "unsupported_grant_type"),
+        ("client_id", "psqa", "invalid_client"),
+        ("client_secret", SECRET, "invalid_client"),
+        ("scope", scope, "invalid_scope"),
+    ];
+    for (field, expected, error) in rules {
+        if form.get(field).is_none_or(|value| value != expected) {
+            return (StatusCode::BAD_REQUEST, Json(json!({"error": error}))).into_response();
+        }
+    }
+    Json(json!({"access_token": "token-1", "token_type": "Bearer"})).into_response()
 }
 
 async fn search(
@@ -116,20 +213,17 @@ async fn search(
     Path(kind): Path<String>,
     headers: HeaderMap,
     Query(query): Query<Vec<(String, String)>>,
-) -> Result<Json<Value>, StatusCode> {
-    require(headers["authorization"] == "Bearer token-1", StatusCode::UNAUTHORIZED)?;
+) -> Response {
+    if headers["authorization"] != "Bearer token-1" {
+        return StatusCode::UNAUTHORIZED.into_response();
+    }
     let chart = chart.lock().unwrap();
-    let found: Vec<Value> = match (
-        kind.as_str(),
-        &query.iter().map(|(key, value)| (key.as_str(), value.as_str())).collect::<Vec<_>>()[..],
-    ) {
-        // Loose, as some servers are.
-        ("Patient", [("identifier", id)]) => chart
-            .patients
-            .iter()
-            .filter(|own| own["identifier"][0]["value"].as_str().unwrap().starts_with(id))
-            .cloned()
-            .collect(),
+    if let Some(fault) = chart.fault(&kind) {
+        return fault;
+    }
+    let query: Vec<(&str, &str)> = query.iter().map(|(key, value)| (key.as_str(), value.as_str())).collect();
+    let found: Vec<Value> = match (kind.as_str(), &query[..]) {
+        ("Patient", [("identifier", token)]) => chart.patients_with(token),
         ("Organization", [("type", "prov"), ("active", "true")]) => {
             vec![json!({"resourceType": "Organization", "id": "Org-1", "name": "Radiotherapy"})]
         }
@@ -137,21 +231,17 @@ async fn search(
             "ValueSet/$expand",
             [("url", "http://varian.com/fhir/ValueSet/documentreference-type"), ("publisher", "Org-1")],
         ) => {
-            vec![
-                json!({"resourceType": "ValueSet", "expansion": {"contains": [{"code": "7", "display": "Letter"}, {"code": "12", "display": "Physics"}]}}),
-            ]
+            let types = json!([{"code": "7", "display": "Letter"}, {"code": "12", "display": "Physics"}]);
+            vec![json!({"resourceType": "ValueSet", "expansion": {"contains": types}})]
         }
-        ("DocumentReference", [("patient", id)]) => chart
-            .documents
-            .iter()
-            .filter(|own| own["subject"]["reference"] == format!("Patient/{id}"))
-            .cloned()
-            .collect(),
-        _ => return Err(StatusCode::BAD_REQUEST),
+        ("DocumentReference", [("patient", id)]) => {
+            let is_theirs = |document: &&Value| document["subject"]["reference"] == format!("Patient/{id}");
+            chart.documents.iter().filter(is_theirs).cloned().collect()
+        }
+        _ => return refusal("INVALID_SEARCH_PARAM_VALUE"),
     };
-    Ok(Json(
-        json!({"resourceType": "Bundle", "total": found.len(), "entry": found.iter().map(|resource| json!({"resource": resource})).collect::<Vec<_>>()}),
-    ))
+    let entries: Vec<Value> = found.iter().map(|resource| json!({"resource": resource})).collect();
+    Json(json!({"resourceType": "Bundle", "total": found.len(), "entry": entries})).into_response()
 }
 
 async fn create(
@@ -159,45 +249,29 @@ async fn create(
     Path(kind): Path<String>,
     headers: HeaderMap,
     Json(document): Json<Value>,
-) -> Result<StatusCode, StatusCode> {
-    require(
-        headers["authorization"] == "Bearer token-1"
-            && headers["content-type"] == "application/fhir+json"
-            && kind == "DocumentReference",
-        StatusCode::BAD_REQUEST,
-    )?;
-    let (system, attachment) = (
-        "http://varian.com/fhir/CodeSystem/DocumentReference/documentreference",
-        &document["content"][0]["attachment"],
-    );
-    let in_the_past = |date: &Value| {
-        date.as_str()
-            .and_then(|date| chrono::DateTime::parse_from_rfc3339(date).ok())
-            .is_some_and(|date| date < psqa::clock::now() - chrono::TimeDelta::minutes(2))
-    };
-    let conforms = [&document["status"], &document["docStatus"], &attachment["contentType"]]
-        == ["current", "preliminary", "application/pdf"]
-        && document["type"]["coding"]
-            == json!([{"system": format!("{system}-type"), "code": "12", "display": "Physics"}])
-        && document["category"] == json!([{"coding": [{"system": format!("{system}-class"), "code": "PDF"}]}])
-        && document["extension"]
-            == json!([{"url": "http://varian.com/fhir/v1/StructureDefinition/documentreference-documentLocation", "valueString": "file-server"}])
-        && in_the_past(&document["date"])
-        && in_the_past(&attachment["creation"])
-        && attachment["title"].is_string()
-        && document["masterIdentifier"]["value"].is_string()
-        && document["identifier"].is_null()
-        && document["relatesTo"].is_null();
-    require(conforms, StatusCode::UNPROCESSABLE_ENTITY)?;
+) -> Response {
+    if headers["authorization"] != "Bearer token-1" {
+        return StatusCode::UNAUTHORIZED.into_response();
+    }
+    if headers["content-type"] != "application/fhir+json" || kind != "DocumentReference" {
+        return refusal("RESOURCE_TYPE_INVALID");
+    }
     let delay = {
         let mut chart = chart.lock().unwrap();
         chart.posts += 1;
+        if let Some(fault) = chart.fault(document["subject"]["reference"].as_str().unwrap_or_default()) {
+            return fault;
+        }
+        if let Some(code) = chart.objection(&document) {
+            return refusal(code);
+        }
         std::mem::take(&mut chart.delay)
     };
     // It goes on when the client has given up.
     let filing = tokio::spawn(async move {
         tokio::time::sleep(delay).await;
-        chart.lock().unwrap().documents.push(document);
+        chart.lock().unwrap().documents.push(document.clone());
+        document
     });
-    filing.await.map(|()| StatusCode::CREATED).map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)
+    (StatusCode::CREATED, Json(filing.await.unwrap())).into_response()
 }

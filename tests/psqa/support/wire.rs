@@ -111,14 +111,25 @@ pub type Received = Arc<Mutex<Vec<(String, Vec<u8>)>>>;
 
 /// A PACS that takes only `classes`, and answers with each status in turn and then with Success.
 pub fn scripted_pacs(classes: &'static [&'static str], statuses: Vec<u16>) -> (u16, Received) {
+    let mut statuses = statuses.into_iter();
+    pacs_that_answers(classes, move |_| Some(Status(statuses.next().unwrap_or(0))))
+}
+
+/// A PACS that gives each data set the status that `answer` names, or aborts if it names none.
+pub fn pacs_that_answers(
+    classes: &'static [&'static str],
+    mut answer: impl FnMut(&[u8]) -> Option<Status> + Send + 'static,
+) -> (u16, Received) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let (port, received) = (listener.local_addr().unwrap().port(), Received::default());
-    let (log, mut statuses) = (received.clone(), statuses.into_iter());
+    let log = received.clone();
     let options = classes.iter().fold(ServerAssociationOptions::new().max_pdu_length(4096), |options, class| {
         options.with_abstract_syntax(*class)
     });
     std::thread::spawn(move || {
-        for mut association in listener.incoming().filter_map(|stream| options.establish(stream.ok()?).ok()) {
+        'associations: for mut association in
+            listener.incoming().filter_map(|stream| options.establish(stream.ok()?).ok())
+        {
             let (mut command, mut body) = (Command::default(), Vec::new());
             while let Ok(Pdu::PData { data }) = association.receive() {
                 for own in data {
@@ -128,8 +139,12 @@ pub fn scripted_pacs(classes: &'static [&'static str], statuses: Vec<u16>) -> (u
                     }
                     body.extend(&own.data);
                     if own.is_last {
+                        let Some(status) = answer(&body) else {
+                            let _ = association.abort();
+                            continue 'associations;
+                        };
                         log.lock().unwrap().push((command.sop_class_uid.clone(), std::mem::take(&mut body)));
-                        let data = command.response(Status(statuses.next().unwrap_or(0)), "").to_bytes().unwrap();
+                        let data = command.response(status, "").to_bytes().unwrap();
                         association
                             .send(&Pdu::PData {
                                 data: vec![PDataValue { value_type: PDataValueType::Command, data, ..own }],
