@@ -4,13 +4,13 @@ use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use tokio::{
     task::JoinSet,
-    time::{Instant, sleep, timeout_at},
+    time::{Instant, sleep, timeout, timeout_at},
 };
 
 use super::{blocking, pause_after};
 use crate::{
     deliver::{Courier, Outcome},
-    ops::{self, Ops},
+    ops::{self, Ops, outbox::HEAD_START},
     settings::{Destination, Settings},
     stop::Stop,
 };
@@ -69,7 +69,8 @@ async fn send_outbox(ops: Arc<Ops>, destination: Destination, stop: Stop) -> Str
             Ok(Some(_)) => back_off = FIRST_BACK_OFF,
             Ok(None) => {
                 courier.rest().await;
-                stop.unless_stopped(changes.changed()).await;
+                // No change marks the end of the head start.
+                stop.unless_stopped(timeout(HEAD_START, changes.changed())).await;
             }
             Err(error) => pause_after(error, &format!("deliver to {}", destination.name), &stop).await,
         }

@@ -4,6 +4,7 @@ use std::{
     collections::{BTreeMap, VecDeque},
     net::IpAddr,
     sync::{MutexGuard, PoisonError},
+    time::Instant,
 };
 
 use serde::{Deserialize, Serialize};
@@ -28,6 +29,8 @@ pub struct Recent {
     pub last_arrivals: [Option<Moment>; 2],
     pub disk_full_since: Option<Moment>,
     pub reports_by_verdict: BTreeMap<String, u64>,
+    #[serde(skip)]
+    pub sending_since: Option<Instant>,
     #[serde(skip)]
     pub unstored_alerts: Vec<UnstoredAlert>,
 }

@@ -21,6 +21,7 @@ pub(super) use addressing::Succession;
 pub use announcing::{TestAlert, UnstoredAlert};
 pub use folders::WasFolderUsed;
 pub use moving::{DropQueue, MoveQueue};
+pub use order::HEAD_START;
 pub use resending::Resend;
 
 impl Ops {

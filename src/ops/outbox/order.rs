@@ -2,6 +2,8 @@
 //!
 //! Whatever the order, no report arrives after the one that supersedes it.
 
+use std::time::{Duration, Instant};
+
 use crate::{
     ops::{OpError, Ops, Result},
     store::{Change, DELIVERIES, Delivery, DeliveryState, FAILED, OUTBOX, Report, StoreError},
@@ -12,6 +14,8 @@ use crate::{
 /// The first mark sorts before every digit, and the second after.
 const CORRECTION_MARK: &str = "!";
 const ASIDE_MARK: &str = "~";
+/// A report that was being rendered when the node ended may end it again, so after a start the others get this long.
+pub const HEAD_START: Duration = Duration::from_secs(2);
 
 pub(super) fn has_stepped_aside(delivery: &Delivery) -> bool {
     delivery.outbox_key.starts_with(&format!("{}/{ASIDE_MARK}", delivery.destination))
@@ -49,9 +53,13 @@ impl Ops {
 
     /// A report waits for the older ones that it supersedes. A correction does not: they are withdrawn when it goes.
     pub(super) fn next_delivery(&self, destination: &str) -> Result<Option<Delivery>> {
+        let sending_since = *self.recent().sending_since.get_or_insert_with(Instant::now);
         for entry in self.store.entries(OUTBOX, format!("{destination}/")) {
             let (_, key) = entry?;
             let delivery = self.delivery(&key)?;
+            if delivery.unfinished_renderings > 0 && !delivery.is_correction && sending_since.elapsed() < HEAD_START {
+                continue;
+            }
             let must_wait = match self.report_of(&delivery) {
                 Ok(report) => !delivery.is_correction && !self.pending_predecessors(destination, &report)?.is_empty(),
                 // It fails when its turn comes, and so leaves the queue.

@@ -1,8 +1,11 @@
 //! Takes the next report from a destination's queue, and makes it ready to go.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::{
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::{Mutex, PoisonError},
+};
 
-use super::order::{SUPERSEDED, has_stepped_aside, withdraw};
+use super::order::{SUPERSEDED, withdraw};
 use crate::{
     assess::{Assessment, Verdict},
     deliver::{Outcome, Parcel},
@@ -16,6 +19,8 @@ use crate::{
 
 /// A report that was being rendered at this many crashes is set aside. Fewer could be power cuts.
 const MOST_RENDERINGS: u32 = 3;
+/// One report is rendered at a time, so that their memory does not add up, and a crash is blamed on the right one.
+static RENDERING: Mutex<()> = Mutex::new(());
 
 impl Ops {
     pub fn next_parcel(&self, destination: &str, now: Moment) -> Result<Option<Parcel>> {
@@ -33,7 +38,7 @@ impl Ops {
         Ok(None)
     }
 
-    /// None if the report has left its place in the queue.
+    /// None if the report has left the queue.
     fn prepare(&self, delivery: &Delivery, now: Moment) -> Result<Option<Parcel>> {
         let key = delivery.key();
         let report = self.report_of(delivery)?;
@@ -50,11 +55,6 @@ impl Ops {
             return Err(refused(format!(
                 "it is set aside, because the node ended {MOST_RENDERINGS} times while making it, perhaps for lack of memory"
             )));
-        }
-        if delivery.unfinished_renderings > 0 && !delivery.is_correction && !has_stepped_aside(delivery) {
-            // It may end the node again, so the others go first.
-            self.put_behind_the_others(&key)?;
-            return Ok(None);
         }
         let settings = self.settings();
         let route = settings.destination(&delivery.destination).map(|destination| &destination.route);
@@ -98,15 +98,6 @@ impl Ops {
         }))
     }
 
-    fn put_behind_the_others(&self, key: &str) -> Result<()> {
-        let mut change = self.store.change();
-        let delivery = self.delivery(key)?;
-        if delivery.state == DeliveryState::Pending {
-            self.step_aside(&mut change, delivery)?;
-        }
-        self.commit(change)
-    }
-
     fn withdraw_predecessors(&self, destination: &str, report: &Report, now: Moment) -> Result<()> {
         let mut change = self.store.change();
         for older in self.pending_predecessors(destination, report)? {
@@ -123,6 +114,7 @@ impl Ops {
         document: &Document,
         report: &Report,
     ) -> Result<(Digest, Vec<u8>)> {
+        let _turn = RENDERING.lock().unwrap_or_else(PoisonError::into_inner);
         self.count_renderings(&delivery.key(), delivery.unfinished_renderings + 1)?;
         let attempt = || {
             let bytes = self.render(assessment, document, report, delivery.form)?;
