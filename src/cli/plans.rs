@@ -22,6 +22,7 @@ use crate::{
         plans::*,
         rendering,
         review::ReviewPlan,
+        waiting::MatchWaiting,
     },
     plan::Declined,
     report::{Document, text},
@@ -343,5 +344,8 @@ fn import(context: &Context, named: &[PathBuf], author: &Author) -> Result<Exit>
             .map(|(reason, count)| format!("{count} of them cannot be trained on: {reason}"))
             .collect::<Vec<_>>(),
     )?;
+    if new + known > 0 {
+        output::say_lines(&control::call(&settings, MatchWaiting)?)?;
+    }
     Ok(Exit::failed_if(failed > 0 || new + known == 0))
 }

@@ -219,6 +219,12 @@ fn status(listing: Listing, overview: &Overview) -> Result<()> {
                     Block::table(["Alert", "Raised", "Close with `psqa qa acknowledge ID --by NAME`"], alerts)
                 }),
             );
+            if overview.waiting_results > 0 {
+                blocks.push(Block::Paragraph(format!(
+                    "{} results wait for a plan; see `psqa measurements waiting`.",
+                    overview.waiting_results
+                )));
+            }
             let ending = if overview.needs_a_person { "Something needs a person." } else { "Nothing needs a person." };
             blocks.push(Block::Paragraph(format!(
                 "{} plans are queued and {} deliveries pending. {ending}",

@@ -49,9 +49,9 @@ pub struct Train {
     method: Method,
     #[command(flatten)]
     choice: Choice,
-    /// The share of failing plans to catch
-    #[arg(long, default_value_t = Recipe::default().sensitivity, value_parser = train::sensitivity)]
-    sensitivity: f64,
+    /// The share of failing plans to catch [default: 0.95]
+    #[arg(long, value_parser = train::sensitivity)]
+    sensitivity: Option<f64>,
     #[arg(long, default_value_t = Recipe::default().seed)]
     seed: u64,
     #[command(flatten)]
@@ -122,8 +122,15 @@ impl Sites {
                 ))?;
             }
             Self::Train(Train { tables, method, choice, sensitivity, seed, author }) => {
-                let recipe = Recipe { kind: Kind::Aclr, sensitivity, seed, ..Recipe::default() };
-                choice.train(context, recipe, Some(&Shared { method, tables: tables.exported()? }), &author)?;
+                let mut recipe = Recipe { kind: Kind::Aclr, seed, ..Recipe::default() };
+                recipe.sensitivity = sensitivity.unwrap_or(recipe.sensitivity);
+                choice.train(
+                    context,
+                    recipe,
+                    sensitivity,
+                    Some(&Shared { method, tables: tables.exported()? }),
+                    &author,
+                )?;
             }
             Self::Compare(compare) => compare.run()?,
         }

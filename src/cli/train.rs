@@ -56,9 +56,9 @@ pub struct Choice {
 pub struct RecipeArgs {
     #[arg(long = "model", value_enum, default_value = "auto", value_name = "KIND")]
     kind: Kind,
-    /// The share of failing plans to catch
-    #[arg(long, default_value_t = Recipe::default().sensitivity, value_parser = sensitivity)]
-    sensitivity: f64,
+    /// The share of failing plans to catch [default: 0.95]
+    #[arg(long, value_parser = sensitivity)]
+    sensitivity: Option<f64>,
     #[arg(long, default_value_t = Recipe::default().seed)]
     seed: u64,
     /// Rounds of the forest's random search
@@ -74,7 +74,7 @@ impl RecipeArgs {
         Recipe {
             kind: self.kind,
             seed: self.seed,
-            sensitivity: self.sensitivity,
+            sensitivity: self.sensitivity.unwrap_or(Recipe::default().sensitivity),
             rounds: self.rounds.into(),
             forest_weights: self.weights,
         }
@@ -98,12 +98,21 @@ pub fn with_limit<T: std::str::FromStr<Err: ToString>>(text: &str) -> Result<(T,
 
 impl Train {
     pub fn run(self, context: &Context) -> Result<Exit> {
-        self.choice.train(context, self.recipe.recipe(), None, &self.author).map(|()| Exit::Done)
+        self.choice
+            .train(context, self.recipe.recipe(), self.recipe.sensitivity, None, &self.author)
+            .map(|()| Exit::Done)
     }
 }
 
 impl Choice {
-    pub fn train(mut self, context: &Context, recipe: Recipe, shared: Option<&Shared>, author: &Author) -> Result<()> {
+    pub fn train(
+        mut self,
+        context: &Context,
+        recipe: Recipe,
+        named_sensitivity: Option<f64>,
+        shared: Option<&Shared>,
+        author: &Author,
+    ) -> Result<()> {
         let settings = context.settings()?;
         if self.machines.is_empty() {
             let [only] = &settings.clinic.machines[..] else {
@@ -115,13 +124,17 @@ impl Choice {
         let Fetched { history, clinic, purpose } =
             control::call(&settings, FetchHistory { machines: self.machines.clone() })?;
         let mut order = self.order(recipe, &history, &clinic)?;
-        let tightening = if self.limits.is_empty() { train::limits::tighten(&history, &mut order) } else { None };
+        let tightenings = if self.limits.is_empty() {
+            train::limits::tighten(&history, &mut order, named_sensitivity)
+        } else {
+            Vec::new()
+        };
         platform::lower_priority();
         let bar = output::progress("Training", train::ticks(&order.recipe));
         let trained = train::train(&history, &order, shared, &|| bar.inc(1));
         bar.finish_and_clear();
         let mut trained = trained?;
-        trained.notes.splice(0..0, tightening.map(|tightening| tightening.note()));
+        trained.notes.splice(0..0, tightenings.iter().map(|tightening| tightening.note()));
         trained.notes.extend(
             history.left_out.iter().map(|(reason, count)| format!("{count} measured plans are left out: {reason}.")),
         );

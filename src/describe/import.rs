@@ -29,15 +29,9 @@ impl ImportSummary {
         let mut problems = BTreeMap::new();
         let mut kinds = BTreeMap::<String, Kind>::new();
         let (mut new, mut known, mut void) = (0, 0, Vec::new());
-        // There is an outcome for each row that is an entry.
-        let mut outcomes = added.outcomes.into_iter();
-        for (index, (line, entry)) in sheet.entries.iter().enumerate() {
-            let outcome = match entry {
-                Ok(_) => outcomes.next(),
-                Err(problem) => Some(Entered::Problem(problem.clone())),
-            };
+        for (index, (row, outcome)) in sheet.rows.iter().zip(added.outcomes).enumerate() {
             match outcome {
-                Some(Entered::New(record)) => {
+                Entered::New(record) => {
                     let result = record.measurement;
                     let kind =
                         kinds.entry(kind_name(&result, &device_key(&result.device), clinic)).or_insert_with(|| Kind {
@@ -47,10 +41,9 @@ impl ImportSummary {
                     kind.rates.push(result.gpr);
                     new += 1;
                 }
-                Some(Entered::AlreadyStored) => known += 1,
-                Some(Entered::Void(advice)) => void.push(format!("line {line} stays void: {advice}")),
-                Some(Entered::Problem(problem)) => drop(problems.insert(index, problem)),
-                None => {}
+                Entered::AlreadyStored => known += 1,
+                Entered::Void(advice) => void.push(format!("line {} stays void: {advice}", row.line)),
+                Entered::Problem(problem) => drop(problems.insert(index, problem)),
             }
         }
         let verb = if dry_run { "would be imported" } else { "imported" };
@@ -65,6 +58,10 @@ impl ImportSummary {
             let lowest = rates.iter().copied().fold(f64::MAX, f64::min);
             let highest = rates.iter().copied().fold(f64::MIN, f64::max);
             lines.push(format!("  {} of {name}: {lowest} to {highest}%", rates.len()));
+        }
+        if !problems.is_empty() {
+            let verb = if dry_run { "would be kept" } else { "are kept" };
+            lines.push(format!("The rows with problems {verb} as waiting results. One that lacks only its plan is matched when that comes."));
         }
         lines.extend(Self::reading(sheet));
         lines.extend(void);

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, HashMap};
 
 use chrono::{Days, NaiveDate};
 
-use super::Entry;
+use super::{Entry, ProblemKind, Row};
 use crate::{
-    clinic::Clinic,
+    clinic::{Clinic, ClinicCriterion},
     gamma::{Criterion, Measurement, Subject},
     plan::PlanId,
 };
@@ -25,6 +25,8 @@ pub struct KnownPlan {
     pub verification: bool,
     /// It was sent to the node, and so may have been cleared.
     pub is_reported: bool,
+    /// Its current report says "low risk".
+    pub is_cleared: bool,
     pub machine: String,
     pub beams: Vec<(i32, String)>,
 }
@@ -48,6 +50,11 @@ fn as_number(text: &str) -> &str {
     }
 }
 
+/// What a patient's id has in common with all that a spreadsheet may make of it.
+pub fn loose_patient_id(id: &str) -> String {
+    as_number(id.trim()).to_lowercase()
+}
+
 /// A spreadsheet may drop leading zeros, but it never adds any.
 fn is_written_as(stored: &str, cell: &str) -> bool {
     stored.to_lowercase() == cell.to_lowercase() || (!cell.starts_with('0') && as_number(stored) == as_number(cell))
@@ -59,7 +66,7 @@ impl<'a> Matcher<'a> {
         let (mut by_uid, mut by_patient) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
         for (id, plan) in &plans {
             by_uid.entry(plan.sop_instance_uid.clone()).or_default().push(id.clone());
-            by_patient.entry(as_number(&plan.patient_id).to_lowercase()).or_default().push(id.clone());
+            by_patient.entry(loose_patient_id(&plan.patient_id)).or_default().push(id.clone());
         }
         Self { plans, by_uid, by_patient, clinic, today }
     }
@@ -121,6 +128,40 @@ impl<'a> Matcher<'a> {
         }
     }
 
+    /// The cleared plans that a row might be a failure of: all of its patient's, and any that it names.
+    pub fn cleared_plans_in_doubt(&self, row: &Row) -> Vec<PlanId> {
+        let is_struck_out = row.problem.as_ref().is_some_and(|problem| problem.kind == ProblemKind::StruckOut);
+        let Some(gpr) = row.gpr.filter(|_| !is_struck_out) else { return Vec::new() };
+        let mut ids: Vec<&String> = Vec::new();
+        for (index, key) in
+            [(&self.by_patient, loose_patient_id(&row.patient_id)), (&self.by_uid, row.sop_instance_uid.clone())]
+        {
+            ids.extend(index.get(&key).filter(|_| !key.is_empty()).into_iter().flatten());
+        }
+        ids.extend(self.with_id_prefix(&row.psqa_id).map(|(id, _)| id));
+        ids.sort();
+        ids.dedup();
+        let might_fail = |plan: &&KnownPlan| {
+            let criteria = || self.clinic.criteria_for(self.clinic.machine_name(&plan.machine));
+            let is_its_criterion = |listed: &&ClinicCriterion| Some(listed.criterion.tolerance) == row.tolerance;
+            match criteria().find(is_its_criterion) {
+                Some(listed) => listed.action_limit.is_failed_by(gpr),
+                None => criteria().any(|listed| listed.action_limit.is_failed_by(gpr)),
+            }
+        };
+        ids.into_iter()
+            .map(|id| &self.plans[id])
+            .filter(|plan| plan.is_cleared)
+            .filter(might_fail)
+            .map(|plan| plan.id)
+            .collect()
+    }
+
+    fn with_id_prefix(&self, prefix: &str) -> impl Iterator<Item = (&String, &KnownPlan)> {
+        let prefix = prefix.to_lowercase();
+        self.plans.range(prefix.clone()..).take_while(move |(id, _)| !prefix.is_empty() && id.starts_with(&prefix))
+    }
+
     /// Such a result is taken whatever date it bears: a wrong clock must not hide it.
     fn fails_a_reported_plan(&self, plan: &KnownPlan, entry: &Entry) -> bool {
         let machine = self.clinic.machine_name(&plan.machine);
@@ -137,22 +178,17 @@ impl<'a> Matcher<'a> {
             |plans: Vec<&'_ KnownPlan>, problem: &str| if plans.is_empty() { Err(problem.to_string()) } else { Ok(()) };
         if !entry.psqa_id.is_empty() {
             let prefix = entry.psqa_id.to_lowercase();
-            let plans: Vec<&KnownPlan> = self
-                .plans
-                .range(prefix.clone()..)
-                .take_while(|(id, _)| id.starts_with(&prefix))
-                .map(|(_, plan)| plan)
-                .collect();
+            let plans: Vec<&KnownPlan> = self.with_id_prefix(&prefix).map(|(_, plan)| plan).collect();
             return some(plans.clone(), &format!("no plan has an id that starts with {prefix:?}")).map(|()| plans);
         } else if !entry.sop_instance_uid.is_empty() {
             let plans = look_up(&self.by_uid, &entry.sop_instance_uid);
-            return some(plans.clone(), "no stored plan has this UID; import the plan first").map(|()| plans);
+            return some(plans.clone(), "no stored plan has this UID").map(|()| plans);
         } else if entry.patient_id.is_empty() {
             return Err("it has no patient id and no plan UID".into());
         }
-        let mut of_patient = look_up(&self.by_patient, &as_number(&entry.patient_id).to_lowercase());
+        let mut of_patient = look_up(&self.by_patient, &loose_patient_id(&entry.patient_id));
         of_patient.retain(|plan| is_written_as(&plan.patient_id, &entry.patient_id));
-        some(of_patient.clone(), "no stored plan has this patient id; import the plan first")?;
+        some(of_patient.clone(), "no stored plan has this patient id")?;
         if entry.plan_label.is_empty() {
             return Err(format!("it has no plan label; this patient's plans are: {}", describe(&of_patient)));
         }

@@ -27,7 +27,7 @@ mod table;
 pub use columns::{Column, Role};
 pub use dates::{DateOrder, parse_date};
 pub use mapping::{Field, Mapping, column_mapping};
-pub use matching::{KnownPlan, Matcher};
+pub use matching::{KnownPlan, Matcher, loose_patient_id};
 pub use numbers::rate;
 pub use row::{Entry, Problem, ProblemKind, Row};
 pub use sheet::{Header, Options, Sheet};

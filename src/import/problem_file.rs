@@ -105,7 +105,7 @@ fn percent(value: f64) -> String {
 }
 
 /// The row as the first sheet had it.
-fn source(row: &Row) -> String {
+pub fn source(row: &Row) -> String {
     if let Some((_, earlier)) = row.cells_under_headings().find(|(heading, _)| *heading == SOURCE) {
         return earlier.into();
     }

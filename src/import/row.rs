@@ -5,8 +5,11 @@ use std::{collections::BTreeMap, sync::Arc};
 use chrono::NaiveDateTime;
 use serde::{Deserialize, Serialize};
 
-use super::{dates::DateOrder, mapping::Field};
-use crate::gamma::{Normalisation, Tolerance, device_key};
+use super::{dates::DateOrder, mapping::Field, problem_file};
+use crate::{
+    digest::Digest,
+    gamma::{Normalisation, Tolerance, device_key},
+};
 
 /// A result that has not yet been matched to a plan. Texts are empty where the row has none.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -102,6 +105,64 @@ impl Row {
     pub fn cells_under_headings(&self) -> impl Iterator<Item = (&str, &str)> {
         let pairs = self.headings.iter().zip(self.cells.iter());
         pairs.filter(|(_, cell)| !cell.is_empty()).map(|(heading, cell)| (heading.as_str(), cell.as_str()))
+    }
+
+    /// The same for a row that says the same, in whatever line, file or spelling.
+    pub fn content_id(&self) -> Digest {
+        let kind = self.problem.as_ref().map(|problem| problem.kind);
+        // A row that has been struck out since is another row: it must not pass for the sound one.
+        let is_struck_out = kind == Some(ProblemKind::StruckOut);
+        let unread: Vec<String> = self.unread.iter().map(|(field, text)| format!("{field}={text}")).collect();
+        Digest::of_parts(
+            self.fields().into_iter().map(Option::unwrap_or_default).chain(unread).chain([is_struck_out.to_string()]),
+        )
+    }
+
+    /// None where a field could not be read.
+    fn fields(&self) -> [Option<String>; 10] {
+        let text = |text: &str| (!text.is_empty()).then(|| text.to_lowercase());
+        [
+            text(&self.psqa_id),
+            text(&self.sop_instance_uid),
+            text(self.patient_id.trim_start_matches('0')),
+            text(&self.plan_label),
+            text(&self.beam),
+            self.date.map(|date| date.to_string()),
+            text(&device_key(&self.device)),
+            self.tolerance.map(|tolerance| tolerance.to_string()),
+            (self.normalisation.is_some() || self.dose_threshold.is_some())
+                .then(|| format!("{:?} {:?}", self.normalisation, self.dose_threshold)),
+            self.gpr.map(|gpr| gpr.to_string()),
+        ]
+    }
+
+    /// The line of the first sheet that it came from, as text. A list of problems hands it on.
+    pub fn origin(&self) -> String {
+        problem_file::source(self)
+    }
+
+    /// How many of the fields that `earlier` could read are now different.
+    pub fn changes_from(&self, earlier: &Self) -> usize {
+        self.fields().into_iter().zip(earlier.fields()).filter(|(now, then)| then.is_some() && now != then).count()
+    }
+
+    /// Whether both could be the same one of a line's rates. A mistyped beam or device may have been mended, but then
+    /// the rate is as before.
+    pub fn is_same_column_as(&self, earlier: &Self) -> bool {
+        let agrees = |now: String, then: String| then.is_empty() || now == then;
+        let is_of_the_same_thing = agrees(self.beam.to_lowercase(), earlier.beam.to_lowercase())
+            && agrees(device_key(&self.device), device_key(&earlier.device));
+        let has_the_criterion = earlier.tolerance.is_none() || earlier.tolerance == self.tolerance;
+        has_the_criterion && (is_of_the_same_thing || self.gpr == earlier.gpr)
+    }
+
+    /// Whether it is `earlier` with one cell mended in the sheet itself. A changed rate makes it another result.
+    pub fn mends_in_place(&self, earlier: &Self) -> bool {
+        let keeps_the_rate = earlier.gpr.is_none() || earlier.gpr == self.gpr;
+        let may_differ = usize::from(earlier.unread.is_empty());
+        (self.line, &self.headings) == (earlier.line, &earlier.headings)
+            && keeps_the_rate
+            && self.changes_from(earlier) <= may_differ
     }
 
     /// The first problem that is found stays.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Op, Ops, Result, alerts, checking::Checked, standing::by_node};
+use super::{Op, Ops, Result, alerts, checking::Checked, standing::by_node, waiting::MatchWaiting};
 use crate::{
     assess::{self, Assessment, Basis, ModelInUse, Role},
     clinic::MachineName,
@@ -29,6 +29,8 @@ impl Op for DailyCheck {
                 findings.extend(ops.review_model(record.id, now)?);
             }
         }
+        // An import of plans may have been cut short before it matched them.
+        MatchWaiting.run(ops, now)?;
         let mut checked = ops.check_before_clearing(now)?;
         checked.passed &= findings.is_empty();
         checked.said.extend(findings);

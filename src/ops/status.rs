@@ -15,7 +15,7 @@ use crate::{
     },
     report::check,
     stats::Triage,
-    store::{Alert, CLEARANCES, JOBS, ModelRecord, PLANS},
+    store::{Alert, CLEARANCES, JOBS, ModelRecord, PLANS, WAITING},
     time::Moment,
 };
 
@@ -75,6 +75,7 @@ pub struct Overview {
     /// Those that are live or in shadow.
     pub models: Vec<ModelStatus>,
     pub alerts: Vec<Alert>,
+    pub waiting_results: usize,
     pub queued_plans: usize,
     pub pending_deliveries: usize,
 }
@@ -199,6 +200,7 @@ impl Op for QaStatus {
             needs_a_person: !alerts.is_empty() || models.iter().any(|model| !model.due.is_empty()),
             models,
             alerts,
+            waiting_results: ops.store.entries(WAITING, "").count(),
             queued_plans: ops.store.entries(JOBS, "").count(),
             pending_deliveries: ops.pending_deliveries()?.len(),
         })

@@ -2,12 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Op, Ops, Result, audit, only_one, refused, sign_with_reason};
+use super::{Op, Ops, Result, audit, only_one, refused, sign_with_reason, waiting_list};
 use crate::{
     clinic::MachineName,
+    gamma::Measurement,
+    import::Row,
     model::ModelId,
     qa::{Attempt, Stage, Void, VoidKind, results},
-    store::{Change, MEASUREMENTS, MeasurementRecord, Signature},
+    store::{Change, MEASUREMENTS, MeasurementRecord, SETTLED, Settled, WAITING, WaitingResult},
     time::Moment,
 };
 
@@ -34,7 +36,11 @@ impl Op for VoidMeasurement {
         let detail = format!("{}, {}", describe(&record), self.kind);
         audit(&mut change, &signature, "voided measurement", record.measurement.plan, detail)?;
         record.voided = Some(Void { signature, kind: self.kind, place: ops.store.next_place()? });
-        let mut said = ops.store_and_follow_up(change, &record, now)?;
+        let mut said = Vec::new();
+        if self.kind == VoidKind::WrongPlan {
+            said = ops.send_to_waiting(&mut change, &record, now)?;
+        }
+        said.extend(ops.store_and_follow_up(change, &record, now)?);
         said.extend(ops.what_a_void_still_asks(&record)?);
         Ok(said)
     }
@@ -52,12 +58,13 @@ impl Op for RestoreMeasurement {
     type Reply = Vec<String>;
 
     fn run(self, ops: &Ops, now: Moment) -> Result<Self::Reply> {
-        let signature: Signature = sign_with_reason(&self.by, &self.why, now)?;
+        let signature = sign_with_reason(&self.by, &self.why, now)?;
         let mut change = ops.store.change();
         let mut record = ops.measurement(&self.id)?;
         if record.voided.take().is_none() {
             return Err(refused("this measurement is not void"));
         }
+        ops.take_back_from_waiting(&mut change, &record)?;
         record.restored = Some(ops.store.next_place()?);
         audit(&mut change, &signature, "restored measurement", record.measurement.plan, describe(&record))?;
         ops.store_and_follow_up(change, &record, now)
@@ -78,6 +85,52 @@ impl Ops {
             }
         }
         only_one(found, "measurement", id)
+    }
+
+    /// It waits under the id that it had as a result.
+    fn send_to_waiting(&self, change: &mut Change, record: &MeasurementRecord, now: Moment) -> Result<Vec<String>> {
+        let Measurement { plan, subject, device, criterion, date, gpr } = record.measurement.clone();
+        let plan = self.plan(&plan.to_string())?;
+        let row = Row {
+            patient_id: plan.patient_id,
+            beam: Option::<i32>::from(subject).map(|number| format!("#{number}")).unwrap_or_default(),
+            date: Some(date),
+            device,
+            tolerance: Some(criterion.tolerance),
+            normalisation: Some(criterion.normalisation),
+            dose_threshold: Some(criterion.dose_threshold),
+            gpr: Some(gpr),
+            ..Row::default()
+        };
+        let settings = self.settings();
+        let matcher = self.matcher([""], &settings.clinic, now)?;
+        let waiting = WaitingResult {
+            id: record.id.0,
+            awaits: self.awaited_by(&row, &matcher)?,
+            row,
+            problem: format!("it was entered for plan {}, and voided there as another plan's", plan.id.short()),
+            entered: record.attempt().entered,
+            entered_by: record.recorded_by.clone(),
+            source: "a void".into(),
+            voided_from: Some(plan.id),
+        };
+        let advice = format!("It is waiting for its plan: `psqa measurements assign {} PLAN`.", record.id.short());
+        Ok([advice].into_iter().chain(waiting_list::put(change, &waiting, &matcher, now)?).collect())
+    }
+
+    fn take_back_from_waiting(&self, change: &mut Change, record: &MeasurementRecord) -> Result<()> {
+        if let Some(waiting) = change.get(WAITING, record.id)? {
+            waiting_list::remove(change, &waiting)?;
+        } else if let Some(Settled::Stored { plan, result }) = change.get(SETTLED, record.id)?
+            && change.get(MEASUREMENTS, format!("{plan}/{result}"))?.is_some_and(|moved| moved.voided.is_none())
+        {
+            return Err(refused(format!(
+                "it has been assigned to plan {} as {}; void that one first",
+                plan.short(),
+                result.short()
+            )));
+        }
+        Ok(())
     }
 
     fn store_and_follow_up(&self, mut change: Change, record: &MeasurementRecord, now: Moment) -> Result<Vec<String>> {

@@ -126,8 +126,9 @@ impl Steps {
                 self.better.push(Step { plan: id, stamp, size: better - better_so_far });
                 (worse_so_far, better_so_far) = (worse, better);
             }
-            if !has_failed && observed.is_some_and(|observed| observed.failure.is_some()) {
+            if let Some(failure) = observed.and_then(|observed| observed.failure).filter(|_| !has_failed) {
                 has_failed = true;
+                let stamp = failure.stamp;
                 let chance = cleared.sampling_at(stamp.place).chance_if_cleared(plan.frozen.selection);
                 self.missed.push(Step { plan: id, stamp, size: evidence_of_a_failure(plan.frozen.flagged, chance) });
             }

@@ -170,6 +170,7 @@ impl Period {
         };
         // A check that is merely overdue has not looked at the misses since the last one.
         let suspended = suspensions().find(|hold| !hold.cause.is_overdue_check()).map(|hold| hold.since);
+        let suspended = suspended.filter(|_| request.kind.is_validation());
         let starts = [last_check, suspended, dossier.last_event(), request.doubted_since];
         Self {
             evidence_after: evidence_after.into_iter().chain(request.doubted_since).collect(),
@@ -348,7 +349,9 @@ impl Findings {
     pub fn outcome(&self) -> Outcome {
         let fails = |shortfall: &Shortfall| match shortfall {
             Shortfall::TooManyMisses | Shortfall::Shifted => true,
-            Shortfall::Held(cause) => matches!(cause, Cause::ReferencePlanChanged(_) | Cause::PoorRecord(_)),
+            Shortfall::Held(cause) => {
+                matches!(cause, Cause::ReferencePlanChanged(_) | Cause::Drift(_) | Cause::PoorRecord(_))
+            }
             _ => false,
         };
         if self.shortfalls.is_empty() {

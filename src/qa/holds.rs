@@ -10,12 +10,13 @@ use super::{
     dossier::{Deviation, MONTHLY_POINTS, Tally},
     terms::Breach,
 };
-use crate::time::{Place, Stamp};
+use crate::time::{Moment, Place, Stamp};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Hold {
     pub cause: Cause,
-    #[serde(flatten)]
+    /// A hold that follows from the clock or the settings has no fact to date it, and lies at [`Place::END`].
+    #[serde(default = "undated", skip_serializing_if = "is_undated")]
     pub since: Stamp,
     /// Who recorded it, and their words. Those could name a patient, so they stay out of alerts and reports.
     pub recorded: Option<(String, String)>,
@@ -60,6 +61,14 @@ pub enum WayBack {
     EndToEndTest,
     Revalidate,
     MonthlyCheck,
+}
+
+fn undated() -> Stamp {
+    Stamp { place: Place::END, at: Moment::default() }
+}
+
+fn is_undated(stamp: &Stamp) -> bool {
+    stamp.place == Place::END
 }
 
 impl Cause {

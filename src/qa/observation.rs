@@ -77,7 +77,7 @@ pub struct Pair {
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Failure {
     pub result: MeasurementId,
-    /// When it began to count: on entry, or when a void was taken back.
+    /// When it began to count: on entry, or later if it was void or waiting.
     pub stamp: Stamp,
     pub subject: Subject,
     pub criterion: Criterion,
@@ -133,7 +133,7 @@ impl Followed {
             .iter()
             .filter(|attempt| attempt.fails_action_limit() && !self.is_another_models(card, attempt))
             .min_by_key(|attempt| attempt.entered.place)
-            .filter(|attempt| attempt.entered.place > frozen.stamp.place)
+            .filter(|attempt| attempt.counts_from() > frozen.stamp.place)
             .map(|attempt| Failure::of(attempt));
         let under_model_limit = first_attempts
             .iter()

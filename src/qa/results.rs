@@ -22,7 +22,7 @@ pub struct Attempt {
     pub entered: Stamp,
     pub limits: Limits,
     pub void: Option<Void>,
-    /// When a void was last taken back.
+    /// When it came to count, if that was after its entry: its void was taken back, or it had been waiting.
     pub restored: Option<Place>,
     /// It was voided as a set-up error, but that is not accepted: it has no passing repeat, or is one too many.
     pub is_unexcused: bool,

@@ -92,6 +92,7 @@ impl Store {
         })?;
         self.each(MEASUREMENTS, drop)
             .and(self.each(PREDICTIONS, drop))
+            .and(self.each(WAITING, drop))
             .and(self.each(ALERTS, drop))
             .and(self.each(AUDIT, drop))
             .and(self.each(USERS, drop))?;

@@ -8,13 +8,17 @@ use std::collections::BTreeMap;
 use super::{History, Order};
 use crate::{
     gamma::{ActionLimit, Criterion},
+    model::Goal,
     stats,
 };
 
-/// About two thirds of the history testify at commissioning, and its refits need nine failures in less than half.
-pub const WANTED_FAILURES: usize = 40;
-/// With this many at the action limit, that limit stays.
-const ENOUGH_FAILURES: usize = 35;
+/// With this many at the action limit, that limit stays. About two thirds of the history testify at commissioning, and
+/// its refits need nine failures in less than half.
+pub const ENOUGH_FAILURES: usize = 35;
+/// A criterion that is guarded alone has no other to catch what it misses, and needs a wider margin.
+const FAILURES_OF_A_LONE_CRITERION: usize = 50;
+/// Two stricter limits are two margins already. Catching 95% under each as well would leave little to save.
+const SENSITIVITY_UNDER_TWO_STRICTER_LIMITS: f64 = 0.92;
 /// A limit that gives fewer than this is not worth taking.
 const FEWEST_USEFUL_FAILURES: usize = 25;
 /// A model that has to catch more of the plans than this would save next to nothing.
@@ -29,38 +33,47 @@ pub struct Tightening {
     pub failures: usize,
 }
 
-/// If no criterion has enough failing plans, gives one of them the mildest limit that does.
-pub fn tighten(history: &History, order: &mut Order) -> Option<Tightening> {
-    let mut candidates = Vec::new();
-    for (index, goal) in order.goals.iter().enumerate() {
-        let mut lowest_of_plan = BTreeMap::<usize, f64>::new();
-        for row in history.rows(&order.device, order.level, &[*goal], &[]) {
-            let lowest = lowest_of_plan.entry(row.plan).or_insert(100.0);
-            *lowest = lowest.min(row.rates[0].unwrap_or(100.0));
+/// If no criterion has enough failing plans, gives one or two of them the mildest limit that does.
+/// A sensitivity that the user named stays.
+pub fn tighten(history: &History, order: &mut Order, named_sensitivity: Option<f64>) -> Vec<Tightening> {
+    let rates: Vec<Vec<f64>> = order.goals.iter().map(|goal| lowest_rates(history, order, goal)).collect();
+    let goals_with_rates = || order.goals.iter().zip(&rates);
+    if goals_with_rates().any(|(goal, rates)| count_failures(rates, goal.limit) >= ENOUGH_FAILURES) {
+        return Vec::new();
+    }
+    let best_first = |failures: usize| {
+        let mut found: Vec<_> =
+            goals_with_rates().filter_map(|(goal, rates)| Tightening::to(failures, goal, rates)).collect();
+        // The criteria that plans fail most are the ones to guard. Among equals, those that need the least tightening.
+        found.sort_by(|a, b| {
+            let by_failures = b.failures_at_action_limit.cmp(&a.failures_at_action_limit);
+            by_failures.then(a.share_of_the_way_to_100().total_cmp(&b.share_of_the_way_to_100()))
+        });
+        found
+    };
+    let chosen = match best_first(ENOUGH_FAILURES)[..] {
+        [first, second, ..] => {
+            order.recipe.sensitivity = named_sensitivity.unwrap_or(SENSITIVITY_UNDER_TWO_STRICTER_LIMITS);
+            vec![first, second]
         }
-        let rates = stats::sorted(lowest_of_plan.into_values());
-        if count_failures(&rates, goal.limit) >= ENOUGH_FAILURES {
-            return None;
-        }
-        if let Some(limit) = mildest_limit(&rates) {
-            let tightening = Tightening {
-                criterion: goal.criterion,
-                action_limit: goal.action_limit,
-                failures_at_action_limit: count_failures(&rates, goal.action_limit),
-                limit,
-                failures: count_failures(&rates, limit),
-            };
-            candidates.push((index, tightening));
+        _ => best_first(FAILURES_OF_A_LONE_CRITERION),
+    };
+    for goal in &mut order.goals {
+        if let Some(tightening) = chosen.iter().find(|tightening| tightening.criterion == goal.criterion) {
+            goal.limit = tightening.limit;
         }
     }
-    // The criterion that plans fail most is the one to guard. Among equals, the one that needs the least tightening.
-    let (index, tightening) =
-        candidates.into_iter().filter(|(_, own)| own.limit > own.action_limit).max_by(|(_, a), (_, b)| {
-            let by_failures = a.failures_at_action_limit.cmp(&b.failures_at_action_limit);
-            by_failures.then(b.share_of_the_way_to_100().total_cmp(&a.share_of_the_way_to_100()))
-        })?;
-    order.goals[index].limit = tightening.limit;
-    Some(tightening)
+    chosen
+}
+
+/// Each plan's worst rate, sorted.
+fn lowest_rates(history: &History, order: &Order, goal: &Goal) -> Vec<f64> {
+    let mut lowest_of_plan = BTreeMap::<usize, f64>::new();
+    for row in history.rows(&order.device, order.level, &[*goal], &[]) {
+        let lowest = lowest_of_plan.entry(row.plan).or_insert(100.0);
+        *lowest = lowest.min(row.rates[0].unwrap_or(100.0));
+    }
+    stats::sorted(lowest_of_plan.into_values())
 }
 
 fn count_failures(sorted_rates: &[f64], limit: ActionLimit) -> usize {
@@ -68,14 +81,25 @@ fn count_failures(sorted_rates: &[f64], limit: ActionLimit) -> usize {
 }
 
 /// In tenths of a point, as rates are reported.
-fn mildest_limit(sorted_rates: &[f64]) -> Option<ActionLimit> {
-    let wanted = WANTED_FAILURES.min((LARGEST_FAILING_SHARE * sorted_rates.len() as f64) as usize);
+fn mildest_limit(failures: usize, sorted_rates: &[f64]) -> Option<ActionLimit> {
+    let wanted = failures.min((LARGEST_FAILING_SHARE * sorted_rates.len() as f64) as usize);
     let best_failure = sorted_rates.get(wanted.checked_sub(1)?)?;
     let limit = ActionLimit(f64::min(((10.0 * best_failure + 1e-6).floor() + 1.0) / 10.0, 100.0));
     (count_failures(sorted_rates, limit) >= FEWEST_USEFUL_FAILURES).then_some(limit)
 }
 
 impl Tightening {
+    fn to(failures: usize, goal: &Goal, sorted_rates: &[f64]) -> Option<Self> {
+        let limit = mildest_limit(failures, sorted_rates).filter(|&limit| limit > goal.action_limit)?;
+        Some(Self {
+            criterion: goal.criterion,
+            action_limit: goal.action_limit,
+            failures_at_action_limit: count_failures(sorted_rates, goal.action_limit),
+            limit,
+            failures: count_failures(sorted_rates, limit),
+        })
+    }
+
     fn share_of_the_way_to_100(&self) -> f64 {
         (self.limit.0 - self.action_limit.0) / (100.0 - self.action_limit.0)
     }
@@ -104,18 +128,18 @@ mod tests {
 
     #[test]
     fn the_limit_lies_just_above_the_fortieth_plan() {
-        assert_eq!(mildest_limit(&rates(100, 400)), Some(ActionLimit(94.0)));
+        assert_eq!(mildest_limit(40, &rates(100, 400)), Some(ActionLimit(94.0)));
     }
 
     #[test]
     fn a_short_history_gets_a_third_of_its_plans_or_no_limit() {
-        assert_eq!(mildest_limit(&rates(90, 0)), Some(ActionLimit(93.0)));
-        assert_eq!(mildest_limit(&rates(60, 0)), None);
+        assert_eq!(mildest_limit(40, &rates(90, 0)), Some(ActionLimit(93.0)));
+        assert_eq!(mildest_limit(40, &rates(60, 0)), None);
     }
 
     #[test]
     fn no_limit_makes_a_perfect_plan_fail() {
-        assert_eq!(mildest_limit(&rates(30, 400)), Some(ActionLimit(100.0)));
-        assert_eq!(mildest_limit(&rates(10, 400)), None);
+        assert_eq!(mildest_limit(40, &rates(30, 400)), Some(ActionLimit(100.0)));
+        assert_eq!(mildest_limit(40, &rates(10, 400)), None);
     }
 }

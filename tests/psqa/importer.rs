@@ -3,6 +3,7 @@
 mod problem_lists;
 mod reading;
 mod upload;
+mod waiting;
 mod workbooks;
 
 use crate::{need, support::*};
@@ -87,7 +88,7 @@ fn doubtful_rows_are_listed_and_can_be_corrected_and_imported_again() {
         ("77,Lung,,2023-12-01,A,3/2,97", "before its plan"),
         ("077,Lung,,2024-02-01,A,3/2,97", "no stored plan has this patient id"),
         ("77,=cmd(),,2024-02-01,A,3/2,97", "no plan with this label"),
-        ("77,QA Lung,,2024-02-01,A,3/2,97", "verification plan"),
+        ("77,QA Lung,,2024-02-01,A,3/2,97", "verification plan, which could be that of several"),
         ("123,Prostate,Arc 9,2024-02-01,A,3/2,97", "no treatment beam"),
         ("123,Prostate,,3/4/2024,A,3/2,97", "--date-order"),
         ("123,Prostate,,2999-01-01,A,3/2,97", "future"),

@@ -215,7 +215,8 @@ fn a_failed_result_undoes_an_all_clear_even_if_the_node_died_as_it_was_entered()
     let plan = clinic.new_plan(Some(Design::SIMPLE));
     let id = clinic.send(&plan).id;
     let entries = vec![Entry { gpr: 70.0, ..clinic.entries(&plan, 0).remove(1) }];
-    let tried = clinic.run(AddMeasurements { entries, dry_run: true, by: BY.into(), source: String::new() }).unwrap();
+    let tried =
+        clinic.run(AddMeasurements { entries, dry_run: true, by: BY.into(), source: Source::Simulated }).unwrap();
     let [Entered::New(record)] = &tried.outcomes[..] else { panic!("{tried:?}") };
     let mut change = clinic.ops.store.change();
     change.put(MEASUREMENTS, record.key(), record as &MeasurementRecord).and(change.push(UNFOLLOWED, &id)).unwrap();
@@ -340,6 +341,7 @@ fn an_earlier_model_can_be_put_back_but_not_past_an_event() {
     clinic.send_and_measure(20);
     refused(clinic.check(revalidate(0)), "measure worse");
     clinic.site.errors.leaf_gap_mm = -0.35;
+    clinic.run(event()).unwrap();
     clinic.send_and_measure(20);
     assert!(clinic.check(revalidate(0)).unwrap().concat().contains("18 is now in scope"));
     is(clinic.probe(), "low_risk", &[]);

@@ -19,7 +19,7 @@ use crate::{
         Blob, Op,
         history::{FetchHistory, ImportPlans},
         lifecycle::Activate,
-        measurements::AddMeasurements,
+        measurements::{AddMeasurements, Source},
         models::{AddModel, ListModels},
         plans::ListPlans,
     },
@@ -63,7 +63,7 @@ pub fn make_a_model_live(settings: &Settings, site: &Site) -> Result<usize> {
 }
 
 fn results(entries: Vec<Vec<Entry>>) -> AddMeasurements {
-    AddMeasurements { entries: entries.concat(), dry_run: false, by: BY.into(), source: "simulated".into() }
+    AddMeasurements { entries: entries.concat(), dry_run: false, by: BY.into(), source: Source::Simulated }
 }
 
 fn import_history(settings: &Settings, site: &Site) -> Result<()> {

@@ -1,6 +1,7 @@
 //! `measurements`.
 
 mod sheets;
+mod waiting;
 
 use anyhow::{Result, bail};
 use chrono::{NaiveDateTime, Timelike};
@@ -22,6 +23,8 @@ use crate::{
 pub enum Measurements {
     #[command(flatten)]
     Sheets(sheets::Sheets),
+    #[command(flatten)]
+    Waiting(waiting::Waiting),
     /// Enter one result
     Add(Add),
     /// All results, repeats and voided ones included
@@ -98,6 +101,7 @@ impl Measurements {
     pub fn run(self, context: &Context) -> Result<Exit> {
         match self {
             Self::Sheets(sheets) => return sheets.run(context),
+            Self::Waiting(waiting) => waiting.run(context)?,
             Self::Add(add) => add.run(context)?,
             Self::List { plan, listing } => list(listing, &context.call(ListMeasurements { plan })?)?,
             Self::Restore(Correction { id, by, why }) => say_lines(
@@ -168,7 +172,7 @@ impl Add {
             entries: vec![entry],
             dry_run: false,
             by: self.author.name(),
-            source: "typed in".into(),
+            source: Source::Typed,
         })?;
         for outcome in added.outcomes {
             match outcome {

@@ -18,7 +18,7 @@ use crate::{
     clock,
     digest::Digest,
     gamma::Tolerance,
-    import::{DateOrder, Field, MAX_TABLE_BYTES, Options, Sheet, column_mapping},
+    import::{DateOrder, Field, MAX_TABLE_BYTES, Mapping, Options, Sheet, column_mapping},
 };
 
 const TABLE_EXTENSIONS: [&str; 5] = ["csv", "tsv", "txt", "xlsx", "xlsm"];
@@ -27,7 +27,7 @@ const TABLE_EXTENSIONS: [&str; 5] = ["csv", "tsv", "txt", "xlsx", "xlsm"];
 pub enum Sheets {
     /// Show what CSV or XLSX tables say, in our own columns; stores nothing, and needs no settings
     Read(read::Read),
-    /// Import CSV or XLSX tables; rows that match no plan or several are listed, never guessed
+    /// Import CSV or XLSX tables; rows that match no plan or several wait, and are never guessed
     Import(import::Import),
 }
 
@@ -87,11 +87,11 @@ impl Input {
     }
 
     /// The sheet, and the hash of its file.
-    fn read(&self, path: &Path) -> Result<(Sheet, Digest)> {
+    fn read(&self, path: &Path, remembered: Vec<Mapping>) -> Result<(Sheet, Digest)> {
         let options = Options {
             columns: self.columns.clone(),
             ignored: self.ignore.clone(),
-            remembered: Vec::new(),
+            remembered,
             device: self.device.clone(),
             tolerance: self.criterion,
             normalisation: self.analysis.normalisation,

@@ -2,6 +2,7 @@
 
 mod alerts;
 mod deliveries;
+mod waiting;
 
 use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
@@ -22,6 +23,7 @@ use crate::{
 pub use crate::qa::Signature;
 pub use alerts::*;
 pub use deliveries::*;
+pub use waiting::*;
 
 /// By arrival.
 pub const JOBS: Table<Job> = Table::new("jobs");
@@ -188,7 +190,7 @@ pub struct MeasurementRecord {
     #[serde(default)]
     pub limits: Limits,
     pub voided: Option<Void>,
-    /// When a void was last taken back.
+    /// When it came to count, if that was after its entry: its void was taken back, or it had been waiting.
     #[serde(default)]
     pub restored: Option<Place>,
 }

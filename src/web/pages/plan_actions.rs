@@ -8,7 +8,7 @@ use crate::{
     gamma::{Criterion, Measurement, Subject},
     import::{self, Entry},
     ops::{
-        measurements::{AddMeasurements, Entered, VoidMeasurement},
+        measurements::{AddMeasurements, Entered, Source, VoidMeasurement},
         outbox::Resend,
         plans::{PlanDetails, Reassess},
         review::ReviewPlan,
@@ -136,18 +136,20 @@ fn entries(visit: &Visit) -> Result<Vec<Entry>, String> {
 pub fn measure(visit: &Visit) -> Answer {
     let store = |entries: Vec<Entry>| {
         let add = |dry_run| {
-            visit.run(AddMeasurements { entries: entries.clone(), dry_run, by: visit.by(), source: "typed in".into() })
+            visit.run(AddMeasurements { entries: entries.clone(), dry_run, by: visit.by(), source: Source::Typed })
         };
         if let Some(Entered::Problem(problem) | Entered::Void(problem)) =
             add(true)?.outcomes.into_iter().find(|outcome| matches!(outcome, Entered::Problem(_) | Entered::Void(_)))
         {
             return Err(problem.into());
         }
-        Ok([
-            vec![format!("Saved {} {}.", entries.len(), if entries.len() == 1 { "result" } else { "results" })],
-            add(false)?.consequences,
-        ]
-        .concat())
+        let added = add(false)?;
+        let saved = match added.outcomes.iter().filter(|outcome| matches!(outcome, Entered::New(_))).count() {
+            0 => "That is stored already.".into(),
+            1 => "Saved 1 result.".into(),
+            count => format!("Saved {count} results."),
+        };
+        Ok([vec![saved], added.consequences].concat())
     };
     back(visit, entries(visit).map_err(Problem::from).and_then(store))
 }

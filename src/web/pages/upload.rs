@@ -11,7 +11,7 @@ use crate::{
     describe::ImportSummary,
     digest::Digest,
     import::{DateOrder, Header, Options, Sheet, Source, column_mapping},
-    ops::measurements::AddMeasurements,
+    ops::sheets::{FetchMappings, ImportSheet},
     web::{
         frame,
         visit::{Answer, Problem, Visit},
@@ -36,7 +36,7 @@ fn run(visit: &Visit, upload: &Upload, dry_run: bool) -> Result<ImportSummary, P
     if let Some(stop) = upload.sheet.stops.first() {
         return Err(format!("the file cannot be imported: {stop}").into());
     }
-    let added = visit.run(AddMeasurements::from_sheet(&upload.sheet, upload.file, dry_run, visit.by()))?;
+    let added = visit.run(ImportSheet::new(&upload.sheet, "an upload".into(), upload.file, dry_run, visit.by()))?;
     Ok(ImportSummary::of(&upload.sheet, added, &visit.app.ops.settings().clinic, dry_run))
 }
 
@@ -47,7 +47,7 @@ fn read(visit: &Visit) -> Result<Upload, String> {
     let options = Options {
         columns: lines("columns").iter().map(|line| column_mapping(line)).collect::<Result<_, _>>()?,
         ignored: lines("ignore"),
-        remembered: Vec::new(),
+        remembered: visit.run(FetchMappings).map_err(|Problem(_, why)| why)?,
         today: Some(visit.now.date_naive()),
         device: visit.filled("device"),
         tolerance: visit.filled("criterion").map(|text| text.parse()).transpose()?,
@@ -125,6 +125,7 @@ fn dry_run(visit: &Visit, upload: &Upload) -> Result<Markup, Problem> {
         p.lines { (summary.lines.join("\n")) }
         @for header in &upload.sheet.headers { (columns(header)) }
         @if summary.new > 0 { (visit.form("/upload/import", html! { button.primary name="ticket" value=(upload.ticket) { "Import " (summary.new) " results" } })) }
+        @else if !summary.problems.is_empty() { (visit.form("/upload/import", html! { button name="ticket" value=(upload.ticket) { "Keep the rows as waiting results" } })) }
         @if !summary.problems.is_empty() {
             (frame::table(&["Line", "Why it is not imported"], problems))
             p { a href="/upload/problems.csv" { "Download all " (summary.problems.len()) " rows with problems" } ", correct them, and upload that file." }

@@ -31,7 +31,8 @@ fn with_all_clear() -> (Clinic, SimulatedPlan, PlanId) {
 }
 
 fn order_measurement(clinic: &Clinic, plan: PlanId) {
-    let order = ReviewPlan { id: plan.to_string(), orders_measurement: true, by: BY.into(), why: "Doubt".into() };
+    let order =
+        ReviewPlan { id: plan.to_string(), orders_measurement: true, report: None, by: BY.into(), why: "Doubt".into() };
     clinic.run(order).unwrap();
 }
 

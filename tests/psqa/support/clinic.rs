@@ -232,7 +232,7 @@ impl Clinic {
 
     pub fn enter(&self, entries: Vec<Entry>) -> Added {
         let added =
-            self.run(AddMeasurements { entries, dry_run: false, by: BY.into(), source: "simulated".into() }).unwrap();
+            self.run(AddMeasurements { entries, dry_run: false, by: BY.into(), source: Source::Simulated }).unwrap();
         assert!(added.outcomes.iter().all(|outcome| matches!(outcome, Entered::New(_))), "{added:?}");
         added
     }

@@ -17,8 +17,9 @@ use crate::{
     control,
     describe::ImportSummary,
     import::Sheet,
-    ops::measurements::AddMeasurements,
+    ops::sheets::{FetchMappings, ImportSheet},
     settings::Settings,
+    store::Installation,
 };
 
 const PROBLEMS_SHOWN: usize = 20;
@@ -55,7 +56,9 @@ impl Import {
 
     /// Whether every row is stored. A file that cannot be used does not hold up the others.
     fn import(&self, path: &Path, settings: &Settings) -> Result<bool> {
-        let (sheet, hash) = match self.input.read(path) {
+        let has_store = Installation::read(&settings.data_dir)?.is_some();
+        let remembered = if has_store { control::call(settings, FetchMappings)? } else { Vec::new() };
+        let (sheet, hash) = match self.input.read(path, remembered) {
             Ok(read) => read,
             Err(error) => {
                 remark(format!("{error:#}"));
@@ -67,8 +70,8 @@ impl Import {
             tell_stops(path, &sheet);
             return Ok(false);
         }
-        let added =
-            control::call(settings, AddMeasurements::from_sheet(&sheet, hash, self.dry_run, self.author.name()))?;
+        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let added = control::call(settings, ImportSheet::new(&sheet, name, hash, self.dry_run, self.author.name()))?;
         let ImportSummary { lines, problems, .. } = ImportSummary::of(&sheet, added, &settings.clinic, self.dry_run);
         say_lines(&lines)?;
         say_lines(&ImportSummary::columns(&sheet))?;
@@ -89,7 +92,7 @@ impl Import {
         }
         files::write(&path, &content)?;
         remark(format!(
-            "All {} rows with problems are in {}. Correct them there, and import that file; it needs no options.",
+            "All {} rows with problems are in {}. Correct them there, and import that file; it needs no options. Or see `psqa measurements waiting`.",
             problems.len(),
             path.display()
         ));

@@ -65,7 +65,7 @@ impl Read {
         let (paths, mut all_read) = self.input.files();
         let mut items = Vec::new();
         for path in &paths {
-            let sheet = match self.input.read(path) {
+            let sheet = match self.input.read(path, Vec::new()) {
                 Ok((sheet, _)) => sheet,
                 Err(error) => {
                     remark(format!("{error:#}"));

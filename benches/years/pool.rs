@@ -1,0 +1,74 @@
+//! The plans of a simulated clinic with their gamma results. The years draw on one pool, since measuring is slow.
+
+use anyhow::Result;
+use chrono::NaiveDate;
+use psqa::{
+    clinic::MachineName,
+    digest::Digest,
+    gamma::{Criterion, Subject},
+    metrics,
+    plan::PlanId,
+    simulate::Site,
+    time::Place,
+    train::{Case, Rate},
+};
+use rayon::prelude::*;
+
+const PLANS: usize = 6000;
+/// What the unrecorded error adds to a linac's leaf gap.
+const ERROR_MM: f64 = -0.3;
+
+/// A plan and its rates under the three default criteria.
+pub struct Pooled {
+    pub case: Case,
+    pub first: Vec<f64>,
+    pub repeat: Vec<f64>,
+    pub with_the_error: Vec<f64>,
+}
+
+/// The linacs take turns. Each has a name and a factor for the simulator's steady errors of delivery.
+pub fn simulate(linacs: &[(&str, f64)]) -> Result<Vec<Pooled>> {
+    let plan = |index: usize| {
+        let (name, factor) = linacs[index % linacs.len()];
+        let mut site = Site { machine: name.into(), ..Site::new(2) };
+        site.errors.leaf_gap_mm *= factor;
+        site.errors.leaf_lag_s *= factor;
+        site.errors.tongue_and_groove *= factor;
+        pooled(&site, index)
+    };
+    (0..PLANS).into_par_iter().map(plan).collect()
+}
+
+pub fn fails(rates: &[f64]) -> bool {
+    rates.iter().zip(Criterion::defaults()).any(|(&gpr, (_, limit))| limit.is_failed_by(gpr))
+}
+
+fn pooled(site: &Site, index: usize) -> Result<Pooled> {
+    let simulated = site.plan(index, NaiveDate::default());
+    let criteria = Criterion::defaults().map(|(criterion, _)| criterion);
+    let measure = |site: &Site, attempt: usize| -> Vec<f64> {
+        let rates = site.measure(&simulated, &criteria, attempt);
+        rates.into_iter().filter(|rate| rate.subject == Subject::Plan).map(|rate| rate.gpr).collect()
+    };
+    let mut faulty = site.clone();
+    faulty.errors.leaf_gap_mm += ERROR_MM;
+    let (first, plan, id) = (measure(site, 0), &simulated.plan, Digest::of(&index.to_le_bytes()));
+    let rate = |(&criterion, &gpr)| Rate { device: site.device.clone(), subject: Subject::Plan, criterion, gpr };
+    let case = Case {
+        plan: PlanId(id),
+        patient: id,
+        date: NaiveDate::default().into(),
+        entered: Place::default(),
+        machine: site.machine.clone(),
+        name_in_plan: MachineName::new(&site.machine),
+        planning_system: plan.planning_system.clone(),
+        beam_kinds: plan.beams().map(|beam| beam.kind()).collect(),
+        setup_traits: plan.setup_traits(),
+        is_always_measured: false,
+        all_were_measured: true,
+        metrics: metrics::of_plan(plan, |_| site.profile.limits())?.remove(0),
+        rates: criteria.iter().zip(&first).map(rate).collect(),
+        weight: 1.0,
+    };
+    Ok(Pooled { case, first, repeat: measure(site, 1), with_the_error: measure(&faulty, 0) })
+}
