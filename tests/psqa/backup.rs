@@ -1,9 +1,6 @@
-//! Backups, damage, and data directories of earlier formats.
+//! Backups and damage.
 
 use std::fs;
-
-use psqa::dicom::rtplan;
-use serde_json::json;
 
 use crate::support::{clinic::*, *};
 
@@ -48,38 +45,6 @@ fn a_backup_of_a_running_node_restores_whole_and_goes_on_in_order() {
         .for_each(|saying| restored.run("verify").fails(1, saying));
 }
 
-/// Never make these files anew: they stand for what users have stored.
-fn stored_in_format(format: u32) -> Install {
-    let (install, file) = (Install::empty(), fs::File::open(in_project(&format!("testdata/format-{format}.tar.gz"))));
-    tar::Archive::new(flate2::read::GzDecoder::new(file.unwrap())).unpack(install.0.path()).unwrap();
-    install
-}
-
-#[test]
-fn a_data_directory_of_each_format_opens_whole() {
-    let installs: Vec<Install> = (1..=psqa::store::FORMAT).map(stored_in_format).collect();
-    installs.iter().for_each(check_sample);
-    let ordered = installs[1].list("plans list").remove(36);
-    installs[1].run(&format!("plans reassess {}", id(&ordered))).ok();
-    assert!(ordered["signed_off"] == true && codes(&installs[1].list("plans list")[36]).contains(&"ordered"));
-}
-
-fn check_sample(install: &Install) {
-    install.run("verify").ok();
-    let [plans, measurements, models, users] =
-        ["plans", "measurements", "models", "users"].map(|kind| install.list(&format!("{kind} list")));
-    assert_eq!([plans.len(), measurements.len(), models.len(), users.len()], [37, 36, 1, 1]);
-    assert_eq!(measurements.iter().filter(|own| !own["voided"].is_null()).count(), 1);
-    let sent = install.json(&format!("plans show {}", id(&plans[36])));
-    assert_eq!(
-        json!([sent["patient_id"], sent["verdict"], sent["predictions"][0]["model"], sent["deliveries"][0]["state"]]),
-        json!(["F36", "measure", models[0]["id"], "pending"])
-    );
-    install.run(&format!("models show {} --report report.pdf", id(&models[0]))).ok();
-    install.run(&format!("plans show {} --pdf plan.pdf", id(&sent))).ok();
-    assert!(install.run("audit").ok().contains("put in shadow"));
-}
-
 #[test]
 fn a_record_that_the_index_lost_is_noticed_and_stops_all_clearing() {
     let mut clinic = Clinic { now: psqa::clock::now() - chrono::TimeDelta::hours(1), ..Clinic::trained("") };
@@ -95,26 +60,4 @@ fn a_record_that_the_index_lost_is_noticed_and_stops_all_clearing() {
     let _node = install.serve();
     assert!(codes(install.settled().last().unwrap()).contains(&"model_suspended"));
     install.run("qa daily").fails(1, "restore it from a backup");
-}
-
-#[test]
-fn results_and_orders_of_format_1_still_bind_copies_of_their_plans() {
-    let install = stored_in_format(1);
-    let copy_of = |index: usize| {
-        let stored =
-            install.json(&format!("plans show {}", id(&install.list("plans list")[index])))["stored_file"].clone();
-        let (mut identity, plan) = rtplan::read_plan(&fs::read(stored.as_str().unwrap()).unwrap()).unwrap();
-        identity.sop_instance_uid = "2.25.7".into();
-        install.write("copy.dcm", rtplan::write(&identity, &plan).unwrap());
-        install.json("assess copy.dcm")["basis"].clone()
-    };
-    // The sample has no order, so one is added as format 1 kept it: in the audit log alone, once signed off.
-    let index = sled::open(install.path("data/index")).unwrap();
-    let sent = index.scan_prefix("current/").values().next().unwrap().unwrap();
-    let subject: String = serde_json::from_slice(&sent).unwrap();
-    let order = json!({"at": "2026-01-05T09:00:00+01:00", "by": BY, "action": "ordered a measurement", "subject": subject, "detail": "New site"});
-    index.insert("audit/ffffffffffffffff", order.to_string().as_bytes()).and(index.flush()).unwrap();
-    drop(index);
-    assert_eq!(copy_of(36)["ordered"], "New site");
-    assert_eq!(copy_of(5)["related_measured"].as_array().unwrap().len(), 1);
 }

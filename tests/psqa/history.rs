@@ -110,3 +110,20 @@ fn a_model_of_beams_is_repeatable_survives_export_and_says_what_it_lacks() {
         .ok();
     install.run("train --machine TrueBeam1").fails(1, "never pooled");
 }
+
+#[test]
+fn a_good_clinic_gets_a_model_that_passes_commissioning_without_naming_a_limit() {
+    let install = Install::empty();
+    install.run("simulate . --plans 400 --new-plans 0 --leaf-gap-mm=-0.12").ok();
+    install.run("plans import plans").ok();
+    install.run("measurements import measurements.csv").ok();
+    let results = install.list("measurements list");
+    let failing = results.iter().filter(|own| own["criterion"] == "3%/2mm" && own["gpr"].as_f64() < Some(90.0));
+    assert!(failing.count() < 10);
+
+    let trained = install.run("train --model ridge").ok();
+    assert_eq!(trained.matches("counts failures by a stricter limit").count(), 2, "{trained}");
+    let model = trained.lines().last().unwrap();
+    assert!(install.run(&format!("models commission {model} --by Physicist")).ok().contains("Passes commissioning"));
+    assert!(install.run("train --model ridge --sensitivity 0.97").ok().contains("wanted sensitivity 0.97"));
+}
