@@ -81,7 +81,7 @@ impl Facts<'_> {
 
     /// The physicist always gives a reason, so a single miss or a deviation never stops it.
     pub fn check(&mut self, kind: CheckKind, machine: &MachineName) -> Outcome {
-        let request = Request { kind, now: self.now, has_reason: true, doubted_since: None };
+        let request = Request { kind, now: self.now, has_reason: true, waiting_failures: Vec::new() };
         let findings = self.with_standing(machine, |dossier, standing| checks::judge(dossier, &standing, &request));
         if let Some(check) = findings.to_check(None) {
             self.decide(Act::Checked(check));

@@ -30,7 +30,7 @@ pub struct Pooled {
 pub fn simulate(linacs: &[(&str, f64)]) -> Result<Vec<Pooled>> {
     let plan = |index: usize| {
         let (name, factor) = linacs[index % linacs.len()];
-        let mut site = Site { machine: name.into(), ..Site::new(2) };
+        let mut site = Site { machine: name.into(), ..Site::new(3) };
         site.errors.leaf_gap_mm *= factor;
         site.errors.leaf_lag_s *= factor;
         site.errors.tongue_and_groove *= factor;

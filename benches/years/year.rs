@@ -179,6 +179,7 @@ impl<'a> Arrivals<'a> {
             flagged: self.flagged.contains(&index),
             // Their chart suspends nothing.
             unfamiliar: false,
+            apertures: None,
             machine: case.machine.clone(),
             name_in_plan: case.name_in_plan.clone(),
             planning_system: case.planning_system.clone(),

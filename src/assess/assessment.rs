@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::objections;
 use crate::{
     clinic::{Clinic, MachineName, Purpose},
+    digest::Digest,
     gamma::{ActionLimit, Criterion, Subject, Threshold, ToleranceLimit},
     metrics::GroupMetrics,
     model::ModelId,
@@ -127,6 +128,9 @@ pub struct Basis {
     /// The same for its other revisions, and for the patient's plans with which it shares a beam.
     #[serde(default)]
     pub related_bad_results: Vec<BadResult>,
+    /// A result of its patient fails, and has not found its plan.
+    #[serde(default)]
+    pub has_waiting_failure: bool,
     /// A keyed hash of the plan in [0, 1); below the sample share, the plan is drawn.
     pub draw: f64,
     /// Why a physicist ordered a measurement, if one did.
@@ -206,6 +210,7 @@ impl Basis {
             related_measured: Vec::new(),
             bad_results: Vec::new(),
             related_bad_results: Vec::new(),
+            has_waiting_failure: false,
             draw: 1.0,
             ordered: None,
             ordered_at: None,
@@ -226,7 +231,13 @@ impl Assessment {
     }
 
     /// One model's prediction, to be kept as evidence.
-    pub fn frozen(&self, opinion: &Opinion, name_in_plan: MachineName, place: Place) -> Option<Frozen> {
+    pub fn frozen(
+        &self,
+        opinion: &Opinion,
+        name_in_plan: MachineName,
+        apertures: Option<Digest>,
+        place: Place,
+    ) -> Option<Frozen> {
         let machine = self.machine.clone()?;
         let predictions = self.predictions.iter().filter(|prediction| prediction.model == opinion.model);
         let flagging = self.models.iter().filter(|other| other.flagged && other.model != opinion.model);
@@ -236,6 +247,7 @@ impl Assessment {
             rates: predictions.map(|prediction| (prediction.subject, prediction.gpr, prediction.lower)).collect(),
             flagged: opinion.flagged,
             unfamiliar: opinion.unfamiliar,
+            apertures,
             criteria: self.basis.clinic.criteria_for(&machine).cloned().collect(),
             machine,
             name_in_plan,
@@ -253,7 +265,9 @@ impl Assessment {
             ["measurement_failed", "related_plan_failed", "measurement_unjudged", "measurement_voided"];
         let blamed = self.reasons.iter().find(|reason| RESULT_CODES.contains(&reason.code.as_str()));
         let has_other_result = match (blamed, objections::of_results(basis)) {
-            (None, bad_result) => bad_result.is_some() && self.verdict == Verdict::LowRisk,
+            (None, bad_result) => {
+                bad_result.is_some() && (self.verdict == Verdict::LowRisk || self.basis.has_waiting_failure)
+            }
             (Some(_), None) => true,
             (Some(blamed), Some(bad_result)) if self.basis.rules < RULES => blamed.code != bad_result.code,
             (Some(blamed), Some(bad_result)) => *blamed != bad_result,

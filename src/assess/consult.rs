@@ -291,7 +291,7 @@ fn broken_terms(
     for breach in Terms::of(card).breaches(candidate.machine_name, &basis.clinic, basis.purpose) {
         match breach {
             // Only the demo consults a model about a machine that is not as on its card.
-            Breach::MachineChanged => {}
+            Breach::MachineChanged | Breach::OtherQaDevice => {}
             Breach::ActionLimitChanged(criterion) => {
                 let text = format!(
                     "The settings for {} have changed since model {id} was trained. Restore them, or train again.",

@@ -38,6 +38,10 @@ pub(super) fn of_orders_and_results(basis: &Basis) -> Vec<Reason> {
         reasons.push(Reason::new("ordered", format!("A physicist ordered a measurement: {why}")));
     }
     reasons.extend(of_results(basis));
+    if basis.has_waiting_failure {
+        let text = "A failing result of this patient has not been matched to a plan yet, and may be this plan's.";
+        reasons.push(Reason::new("failure_waiting", text));
+    }
     reasons
 }
 

@@ -86,6 +86,9 @@ impl ImportSummary {
             }
             lines.push(format!("Lines passed over as titles, notes or totals: {}.", numbers.join(", ")));
         }
+        if !sheet.other_tabs.is_empty() {
+            lines.push(format!("Sheets passed over, since they have no header of results: {:?}.", sheet.other_tabs));
+        }
         lines
     }
 

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     dates::parse_time,
+    doubts,
     layouts::{self, COMMON, Layout, OWN},
     mapping::{Field, Mapping},
     numbers, problem_file,
@@ -255,6 +256,23 @@ impl Columns {
                 let first = by_letter(columns[0]);
                 return Err(format!(
                     "the columns {names:?} could each be meant; rename one, or choose as in --column {field}={first:?}"
+                ));
+            }
+        }
+        self.check_repeats_are_meant(header)
+    }
+
+    /// Columns of rates whose headings say the same of the analysis are stored as attempts, from left to right.
+    fn check_repeats_are_meant(&self, header: &[Heading]) -> Result<(), String> {
+        let mut first_of = BTreeMap::new();
+        for &column in self.of(Field::Gpr) {
+            let first = *first_of.entry(about_rates(&header[column])).or_insert(column);
+            if first != column && !doubts::speaks_of_a_repeat(&header[column].full()) {
+                return Err(format!(
+                    "the column {:?} would be stored as a repeat of {:?}; write what it is into its heading, as in \
+                     \"Arc 2\", \"2%/2mm\" or \"Repeat\", or take only one of them",
+                    name_of(header, column),
+                    name_of(header, first)
                 ));
             }
         }

@@ -77,6 +77,7 @@ const ANALYSES: &[&str] = &["analys*", "method*", "mode", "comparison", "evaluat
 const NOT_ANALYSES: &[&str] = &["date", "time", "delivery", "treatment", "software", "version", "fluence"];
 const VALIDITY: &[&str] = &["valid", "invalid", "void*", "exclu*", "discard*", "cancel*", "superseded", "ungültig"];
 const RATES: &[&str] = &["gpr", "rate", "pass*", "gamma", "γ", "repeat*", "remeas*", "retest"];
+const REPEATS: &[&str] = &["repeat*", "remeas*", "retest", "redo", "second", "third", "attempt", "try", "wiederhol*"];
 const LIMITS: &[&str] = &["limit", "level", "action", "tolerance", "predicted", "expected", "required"];
 
 fn has_any(text: &str, patterns: &[&str]) -> bool {
@@ -90,6 +91,10 @@ fn has_any(text: &str, patterns: &[&str]) -> bool {
 pub fn is_remark(heading: &Heading) -> bool {
     let may_say_more = [BEAMS, DEVICES, CRITERIA, THRESHOLDS].iter().any(|patterns| has_any(&heading.own, patterns));
     has_any(&heading.own, REMARKS) && !may_say_more
+}
+
+pub fn speaks_of_a_repeat(heading: &str) -> bool {
+    has_any(heading, REPEATS)
 }
 
 /// The doubtful columns, each with its reason.
@@ -109,7 +114,10 @@ pub fn find(section: &Section, columns: &Columns, values: &[Vec<&str>], rows: &[
         let has_words = values.iter().any(|cell| cell.contains(char::is_alphabetic));
         let is_note = name.is_empty() && 2 * values.len() <= rows.len() && (has_words || !adjoins);
         let follows_rates = column > 0 && columns.field_of(column - 1) == Some(Field::Gpr);
-        if holds_rates(&name, values) && (!name.is_empty() || follows_rates) {
+        let heads_patients = |&read: &usize| key(&section.header[read].full()) == key(&name);
+        if columns.of(Field::PatientId).iter().any(heads_patients) {
+            doubts.insert(column, "it starts a second table, whose results must be moved under the first".into());
+        } else if holds_rates(&name, values) && (!name.is_empty() || follows_rates) {
             // Whoever names a column of rates has chosen among them.
             if !columns.is_named_by_user(Field::Gpr) {
                 doubts.insert(column, "it looks like more passing rates".into());
@@ -144,8 +152,15 @@ fn by_heading(name: &str, values: &[&str], columns: &Columns) -> Option<&'static
         |cell: &&str| words(cell).iter().all(|word| ["gamma", "γ", "absolute", "abs"].contains(&&**word));
     let is_rate_limit = values.iter().all(is_limit) && (has_any(name, &["pass*"]) || has_any(name, LIMITS));
     let states_criterion = columns.has(Field::Criterion) || columns.has(Field::Distance);
+    let names_a_device = DEVICE_INITIALS.contains(&key(name).as_str()) || Statement::of_label(name).device.is_some();
+    let are_ticks = values.iter().all(|cell| ["x", "y", "yes", "1", "true", ""].contains(&key(cell).as_str()));
+    let is_of_a_repeat = speaks_of_a_repeat(name) && columns.of(Field::Gpr).len() > 1;
     if is_rate_limit {
         None
+    } else if is_of_a_repeat && (has_any(name, &["date"]) || has_any(name, DEVICES)) {
+        Some("the date or the device of a repeat, which needs a row of its own")
+    } else if names_a_device && are_ticks && !columns.has(Field::Device) {
+        Some("a tick for a QA device")
     } else if has_any(name, BEAMS) && !has_any(name, NOT_BEAMS) && !columns.has(Field::Beam) {
         Some("a beam")
     } else if has_any(name, DEVICES) && !columns.has(Field::Device) {

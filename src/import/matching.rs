@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, HashMap};
 
 use chrono::{Days, NaiveDate};
 
-use super::{Entry, ProblemKind, Row};
+use super::{Entry, Row};
 use crate::{
-    clinic::{Clinic, ClinicCriterion},
+    clinic::Clinic,
     gamma::{Criterion, Measurement, Subject},
     plan::PlanId,
 };
@@ -128,10 +128,8 @@ impl<'a> Matcher<'a> {
         }
     }
 
-    /// The cleared plans that a row might be a failure of: all of its patient's, and any that it names.
-    pub fn cleared_plans_in_doubt(&self, row: &Row) -> Vec<PlanId> {
-        let is_struck_out = row.problem.as_ref().is_some_and(|problem| problem.kind == ProblemKind::StruckOut);
-        let Some(gpr) = row.gpr.filter(|_| !is_struck_out) else { return Vec::new() };
+    /// The plans that a row might be a failure of: all of its patient's, and any that it names.
+    pub fn plans_in_doubt(&self, row: &Row) -> Vec<&KnownPlan> {
         let mut ids: Vec<&String> = Vec::new();
         for (index, key) in
             [(&self.by_patient, loose_patient_id(&row.patient_id)), (&self.by_uid, row.sop_instance_uid.clone())]
@@ -141,20 +139,9 @@ impl<'a> Matcher<'a> {
         ids.extend(self.with_id_prefix(&row.psqa_id).map(|(id, _)| id));
         ids.sort();
         ids.dedup();
-        let might_fail = |plan: &&KnownPlan| {
-            let criteria = || self.clinic.criteria_for(self.clinic.machine_name(&plan.machine));
-            let is_its_criterion = |listed: &&ClinicCriterion| Some(listed.criterion.tolerance) == row.tolerance;
-            match criteria().find(is_its_criterion) {
-                Some(listed) => listed.action_limit.is_failed_by(gpr),
-                None => criteria().any(|listed| listed.action_limit.is_failed_by(gpr)),
-            }
-        };
-        ids.into_iter()
-            .map(|id| &self.plans[id])
-            .filter(|plan| plan.is_cleared)
-            .filter(might_fail)
-            .map(|plan| plan.id)
-            .collect()
+        let might_fail =
+            |plan: &&KnownPlan| row.might_fail(self.clinic.criteria_for(self.clinic.machine_name(&plan.machine)));
+        ids.into_iter().map(|id| &self.plans[id]).filter(might_fail).collect()
     }
 
     fn with_id_prefix(&self, prefix: &str) -> impl Iterator<Item = (&String, &KnownPlan)> {

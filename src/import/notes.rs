@@ -6,7 +6,7 @@ use super::{
     mapping::Field,
     numbers,
     statement::Statement,
-    table::{Line, is_blank, words},
+    table::{Line, is_blank, key, words},
 };
 use crate::gamma::{Normalisation, Tolerance};
 
@@ -84,7 +84,10 @@ impl Note {
     pub fn of_remark(text: &str) -> Self {
         let note = Self::of(text, "its remark");
         let statement = Statement::of_prose(text);
-        if statement.is_only_of_analysis() || statement.rest.iter().all(|word| word == "only") {
+        // Arcs are often called by their direction.
+        if ["cw", "ccw"].contains(&key(text).as_str()) {
+            Self { beam: said(Some(text.into()), "its remark"), ..note }
+        } else if statement.is_only_of_analysis() || statement.rest.iter().all(|word| word == "only") {
             note
         } else {
             Self { local_gamma: note.local_gamma, ..Self::default() }

@@ -8,12 +8,14 @@ use super::{
     row::{ProblemKind, Row},
     table::{Heading, inert},
 };
+use crate::digest::Digest;
 
 const PROBLEM: &str = "psqa_problem";
 pub const DATE_ORDER: &str = "psqa_date_order";
 pub const RATES: &str = "psqa_rates";
 pub const FRACTIONS: &str = "fractions";
 const SOURCE: &str = "psqa_source";
+const WAITING_ID: &str = "psqa_waiting_id";
 /// Enough to recognise the row, which a line with many rates would otherwise repeat in full for each.
 const MAX_SOURCE_CHARS: usize = 2000;
 
@@ -40,7 +42,7 @@ pub fn is_header(header: &[Heading]) -> bool {
 
 /// Whether the column is one that only a list of problems has.
 pub fn is_added(heading: &Heading) -> bool {
-    [PROBLEM, DATE_ORDER, RATES, SOURCE].contains(&heading.own.as_str())
+    [PROBLEM, DATE_ORDER, RATES, SOURCE, WAITING_ID].contains(&heading.own.as_str())
 }
 
 /// The rows must be in the order of their attempts. Each is numbered, so that sorting the file does no harm.
@@ -50,7 +52,7 @@ pub fn write<'a>(problems: impl Iterator<Item = (&'a Row, &'a str)>) -> csv::Res
     let mut writer = csv::Writer::from_writer(&mut bytes);
     let mut header = vec![PROBLEM.to_string()];
     header.extend(FIELDS.map(|field| field.to_string()));
-    header.extend([DATE_ORDER, RATES, SOURCE].map(String::from));
+    header.extend([DATE_ORDER, RATES, SOURCE, WAITING_ID].map(String::from));
     writer.write_record(header)?;
     for (index, (row, problem)) in problems.enumerate() {
         let mut cells = vec![problem.to_string()];
@@ -59,6 +61,7 @@ pub fn write<'a>(problems: impl Iterator<Item = (&'a Row, &'a str)>) -> csv::Res
         cells.push(text(row.date_order.filter(|_| row.date.is_none())));
         cells.push(text((row.rates_are_fractions && row.gpr.is_none()).then_some(FRACTIONS)));
         cells.push(source(row));
+        cells.push(row.content_id().to_string());
         writer.write_record(cells.iter().map(|cell| inert(cell)))?;
     }
     writer.flush()?;
@@ -102,6 +105,10 @@ fn cell(row: &Row, field: Field, place: usize) -> String {
 /// With a sign where the bare number could be taken for a fraction.
 fn percent(value: f64) -> String {
     if value <= 1.0 { format!("{value}%") } else { value.to_string() }
+}
+
+pub fn waiting_id(row: &Row) -> Option<Digest> {
+    row.cells_under_headings().find(|(heading, _)| *heading == WAITING_ID)?.1.parse().ok()
 }
 
 /// The row as the first sheet had it.

@@ -218,7 +218,8 @@ impl<'a> Reading<'a> {
     fn read_criterion(&mut self) {
         let Reader { options, title, .. } = self.reader;
         let (heading, notes) = (&self.rates.heading, self.notes);
-        let cell = self.parse(Field::Criterion, Statement::of_criterion).unwrap_or_default();
+        let above = self.heading(Field::Criterion);
+        let cell = self.parse(Field::Criterion, |text| criterion(text, &above)).unwrap_or_default();
         let analysis = Statement::of_prose(self.cell(Field::Analysis));
 
         let stated = [cell.tolerance, self.tolerance_in_two_cells(), analysis.tolerance, heading.tolerance];
@@ -228,7 +229,7 @@ impl<'a> Reading<'a> {
             self.row.object(ProblemKind::Unreadable, "it states no gamma criterion; give one with --criterion");
         }
 
-        let above_criterion = Statement::of_label(&self.heading(Field::Criterion));
+        let above_criterion = Statement::of_label(&above);
         let above = self.heading(Field::Normalisation);
         let own = self.parse(Field::Normalisation, |text| normalisation(text, &above));
         let above_dose = Statement::of_label(&self.heading(Field::DoseDifference)).normalisation;
@@ -354,6 +355,22 @@ impl<'a> Reading<'a> {
         } else {
             self.row.object(ProblemKind::Unreadable, "it names no QA device; give one with --device");
         }
+    }
+}
+
+/// `2/3` has the dose difference first, unless its heading says otherwise, as in "mm/%" or "DTA/DD".
+fn criterion(text: &str, heading: &str) -> Result<Statement, String> {
+    let heading = heading.to_lowercase();
+    let first = |signs: [&str; 2]| signs.into_iter().filter_map(|sign| heading.replace("gamma", "").find(sign)).min();
+    let has_distance_first =
+        first(["mm", "dta"]).zip(first(["%", "dd"])).is_some_and(|(distance, dose)| distance < dose);
+    match text.split_once('/') {
+        Some((distance, rest)) if has_distance_first && !text.contains(['%', 'm', 'M']) => {
+            let (dose, more) =
+                rest.split_once('/').map_or((rest, String::new()), |(dose, more)| (dose, format!("/{more}")));
+            Statement::of_criterion(&format!("{dose}/{distance}{more}"))
+        }
+        _ => Statement::of_criterion(text),
     }
 }
 

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{dates::DateOrder, mapping::Field, problem_file};
 use crate::{
+    clinic::ClinicCriterion,
     digest::Digest,
     gamma::{Normalisation, Tolerance, device_key},
 };
@@ -57,6 +58,9 @@ pub struct Row {
     pub headings: Arc<[String]>,
     /// As the sheet has them, up to the last that is filled.
     pub cells: Arc<[String]>,
+    /// Hashes of the cells of the results' lines above and below. They tell one sheet from another.
+    pub line_above: Option<Digest>,
+    pub line_below: Option<Digest>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -101,6 +105,32 @@ impl Row {
         })
     }
 
+    /// By its own criterion's limit or, if that is unknown, by any.
+    pub fn might_fail<'a>(&self, criteria: impl IntoIterator<Item = &'a ClinicCriterion>) -> bool {
+        let Some(gpr) = self.lowest_possible_rate() else { return false };
+        let mut criteria: Vec<&ClinicCriterion> = criteria.into_iter().collect();
+        let is_its_own = |listed: &&ClinicCriterion| Some(listed.criterion.tolerance) == self.tolerance;
+        if criteria.iter().any(is_its_own) {
+            criteria.retain(is_its_own);
+        }
+        criteria.iter().any(|listed| listed.action_limit.is_failed_by(gpr))
+    }
+
+    /// Also from a cell such as "FAIL", "<90" or "74 (repeat tomorrow)". None if the row is no result.
+    fn lowest_possible_rate(&self) -> Option<f64> {
+        let kind = self.problem.as_ref().map(|problem| problem.kind);
+        if matches!(kind, Some(ProblemKind::StruckOut | ProblemKind::NotGamma)) {
+            return None;
+        }
+        let Some(text) = self.unread.get(&Field::Gpr) else { return self.gpr };
+        if text.contains('<') || text.to_lowercase().contains("fail") {
+            return Some(0.0);
+        }
+        let numbers = text.split(|c: char| !c.is_ascii_digit() && c != '.' && c != ',');
+        let numbers = numbers.filter_map(|number| number.replace(',', ".").parse::<f64>().ok()).filter(|&n| n > 0.0);
+        numbers.map(|number| if number <= 1.0 { 100.0 * number } else { number }).reduce(f64::min)
+    }
+
     /// Each filled cell, after its heading.
     pub fn cells_under_headings(&self) -> impl Iterator<Item = (&str, &str)> {
         let pairs = self.headings.iter().zip(self.cells.iter());
@@ -113,9 +143,15 @@ impl Row {
         // A row that has been struck out since is another row: it must not pass for the sound one.
         let is_struck_out = kind == Some(ProblemKind::StruckOut);
         let unread: Vec<String> = self.unread.iter().map(|(field, text)| format!("{field}={text}")).collect();
-        Digest::of_parts(
-            self.fields().into_iter().map(Option::unwrap_or_default).chain(unread).chain([is_struck_out.to_string()]),
-        )
+        let mut parts: Vec<String> = self.fields().into_iter().map(Option::unwrap_or_default).collect();
+        parts.extend(unread);
+        parts.push(is_struck_out.to_string());
+        // Rows that leave out their patient, as the same as above, can be told apart only by where they stand.
+        if [&self.psqa_id, &self.sop_instance_uid, &self.patient_id].iter().all(|name| name.is_empty()) {
+            parts.push(self.origin());
+            parts.extend(self.line_above.map(|line| line.to_string()));
+        }
+        Digest::of_parts(parts)
     }
 
     /// None where a field could not be read.
@@ -158,11 +194,26 @@ impl Row {
 
     /// Whether it is `earlier` with one cell mended in the sheet itself. A changed rate makes it another result.
     pub fn mends_in_place(&self, earlier: &Self) -> bool {
-        let keeps_the_rate = earlier.gpr.is_none() || earlier.gpr == self.gpr;
+        // Where each measurement is exported by itself, every row is on the same line, and has no neighbour.
+        let has_same_neighbour = (self.line_above.is_some() && self.line_above == earlier.line_above)
+            || (self.line_below.is_some() && self.line_below == earlier.line_below);
         let may_differ = usize::from(earlier.unread.is_empty());
         (self.line, &self.headings) == (earlier.line, &earlier.headings)
-            && keeps_the_rate
+            && has_same_neighbour
+            && self.keeps_the_rate_of(earlier)
             && self.changes_from(earlier) <= may_differ
+    }
+
+    /// "9O.5" may become 90.5, and "pending" anything, but "84.1 FAIL" not 97.
+    fn keeps_the_rate_of(&self, earlier: &Self) -> bool {
+        let Some(unread) = earlier.unread.get(&Field::Gpr) else { return earlier.gpr == self.gpr };
+        let digits = |text: &str| text.chars().filter(|c| ('1'..='9').contains(c)).collect::<String>();
+        digits(unread).is_empty() || self.gpr.is_some_and(|gpr| digits(&gpr.to_string()) == digits(unread))
+    }
+
+    /// The id of the waiting result that this row of a list of problems stands for.
+    pub fn listed_as(&self) -> Option<Digest> {
+        problem_file::waiting_id(self)
     }
 
     /// The first problem that is found stays.
@@ -181,5 +232,17 @@ impl Row {
     pub(super) fn analysis_key(&self) -> String {
         let (beam, device) = (self.beam.to_lowercase(), device_key(&self.device));
         format!("{beam}\n{device}\n{:?}", (self.tolerance, self.normalisation, self.dose_threshold))
+    }
+}
+
+/// The rows must be in the sheet's order.
+pub(super) fn note_neighbours(rows: &mut [Row]) {
+    let mut lines: Vec<&mut [Row]> = rows.chunk_by_mut(|a, b| a.line == b.line).collect();
+    let hashes: Vec<Digest> = lines.iter().map(|line| Digest::of_parts(line[0].cells.iter())).collect();
+    for (index, line) in lines.iter_mut().enumerate() {
+        for row in line.iter_mut() {
+            row.line_above = index.checked_sub(1).map(|above| hashes[above]);
+            row.line_below = hashes.get(index + 1).copied();
+        }
     }
 }

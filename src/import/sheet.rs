@@ -7,15 +7,15 @@ use chrono::NaiveDate;
 use super::{
     attempts,
     columns::{Column, Columns, Role, about_rates},
-    dates::{DateOrder, Orders},
+    dates::{self, DateOrder, Orders},
     doubts,
     mapping::{Field, Mapping},
     notes::Note,
-    problem_file,
+    numbers, problem_file,
     reader::Reader,
-    row::{Entry, ProblemKind, Row},
+    row::{self, Entry, ProblemKind, Row},
     statement::Statement,
-    table::{Heading, Section, Source, Table, by_letter, name_of},
+    table::{Heading, Section, Source, Tab, Table, by_letter, columns_called, name_of},
 };
 use crate::gamma::{Normalisation, Tolerance};
 
@@ -59,6 +59,8 @@ pub struct Sheet {
     pub entries: Vec<(usize, Result<Entry, String>)>,
     /// The titles, notes and totals, which hold no result.
     pub note_lines: Vec<usize>,
+    /// The names of the workbook's sheets that were not read.
+    pub other_tabs: Vec<String>,
 }
 
 impl Sheet {
@@ -92,7 +94,9 @@ impl Sheet {
             rows: Vec::new(),
             entries: Vec::new(),
             note_lines: Vec::new(),
+            other_tabs: table.other_tabs.iter().map(|tab| tab.name.clone()).collect(),
         };
+        sheet.stops.extend(table.other_tabs.iter().filter_map(results_on_another_tab));
         let mut notes = Note::of(&table.sheet_name, "the sheet's name");
         for (section, columns) in table.sections.iter().zip(&all_columns) {
             sheet.note_lines.extend(section.titles.iter().map(|line| line.number));
@@ -108,6 +112,7 @@ impl Sheet {
             reader.read(&mut notes, &mut sheet.rows, &mut sheet.note_lines)?;
             sheet.account_for_columns(&reader, first_row);
         }
+        row::note_neighbours(&mut sheet.rows);
         attempts::put_in_order(&mut sheet.rows);
         if let Some(stop) = sheet.stops.first() {
             sheet.rows.iter_mut().for_each(|row| row.object(ProblemKind::SheetStopped, stop));
@@ -121,6 +126,10 @@ impl Sheet {
         let values = section.values_by_column();
         let mut doubts = doubts::find(section, columns, &values, &self.rows[first_row..]);
         let mut header = Header { line: section.header_line, columns: Vec::new(), mapping: columns.mapping.clone() };
+        // An empty column was easy to ignore. Once it is filled, the user has to look again.
+        let is_filled =
+            |name: &String| columns_called(&section.header, name).into_iter().any(|column| !values[column].is_empty());
+        header.mapping.ignored.retain(is_filled);
         let mut stops = Vec::new();
         for (column, heading) in section.header.iter().enumerate() {
             let name = name_of(&section.header, column);
@@ -187,6 +196,17 @@ fn missing_columns(table: &Table, all_columns: &[Columns], options: &Options) ->
     let is_found = |named: &&(Field, String)| all_columns.iter().any(|columns| columns.mapping.columns.contains(named));
     let missing = options.columns.iter().filter(|named| !is_found(named));
     missing.map(|(field, name)| format!("it has no column {name:?} to read as {field}")).collect()
+}
+
+/// A line with a date and a rate may be a result, whatever its headings are.
+fn results_on_another_tab(tab: &Tab) -> Option<String> {
+    let is_rate = |cell: &str| numbers::percentage(cell, 1.0).is_some_and(|rate| (50.0..=100.0).contains(&rate));
+    let is_date = |cell: &str| !dates::possible_days(cell).is_empty();
+    let line = tab.lines.iter().find(|line| line.filled().any(is_rate) && line.filled().any(is_date))?;
+    Some(format!(
+        "line {} of the sheet {:?} looks like a result too, under headings that are not known; take each sheet in turn with --sheet",
+        line.number, tab.name
+    ))
 }
 
 /// A line over the header that says different things of different columns of rates is no mere title.

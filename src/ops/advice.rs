@@ -23,6 +23,8 @@ pub(super) fn way_back(way: WayBack, model: ModelId, standing: &Standing) -> Str
             let is_sample = |cause: &Cause| *cause == Cause::Settings(Breach::SampleTooSmall);
             if standing.holds.iter().any(|hold| is_sample(&hold.cause)) {
                 "Set qa.sample_share to 0.05 or more.".into()
+            } else if standing.holds.iter().any(|hold| hold.cause == Cause::Settings(Breach::OtherQaDevice)) {
+                "Mend the machine's qa_device, or put the model in shadow there.".into()
             } else {
                 "Restore the settings, or train again.".into()
             }
@@ -72,6 +74,7 @@ pub(super) fn after_check(model: ModelId, standing: &Standing, findings: &Findin
                 format!("The reference plans are {}.", plans.map(|plan| plan.short()).collect::<Vec<_>>().join(" "))
             }
             Shortfall::VoidedMisses(_) => "Enter their right results, or restore the voided ones.".into(),
+            Shortfall::WaitingFailures(_) => "See `psqa measurements waiting`, and assign or discard them.".into(),
             Shortfall::MissNeedsReason | Shortfall::DeviationsNeedReason => {
                 "Review them. To pass all the same, give your reason with --why.".into()
             }

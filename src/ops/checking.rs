@@ -8,14 +8,14 @@ use crate::{
     model::ModelId,
     qa::{
         Act, Cause, CheckKind, Dossier, Page, Standing,
-        checks::{Findings, Outcome, Shortfall},
+        checks::{Findings, Outcome, Request, Shortfall},
     },
     report::{
         check::{self, CheckRecord},
         html,
     },
     store::{Change, ModelRecord, Signature},
-    time::to_the_minute,
+    time::{Moment, to_the_minute},
 };
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -62,6 +62,10 @@ pub(super) fn choose<'a>(
 }
 
 impl Ops {
+    pub(super) fn request(&self, kind: CheckKind, has_reason: bool, now: Moment) -> Result<Request> {
+        Ok(Request { kind, now, has_reason, waiting_failures: self.waiting_failures(now)? })
+    }
+
     /// Stores each machine's check that passed or failed, with one page for them all, and says how each went.
     pub(super) fn record_checks(
         &self,

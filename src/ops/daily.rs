@@ -7,7 +7,7 @@ use crate::{
     assess::{self, Assessment, Basis, ModelInUse, Role},
     clinic::MachineName,
     dicom::rtplan,
-    qa::{Act, Frozen, Stage, Standing, Stop, WayBack},
+    qa::{Act, Cause, Frozen, Stage, Standing, Stop, WayBack, terms::Breach},
     store::{Change, MODELS, ModelRecord, PLANS, PREDICTIONS, StoreError},
     time::{Moment, Stamp},
 };
@@ -71,6 +71,10 @@ impl Ops {
         for (record, summary) in &outlook.models {
             for standing in outlook.standings(summary, now).into_iter().filter(is_checked_daily) {
                 let (id, machine) = (record.id.short(), &standing.machine);
+                if let Some(hold) = standing.holds.iter().find(|hold| keeps_it_from_predicting(&hold.cause)) {
+                    findings.push(format!("Model {id} on {machine} cannot be checked: {}.", hold.cause));
+                    continue;
+                }
                 if let Err(why) = self.reproduce_reference_set(record, &standing, now)? {
                     findings.push(format!("Model {id} on {machine} fails the daily check: {why}."));
                     self.fail_daily_check(&mut change, record, standing.machine, &why, now)?;
@@ -141,6 +145,11 @@ impl Ops {
 /// A machine that has to be revalidated anyway is left alone.
 fn is_checked_daily(standing: &Standing) -> bool {
     standing.stage == Stage::Live && !standing.holds.iter().any(|hold| hold.cause.way_back() == WayBack::Revalidate)
+}
+
+/// Mending the settings is then all that it takes, so this must not fail the check for good.
+fn keeps_it_from_predicting(cause: &Cause) -> bool {
+    matches!(cause, Cause::Settings(Breach::MachineChanged | Breach::OtherQaDevice))
 }
 
 fn has_same_predictions(frozen: &Frozen, again: &Assessment) -> bool {

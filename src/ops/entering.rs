@@ -67,8 +67,8 @@ pub(super) struct Entering<'a> {
     source: Source,
     /// The results of the plans met so far, the new ones included.
     results: BTreeMap<PlanId, Vec<MeasurementRecord>>,
-    /// The results that this change has brought, new or not.
-    brought: BTreeSet<MeasurementId>,
+    /// The results that this change has brought, new or not, each with its turn.
+    brought: BTreeMap<MeasurementId, usize>,
     new: Vec<MeasurementRecord>,
 }
 
@@ -82,7 +82,7 @@ impl<'a> Entering<'a> {
             outlook: ops.outlook()?,
             source,
             results: BTreeMap::new(),
-            brought: BTreeSet::new(),
+            brought: BTreeMap::new(),
             new: Vec::new(),
         })
     }
@@ -105,7 +105,8 @@ impl<'a> Entering<'a> {
                 (record.id, Entered::New(Box::new(record)))
             }
         };
-        self.brought.insert(result);
+        let turn = self.brought.len();
+        self.brought.entry(result).or_insert(turn);
         if let Some(waiting) = waited {
             self.remarks.extend(waiting_list::settle(
                 &mut self.change,
@@ -123,14 +124,21 @@ impl<'a> Entering<'a> {
         waited: Option<&WaitingResult>,
     ) -> Result<MeasurementRecord> {
         let place = self.ops.store.next_place()?;
+        // A row that waited must not overtake an attempt that stands above it in this sheet.
+        let is_above = |other: &&MeasurementRecord| {
+            self.brought.contains_key(&other.id) && is_same_day_and_kind(&other.measurement, &measurement)
+        };
+        let last_above = self.results[&plan.id].iter().filter(is_above).map(|other| Place::of_key(&other.order)).max();
+        let kept_place = waited.map(|waiting| waiting.entered.place).filter(|&kept| Some(kept) > last_above);
         let record = MeasurementRecord {
             id: measurement.id(),
             limits: self.ops.limits_for(&self.outlook, plan, &measurement)?,
             measurement,
-            order: waited.map_or(place, |waiting| waiting.entered.place).to_string(),
+            order: kept_place.unwrap_or(place).to_string(),
             recorded_at: waited.map_or(self.signature.at, |waiting| waiting.entered.at),
             recorded_by: waited.map_or(&self.signature.by, |waiting| &waiting.entered_by).clone(),
             voided: None,
+            // It did not count while it waited, so no check of that time has seen it.
             restored: waited.map(|_| place),
         };
         self.change.put(MEASUREMENTS, record.key(), &record)?;
@@ -150,10 +158,12 @@ impl<'a> Entering<'a> {
             if !is_same_day_and_kind(&stored.measurement, new) || stored.measurement.gpr != new.gpr {
                 continue;
             }
-            let is_twin = match is_typed_now {
-                _ if stored.measurement.date == new.date => true,
-                true => stored.voided.is_none() && !self.was_asked_for_again(plan, stored)?,
-                false => may_be_same_time(stored, new.date),
+            let is_twin = if stored.measurement.date == new.date {
+                true
+            } else if is_typed_now {
+                stored.voided.is_none() && !self.was_asked_for_again(plan, stored)?
+            } else {
+                may_be_same_time(stored, new.date)
             };
             if is_twin {
                 twins.push(stored);
@@ -201,16 +211,19 @@ impl<'a> Entering<'a> {
     /// A cell that was corrected in the sheet looks just like a repeat, and the old value then goes on counting.
     fn repeats_of_the_same_day(&self) -> Vec<String> {
         let mut lines = Vec::new();
-        for new in self.new.iter().map(|record| &record.measurement) {
-            let is_left_behind = |old: &&MeasurementRecord| {
-                old.voided.is_none() && !self.brought.contains(&old.id) && is_same_day_and_kind(&old.measurement, new)
+        for new in &self.new {
+            let is_earlier_attempt = |old: &&MeasurementRecord| {
+                old.voided.is_none()
+                    && is_same_day_and_kind(&old.measurement, &new.measurement)
+                    && is_made_before(old, new)
             };
-            if let Some(old) = self.results[&new.plan].iter().find(is_left_behind) {
+            let mut earlier = self.results[&new.measurement.plan].iter().filter(is_earlier_attempt);
+            if let Some(old) = earlier.find(|old| !self.is_listed_as_a_repeat(new, old)) {
                 lines.push(format!(
-                    "Plan {}: {}% at {} is a repeat, and the {}% of that day still counts. If it is a correction, run `psqa measurements void {}`.",
-                    new.plan.short(),
-                    new.gpr,
-                    new.criterion,
+                    "Plan {}: {}% at {} is a repeat, and the {}% of that day still counts as the earlier. If it is a correction, run `psqa measurements void {}`.",
+                    new.measurement.plan.short(),
+                    new.measurement.gpr,
+                    new.measurement.criterion,
                     old.measurement.gpr,
                     old.id.short()
                 ));
@@ -223,6 +236,19 @@ impl<'a> Entering<'a> {
         }
         lines
     }
+
+    /// Whether one sheet has both, in this order.
+    fn is_listed_as_a_repeat(&self, new: &MeasurementRecord, old: &MeasurementRecord) -> bool {
+        let is_of_one_sheet = self.source != Source::Waiting || old.recorded_at == new.recorded_at;
+        is_of_one_sheet && self.brought.get(&old.id).is_some_and(|turn| *turn < self.brought[&new.id])
+    }
+}
+
+/// For two results of one day.
+fn is_made_before(a: &MeasurementRecord, b: &MeasurementRecord) -> bool {
+    let dates = [a.measurement.date, b.measurement.date];
+    let times_decide = dates[0] != dates[1] && dates.iter().all(|date| date.time() != NaiveTime::MIN);
+    if times_decide { dates[0] < dates[1] } else { a.order < b.order }
 }
 
 fn is_same_day_and_kind(a: &Measurement, b: &Measurement) -> bool {

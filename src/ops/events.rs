@@ -76,16 +76,23 @@ impl Op for RecordEvent {
         let (mut change, mut said) = (ops.store.change(), Vec::new());
         for changed in changes {
             audit(&mut change, &signature, "event", &changed, "")?;
-            for record in ops.store.all(MODELS, "")? {
+            let (models, mut holds_a_model) = (ops.store.all(MODELS, "")?, false);
+            for record in &models {
                 let names: Vec<MachineName> =
                     record.scope.machine_names().iter().map(|name| MachineName::new(name)).collect();
                 if changed.concerns(&record.scope, &names) {
                     audit(&mut change, &signature, "suspended", record.id, format!("by an event for {changed}"))?;
+                    holds_a_model = true;
                 }
             }
             said.push(format!(
                 "The event is recorded for {changed}. Only plans that are sent from now on count as evidence there."
             ));
+            if !models.is_empty() && !holds_a_model {
+                said.push(format!(
+                    "Warning: no model knows {changed}, so this stops none. If it has had another name, add that to its aliases and record the event again."
+                ));
+            }
             ops.decide(&mut change, None, &signature, Act::Event(changed))?;
         }
         ops.commit(change)?;

@@ -88,7 +88,7 @@ impl Ops {
             Err(error) => return Err(error.into()),
         };
         let arrival = Arrival { object: job.object, sender: Some(job.sender.clone()), received_at: job.received_at };
-        let is_awaited = self.match_waiting_before_assessing(&reading, &arrival, now)?;
+        self.match_waiting_before_assessing(&reading, &arrival, now)?;
         let mut change = self.store.change();
         let report = self.assess_and_report(&mut change, &reading, &arrival, now)?;
         change.remove(JOBS, key);
@@ -103,9 +103,6 @@ impl Ops {
             )?;
         }
         self.commit(change)?;
-        if is_awaited {
-            self.alert_on_waiting_failures(&reading, now)?;
-        }
         report.iter().for_each(|report| {
             *self.recent().reports_by_verdict.entry(report.verdict.as_str().into()).or_default() += 1
         });

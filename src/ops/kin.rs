@@ -49,6 +49,7 @@ impl Ops {
         let mut basis = Basis {
             measured: rates(&attempts),
             bad_results: results::bad_results(&attempts, outlook.highest_limit(&record.name_in_plan())),
+            has_waiting_failure: self.has_waiting_failure(record, &outlook.settings.clinic)?,
             draw: self.draw_of(record)?,
             ordered_at: order.as_ref().map(|order| order.place),
             ordered: order.map(|order| order.signature.why),

@@ -16,7 +16,7 @@ use crate::{
     model::ModelCard,
     qa::{
         Act, Approval, Cause, CheckKind, Dossier, Page, Stage, Standing, Summary, WayBack,
-        checks::{self, Outcome, Request},
+        checks::{self, Outcome},
         terms::{Breach, Terms},
     },
     report::{
@@ -120,10 +120,9 @@ impl Op for Activate {
         }
         let (outlook, mut facts) = (ops.outlook()?, ops.facts(record.id)?);
         ops.check_model_can_predict(&facts.model.card)?;
-        let (summary, dossiers) = facts.open();
+        let (summary, dossiers) = (outlook.summary_of(&record)?, facts.open().1);
         let chosen = checking::choose(&dossiers, &self.machines, &outlook.settings.clinic)?;
-        let activation =
-            Activation { ops, outlook: &outlook, record: &record, summary: &summary, signature: &signature };
+        let activation = Activation { ops, outlook: &outlook, record: &record, summary, signature: &signature };
         let mut checked = if self.shadow {
             activation.put_in_shadow(&mut change, (!self.machines.is_empty()).then_some(&chosen))?
         } else {
@@ -171,20 +170,14 @@ impl Activation<'_> {
             )));
         }
         let (mut checked, mut judged, mut put_back) = (Checked::default(), Vec::new(), Vec::new());
+        let request = self.ops.request(CheckKind::EndToEnd, !self.signature.why.is_empty(), now)?;
         for &dossier in machines {
             let standing = self.summary.standing(&dossier.name, self.outlook.circumstances(now));
-            let doubted_since = self.doubt_from_other_models(&dossier.name);
             if standing.may_clear() {
                 checked.said.push(format!("Model {id} is live on {} already.", dossier.name));
-            } else if let Some(monthly_check) = self.earlier_test_holds(&standing, doubted_since)? {
+            } else if let Some(monthly_check) = self.earlier_test_holds(&standing)? {
                 put_back.push((dossier.name.clone(), monthly_check));
             } else {
-                let request = Request {
-                    kind: CheckKind::EndToEnd,
-                    now,
-                    has_reason: !self.signature.why.is_empty(),
-                    doubted_since,
-                };
                 if standing.is_suspended() {
                     checked.said.push(describe_suspension(self.record, &standing));
                 }
@@ -208,15 +201,8 @@ impl Activation<'_> {
         Ok(checked)
     }
 
-    /// When measurements last stopped another model on this machine. The fault may be the machine's.
-    fn doubt_from_other_models(&self, name: &MachineName) -> Option<Stamp> {
-        let others = self.outlook.models.iter().filter(|(other, _)| other.id != self.record.id);
-        let holds = others.filter_map(|(_, summary)| summary.machine(name)).flat_map(|machine| machine.open_holds());
-        holds.filter(|hold| hold.cause.is_measured()).map(|hold| hold.since).max_by_key(|since| since.place)
-    }
-
     /// Gives the machine's latest good check, if the model can be put back without a new test.
-    fn earlier_test_holds(&self, standing: &Standing, doubted_since: Option<Stamp>) -> Result<Option<Stamp>> {
+    fn earlier_test_holds(&self, standing: &Standing) -> Result<Option<Stamp>> {
         let Some(validation) = &standing.validation else { return Ok(None) };
         let circumstances = self.outlook.circumstances(self.signature.at);
         let mut latest = validation.clone();
@@ -228,7 +214,7 @@ impl Activation<'_> {
         let has_taken_over_a_check = latest.last_check != validation.last_check;
         let is_held =
             standing.holds.iter().any(|hold| !(has_taken_over_a_check && hold.cause == Cause::MonthlyOverdue));
-        let is_doubted = doubted_since.is_some_and(|doubt| doubt.place > validation.stamp.place);
+        let is_doubted = standing.other_models.doubted_since.is_some_and(|doubt| doubt.place > validation.stamp.place);
         if is_held || is_doubted || !latest.time_out(circumstances).is_empty() {
             return Ok(None);
         }
@@ -254,6 +240,18 @@ impl Activation<'_> {
         })
     }
 
+    /// A physicist may have suspended the old model for a doubt about the machine, which a new model does not answer.
+    fn pass_over_suspension(&self, name: &MachineName, old: &Summary) -> Result<Option<String>> {
+        let mut holds = old.machine(name).into_iter().flat_map(|machine| machine.open_holds());
+        let Some(hold) = holds.find(|hold| hold.cause == Cause::ByHand) else { return Ok(None) };
+        let suspension = format!("model {} is suspended on {name}: {}", old.model.short(), hold.in_full());
+        let advice = "If the doubt is about the machine, record that with `psqa qa event`";
+        if self.signature.why.is_empty() {
+            return Err(refused(format!("{suspension}. {advice}. If it is only about that model, say so with --why")));
+        }
+        Ok(Some(format!("Warning: {suspension}. This model clears plans there all the same. {advice}.")))
+    }
+
     fn make_live(
         &self,
         change: &mut Change,
@@ -272,6 +270,7 @@ impl Activation<'_> {
         said.push(format!("Model {id} is live for {name} on {}.", self.record.scope.device));
         let saving = |summary: &Summary| summary.commissioning.as_ref().and_then(|approval| approval.saving_on(name));
         for (old, old_summary) in self.replaced_on(name) {
+            said.extend(self.pass_over_suspension(name, old_summary)?);
             audit(change, self.signature, "retired", old.id, format!("on {name}, replaced by {id}"))?;
             self.ops.decide(change, Some(old.id), self.signature, Act::Retired { machine: name.clone() })?;
             said.push(format!(
@@ -359,9 +358,8 @@ impl Op for Revalidate {
         let record = ops.model_record(&self.id)?;
         let (outlook, mut facts) = (ops.outlook()?, ops.facts(record.id)?);
         ops.check_model_can_predict(&facts.model.card)?;
-        let (summary, dossiers) = facts.open();
-        let request =
-            Request { kind: CheckKind::Revalidation, now, has_reason: !signature.why.is_empty(), doubted_since: None };
+        let (summary, dossiers) = (outlook.summary_of(&record)?, facts.open().1);
+        let request = ops.request(CheckKind::Revalidation, !signature.why.is_empty(), now)?;
         let mut judged = Vec::new();
         for dossier in checking::choose(&dossiers, &self.machines, &outlook.settings.clinic)? {
             let standing = summary.standing(&dossier.name, outlook.circumstances(now));

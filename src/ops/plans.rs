@@ -87,7 +87,7 @@ impl Ops {
         order: Option<&Order>,
     ) -> Result<PlanRecord> {
         let attempts = self.attempts(outlook, &record)?;
-        let facts = plan_facts(&record, &attempts, order, None);
+        let facts = plan_facts(outlook, &record, &attempts, order, None);
         let record =
             PlanRecord { measured: facts.is_measured(), awaits_measurement: facts.awaits_measurement(), ..record };
         terms::put_plan(change, &record)?;
@@ -110,7 +110,7 @@ impl Ops {
 
     pub(super) fn state_of(&self, outlook: &Outlook, record: &PlanRecord) -> Result<PlanState> {
         let (attempts, order) = (self.attempts(outlook, record)?, self.order_of(None, record)?);
-        Ok(plan_facts(record, &attempts, order.as_ref(), self.doubt_on(outlook, record)?).state())
+        Ok(plan_facts(outlook, record, &attempts, order.as_ref(), self.doubt_on(outlook, record)?).state())
     }
 
     pub(super) fn summary(&self, record: &PlanRecord, report: Option<&Report>) -> Result<PlanSummary> {
@@ -138,7 +138,7 @@ impl Ops {
         let clinic = &outlook.settings.clinic;
         let machine = record.machine.as_ref().map(|name| clinic.machine_name(name));
         let (attempts, order) = (self.attempts(outlook, record)?, self.order_of(None, record)?);
-        let facts = plan_facts(record, &attempts, order.as_ref(), self.doubt_on(outlook, record)?);
+        let facts = plan_facts(outlook, record, &attempts, order.as_ref(), self.doubt_on(outlook, record)?);
         let state = facts.state();
         let is_outside_tolerance = |attempt: &Attempt| {
             let limit = clinic.tolerance_limit(machine.unwrap_or_default(), &attempt.measurement.criterion);
@@ -204,6 +204,7 @@ impl Ops {
 }
 
 fn plan_facts<'a>(
+    outlook: &Outlook,
     record: &PlanRecord,
     attempts: &'a [Attempt],
     order: Option<&Order>,
@@ -219,6 +220,7 @@ fn plan_facts<'a>(
         demand,
         beams: record.beams.iter().map(|(number, _)| *number).collect(),
         attempts,
+        highest_limit: outlook.highest_limit(&record.name_in_plan()),
         // An order asks nothing of a plan that is not going to be treated.
         ordered: order.filter(|_| demand != Demand::Nothing).map(|order| order.place),
         signed_off: record.current_review().filter(|review| !review.orders_measurement).map(|review| review.place),

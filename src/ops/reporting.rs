@@ -107,7 +107,7 @@ impl Ops {
         if assessment.basis.models.iter().any(|in_use| in_use.role == Role::Suspended) {
             self.note_lapses(change, &outlook, now)?;
         }
-        self.freeze(change, &assessment, &record)?;
+        self.freeze(change, &assessment, &record, reading)?;
 
         let mut earlier: Vec<PlanRecord> = self.current_revision(change, &record)?.into_iter().collect();
         if has_just_arrived {
@@ -228,13 +228,21 @@ impl Ops {
     }
 
     /// Keeps each model's first prediction. A plan that only the demo would predict is no evidence.
-    fn freeze(&self, change: &mut Change, assessment: &Assessment, record: &PlanRecord) -> Result<()> {
+    fn freeze(
+        &self,
+        change: &mut Change,
+        assessment: &Assessment,
+        record: &PlanRecord,
+        reading: &Reading,
+    ) -> Result<()> {
         for opinion in assessment.models.iter().filter(|opinion| opinion.in_scope || opinion.other_version) {
             let key = format!("{}/{}", opinion.model, assessment.id);
             if change.get(PREDICTIONS, &key)?.is_some() {
                 continue;
             }
-            if let Some(frozen) = assessment.frozen(opinion, record.name_in_plan(), self.store.next_place()?) {
+            if let Some(frozen) =
+                assessment.frozen(opinion, record.name_in_plan(), reading.apertures(), self.store.next_place()?)
+            {
                 change.put(PREDICTIONS, key, &frozen)?;
                 // A prediction without a result changes no standing, but a new name needs its line in the summary.
                 let summary = change.get(SUMMARIES, opinion.model)?;

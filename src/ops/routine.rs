@@ -15,7 +15,7 @@ pub use super::{
 use crate::{
     qa::{
         CheckKind, Stage, WayBack,
-        checks::{self, Outcome, Request, Shortfall},
+        checks::{self, Outcome, Shortfall},
     },
     store::{ModelRecord, Signature},
     time::Moment,
@@ -89,9 +89,8 @@ impl MonthlyCheck {
         let (id, now) = (record.id.short(), signature.at);
         let mut change = ops.store.change();
         let (outlook, mut facts) = (ops.outlook()?, ops.facts(record.id)?);
-        let (summary, dossiers) = facts.open();
-        let request =
-            Request { kind: CheckKind::Monthly, now, has_reason: !signature.why.is_empty(), doubted_since: None };
+        let (summary, dossiers) = (outlook.summary_of(record)?, facts.open().1);
+        let request = ops.request(CheckKind::Monthly, !signature.why.is_empty(), now)?;
         let (mut judged, mut done_already) = (Vec::new(), 0);
         for dossier in checking::choose(&dossiers, &self.machines, &outlook.settings.clinic)? {
             let standing = summary.standing(&dossier.name, outlook.circumstances(now));

@@ -1,4 +1,4 @@
-//! Importing a sheet. Every row ends as stored, already stored, or waiting.
+//! Importing a sheet. Every row ends as stored or waiting, unless a person has mended or discarded it before.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -62,12 +62,16 @@ impl Op for ImportSheet {
             earlier: EarlierRows::missing_from(&self.rows, ops.store.all(WAITING, "")?),
             file_name: &self.file_name,
             newly_waiting: 0,
+            mended_in_the_sheet: 0,
         };
         let mut outcomes = Vec::new();
         for row in self.rows {
             outcomes.push(import.take(row)?);
         }
-        let Import { mut entering, newly_waiting, .. } = import;
+        let Import { mut entering, newly_waiting, mended_in_the_sheet, .. } = import;
+        if mended_in_the_sheet > 0 {
+            entering.remarks.push(format!("{mended_in_the_sheet} waiting results were mended in the sheet itself."));
+        }
         for mapping in &self.mappings {
             entering.change.put(MAPPINGS, mapping.header_key, mapping)?;
         }
@@ -85,20 +89,25 @@ struct Import<'a> {
     earlier: EarlierRows,
     file_name: &'a str,
     newly_waiting: usize,
+    mended_in_the_sheet: usize,
 }
 
 impl Import<'_> {
     fn take(&mut self, row: Row) -> Result<Entered> {
         let id = row.content_id();
-        // Where a person has settled this very row, their word stands.
+        // This very row has waited before. What became of it then stands.
         match self.entering.change.get(SETTLED, id)? {
             Some(Settled::Stored { .. } | Settled::Mended) => return Ok(Entered::AlreadyStored),
             Some(Settled::Discarded(signature)) => {
-                return Ok(Entered::Void(format!("{} discarded it on {}", signature.by, signature.at.date_naive())));
+                return Ok(Entered::Void(format!(
+                    "{} discarded it on {}; `psqa measurements add` enters it anew",
+                    signature.by,
+                    signature.at.date_naive()
+                )));
             }
             None => {}
         }
-        let waited = self.entering.change.get(WAITING, id)?.or_else(|| self.earlier.take_mended_by(&row));
+        let waited = self.find_waiting(id, &row)?;
         let outcome = match row.entry() {
             Ok(entry) => self.entering.enter(&self.matcher, &entry, waited.as_ref())?,
             Err(problem) => Entered::Problem(problem),
@@ -107,6 +116,20 @@ impl Import<'_> {
             self.keep_waiting(id, row, problem.clone(), waited)?;
         }
         Ok(outcome)
+    }
+
+    /// The waiting result that this row is, or is the mended form of.
+    fn find_waiting(&mut self, id: Digest, row: &Row) -> Result<Option<WaitingResult>> {
+        if let Some(same) = self.entering.change.get(WAITING, id)? {
+            return Ok(Some(same));
+        } else if let Some(listed) = self.earlier.take_listed_as(row) {
+            return Ok(Some(listed));
+        }
+        let Some(mended) = self.earlier.take_mended_in_the_sheet(row) else { return Ok(None) };
+        self.mended_in_the_sheet += 1;
+        let detail = format!("{}, by line {}", mended.id.short(), row.line);
+        audit(&mut self.entering.change, &self.entering.signature, "mended waiting result", "", detail)?;
+        Ok(Some(mended))
     }
 
     fn keep_waiting(&mut self, id: Digest, row: Row, problem: String, waited: Option<WaitingResult>) -> Result<()> {
@@ -119,7 +142,12 @@ impl Import<'_> {
                 WaitingResult { row, problem, awaits, ..same }
             }
             Some(earlier) => {
-                waiting_list::settle(change, &earlier, Settled::Mended)?;
+                if earlier.row.cells == row.cells {
+                    // Only an option has changed, and the user may change it back.
+                    waiting_list::remove(change, &earlier)?;
+                } else {
+                    waiting_list::settle(change, &earlier, Settled::Mended)?;
+                }
                 WaitingResult { id, row, problem, awaits, ..earlier }
             }
             None => {
@@ -137,6 +165,7 @@ impl Import<'_> {
 /// The waiting rows that this sheet does not have as they were. It may have them mended.
 struct EarlierRows {
     rows: Vec<Option<WaitingResult>>,
+    by_id: HashMap<Digest, usize>,
     by_origin: HashMap<String, Vec<usize>>,
     by_line: HashMap<usize, Vec<usize>>,
 }
@@ -151,20 +180,32 @@ impl EarlierRows {
             by_origin.entry(result.row.origin()).or_default().push(index);
             by_line.entry(result.row.line).or_default().push(index);
         }
-        Self { rows: waiting.into_iter().map(Some).collect(), by_origin, by_line }
+        let by_id = waiting.iter().enumerate().map(|(index, result)| (result.id, index)).collect();
+        Self { rows: waiting.into_iter().map(Some).collect(), by_id, by_origin, by_line }
     }
 
-    /// A list of problems names the line that each row came from. In the sheet itself, a mended row keeps its line.
-    fn take_mended_by(&mut self, row: &Row) -> Option<WaitingResult> {
-        let still_there = |&index: &usize| Some((index, &self.rows[index].as_ref()?.row));
-        let of_its_origin = self.by_origin.get(&row.origin()).into_iter().flatten().filter_map(still_there);
+    /// A list of problems has each row's id. Failing that, the row may come from the very same cells, as when a sheet is
+    /// imported again with other options.
+    fn take_listed_as(&mut self, row: &Row) -> Option<WaitingResult> {
+        if let Some(&index) = row.listed_as().and_then(|id| self.by_id.get(&id)) {
+            return self.rows[index].take();
+        }
         // A line with several rates gave several rows, of which only one is this.
-        let from_list = of_its_origin
-            .filter(|(_, earlier)| row.is_same_column_as(earlier))
-            .min_by_key(|(_, earlier)| row.changes_from(earlier));
-        let mut of_its_line = self.by_line.get(&row.line).into_iter().flatten().filter_map(still_there);
-        let is_mended = |(_, earlier): &(usize, &Row)| row.mends_in_place(earlier) && row.is_same_column_as(earlier);
-        let (index, _) = from_list.or_else(|| of_its_line.find(is_mended))?;
+        let (index, _) = self
+            .still_there(self.by_origin.get(&row.origin()))
+            .filter(|(_, earlier)| row.is_same_column_as(earlier) && row.line_above == earlier.line_above)
+            .min_by_key(|(_, earlier)| row.changes_from(earlier))?;
         self.rows[index].take()
+    }
+
+    fn take_mended_in_the_sheet(&mut self, row: &Row) -> Option<WaitingResult> {
+        let (index, _) = self
+            .still_there(self.by_line.get(&row.line))
+            .find(|(_, earlier)| row.mends_in_place(earlier) && row.is_same_column_as(earlier))?;
+        self.rows[index].take()
+    }
+
+    fn still_there(&self, indices: Option<&Vec<usize>>) -> impl Iterator<Item = (usize, &Row)> {
+        indices.into_iter().flatten().filter_map(|&index| Some((index, &self.rows[index].as_ref()?.row)))
     }
 }

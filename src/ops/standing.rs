@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{NODE, Ops, Result};
+use super::{NODE, Ops, Result, refused};
 use crate::{
     clinic::{MachineName, Purpose},
     gamma::{ActionLimit, Criterion},
@@ -54,6 +54,11 @@ impl Outlook {
         self.models.iter().find(|(record, _)| record.id == model).map(|(_, summary)| summary)
     }
 
+    /// For a model that was stored when this outlook was made.
+    pub fn summary_of(&self, record: &ModelRecord) -> Result<&Summary> {
+        self.summary(record.id).ok_or_else(|| refused(format!("there is no model {}", record.id.short())))
+    }
+
     /// Today's limits for a result of a plan that names this machine.
     pub fn limits(&self, name: &MachineName, criterion: &Criterion) -> Limits {
         let clinic = &self.settings.clinic;
@@ -83,19 +88,23 @@ impl Ops {
     }
 
     pub(super) fn outlook(&self) -> Result<Outlook> {
-        let mut models = Vec::new();
-        for record in self.store.all(MODELS, "")? {
-            let summary = match self.store.get(SUMMARIES, record.id)? {
-                Some(summary) => summary,
-                None if self.model(record.id).is_ok() => self.facts(record.id)?.open().0,
-                None => {
-                    let since = Stamp { place: Place::END, at: record.added_at };
-                    Summary::without_card(record.id, &record.scope, &self.store.decisions()?, since)
-                }
-            };
-            models.push((record, summary));
-        }
+        let records = self.store.all(MODELS, "")?;
+        let summaries = records.iter().map(|record| self.own_summary(record)).collect::<Result<Vec<_>>>()?;
+        let heeding = summaries.iter().map(|summary| summary.clone().with_other_models(&summaries));
+        let models = records.into_iter().zip(heeding).collect();
         Ok(Outlook { settings: self.settings(), purpose: self.store.installation.purpose, models })
+    }
+
+    /// From the model's own facts alone.
+    pub(super) fn own_summary(&self, record: &ModelRecord) -> Result<Summary> {
+        match self.store.get(SUMMARIES, record.id)? {
+            Some(summary) => Ok(summary),
+            None if self.model(record.id).is_ok() => Ok(self.facts(record.id)?.open().0),
+            None => {
+                let since = Stamp { place: Place::END, at: record.added_at };
+                Ok(Summary::without_card(record.id, &record.scope, &self.store.decisions()?, since))
+            }
+        }
     }
 
     /// A plan's results in the order of entry, each held to the strictest limits that have judged it or do today.

@@ -10,7 +10,7 @@ use crate::{
     plan::{PlanId, PlanningSystem},
     qa::{
         self, Approval, Charts, CheckKind, Dossier, Hold, Observed, Stage, Standing, Summary, WayBack,
-        checks::{self, Findings, Outcome, Request, Shortfall, VALIDATION_PLANS},
+        checks::{self, Findings, Outcome, Shortfall, VALIDATION_PLANS},
         plan_state::PlanState,
     },
     report::check,
@@ -72,7 +72,7 @@ pub struct QaStatus;
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Overview {
     pub needs_a_person: bool,
-    /// Those that are live or in shadow.
+    /// Those that are live or in shadow, and retired ones that have left plans to review.
     pub models: Vec<ModelStatus>,
     pub alerts: Vec<Alert>,
     pub waiting_results: usize,
@@ -192,8 +192,11 @@ impl Op for QaStatus {
     fn run(self, ops: &Ops, now: Moment) -> Result<Self::Reply> {
         ops.keep_house(now)?;
         let (outlook, mut models) = (ops.outlook()?, Vec::new());
-        for (record, summary) in outlook.models.iter().filter(|(_, summary)| summary.is_predicting()) {
-            models.push(ops.model_status(&outlook, record, summary, now)?);
+        for (record, summary) in &outlook.models {
+            let is_to_review = |plan: &ClearedPlan| plan.state == PlanState::ToReview;
+            if summary.is_predicting() || ops.plans_in_doubt(&outlook, summary)?.iter().any(is_to_review) {
+                models.push(ops.model_status(&outlook, record, summary, now)?);
+            }
         }
         let alerts = ops.open_alerts()?;
         Ok(Overview {
@@ -264,12 +267,13 @@ impl Ops {
             status.due.push(format!("It predicts no plan: the metric {} has been revised. Train again.", feature.id));
         }
         let (_, dossiers) = facts.open();
+        let mut request = self.request(CheckKind::Monthly, true, now)?;
         for dossier in &dossiers {
             let standing = summary.standing(&dossier.name, outlook.circumstances(now));
             if !matches!(standing.stage, Stage::Live | Stage::Shadow) {
                 continue;
             }
-            let request = Request { kind: next_check(&standing), now, has_reason: true, doubted_since: None };
+            request.kind = next_check(&standing);
             let findings = checks::judge(dossier, &standing, &request);
             let due = due_on_machine(record, dossier, &standing, &findings, now);
             status.due.extend(due.into_iter().map(|text| format!("{}: {text}", dossier.name)));

@@ -35,7 +35,8 @@ impl Op for VoidMeasurement {
         }
         let detail = format!("{}, {}", describe(&record), self.kind);
         audit(&mut change, &signature, "voided measurement", record.measurement.plan, detail)?;
-        record.voided = Some(Void { signature, kind: self.kind, place: ops.store.next_place()? });
+        let beams = ops.plan(&record.measurement.plan.to_string())?.beams.iter().map(|(number, _)| *number).collect();
+        record.voided = Some(Void { signature, kind: self.kind, place: ops.store.next_place()?, beams });
         let mut said = Vec::new();
         if self.kind == VoidKind::WrongPlan {
             said = ops.send_to_waiting(&mut change, &record, now)?;

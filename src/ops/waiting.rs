@@ -55,37 +55,24 @@ impl Op for MatchWaiting {
 }
 
 impl Ops {
-    /// Before a plan is assessed, so that it is never cleared with its own failure waiting. Gives whether any wait for it.
+    /// Before a plan is assessed, so that it is never cleared with its own failure waiting.
     pub(super) fn match_waiting_before_assessing(
         &self,
         reading: &Reading,
         arrival: &Arrival,
         now: Moment,
-    ) -> Result<bool> {
+    ) -> Result<()> {
         let record = PlanRecord::new(reading, arrival);
         let waiting = self.waiting_for(&record)?;
         if waiting.is_empty() {
-            return Ok(false);
+            return Ok(());
         }
         let mut change = self.store.change();
         if change.get(PLANS, record.id)?.is_none() {
             put_plan(&mut change, &PlanRecord { order: self.store.next_key()?, ..record })?;
         }
         self.commit(change)?;
-        self.try_again(&waiting, now)?;
-        Ok(true)
-    }
-
-    /// After a plan was assessed: a failure of its patient may still be waiting, under a mistyped label.
-    pub(super) fn alert_on_waiting_failures(&self, reading: &Reading, now: Moment) -> Result<()> {
-        let (settings, mut change) = (self.settings(), self.store.change());
-        let Some(record) = change.get(PLANS, reading.id)? else { return Ok(()) };
-        let waiting = self.waiting_for(&record)?;
-        let matcher = Matcher::new(vec![record.for_matching()], &settings.clinic, now.date_naive());
-        for result in &waiting {
-            waiting_list::alert_if_it_fails(&mut change, result, &matcher, now)?;
-        }
-        self.commit(change)
+        self.try_again(&waiting, now).map(drop)
     }
 
     fn try_again(&self, waiting: &[WaitingResult], now: Moment) -> Result<Vec<String>> {

@@ -2,9 +2,11 @@
 
 use super::{Ops, Result, alerts};
 use crate::{
+    clinic::Clinic,
     dicom::rtplan,
     digest::Digest,
     import::{Matcher, Row, loose_patient_id},
+    plan::PlanId,
     store::{ALERTS, AWAITED, Alert, Change, PlanRecord, SETTLED, Settled, WAITING, WaitingResult},
     time::Moment,
 };
@@ -35,15 +37,15 @@ pub(super) fn put(
     alert_if_it_fails(change, waiting, matcher, now)
 }
 
-pub(super) fn alert_if_it_fails(
+fn alert_if_it_fails(
     change: &mut Change,
     waiting: &WaitingResult,
     matcher: &Matcher,
     now: Moment,
 ) -> Result<Option<String>> {
-    let mut cleared = matcher.cleared_plans_in_doubt(&waiting.row);
-    cleared.retain(|&plan| Some(plan) != waiting.voided_from);
-    let Some(plan) = cleared.first() else { return Ok(None) };
+    let in_doubt = matcher.plans_in_doubt(&waiting.row);
+    let cleared = in_doubt.iter().find(|plan| plan.is_cleared && Some(plan.id) != waiting.voided_from);
+    let Some(plan) = cleared.map(|plan| plan.id) else { return Ok(None) };
     let id = waiting.id.short();
     let text = format!(
         "The waiting result {id} fails, and its patient's plan {} is cleared. Run `psqa measurements assign {id} PLAN`, or discard it.",
@@ -80,6 +82,32 @@ impl Ops {
             keys.extend(identity.verified_plans.iter().filter_map(|uid| uid_key(uid)));
         }
         Ok(keys)
+    }
+
+    /// Whether a result that might be this plan's failure is waiting.
+    pub(super) fn has_waiting_failure(&self, plan: &PlanRecord, clinic: &Clinic) -> Result<bool> {
+        let name = plan.name_in_plan();
+        let might_fail = |waiting: &WaitingResult| {
+            waiting.voided_from != Some(plan.id)
+                && waiting.row.might_fail(clinic.criteria_for(clinic.machine_name(name.as_str())))
+        };
+        Ok(self.waiting_for(plan)?.iter().any(might_fail))
+    }
+
+    /// Each with every plan that it might be of.
+    pub(super) fn waiting_failures(&self, now: Moment) -> Result<Vec<(Digest, PlanId)>> {
+        let settings = self.settings();
+        let mut waiting = self.store.all(WAITING, "")?;
+        waiting.retain(|result| result.row.might_fail(&settings.clinic.criteria));
+        if waiting.is_empty() {
+            return Ok(Vec::new());
+        }
+        let matcher = self.matcher([""], &settings.clinic, now)?;
+        let mut failures = Vec::new();
+        for result in waiting {
+            failures.extend(matcher.plans_in_doubt(&result.row).iter().map(|plan| (result.id, plan.id)));
+        }
+        Ok(failures)
     }
 
     /// The waiting results that might be of this plan, in the order of their entry.

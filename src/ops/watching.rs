@@ -30,12 +30,20 @@ impl Ops {
 
     /// Works out again each summary that a new fact has removed. Gives the news in words.
     pub(super) fn review_models(&self, now: Moment) -> Result<Vec<String>> {
-        let (mut news, mut has_reviewed) = (Vec::new(), false);
+        let (mut news, mut has_reviewed, mut concerns_others) = (Vec::new(), false, false);
         for record in self.store.all(MODELS, "")? {
             // A model that cannot be read clears nothing, and the daily check reports it.
             if self.store.get(SUMMARIES, record.id)?.is_none() && self.model(record.id).is_ok() {
                 news.extend(self.review_model(record.id, now)?);
                 has_reviewed = true;
+                concerns_others |= self.store.get(SUMMARIES, record.id)?.is_some_and(|new| new.has_been_replaced());
+            }
+        }
+        if concerns_others {
+            for (record, summary) in self.outlook()?.models {
+                if summary.stage() == Stage::Live && self.model(record.id).is_ok() {
+                    news.extend(self.review_model(record.id, now)?);
+                }
             }
         }
         let replaced = if has_reviewed { self.replace_undelivered_clearances(now)? } else { 0 };
@@ -52,6 +60,10 @@ impl Ops {
         if self.store.get(SUMMARIES, model)?.as_ref() != Some(&summary) {
             change.put(SUMMARIES, model, &summary)?;
         }
+        let mut others = self.store.all(MODELS, "")?;
+        others.retain(|other| other.id != model);
+        let others = others.iter().map(|other| self.own_summary(other)).collect::<Result<Vec<_>>>()?;
+        let summary = summary.with_other_models(&others);
         let outlook =
             Outlook { settings: self.settings(), purpose: self.store.installation.purpose, models: Vec::new() };
         let mut review = Review { change: &mut change, model, now, causes: BTreeSet::new(), news: Vec::new() };

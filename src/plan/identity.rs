@@ -64,6 +64,16 @@ impl Identity {
 impl Reading {
     /// Shared by a patient's copies of a plan, whatever their UIDs, names and MU.
     pub fn likeness(&self) -> Option<Digest> {
+        let beams = self.beam_hashes().filter(|_| self.identity.has_readable_patient_id())?;
+        Some(Digest::of_parts([&self.identity.patient_id].into_iter().chain(&beams)))
+    }
+
+    /// Shared by all copies of a plan, also those under another patient.
+    pub fn apertures(&self) -> Option<Digest> {
+        self.beam_hashes().map(Digest::of_parts)
+    }
+
+    fn beam_hashes(&self) -> Option<std::collections::BTreeSet<String>> {
         let of_beam = |beam: &super::Beam| {
             let mut words = Vec::new();
             for layer in beam.control_points.iter().flat_map(|point| &point.leaves_mm) {
@@ -72,9 +82,7 @@ impl Reading {
             }
             Digest::of(words.as_flattened())
         };
-        let plan = self.plan.as_ref().ok().filter(|_| self.identity.has_readable_patient_id())?;
-        let beams: std::collections::BTreeSet<String> = plan.beams().map(|beam| of_beam(beam).to_string()).collect();
-        Some(Digest::of_parts([&self.identity.patient_id].into_iter().chain(&beams)))
+        Some(self.plan.as_ref().ok()?.beams().map(|beam| of_beam(beam).to_string()).collect())
     }
 
     /// As the plan names it.

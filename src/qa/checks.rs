@@ -16,6 +16,7 @@ use super::{
 };
 use crate::{
     clinic::MachineName,
+    digest::Digest,
     gamma::{Criterion, MeasurementId},
     plan::{PlanId, PlanningSystem},
     stats,
@@ -35,8 +36,8 @@ pub struct Request {
     pub now: Moment,
     /// Whether the physicist gave a reason. It excuses single misses and deviations, never missing plans.
     pub has_reason: bool,
-    /// When measurements last stopped another model on this machine. Only what came after that is evidence.
-    pub doubted_since: Option<Stamp>,
+    /// The waiting results that fail, each with a plan that it might be of.
+    pub waiting_failures: Vec<(Digest, PlanId)>,
 }
 
 /// All that a check found on one machine.
@@ -76,11 +77,15 @@ pub enum Shortfall {
         dated_too_early: usize,
         /// Left out, since a beam or the deciding criterion lacks a result.
         incomplete: usize,
+        /// Left out, since another plan has the same apertures.
+        copies: usize,
     },
     NothingRecent,
     TooFewReferencePlans,
     /// Unflagged plans whose failures were voided, and that have had no result since.
     VoidedMisses(Vec<PlanId>),
+    /// Waiting results that may be failures of unflagged plans.
+    WaitingFailures(Vec<Digest>),
     MissNeedsReason,
     DeviationsNeedReason,
     TooManyMisses,
@@ -150,7 +155,11 @@ pub fn judge(dossier: &Dossier, standing: &Standing, request: &Request) -> Findi
     if request.kind == CheckKind::Monthly {
         findings.weigh_reference_plans(dossier, standing);
     }
+    if request.kind == CheckKind::Monthly {
+        findings.take_over_misses(dossier, standing);
+    }
     findings.count_failures(dossier, &period, request);
+    findings.heed_waiting_failures(dossier, request);
     findings
 }
 
@@ -158,22 +167,20 @@ impl Period {
     fn of(dossier: &Dossier, standing: &Standing, request: &Request) -> Self {
         let suspensions = || standing.holds.iter().filter(|hold| hold.cause.way_back() == WayBack::Revalidate);
         let last_check = dossier.good_checks().next_back().map(|(stamp, _)| stamp);
-
         // The first suspension counts, so that a second one does not set the count back.
+        let first_suspension = suspensions().find(|hold| hold.is_dated()).map(|hold| hold.since);
         let evidence_after = match request.kind {
             CheckKind::Monthly => last_check,
-            CheckKind::EndToEnd => suspensions().find(|hold| hold.since.place != Place::END).map(|hold| hold.since),
-            CheckKind::Revalidation => match suspensions().next() {
-                Some(hold) if hold.since.place != Place::END => Some(hold.since),
-                _ => dossier.validations().next_back().map(|(stamp, _)| stamp),
-            },
+            CheckKind::EndToEnd => first_suspension,
+            CheckKind::Revalidation => first_suspension.or(dossier.validations().next_back().map(|(stamp, _)| stamp)),
         };
         // A check that is merely overdue has not looked at the misses since the last one.
         let suspended = suspensions().find(|hold| !hold.cause.is_overdue_check()).map(|hold| hold.since);
         let suspended = suspended.filter(|_| request.kind.is_validation());
-        let starts = [last_check, suspended, dossier.last_event(), request.doubted_since];
+        let another_was_stopped = standing.other_models.doubted_since.filter(|_| request.kind == CheckKind::EndToEnd);
+        let starts = [last_check, suspended, dossier.last_event(), another_was_stopped];
         Self {
-            evidence_after: evidence_after.into_iter().chain(request.doubted_since).collect(),
+            evidence_after: evidence_after.into_iter().chain(another_was_stopped).collect(),
             failures_after: starts.into_iter().flatten().map(|stamp| stamp.place).max().unwrap_or_default(),
         }
     }
@@ -201,8 +208,14 @@ impl Findings {
         let evidence = latest(&candidates.usable, needs);
         self.take_as_evidence(dossier, evidence);
         if evidence.len() < needs {
-            let Candidates { dated_too_early, incomplete, .. } = candidates;
-            self.shortfalls.push(Shortfall::TooFewPlans { has: evidence.len(), needs, dated_too_early, incomplete });
+            let Candidates { dated_too_early, incomplete, copies, .. } = candidates;
+            self.shortfalls.push(Shortfall::TooFewPlans {
+                has: evidence.len(),
+                needs,
+                dated_too_early,
+                incomplete,
+                copies,
+            });
             return;
         }
         let recent = evidence.iter().filter(|plan| request.now.naive_local() - plan.measured_at <= RECENT);
@@ -294,6 +307,29 @@ impl Findings {
         }
         if self.remeasured < MONTHLY_PLANS {
             self.shortfalls.push(Shortfall::TooFewReferencePlans);
+        }
+    }
+
+    /// Plans that an earlier model cleared, and that have failed since the machine's last check.
+    fn take_over_misses(&mut self, dossier: &Dossier, standing: &Standing) {
+        let Some(validation) = &standing.validation else { return };
+        for &(plan, failure) in &standing.other_models.misses {
+            let is_own = dossier.plans.iter().any(|own| own.frozen.plan == plan);
+            let is_counted = self.misses.iter().any(|(other, _)| *other == plan);
+            if failure.stamp.place > validation.last_check.place && !is_own && !is_counted {
+                self.tally.add(false);
+                self.misses.push((plan, failure));
+            }
+        }
+    }
+
+    /// Any of them could be a miss.
+    fn heed_waiting_failures(&mut self, dossier: &Dossier, request: &Request) {
+        let is_unflagged = |id: PlanId| dossier.plans.iter().any(|plan| plan.frozen.plan == id && !plan.frozen.flagged);
+        let of_unflagged = request.waiting_failures.iter().filter(|(_, plan)| is_unflagged(*plan));
+        let waiting: BTreeSet<Digest> = of_unflagged.map(|(id, _)| *id).collect();
+        if !waiting.is_empty() {
+            self.shortfalls.push(Shortfall::WaitingFailures(waiting.into_iter().collect()));
         }
     }
 
@@ -404,13 +440,15 @@ pub struct Candidates<'a> {
     pub usable: Vec<&'a Observed>,
     dated_too_early: usize,
     incomplete: usize,
+    copies: usize,
 }
 
 impl<'a> Candidates<'a> {
     /// Evidence is predicted since the machine's last event, and then measured in full after each of `after`.
     pub fn of(dossier: &'a Dossier, after: &[Stamp]) -> Self {
         let (event, criteria) = (dossier.last_event(), telling_criteria(dossier));
-        let mut candidates = Self { usable: Vec::new(), dated_too_early: 0, incomplete: 0 };
+        let mut candidates = Self { usable: Vec::new(), dated_too_early: 0, incomplete: 0, copies: 0 };
+        let mut apertures_seen = BTreeSet::new();
         for plan in &dossier.observed {
             let is_predicted_since_event = event.is_none_or(|event| plan.frozen.stamp.place >= event.place);
             if !is_predicted_since_event || !after.iter().all(|&stamp| plan.is_measured_after(stamp)) {
@@ -421,6 +459,8 @@ impl<'a> Candidates<'a> {
                 candidates.dated_too_early += 1;
             } else if !plan.is_complete(dossier.card, &criteria) {
                 candidates.incomplete += 1;
+            } else if plan.frozen.apertures.is_some_and(|apertures| !apertures_seen.insert(apertures)) {
+                candidates.copies += 1;
             } else {
                 candidates.usable.push(plan);
             }

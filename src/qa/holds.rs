@@ -10,7 +10,10 @@ use super::{
     dossier::{Deviation, MONTHLY_POINTS, Tally},
     terms::Breach,
 };
-use crate::time::{Moment, Place, Stamp};
+use crate::{
+    model::ModelId,
+    time::{Moment, Place, Stamp},
+};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Hold {
@@ -36,6 +39,8 @@ pub enum Cause {
     ReferencePlanChanged(Deviation),
     Drift(Drift),
     CheckFailed(CheckKind),
+    /// The results of that model's plans have raised an alarm.
+    EarlierModel(ModelId),
     /// A result that the end-to-end test rested on is void.
     TestReopened,
     PoorRecord(Tally),
@@ -81,6 +86,7 @@ impl Cause {
             | Self::ReferencePlanChanged(_)
             | Self::Drift(_)
             | Self::CheckFailed(_)
+            | Self::EarlierModel(_)
             | Self::YearlyOverdue => WayBack::Revalidate,
             Self::TestReopened => WayBack::EndToEndTest,
             Self::PoorRecord(_) => WayBack::MendOrRetrain,
@@ -116,6 +122,11 @@ impl Hold {
         Self { cause, since, recorded: None, last_good_check: None, ended: None }
     }
 
+    /// Whether a stored fact gave rise to it, and not the clock or the settings.
+    pub fn is_dated(&self) -> bool {
+        !is_undated(&self.since)
+    }
+
     /// With what the person wrote.
     pub fn in_full(&self) -> String {
         match &self.recorded {
@@ -143,6 +154,9 @@ impl fmt::Display for Cause {
             }
             Self::Drift(drift) => write!(f, "{drift}"),
             Self::CheckFailed(kind) => write!(f, "its {kind} failed"),
+            Self::EarlierModel(model) => {
+                write!(f, "the results of plans from the time of model {} have raised an alarm", model.short())
+            }
             Self::TestReopened => f.write_str("a result that its end-to-end test rested on is void"),
             Self::PoorRecord(tally) => write!(
                 f,

@@ -15,6 +15,7 @@ pub mod related;
 pub mod results;
 mod sampling;
 mod standing;
+mod succession;
 mod summary;
 pub mod terms;
 
@@ -26,6 +27,7 @@ pub use observation::{Failure, Followed, Frozen, Observed, Pair, triage};
 pub use results::{Attempt, Limits, Void, VoidKind};
 pub use sampling::{Sampling, Selection};
 pub use standing::{Circumstances, Standing};
+pub use succession::OtherModels;
 pub use summary::{MachineSummary, Summary, Validation};
 
 #[cfg(test)]

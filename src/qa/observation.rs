@@ -9,6 +9,7 @@ use super::{
 };
 use crate::{
     clinic::{ClinicCriterion, MachineName, limit_to_judge},
+    digest::Digest,
     gamma::{Criterion, MeasurementId, Subject, device_key},
     model::{ModelCard, to_root},
     plan::{PlanId, PlanningSystem},
@@ -26,6 +27,8 @@ pub struct Frozen {
     pub rates: Vec<(Subject, f64, f64)>,
     pub flagged: bool,
     pub unfamiliar: bool,
+    /// The same for a plan's copies. None in a prediction from before format 3.
+    pub apertures: Option<Digest>,
     /// As the settings and the model's card name it.
     pub machine: String,
     pub name_in_plan: MachineName,

@@ -2,8 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::results::{self, Attempt};
-use crate::{gamma::Subject, time::Place};
+use super::results::{self, Attempt, BadResult, Fault};
+use crate::{
+    gamma::{ActionLimit, Subject},
+    time::Place,
+};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -34,6 +37,8 @@ pub struct PlanFacts<'a> {
     /// The numbers of its treatment beams.
     pub beams: Vec<i32>,
     pub attempts: &'a [Attempt],
+    /// The highest action limit of its machine.
+    pub highest_limit: Option<ActionLimit>,
     /// The latest order to measure it, or a revision or copy of it.
     pub ordered: Option<Place>,
     /// A sign-off of its current report. One of an earlier report has lapsed.
@@ -72,10 +77,11 @@ impl PlanFacts<'_> {
         self.is_covered_by(|attempt| attempt.counts())
     }
 
-    /// An order asks for a new measurement, and so does a failure that was voided.
+    /// An order asks for a new measurement. So do a failure that was voided, and a low rate that no limit judges.
     fn is_measured_as_asked(&self) -> bool {
+        let is_open = |result: &BadResult| matches!(result.fault, Fault::VoidedFailure | Fault::Unjudged);
         self.is_covered_by(|attempt| attempt.counts() && self.is_since_the_order(attempt))
-            && results::unreplaced_failures(self.attempts).is_empty()
+            && !results::bad_results(self.attempts, self.highest_limit).iter().any(is_open)
     }
 
     /// A sign-off answers only what had been asked by then.

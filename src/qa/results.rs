@@ -44,6 +44,9 @@ pub struct Void {
     pub kind: VoidKind,
     #[serde(default)]
     pub place: Place,
+    /// The numbers of its plan's beams, whose results together may take the place of a whole plan's.
+    #[serde(default)]
+    pub beams: Vec<i32>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum)]
@@ -168,20 +171,25 @@ pub fn in_order_made(attempts: &[Attempt]) -> Vec<&Attempt> {
 
 /// The voided failures of a plan that no other result has replaced.
 pub fn unreplaced_failures(attempts: &[Attempt]) -> Vec<&Attempt> {
-    let is_unreplaced = |voided: &&Attempt| !attempts.iter().any(|other| replaces(other, voided));
-    attempts.iter().filter(|attempt| !attempt.counts() && attempt.fails_a_limit()).filter(is_unreplaced).collect()
+    let is_replaced = |voided: &Attempt| {
+        let has_result = |subject| {
+            attempts.iter().any(|other| other.measurement.subject.covers(subject) && stands_in_for(other, voided))
+        };
+        let beams = voided.void.as_ref().map_or(&[][..], |void| &void.beams);
+        has_result(voided.measurement.subject)
+            || (!beams.is_empty() && beams.iter().all(|&number| has_result(Subject::Beam(number))))
+    };
+    attempts.iter().filter(|attempt| !attempt.counts() && attempt.fails_a_limit() && !is_replaced(attempt)).collect()
 }
 
-/// The other criteria of the same measurement say nothing about the rate that was struck out.
-fn replaces(other: &Attempt, voided: &Attempt) -> bool {
+/// The other criteria of the same measurement say nothing about the rate that was struck out, nor does a looser one.
+fn stands_in_for(other: &Attempt, voided: &Attempt) -> bool {
+    let (new, old) = (&other.measurement, &voided.measurement);
     let is_since_the_void = voided.void.as_ref().is_some_and(|void| other.entered.place > void.place);
-    let has_same_criterion = other.measurement.criterion == voided.measurement.criterion;
-    let covers_it = other.measurement.subject.covers(voided.measurement.subject);
-    // A whole plan's result may be replaced beam by beam; the plan's state sees to it that no beam is left out.
-    let is_a_part = voided.measurement.subject == Subject::Plan && is_since_the_void;
+    // With the same rate, it was the criterion that was mistyped.
+    let is_as_telling = new.criterion.tolerance.is_within(old.criterion.tolerance) || new.gpr == old.gpr;
     other.counts()
-        && (covers_it || is_a_part)
-        && (has_same_criterion || (is_since_the_void && other.limits.action.is_some()))
+        && (new.criterion == old.criterion || (is_since_the_void && is_as_telling && other.limits.action.is_some()))
 }
 
 /// What one plan's results hold against it, gravest first. `highest_limit` is the highest action limit of its machine.

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     decisions::{CheckKind, Stage},
     holds::{Cause, Hold, WayBack},
+    succession::OtherModels,
     summary::{MachineSummary, Summary, Validation},
 };
 use crate::{
@@ -39,6 +40,8 @@ pub struct Standing {
     pub validation: Option<Validation>,
     pub added_systems: BTreeSet<PlanningSystem>,
     pub reopened: Option<CheckKind>,
+    #[serde(skip)]
+    pub other_models: OtherModels,
 }
 
 impl Summary {
@@ -77,6 +80,7 @@ impl Summary {
             validation: machine.validation.clone(),
             added_systems: machine.added_systems.clone(),
             reopened: machine.reopened,
+            other_models: machine.other_models.clone(),
         }
     }
 }

@@ -10,6 +10,8 @@ use super::{
     decisions::{Act, Approval, Check, CheckKind, Decision, Stage, Stop},
     dossier::{Dossier, MONTHLY_POINTS, Tally},
     holds::{Cause, Hold},
+    observation::Failure,
+    succession::OtherModels,
     terms::Terms,
 };
 use crate::{
@@ -42,6 +44,14 @@ pub struct MachineSummary {
     pub reopened: Option<CheckKind>,
     /// Those that have ended too, oldest first.
     pub holds: Vec<Hold>,
+    /// Its good checks of any kind, and those of them that are validations. Oldest first.
+    pub checks: Vec<Stamp>,
+    pub validations: Vec<Stamp>,
+    /// The failures of the action limit among plans that could be cleared.
+    pub misses: Vec<(PlanId, Failure)>,
+    /// Never stored; see [`Summary::with_other_models`].
+    #[serde(skip)]
+    pub other_models: OtherModels,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -84,7 +94,7 @@ impl Summary {
         };
         Self {
             model,
-            terms: Terms { goals: Vec::new(), machines: scope.machines.clone() },
+            terms: Terms { goals: Vec::new(), machines: scope.machines.clone(), device: scope.device.clone() },
             stage_elsewhere: stages.elsewhere,
             commissioning: last_approval(model, decisions),
             machines: names.into_iter().map(held).collect(),
@@ -161,7 +171,18 @@ impl Stages {
 
 impl MachineSummary {
     pub(super) fn untried(name: MachineName, stage: Stage) -> Self {
-        Self { name, stage, validation: None, added_systems: BTreeSet::new(), reopened: None, holds: Vec::new() }
+        Self {
+            name,
+            stage,
+            validation: None,
+            added_systems: BTreeSet::new(),
+            reopened: None,
+            holds: Vec::new(),
+            checks: Vec::new(),
+            validations: Vec::new(),
+            misses: Vec::new(),
+            other_models: OtherModels::default(),
+        }
     }
 
     fn of(dossier: &Dossier, stage: Stage) -> Self {
@@ -178,6 +199,7 @@ impl MachineSummary {
         }
         holds.extend(timeline.veto());
         holds.sort_by_key(|hold| hold.since.place);
+        let cleared = dossier.observed.iter().filter(|plan| plan.frozen.selection.left_to_chance);
         Self {
             name: dossier.name.clone(),
             stage,
@@ -185,6 +207,10 @@ impl MachineSummary {
             added_systems: dossier.added_systems(),
             reopened: reopening.and(last_passed).map(|(_, check)| check.kind),
             holds,
+            validations: timeline.validations.iter().map(|(stamp, _)| *stamp).collect(),
+            checks: timeline.checks,
+            misses: cleared.filter_map(|plan| Some((plan.frozen.plan, plan.action_failure?))).collect(),
+            other_models: OtherModels::default(),
         }
     }
 
@@ -281,6 +307,7 @@ impl<'a> Timeline<'a> {
             Act::Lapsed { after, .. } => {
                 Some(Hold { ended: self.validation_after(*after), ..self.hold(Cause::YearlyOverdue, since) })
             }
+            // It has ended already, and serves only to keep the plans of that period, `until` included, under review.
             Act::Doubted { from, until } => Some(Hold {
                 last_good_check: Some(Stamp { place: *from, at: since.at }),
                 ended: Some(Place(until.0 + 1)),
@@ -299,7 +326,9 @@ impl<'a> Timeline<'a> {
         }
         let observed = self.dossier.observed.iter();
         let missed = observed.filter(|plan| check.missed.contains(&plan.frozen.plan) && plan.misses_action_limit());
-        let tally = Tally { caught: check.caught, missed: missed.count() };
+        let is_own = |id: &&PlanId| self.dossier.plans.iter().any(|plan| plan.frozen.plan == **id);
+        let of_other_models = check.missed.iter().filter(|id| !is_own(id));
+        let tally = Tally { caught: check.caught, missed: missed.count() + of_other_models.count() };
         tally.has_too_many_misses() || (check.was_shifted && self.dossier.reopening_of(check).is_none())
     }
 

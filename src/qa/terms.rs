@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     clinic::{Clinic, Purpose},
-    gamma::Criterion,
+    gamma::{Criterion, device_key},
     model::{FrozenMachine, Goal, ModelCard},
 };
 
@@ -17,6 +17,7 @@ pub const SMALLEST_SAMPLE_SHARE: f64 = 0.05;
 pub struct Terms {
     pub goals: Vec<Goal>,
     pub machines: Vec<FrozenMachine>,
+    pub device: String,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -24,13 +25,14 @@ pub struct Terms {
 pub enum Breach {
     /// The machine is gone from the settings, is renamed, or has other speed limits.
     MachineChanged,
+    OtherQaDevice,
     ActionLimitChanged(Criterion),
     SampleTooSmall,
 }
 
 impl Terms {
     pub fn of(card: &ModelCard) -> Self {
-        Self { goals: card.goals(), machines: card.scope.machines.clone() }
+        Self { goals: card.goals(), machines: card.scope.machines.clone(), device: card.scope.device.clone() }
     }
 
     /// `name` may be an alias.
@@ -42,6 +44,10 @@ impl Terms {
         });
         if !is_as_on_card {
             breaches.push(Breach::MachineChanged);
+        }
+        let wanted_device = clinic.machine(name).and_then(|machine| machine.qa_device.as_deref());
+        if wanted_device.is_some_and(|device| device_key(device) != device_key(&self.device)) {
+            breaches.push(Breach::OtherQaDevice);
         }
         for goal in &self.goals {
             if clinic.action_limit(clinic.machine_name(name), &goal.criterion) != Some(goal.action_limit) {
@@ -61,6 +67,7 @@ impl fmt::Display for Breach {
             Self::MachineChanged => {
                 f.write_str("the settings do not have the machine with the name and limits on the model's card")
             }
+            Self::OtherQaDevice => f.write_str("the machine's qa_device in the settings is not the model's QA device"),
             Self::ActionLimitChanged(criterion) => {
                 write!(f, "the settings for {} are not those on the model's card", criterion.name())
             }

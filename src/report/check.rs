@@ -144,7 +144,7 @@ pub fn shortfalls(findings: &Findings) -> Vec<String> {
 
 fn describe_shortfall(shortfall: &Shortfall, findings: &Findings) -> String {
     match shortfall {
-        Shortfall::TooFewPlans { has, needs, dated_too_early, incomplete } => {
+        Shortfall::TooFewPlans { has, needs, dated_too_early, incomplete, copies } => {
             let mut clause = format!(
                 "it has {has} newly measured plans of the {needs} that must be predicted before they are measured"
             );
@@ -156,7 +156,14 @@ fn describe_shortfall(shortfall: &Shortfall, findings: &Findings) -> String {
             if *incomplete > 0 {
                 clause += &format!(" ({incomplete} more lack a result for a beam, or for a deciding criterion)");
             }
+            if *copies > 0 {
+                clause += &format!(" ({copies} more are copies, which count once)");
+            }
             clause
+        }
+        Shortfall::WaitingFailures(results) => {
+            let ids: Vec<String> = results.iter().map(|id| id.short()).collect();
+            format!("the waiting results {} may be failures that the model missed", ids.join(", "))
         }
         Shortfall::NothingRecent => {
             format!("fewer than {MONTHLY_PLANS} of its plans were measured in the last {} days", RECENT.num_days())

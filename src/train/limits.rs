@@ -14,11 +14,13 @@ use crate::{
 
 /// With this many at the action limit, that limit stays. About two thirds of the history testify at commissioning, and
 /// its refits need nine failures in less than half.
-pub const ENOUGH_FAILURES: usize = 35;
+const ENOUGH_FAILURES: usize = 35;
+/// This and the sensitivity below trade passing commissioning against the saving; `benches/years` shows both.
+const FAILURES_OF_TWO_CRITERIA: usize = 38;
 /// A criterion that is guarded alone has no other to catch what it misses, and needs a wider margin.
 const FAILURES_OF_A_LONE_CRITERION: usize = 50;
 /// Two stricter limits are two margins already. Catching 95% under each as well would leave little to save.
-const SENSITIVITY_UNDER_TWO_STRICTER_LIMITS: f64 = 0.92;
+const SENSITIVITY_UNDER_TWO_STRICTER_LIMITS: f64 = 0.93;
 /// A limit that gives fewer than this is not worth taking.
 const FEWEST_USEFUL_FAILURES: usize = 25;
 /// A model that has to catch more of the plans than this would save next to nothing.
@@ -51,7 +53,7 @@ pub fn tighten(history: &History, order: &mut Order, named_sensitivity: Option<f
         });
         found
     };
-    let chosen = match best_first(ENOUGH_FAILURES)[..] {
+    let chosen = match best_first(FAILURES_OF_TWO_CRITERIA)[..] {
         [first, second, ..] => {
             order.recipe.sensitivity = named_sensitivity.unwrap_or(SENSITIVITY_UNDER_TWO_STRICTER_LIMITS);
             vec![first, second]

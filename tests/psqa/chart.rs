@@ -241,8 +241,8 @@ fn no_id_or_label_leaves_the_folder_or_overwrites_a_report() {
             }),
         );
     }
-    let first = install.settled().remove(0);
-    install.run(&format!("plans resend {}", id(&first))).ok();
+    let last = install.settled().remove(1);
+    install.run(&format!("plans resend {}", id(&last))).ok();
     install.settled();
     assert_eq!(
         files_in(&install.path("reports/%2E%2E")),

@@ -1,5 +1,8 @@
 //! Ways to a false all-clear that run through the store: two linacs, replans, verification plans, alerts and settings.
 
+mod evidence;
+mod succession;
+
 use chrono::TimeDelta;
 use psqa::{
     import::Entry,

@@ -95,7 +95,7 @@ fn has_the_numbers(report: &Value, assessment: &Value) {
         [&groups[2]["numbers"]["130797"], &groups[2]["numbers"]["MCS"]],
         [&second_beam["mu"], &second_beam["mcs"]]
     );
-    assert_eq!(groups[0]["numbers"].as_object().unwrap().len(), 82 + 3 * 4);
+    assert_eq!(groups[0]["numbers"].as_object().unwrap().len(), 82 + 3 * 5);
 }
 
 fn beats_the_median_and_stays_in_the_demo(install: &Install) {

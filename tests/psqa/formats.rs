@@ -62,7 +62,7 @@ fn results_and_orders_of_format_1_still_bind_copies_of_their_plans() {
     assert_eq!(copy_of(5)["related_measured"].as_array().unwrap().len(), 1);
 }
 
-/// The sample's model, as if it had gone live today after predicting so many of the sample's measured plans.
+/// The sample's model, as if it had gone live today after predicting so many plans that were then measured.
 fn with_a_live_model(predicted: usize, suspension: Value) -> Install {
     let install = stored_in_format(1);
     let index = sled::open(install.path("data/index")).unwrap();
@@ -71,15 +71,21 @@ fn with_a_live_model(predicted: usize, suspension: Value) -> Install {
     };
     let put = |key: String, record: &Value| index.insert(key, record.to_string().as_bytes()).unwrap();
     let (mut model, mut frozen) = (records("models/").remove(0), records("frozen/").remove(0));
-    let results: Vec<Value> = records("measurements/").into_iter().filter(|own| own["voided"].is_null()).collect();
-    let plans: Vec<&str> = results[..predicted].iter().map(|result| result["plan"].as_str().unwrap()).collect();
-    for plan in &plans {
-        (frozen["plan"], frozen["at"]) = (json!(plan), json!("2025-12-01T09:00:00Z"));
-        put(format!("frozen/{}/{plan}", id(&model)), &frozen);
+    let mut result = records("measurements/").into_iter().find(|own| own["voided"].is_null()).unwrap();
+    let mut plan = records("plans/").into_iter().find(|own| own["id"] == result["plan"]).unwrap();
+    // The model was trained on the sample's own plans, so these are copies under new ids.
+    let plans: Vec<String> = (0..predicted).map(|number| format!("{number:064x}")).collect();
+    for new_id in &plans {
+        (plan["id"], result["plan"], result["id"]) = (json!(new_id), json!(new_id), json!(new_id));
+        (frozen["plan"], frozen["at"]) = (json!(new_id), json!("2025-12-01T09:00:00Z"));
+        put(format!("plans/{new_id}"), &plan);
+        put(format!("measurements/{new_id}/{new_id}"), &result);
+        put(format!("frozen/{}/{new_id}", id(&model)), &frozen);
     }
     let now = psqa::clock::now();
     model["stage"] = json!("live");
-    model["commissioning"]["deciding"] = json!([results[0]["criterion"]]);
+    model["commissioning"]["deciding"] =
+        json!([{"criterion": "3%/2mm", "normalisation": "global", "dose_threshold": 10.0}]);
     model["validation"] = json!({"at": now, "reference_set": plans, "last_daily": now, "last_monthly": now});
     model["suspension"] = suspension;
     put(format!("models/{}", id(&model)), &model);
@@ -95,7 +101,7 @@ fn a_live_model_keeps_a_machine_only_with_twenty_plans_of_it_and_a_suspension_st
     {
         let install = with_a_live_model(predicted, suspension);
         assert_eq!(install.list("models list")[0]["state"], state);
-        let status = install.run("qa status --format json").stdout;
+        let status = install.run("qa status --format json").out;
         assert_eq!(status.contains("machine_in_shadow"), state == "shadow", "{status}");
     }
 }

@@ -112,18 +112,19 @@ fn a_model_of_beams_is_repeatable_survives_export_and_says_what_it_lacks() {
 }
 
 #[test]
-fn a_good_clinic_gets_a_model_that_passes_commissioning_without_naming_a_limit() {
+fn with_few_failures_train_takes_stricter_limits_that_commissioning_can_judge() {
     let install = Install::empty();
     install.run("simulate . --plans 400 --new-plans 0 --leaf-gap-mm=-0.12").ok();
     install.run("plans import plans").ok();
     install.run("measurements import measurements.csv").ok();
     let results = install.list("measurements list");
     let failing = results.iter().filter(|own| own["criterion"] == "3%/2mm" && own["gpr"].as_f64() < Some(90.0));
-    assert!(failing.count() < 10);
+    assert!(failing.count() < 35);
 
     let trained = install.run("train --model ridge").ok();
     assert_eq!(trained.matches("counts failures by a stricter limit").count(), 2, "{trained}");
     let model = trained.lines().last().unwrap();
-    assert!(install.run(&format!("models commission {model} --by Physicist")).ok().contains("Passes commissioning"));
+    let report = install.run(&format!("models commission {model} --by Physicist")).out;
+    assert!(report.contains(": Passes: it caught") && !report.contains("Too few failures"), "{report}");
     assert!(install.run("train --model ridge --sensitivity 0.97").ok().contains("wanted sensitivity 0.97"));
 }

@@ -376,10 +376,17 @@ fn an_overdue_check_is_lifted_by_doing_it_but_a_failed_one_is_not() {
 
 #[test]
 fn the_daily_check_notices_a_changed_prediction() {
-    let clinic = Clinic::live("");
+    let (mut clinic, model) = (Clinic::trained(""), TRAINED.models[0]);
+    let reference = clinic.go_live(model);
     assert!(clinic.run(DailyCheck).unwrap().passed);
     let clinic = clinic.restart_with(&format!("{MACHINE}leaf_speed_mm_per_s = 20"));
-    assert!(!clinic.run(DailyCheck).unwrap().passed && clinic.state(TRAINED.models[0]) == "suspended");
+    refused(clinic.check(DailyCheck), "cannot be checked");
+
+    let clinic = clinic.restart_with(MACHINE);
+    assert!(clinic.run(DailyCheck).unwrap().passed);
+    std::fs::write(clinic.show(&reference[0]).stored_file, file(&reference[1])).unwrap();
+    refused(clinic.check(DailyCheck), "no longer gets the same prediction");
+    assert_eq!(clinic.state(model), "suspended");
 }
 
 #[test]

@@ -112,6 +112,11 @@ impl Run<'_> {
         plan.identity.plan_date = None;
         for beam in &mut plan.plan.groups[0].beams {
             beam.machine_name = LINACS[linac].into();
+            // Copies count once as evidence, so each patient has a parked leaf pair in a place of their own.
+            let mut leaves = beam.control_points[0].leaves_mm[0].to_vec();
+            let (pairs, number) = (leaves.len() / 2, patient[1..].parse().unwrap_or(0.0));
+            [0, pairs].iter().for_each(|&leaf| leaves[leaf] += 0.02 * number);
+            beam.control_points[0].leaves_mm[0] = leaves.into();
         }
         plan
     }

@@ -71,6 +71,11 @@ def notes_beside(sheet):
     fill(sheet, rows)
 
 
+def two_tabs(sheet):
+    fill(sheet, [["MRN", "Plan", "Date", "GPR"], [7, "Lung", DAY, 99.1]])
+    fill(sheet.parent.create_sheet("Dec"), [["Pat.", "Plan", "Tag", "Wert"], [8, "Lung", DAY, 84.2]])
+
+
 book = openpyxl.Workbook()
 globals()[sys.argv[1]](book.active)
 book.save(sys.argv[2])

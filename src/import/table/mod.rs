@@ -51,6 +51,12 @@ pub struct Section {
     pub rows: Vec<Line>,
 }
 
+/// One of a workbook's sheets.
+pub struct Tab {
+    pub name: String,
+    pub lines: Vec<Line>,
+}
+
 pub struct Table {
     /// Empty for a CSV file.
     pub sheet_name: String,
@@ -58,6 +64,8 @@ pub struct Table {
     pub separator: Option<u8>,
     /// There is at least one.
     pub sections: Vec<Section>,
+    /// The workbook's sheets that have no header, unless the user chose a sheet.
+    pub other_tabs: Vec<Tab>,
 }
 
 type IsHeader<'a> = &'a dyn Fn(&[Heading]) -> bool;
@@ -73,12 +81,13 @@ impl Table {
             return Err("it is a PDF file, and only CSV and XLSX tables are read".into());
         }
         if source.bytes.starts_with(b"PK\x03\x04") {
-            let (sheet_name, lines) = workbook::read(source, &is_header)?;
-            Ok(Self { sheet_name, separator: None, sections: header::sections(lines, wanted, &is_header)? })
+            let (tab, other_tabs) = workbook::read(source, &is_header)?;
+            let sections = header::sections(tab.lines, wanted, &is_header)?;
+            Ok(Self { sheet_name: tab.name, separator: None, sections, other_tabs })
         } else {
             let (separator, lines) = separated::read(source, &is_header)?;
             let sections = header::sections(lines, wanted, &is_header)?;
-            Ok(Self { sheet_name: String::new(), separator: Some(separator), sections })
+            Ok(Self { sheet_name: String::new(), separator: Some(separator), sections, other_tabs: Vec::new() })
         }
     }
 

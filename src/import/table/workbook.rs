@@ -7,7 +7,7 @@ use std::{
 
 use calamine::{Data, DataRef, Dimensions, Reader, Style, Xlsx, XlsxError};
 
-use super::{IsHeader, Line, MAX_CELLS, MAX_COLUMNS, MAX_TABLE_BYTES, Source, clean, collect, header, over_limit};
+use super::{IsHeader, Line, MAX_CELLS, MAX_COLUMNS, MAX_TABLE_BYTES, Source, Tab, clean, collect, header, over_limit};
 use crate::import::numbers::tidy;
 
 /// A workbook's XML is several times the size of its text.
@@ -15,8 +15,8 @@ const MAX_UNPACKED_BYTES: u64 = 256 << 20;
 /// No id or label is padded to more digits.
 const MAX_PADDING: usize = 32;
 
-/// The name and the lines of the one sheet that has a header.
-pub fn read(source: &Source, is_header: IsHeader) -> Result<(String, Vec<Line>), String> {
+/// The one sheet that has a header, and the others that are not empty.
+pub fn read(source: &Source, is_header: IsHeader) -> Result<(Tab, Vec<Tab>), String> {
     let unreadable = |error: &dyn std::error::Error| format!("it is not a readable XLSX workbook: {error}");
     if unpacked_bytes(source.bytes).map_err(|error| unreadable(&error))? > MAX_UNPACKED_BYTES {
         return Err(format!("it is over the limit of {} MiB once unpacked", MAX_UNPACKED_BYTES >> 20));
@@ -28,16 +28,18 @@ pub fn read(source: &Source, is_header: IsHeader) -> Result<(String, Vec<Line>),
     for name in names.iter().filter(|name| source.sheet.is_none_or(|wanted| wanted.eq_ignore_ascii_case(name))) {
         let lines = sheet(&mut book, name, &mut size)?;
         if header::first(&lines, is_header).is_some() {
-            with_header.push((name.clone(), lines));
+            with_header.push(Tab { name: name.clone(), lines });
         } else {
-            others.push((name.clone(), lines));
+            others.push(Tab { name: name.clone(), lines });
         }
     }
     if with_header.len() > 1 {
-        let names: Vec<&String> = with_header.iter().map(|(name, _)| name).collect();
+        let names: Vec<&String> = with_header.iter().map(|tab| &tab.name).collect();
         return Err(format!("the sheets {names:?} all hold results; take each in turn with --sheet"));
     }
-    with_header.into_iter().chain(others).next().ok_or(format!("it has no such sheet; its sheets are {names:?}"))
+    let mut tabs = with_header.into_iter().chain(others);
+    let chosen = tabs.next().ok_or(format!("it has no such sheet; its sheets are {names:?}"))?;
+    Ok((chosen, tabs.filter(|tab| !tab.lines.is_empty()).collect()))
 }
 
 /// Counted to just past the limit, since the sizes that a ZIP file states may be lies.

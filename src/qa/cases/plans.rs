@@ -44,12 +44,16 @@ fn result(place: u64, subject: Subject, gpr: f64) -> Attempt {
 
 fn voided(attempt: Attempt, place: u64, kind: VoidKind) -> Attempt {
     let signature = Signature { by: "Physicist".into(), at: Moment::default(), why: "Why".into() };
-    Attempt { void: Some(Void { signature, kind, place: Place(place) }), ..attempt }
+    Attempt { void: Some(Void { signature, kind, place: Place(place), beams: vec![1, 2] }), ..attempt }
 }
 
 fn at_3_3(mut attempt: Attempt) -> Attempt {
     attempt.measurement.criterion = Criterion::defaults()[0].0;
     attempt
+}
+
+fn lenient(attempt: Attempt) -> Attempt {
+    Attempt { limits: Limits { model: None, ..attempt.limits }, ..attempt }
 }
 
 fn without_a_limit(attempt: Attempt) -> Attempt {
@@ -77,6 +81,18 @@ fn what_results_hold_against_a_plan() {
             "another arc has a result",
             vec![voided(result(1, ARC_1, 78.0), 2, Typo), result(3, ARC_2, 99.0)],
             Some(VoidedFailure),
+        ),
+        ("only one arc has", vec![voided(failure(), 2, Typo), result(3, ARC_1, 99.0)], Some(VoidedFailure)),
+        ("both arcs have", vec![voided(failure(), 2, Typo), result(3, ARC_1, 99.0), result(4, ARC_2, 99.0)], None),
+        (
+            "a looser criterion has",
+            vec![voided(failure(), 2, Typo), at_3_3(result(3, PLAN, 99.0))],
+            Some(VoidedFailure),
+        ),
+        (
+            "its criterion was mistyped",
+            vec![voided(result(1, PLAN, 94.0), 2, Typo), lenient(at_3_3(result(3, PLAN, 94.0)))],
+            None,
         ),
         ("a voided pass", vec![voided(result(1, PLAN, 99.0), 2, Typo)], None),
         ("a set-up error with no repeat", vec![voided(failure(), 2, SetUp)], Some(Failed)),
@@ -124,6 +140,13 @@ fn where_a_plan_stands() {
         ("signed off", Asked, vec![], [None, Some(1), None], (SignedOff, false)),
         ("ordered after the sign-off", Asked, vec![], [Some(2), Some(1), None], (ToMeasure, true)),
         ("a voided failure", Asked, typo(), [None; 3], (PartlyMeasured, true)),
+        (
+            "a low rate that no limit judges",
+            Asked,
+            vec![without_a_limit(result(1, PLAN, 40.0))],
+            [None; 3],
+            (PartlyMeasured, true),
+        ),
         ("low risk", LowRisk, vec![], [None; 3], (Cleared, false)),
         ("in doubt", LowRisk, vec![], [None, None, Some(2)], (ToReview, false)),
         ("signed off before the doubt", LowRisk, vec![], [None, Some(1), Some(2)], (ToReview, false)),
@@ -133,7 +156,15 @@ fn where_a_plan_stands() {
     ];
     for (name, demand, attempts, places, expected) in rows {
         let [ordered, signed_off, doubted] = places.map(|place| place.map(Place));
-        let facts = PlanFacts { demand, beams: vec![1, 2], attempts: &attempts, ordered, signed_off, doubted };
+        let facts = PlanFacts {
+            demand,
+            beams: vec![1, 2],
+            attempts: &attempts,
+            highest_limit: Some(ActionLimit(90.0)),
+            ordered,
+            signed_off,
+            doubted,
+        };
         assert_eq!((facts.state(), facts.awaits_measurement()), expected, "{name}");
     }
 }

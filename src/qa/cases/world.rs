@@ -198,6 +198,7 @@ impl World {
         let subjects =
             if self.card.level == Level::Plan { vec![Subject::Plan] } else { vec![Subject::Beam(1), Subject::Beam(2)] };
         let frozen = Frozen {
+            apertures: None,
             plan: PlanId(Digest::of(&self.plans.len().to_le_bytes())),
             stamp: self.stamp(),
             rates: subjects.into_iter().map(|subject| (subject, if flagged { 91.0 } else { 99.0 }, 90.0)).collect(),
@@ -276,8 +277,12 @@ impl World {
 
     pub fn void(&mut self, id: MeasurementId, kind: VoidKind) {
         let Stamp { place, at } = self.stamp();
-        self.attempt(id).void =
-            Some(Void { signature: Signature { by: "Physicist".into(), at, why: "Why".into() }, kind, place });
+        self.attempt(id).void = Some(Void {
+            signature: Signature { by: "Physicist".into(), at, why: "Why".into() },
+            kind,
+            place,
+            beams: vec![1, 2],
+        });
     }
 
     pub fn restore(&mut self, id: MeasurementId) {
@@ -314,7 +319,7 @@ impl World {
             checks::judge(
                 dossier,
                 &summary.standing(&name, circumstances),
-                &Request { kind, now: self.now, has_reason, doubted_since: None },
+                &Request { kind, now: self.now, has_reason, waiting_failures: Vec::new() },
             )
         })
     }

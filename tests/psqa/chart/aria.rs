@@ -158,7 +158,7 @@ fn a_timeout_or_a_kill_never_files_a_document_twice() {
     eventually("the second post", || (aria.chart.lock().unwrap().posts == 2).then_some(()));
     drop(node);
     let _node = install.serve();
-    install.run(&format!("plans resend {}", id(&install.settled()[0]))).ok();
+    install.run(&format!("plans resend {}", id(&install.settled()[1]))).ok();
     assert!(install.settled().iter().all(|plan| plan["deliveries"][0]["state"] == "delivered"));
     assert_eq!((aria.filed().len(), aria.chart.lock().unwrap().posts), (2, 2));
 }

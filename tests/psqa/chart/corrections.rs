@@ -18,12 +18,12 @@ use crate::support::{
 };
 
 fn settings(destinations: &str) -> String {
-    format!("{MACHINE}[qa]\nsample_share = 0\n{destinations}")
+    format!("{MACHINE}{destinations}")
 }
 
 /// The destination `pacs` holds the all-clear of the plan. No node runs, so the tests play the courier.
 fn with_all_clear() -> (Clinic, SimulatedPlan, PlanId) {
-    let mut clinic = Clinic::live("[qa]\nsample_share = 0\n").restart_with(&settings(&destination("pacs", 9)));
+    let mut clinic = Clinic::live("").restart_with(&settings(&destination("pacs", 9)));
     let plan = clinic.new_plan(Some(Design::SIMPLE));
     let id = clinic.send(&plan).id;
     assert_eq!(deliver_all(&clinic, "pacs"), [(id, Verdict::LowRisk)]);

@@ -247,3 +247,37 @@ fn a_mapping_can_be_kept_and_applies_to_its_own_header_only() {
     assert_eq!(row.cells_under_headings().nth(5), Some(("FELD", "6X")));
     assert!(read(&text.replace("Feld", "Bogen"), &later).is_err());
 }
+
+#[test]
+fn a_heading_may_put_the_distance_first() {
+    for (heading, cell) in [("Criteria (mm/%)", "2/3"), ("DTA/DD", "2/3"), ("Gamma (%/mm)", "3/2"), ("mm/%", "3%/2mm")]
+    {
+        let content = format!("MRN,Date,Device,{heading},GPR\n7,2024-02-13,A,{cell},84\n");
+        let folder = Install::empty();
+        folder.write("t.csv", content);
+        let column = format!("criterion={heading}");
+        let ran = folder.run_with(&["measurements", "read", "t.csv", "--format", "csv", "--column", &column]);
+        expect(&ran, "criterion", &["3%/2mm"]);
+    }
+}
+
+#[test]
+fn a_second_rate_is_a_repeat_only_if_its_heading_says_so() {
+    let sheet = |headings: &str, cells: &str| format!("MRN,Date,{headings}\n7,2024-02-13,{cells}\n");
+    let both = |second: &str| format!("{GIVEN} --column gpr=G1 --column gpr={second}");
+    check(&sheet("G1,Repeat", "84.1,98.1"), &both("Repeat"), "gpr", &["84.1", "98.1"]);
+    run(&sheet("G1,G2", "98.1,84.1"), &both("G2")).fails(1, "would be stored as a repeat");
+    run(&sheet("G1,Repeat,Repeat device", "98.1,84.1,Delta4"), &both("Repeat")).fails(1, "a row of its own");
+}
+
+#[test]
+fn ticks_for_devices_directions_in_remarks_and_a_second_table_are_noticed() {
+    run("MRN,Date,AC,D4,GPR\n7,2024-02-13,x,,98.1\n8,2024-02-13,,x,84.1\n", GIVEN).fails(1, "a tick for a QA device");
+    check("MRN,Date,GPR,Notes\n7,2024-02-13,84.1,CCW\n", GIVEN, "gpr", &["line 2: its remark says CCW"]);
+    let folder = Install::empty();
+    folder.write("t.csv", "MRN,Date,GPR,,MRN,Day,GPR\n7,2024-02-13,98.1,,8,2024-02-13,84.1\n");
+    let mut command =
+        vec!["measurements", "read", "t.csv", "--column", "gpr=column C", "--column", "patient_id=column A"];
+    command.extend(GIVEN.split(' '));
+    folder.run_with(&command).fails(1, "a second table");
+}

@@ -152,11 +152,78 @@ fn a_plan_is_not_cleared_past_its_waiting_failure_and_a_mistyped_one_raises_an_a
 
     clinic::is(clinic::outcome(&clinic.send(&early)), "measure", &["measurement_failed"]);
     assert_eq!(clinic.show(&early).record.reports.len(), 1);
-    let late_id = clinic.send(&late).id;
-    assert_eq!(alerts(&clinic, "waiting_failure"), 2);
+    let late_report = clinic.send(&late);
+    clinic::is(clinic::outcome(&late_report), "measure", &["failure_waiting"]);
+    let late_id = late_report.id;
 
     let id = clinic.run(ListWaiting).unwrap()[0].id.to_string();
     clinic.run(AssignWaiting { id, plan: late_id.to_string(), by: "Physicist".into(), ..Default::default() }).unwrap();
     clinic::is(clinic::outcome(&clinic.show(&late).assessment.unwrap()), "measure", &["measurement_failed"]);
     assert_eq!([alerts(&clinic, "waiting_failure"), alerts(&clinic, "missed_failure")], [1, 1]);
+}
+
+#[test]
+fn a_row_of_another_export_never_takes_a_waiting_result_s_place() {
+    for (first, second) in [
+        ("55,Prostate,,2024-02-01,A,3/2,84", "123,Prostate,,2024-02-01,A,3/2,84"),
+        ("123,Prostate,,2024-02-01,A,3/2,84.1 FAIL", "123,Prostate,,2024-02-01,A,3/2,97"),
+    ] {
+        let install = with_plans("");
+        install.write("t.csv", format!("{HEADER}{first}\n"));
+        install.run("measurements import t.csv").fails(1, "1 with problems");
+        install.write("t.csv", format!("{HEADER}{second}\n"));
+        install.run("measurements import t.csv").ok();
+        assert_eq!((stored(&install).len(), waiting(&install).len()), (1, 1));
+    }
+}
+
+#[test]
+fn rows_that_leave_out_their_patient_each_wait() {
+    let install = with_plans("");
+    let second_arc = ",,2,2024-02-01,A,3/2,84\n";
+    install.write(
+        "t.csv",
+        format!("{HEADER}123,Prostate,1,2024-02-01,A,3/2,98\n{second_arc}77,Lung,1,2024-02-01,A,3/2,97\n{second_arc}"),
+    );
+    for file in ["t.csv", "t.csv", "t.problems.csv"] {
+        install.run(&format!("measurements import {file}")).fails(1, "2 with problems");
+        assert_eq!(waiting(&install).len(), 2);
+    }
+}
+
+#[test]
+fn a_waiting_row_takes_the_options_of_its_last_import() {
+    let install = with_plans("");
+    install.write("t.csv", "MRN,Plan,Date,GPR 3%/2mm\n55,Brain,2024-02-01,84\n");
+    for device in ["ArcCHECK", "Delta4", "ArcCHECK"] {
+        install.run(&format!("measurements import t.csv --device {device}")).fails(1, "1 with problems");
+        let [row] = &waiting(&install)[..] else { panic!() };
+        assert_eq!(row["device"], device);
+    }
+}
+
+#[test]
+fn a_row_put_in_above_a_stored_one_is_called_a_repeat_and_one_that_waited_is_not() {
+    let row = |patient: &str, rate: u8| format!("{patient},Prostate,,2024-02-01,A,3/2,{rate}\n");
+    let install = with_plans("");
+    install.write("t.csv", [HEADER.into(), row("123", 97)].concat());
+    install.run("measurements import t.csv").ok();
+    install.write("t.csv", [HEADER.into(), row("123", 84), row("123", 97)].concat());
+    assert!(install.run("measurements import t.csv").ok().contains("the 97% of that day still counts"));
+
+    let install = with_plans("");
+    install.write("t.csv", [HEADER.into(), row("1233", 84), row("123", 97)].concat());
+    install.run("measurements import t.csv").fails(1, "1 imported");
+    let said = install.run(&format!("measurements assign {} {}", id(&waiting(&install)[0]), prostate(&install))).ok();
+    assert!(!said.contains("is a repeat") && first_attempts(&install) == [84.0], "{said}");
+}
+
+#[test]
+fn a_column_that_was_ignored_while_empty_is_asked_about_once_it_is_filled() {
+    let install = with_plans("");
+    let sheet = |beam: &str| format!("MRN,Plan,Feld,Date,Device,GPR 3%/2mm\n123,Prostate,{beam},2024-02-01,A,97\n");
+    install.write("t.csv", sheet(""));
+    install.run("measurements import t.csv --ignore Feld").ok();
+    install.write("t.csv", sheet("2"));
+    install.run("measurements import t.csv").fails(1, "looks like a beam");
 }

@@ -36,3 +36,8 @@ fn cells_are_read_as_they_are_shown() {
 fn notes_beside_the_table_are_not_rows() {
     expect(&need!(read("notes_beside")), "gpr", &["99.1", "84.2", "97"]);
 }
+
+#[test]
+fn results_on_a_sheet_with_unknown_headings_stop_the_import() {
+    need!(read("two_tabs")).fails(1, "the sheet \"Dec\" looks like a result");
+}

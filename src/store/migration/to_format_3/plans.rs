@@ -140,6 +140,7 @@ fn migrate_results(store: &Store, change: &mut Change, record: &PlanRecord, plac
         }
         if let Some(void) = &mut result.voided {
             void.place = places.stamp(void.signature.at).place;
+            void.beams = record.beams.iter().map(|(number, _)| *number).collect();
         }
         change.put(MEASUREMENTS, result.key(), &result)?;
     }
@@ -169,6 +170,7 @@ fn migrate_prediction(
             rates: old.rates,
             flagged: old.flagged,
             unfamiliar: old.unfamiliar,
+            apertures: None,
             name_in_plan: MachineName::new(record.machine.as_ref().unwrap_or(&old.machine)),
             planning_system: old.planning_system,
             criteria: clinic.iter().flat_map(|clinic| clinic.criteria_for(&old.machine)).cloned().collect(),

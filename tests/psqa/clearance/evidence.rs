@@ -1,0 +1,91 @@
+//! What must not pass for evidence, and what must not spoil it.
+
+use psqa::{
+    import::{Options, Sheet, Source},
+    ops::{
+        lifecycle::Revalidate,
+        routine::{DailyCheck, MonthlyCheck, RecordEvent},
+        sheets::ImportSheet,
+        waiting::{DiscardWaiting, ListWaiting},
+    },
+    simulate::SimulatedPlan,
+};
+
+use super::{copy, event};
+use crate::support::{MACHINE, clinic::*};
+
+impl Clinic {
+    fn import_rate(&self, plan: &SimulatedPlan, label: &str, rate: &str) {
+        let (patient, today) = (&plan.identity.patient_id, self.now.date_naive());
+        let text = format!("MRN,Plan,Date,Device,Criterion,GPR\n{patient},{label},{today},SimArray,3/2,{rate}\n");
+        let source = Source { bytes: text.as_bytes(), encoding: None, sheet: None };
+        let sheet = Sheet::read(&source, &Options::default()).unwrap();
+        let hash = psqa::digest::Digest::of(text.as_bytes());
+        self.run(ImportSheet::new(&sheet, "qa.csv".into(), hash, false, BY.into())).unwrap();
+    }
+}
+
+#[test]
+fn no_check_passes_while_a_failure_of_an_unflagged_plan_is_waiting() {
+    let mut clinic = Clinic::trained("");
+    let reference = clinic.go_live(TRAINED.models[0]);
+    clinic.measure(&reference[..3], 1);
+    clinic.send_and_measure(3);
+    let plan = clinic.send_plain_plan();
+    clinic.import_rate(&plan, "Simpel", "70");
+    let monthly = || MonthlyCheck { by: BY.into(), why: "Reviewed".into(), ..Default::default() };
+    refused(clinic.check(monthly()), "may be failures that the model missed");
+    let ids = vec![clinic.run(ListWaiting).unwrap()[0].id.to_string()];
+    clinic.run(DiscardWaiting { ids, by: BY.into(), why: "A test".into() }).unwrap();
+    clinic.check(monthly()).unwrap();
+}
+
+#[test]
+fn a_failure_that_is_written_untidily_raises_an_alert_and_a_pass_does_not() {
+    let mut clinic = Clinic::live("");
+    let rates = [
+        ("FAIL", 1),
+        ("<90", 1),
+        ("74 (repeat tomorrow)", 1),
+        ("74.2*", 1),
+        ("0.76*", 1),
+        ("98.5*", 0),
+        ("pending", 0),
+    ];
+    for (rate, new_alerts) in rates {
+        let (plan, before) = (clinic.send_plain_plan(), clinic.open_alerts().len());
+        clinic.import_rate(&plan, "Simple", rate);
+        assert_eq!(clinic.open_alerts().len() - before, new_alerts, "{rate}");
+    }
+}
+
+#[test]
+fn copies_of_one_plan_count_once() {
+    let mut clinic = Clinic::live("");
+    clinic.run(RecordEvent { machines: vec!["TrueBeam1".into()], ..event() }).unwrap();
+    let plan = clinic.new_plan(None);
+    let copies: Vec<_> =
+        (0..20).map(|uid| copy(&plan, uid, |copy| copy.identity.patient_id = format!("Copy{uid}"))).collect();
+    copies.iter().for_each(|copy| drop(clinic.send(copy)));
+    clinic.measure(&copies, 0);
+    let revalidate = Revalidate { id: TRAINED.models[0].to_string(), by: BY.into(), ..Default::default() };
+    refused(clinic.check(revalidate), "19 more are copies");
+}
+
+#[test]
+fn a_wrong_qa_device_in_the_settings_holds_a_model_only_until_it_is_mended() {
+    let clinic = Clinic::live("").restart_with(&format!("{MACHINE}qa_device = 'ArcCHECK'"));
+    refused(clinic.check(DailyCheck), "qa_device");
+    let mut clinic = clinic.restart_with(MACHINE);
+    clinic.check(DailyCheck).unwrap();
+    is(clinic.probe(), "low_risk", &[]);
+}
+
+#[test]
+fn an_event_that_stops_no_model_says_so() {
+    let clinic = Clinic::live(SECOND_MACHINE);
+    for (machine, warns) in [("TrueBeam2", true), ("TrueBeam1", false)] {
+        let said = clinic.run(RecordEvent { machines: vec![machine.into()], ..event() }).unwrap();
+        assert_eq!(said.concat().contains("stops none"), warns);
+    }
+}

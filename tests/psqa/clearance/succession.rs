@@ -1,0 +1,61 @@
+//! Changing models, or going back to an earlier one, sheds no failure and no suspension.
+
+use psqa::ops::{
+    routine::{MonthlyCheck, Suspend},
+    status::QaStatus,
+};
+
+use crate::support::clinic::*;
+
+#[test]
+fn failures_of_plans_that_the_earlier_model_cleared_stop_the_new_one() {
+    let mut clinic = Clinic::live("");
+    let cleared = [(); 5].map(|()| clinic.send_plain_plan());
+    clinic.go_live(TRAINED.models[1]);
+    let said: Vec<String> = cleared.iter().map(|plan| clinic.enter_rate(plan, "", 70.0).1).collect();
+    assert!(said.concat().contains("have raised an alarm"), "{said:?}");
+    is(clinic.probe(), "measure", &["model_suspended"]);
+}
+
+#[test]
+fn a_reference_plan_of_the_earlier_model_stops_the_new_one_until_it_is_voided() {
+    let mut clinic = Clinic::trained("");
+    let reference = clinic.go_live(TRAINED.models[0]);
+    clinic.go_live(TRAINED.models[1]);
+    let rate = clinic.entries(&reference[0], 0)[1].gpr;
+    let (result, _) = clinic.enter_rate(&reference[0], "", rate - 2.5);
+    is(clinic.probe(), "measure", &["model_suspended"]);
+    assert!(clinic.open_alerts().contains(&"model_suspended".into()));
+    clinic.void(&result);
+    is(clinic.probe(), "low_risk", &[]);
+    assert!(!clinic.open_alerts().contains(&"model_suspended".into()));
+}
+
+#[test]
+fn going_back_does_not_escape_a_monthly_check_that_would_fail() {
+    let (mut clinic, [old, new]) = (Clinic::live(""), TRAINED.models);
+    clinic.go_live(new);
+    for _ in 0..2 {
+        let plan = clinic.send_plain_plan();
+        clinic.enter_rate(&plan, "", 88.0);
+    }
+    clinic.activate(old, false, "").unwrap();
+    refused(
+        clinic.check(MonthlyCheck { by: BY.into(), why: "Fine".into(), ..Default::default() }),
+        "the model missed 2 of",
+    );
+    is(clinic.probe(), "measure", &["model_suspended"]);
+}
+
+#[test]
+fn replacing_a_model_that_was_suspended_by_hand_takes_a_reason_and_keeps_its_plans_to_review() {
+    let (mut clinic, [old, new]) = (Clinic::live(""), TRAINED.models);
+    clinic.go_live(new);
+    clinic.send_plain_plan();
+    let suspend = Suspend { id: new.to_string(), by: BY.into(), why: "MLC looks wrong".into(), ..Default::default() };
+    clinic.run(suspend).unwrap();
+    refused(clinic.activate(old, false, ""), "MLC looks wrong");
+    assert!(clinic.activate(old, false, "It was the model").unwrap().concat().contains("Warning: model"));
+    let status = clinic.run(QaStatus).unwrap();
+    assert_eq!(status.models.iter().map(|model| model.to_review.len()).sum::<usize>(), 1);
+}
