@@ -156,6 +156,12 @@ impl Tolerance {
 }
 
 impl Criterion {
+    pub fn is_as_strict_as(&self, other: &Self) -> bool {
+        self.tolerance.is_within(other.tolerance)
+            && self.dose_threshold <= other.dose_threshold
+            && (self.normalisation == other.normalisation || self.normalisation == Normalisation::Local)
+    }
+
     pub const USUAL_DOSE_THRESHOLD: f64 = 10.0;
 
     /// The ACLR paper's three criteria and action limits.

@@ -17,6 +17,8 @@ use rayon::prelude::*;
 use year::{Ending, LIVE_PLANS, Year};
 
 const YEARS: u64 = 100;
+/// A few odd plans in a pool move the thresholds of all its years, so the years are spread over several.
+const POOLS: u64 = 4;
 const SAMPLE_SHARE: f64 = 0.1;
 
 /// Each clinic's linacs, with the size of their steady errors against the simulator's. Matched linacs are not quite alike.
@@ -28,18 +30,26 @@ const CLINICS: [(&str, &[(&str, f64)]); 3] = [
 
 fn main() -> Result<()> {
     for (name, linacs) in CLINICS {
-        let pool = pool::simulate(linacs)?;
-        let failing = |rates: fn(&pool::Pooled) -> &Vec<f64>| {
-            100.0 * pool.iter().filter(|plan| pool::fails(rates(plan))).count() as f64 / pool.len() as f64
-        };
+        let clinic = settings(linacs);
+        let (mut endings, mut savings) = (Vec::new(), Vec::new());
+        let (mut plans, mut failing, mut failing_with_the_error) = (0, 0, 0);
+        for number in 0..POOLS {
+            let pool = pool::simulate(linacs, number + 1)?;
+            plans += pool.len();
+            failing += pool.iter().filter(|plan| pool::fails(&plan.first)).count();
+            failing_with_the_error += pool.iter().filter(|plan| pool::fails(&plan.with_the_error)).count();
+            let seeds = (0..YEARS).into_par_iter().filter(|seed| seed % POOLS == number);
+            let of_this_pool = seeds.map(|seed| year::run(&clinic, &pool, seed)).collect::<Result<Vec<_>>>()?;
+            savings.push(format!("{:.1}%", saving(&live_years(&of_this_pool))));
+            endings.extend(of_this_pool);
+        }
         println!(
             "SIMULATED. {name}: {:.1}% of the plans are under an action limit, and {:.1}% with the error",
-            failing(|plan| &plan.first),
-            failing(|plan| &plan.with_the_error)
+            100.0 * failing as f64 / plans as f64,
+            100.0 * failing_with_the_error as f64 / plans as f64
         );
-        let clinic = settings(linacs);
-        let endings = (0..YEARS).into_par_iter().map(|seed| year::run(&clinic, &pool, seed));
-        report(&endings.collect::<Result<Vec<_>>>()?);
+        report(&endings);
+        println!("  The saving in each pool of plans: {}", savings.join(", "));
     }
     Ok(())
 }
@@ -65,16 +75,25 @@ fn settings(linacs: &[(&str, f64)]) -> Clinic {
     }
 }
 
-fn report(endings: &[Ending]) {
-    let mut years: Vec<&Year> = Vec::new();
-    let (mut fell_short, mut stayed_in_shadow) = (0, 0);
+fn live_years(endings: &[Ending]) -> Vec<&Year> {
+    let mut years = Vec::new();
     for ending in endings {
-        match ending {
-            Ending::FellShort => fell_short += 1,
-            Ending::StayedInShadow => stayed_in_shadow += 1,
-            Ending::WentLive(year) => years.push(year),
+        if let Ending::WentLive(year) = ending {
+            years.push(year);
         }
     }
+    years
+}
+
+/// In percent of the live plans.
+fn saving(years: &[&Year]) -> f64 {
+    100.0 * years.iter().map(|year| year.steady.saved).sum::<usize>() as f64 / (years.len() * LIVE_PLANS) as f64
+}
+
+fn report(endings: &[Ending]) {
+    let years = live_years(endings);
+    let fell_short = endings.iter().filter(|ending| matches!(ending, Ending::FellShort)).count();
+    let stayed_in_shadow = endings.len() - years.len() - fell_short;
     let sum = |of: fn(&Year) -> usize| years.iter().map(|year| of(year)).sum::<usize>();
     let (failures, missed) = (sum(|year| year.steady.failures), sum(|year| year.steady.missed));
     let delays = stats::sorted(years.iter().filter_map(|year| year.plans_to_suspension).map(|plans| plans as f64));
@@ -88,10 +107,7 @@ fn report(endings: &[Ending]) {
         "  Failures of the action limit that were flagged: {:.1}% ({missed} of {failures} were not)",
         100.0 * (1.0 - missed as f64 / failures as f64)
     );
-    println!(
-        "  Measurements saved, after the sample: {:.1}%",
-        100.0 * sum(|year| year.steady.saved) as f64 / (years.len() * LIVE_PLANS) as f64
-    );
+    println!("  Measurements saved, after the sample: {:.1}%", saving(&years));
     println!(
         "  A linac's plans from its error to its suspension: median {}, longest {}",
         stats::quantile(&delays, 0.5),

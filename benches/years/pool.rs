@@ -1,4 +1,4 @@
-//! The plans of a simulated clinic with their gamma results. The years draw on one pool, since measuring is slow.
+//! The plans of a simulated clinic with their gamma results. Many years draw on one pool, since measuring is slow.
 
 use anyhow::Result;
 use chrono::NaiveDate;
@@ -27,10 +27,10 @@ pub struct Pooled {
 }
 
 /// The linacs take turns. Each has a name and a factor for the simulator's steady errors of delivery.
-pub fn simulate(linacs: &[(&str, f64)]) -> Result<Vec<Pooled>> {
+pub fn simulate(linacs: &[(&str, f64)], seed: u64) -> Result<Vec<Pooled>> {
     let plan = |index: usize| {
         let (name, factor) = linacs[index % linacs.len()];
-        let mut site = Site { machine: name.into(), ..Site::new(3) };
+        let mut site = Site { machine: name.into(), ..Site::new(seed) };
         site.errors.leaf_gap_mm *= factor;
         site.errors.leaf_lag_s *= factor;
         site.errors.tongue_and_groove *= factor;

@@ -225,6 +225,7 @@ fn status(listing: Listing, overview: &Overview) -> Result<()> {
                     overview.waiting_results
                 )));
             }
+            blocks.extend(describe::waiting_failures(overview).map(Block::Paragraph));
             let ending = if overview.needs_a_person { "Something needs a person." } else { "Nothing needs a person." };
             blocks.push(Block::Paragraph(format!(
                 "{} plans are queued and {} deliveries pending. {ending}",
@@ -238,8 +239,7 @@ fn status(listing: Listing, overview: &Overview) -> Result<()> {
 fn model_blocks(status: &ModelStatus) -> Vec<Block> {
     let mut blocks = vec![Block::Paragraph(describe::headline(&status.model)), describe::machines(&status.model)];
     for watch in &status.watch {
-        blocks
-            .extend([Block::Heading(format!("{}, since its last validation", watch.machine)), describe::watch(watch)]);
+        blocks.extend([Block::Heading(describe::watch_heading(watch)), describe::watch(watch)]);
     }
     blocks.push(Block::Bullets(status.due.clone()));
     blocks.extend(cleared_plans(status).unwrap_or_default());

@@ -4,7 +4,7 @@ use crate::{
     model::{Feature, ModelCard},
     ops::{
         models::PastCheck,
-        status::{ClearedPlan, MachineView, MachineWatch, ModelView},
+        status::{ClearedPlan, MachineView, MachineWatch, ModelView, Overview},
     },
     qa::{
         CheckKind,
@@ -109,6 +109,17 @@ pub fn headline(model: &ModelView) -> String {
         scope.device,
         daily.unwrap_or_default()
     )
+}
+
+pub fn waiting_failures(overview: &Overview) -> Option<String> {
+    let count = overview.recent_waiting_failures;
+    (count > 0)
+        .then(|| format!("{count} recent waiting results may be failures of cleared plans. Assign or discard them."))
+}
+
+pub fn watch_heading(watch: &MachineWatch) -> String {
+    let period = if watch.next_check.kind == CheckKind::EndToEnd { "in shadow" } else { "since its last validation" };
+    format!("{}, {period}", watch.machine)
 }
 
 /// What the model has done on one machine since its latest validation.

@@ -72,6 +72,10 @@ impl Columns {
         if !columns.has(Field::Gpr) {
             columns.find_rates(header);
         }
+        // The first attempt must be read first, wherever its column stands.
+        if let Some(rates) = columns.fields.get_mut(&Field::Gpr) {
+            rates.sort_by_key(|&column| doubts::speaks_of_a_repeat(&header[column].full()));
+        }
         columns
     }
 
@@ -262,7 +266,7 @@ impl Columns {
         self.check_repeats_are_meant(header)
     }
 
-    /// Columns of rates whose headings say the same of the analysis are stored as attempts, from left to right.
+    /// Columns of rates whose headings say the same of the analysis are stored as attempts.
     fn check_repeats_are_meant(&self, header: &[Heading]) -> Result<(), String> {
         let mut first_of = BTreeMap::new();
         for &column in self.of(Field::Gpr) {

@@ -77,7 +77,7 @@ const ANALYSES: &[&str] = &["analys*", "method*", "mode", "comparison", "evaluat
 const NOT_ANALYSES: &[&str] = &["date", "time", "delivery", "treatment", "software", "version", "fluence"];
 const VALIDITY: &[&str] = &["valid", "invalid", "void*", "exclu*", "discard*", "cancel*", "superseded", "ungültig"];
 const RATES: &[&str] = &["gpr", "rate", "pass*", "gamma", "γ", "repeat*", "remeas*", "retest"];
-const REPEATS: &[&str] = &["repeat*", "remeas*", "retest", "redo", "second", "third", "attempt", "try", "wiederhol*"];
+const LATER_ATTEMPTS: &[&str] = &["repeat*", "remeas*", "retest", "redo", "second", "third", "wiederhol*"];
 const LIMITS: &[&str] = &["limit", "level", "action", "tolerance", "predicted", "expected", "required"];
 
 fn has_any(text: &str, patterns: &[&str]) -> bool {
@@ -94,7 +94,7 @@ pub fn is_remark(heading: &Heading) -> bool {
 }
 
 pub fn speaks_of_a_repeat(heading: &str) -> bool {
-    has_any(heading, REPEATS)
+    has_any(heading, LATER_ATTEMPTS) || has_any(heading, &["attempt", "try"])
 }
 
 /// The doubtful columns, each with its reason.
@@ -114,6 +114,7 @@ pub fn find(section: &Section, columns: &Columns, values: &[Vec<&str>], rows: &[
         let has_words = values.iter().any(|cell| cell.contains(char::is_alphabetic));
         let is_note = name.is_empty() && 2 * values.len() <= rows.len() && (has_words || !adjoins);
         let follows_rates = column > 0 && columns.field_of(column - 1) == Some(Field::Gpr);
+        let heads_a_repeat = |&read: &usize| has_any(&section.header[read].full(), LATER_ATTEMPTS);
         let heads_patients = |&read: &usize| key(&section.header[read].full()) == key(&name);
         if columns.of(Field::PatientId).iter().any(heads_patients) {
             doubts.insert(column, "it starts a second table, whose results must be moved under the first".into());
@@ -121,6 +122,9 @@ pub fn find(section: &Section, columns: &Columns, values: &[Vec<&str>], rows: &[
             // Whoever names a column of rates has chosen among them.
             if !columns.is_named_by_user(Field::Gpr) {
                 doubts.insert(column, "it looks like more passing rates".into());
+            } else if !speaks_of_a_repeat(&name) && columns.of(Field::Gpr).iter().all(heads_a_repeat) {
+                doubts
+                    .insert(column, "it looks like the first attempt, of which only the repeat would be stored".into());
             }
         } else if let Some(what) = by_heading(&name, values, columns).or_else(|| by_cells(values, columns)) {
             doubts.insert(column, format!("it looks like {what}"));

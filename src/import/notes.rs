@@ -27,6 +27,9 @@ const TOTALS: [&str; 14] = [
     "mittelwert",
 ];
 
+/// The place of what a row's own remark says.
+pub const ITS_REMARK: &str = "its remark";
+
 /// A value, and where it stands, as in "line 3".
 #[derive(Debug, Clone)]
 pub struct Said<T> {
@@ -82,11 +85,11 @@ impl Note {
     /// A remark is free text, and often tells of other measurements. It counts only if it is nothing but a criterion,
     /// a device or a beam, or if it speaks of local gamma.
     pub fn of_remark(text: &str) -> Self {
-        let note = Self::of(text, "its remark");
+        let note = Self::of(text, ITS_REMARK);
         let statement = Statement::of_prose(text);
         // Arcs are often called by their direction.
         if ["cw", "ccw"].contains(&key(text).as_str()) {
-            Self { beam: said(Some(text.into()), "its remark"), ..note }
+            Self { beam: said(Some(text.into()), ITS_REMARK), ..note }
         } else if statement.is_only_of_analysis() || statement.rest.iter().all(|word| word == "only") {
             note
         } else {

@@ -291,6 +291,8 @@ impl<'a> Reading<'a> {
         }
         let mut stated = stated.iter().flatten().copied();
         if let Some(first) = stated.next() {
+            let remark = note.as_ref().filter(|said| said.place == notes::ITS_REMARK && field == Field::Criterion);
+            let mut stated = stated.chain(remark.map(|said| said.value));
             let Some(other) = stated.find(|other| *other != first) else { return Some(first) };
             self.refuse(field, &format!("{first} or {other}?"), format!("its {field} is both {first} and {other}"));
             return None;

@@ -5,12 +5,22 @@ use std::{collections::BTreeMap, sync::Arc};
 use chrono::NaiveDateTime;
 use serde::{Deserialize, Serialize};
 
-use super::{dates::DateOrder, mapping::Field, problem_file};
+use super::{
+    dates::DateOrder,
+    mapping::Field,
+    problem_file,
+    table::{key, words},
+};
 use crate::{
     clinic::ClinicCriterion,
     digest::Digest,
     gamma::{Normalisation, Tolerance, device_key},
 };
+
+/// In the place of a rate. Any other text without a number may be a failure.
+const NO_FAILURES: [&str; 10] = ["", "0", "pending", "todo", "tbd", "notdone", "notmeasured", "ok", "pass", "passed"];
+/// Beside a rate, or in a cell of their own.
+const FAILURES: [&str; 4] = ["fail", "failed", "nok", "not"];
 
 /// A result that has not yet been matched to a plan. Texts are empty where the row has none.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -123,12 +133,17 @@ impl Row {
             return None;
         }
         let Some(text) = self.unread.get(&Field::Gpr) else { return self.gpr };
-        if text.contains('<') || text.to_lowercase().contains("fail") {
-            return Some(0.0);
-        }
         let numbers = text.split(|c: char| !c.is_ascii_digit() && c != '.' && c != ',');
-        let numbers = numbers.filter_map(|number| number.replace(',', ".").parse::<f64>().ok()).filter(|&n| n > 0.0);
-        numbers.map(|number| if number <= 1.0 { 100.0 * number } else { number }).reduce(f64::min)
+        let numbers = numbers.filter_map(|number| number.replace(',', ".").parse::<f64>().ok());
+        let lowest = numbers.map(|number| if number <= 1.0 { 100.0 * number } else { number }).reduce(f64::min);
+        let says_it_failed = text.contains('<') || words(text).iter().any(|word| FAILURES.contains(&word.as_str()));
+        let has_failing_verdict = self.cells.iter().any(|cell| FAILURES.contains(&key(cell).as_str()));
+        match lowest {
+            None if has_failing_verdict => Some(0.0),
+            _ if NO_FAILURES.contains(&key(text).as_str()) => None,
+            Some(rate) if !says_it_failed => Some(rate),
+            _ => Some(0.0),
+        }
     }
 
     /// Each filled cell, after its heading.

@@ -189,7 +189,9 @@ impl<'a> Entering<'a> {
         let ops = self.ops;
         let mut said = ops.against_limits(&self.outlook, &self.new)?;
         said.extend(Ops::unwatched(&self.outlook, &self.new));
-        said.extend(self.repeats_of_the_same_day());
+        if self.source != Source::Typed {
+            said.extend(self.repeats_of_the_same_day());
+        }
         if dry_run {
             return Ok(said);
         }

@@ -8,8 +8,8 @@ use super::{Op, Ops, Result, audit, checking, refused, sign_with_reason};
 use crate::{
     clinic::MachineName,
     gamma::device_key,
-    qa::{Act, Changed, Stop},
-    store::{MEASUREMENTS, MODELS},
+    qa::{Act, Changed, Stage, Stop},
+    store::{MEASUREMENTS, MODELS, ModelRecord},
     time::Moment,
 };
 
@@ -36,6 +36,7 @@ impl Op for Suspend {
             let chosen = checking::choose(&dossiers, &self.machines, &ops.settings().clinic)?;
             machines = chosen.iter().map(|dossier| Some(dossier.name.clone())).collect();
         }
+        ops.check_is_not_replaced(&record, &machines)?;
         for machine in machines {
             let detail = machine.as_ref().map(|name| format!("on {name}")).unwrap_or_default();
             audit(&mut change, &signature, "suspended", record.id, detail)?;
@@ -102,6 +103,28 @@ impl Op for RecordEvent {
 }
 
 impl Ops {
+    /// Whoever suspends a model means to stop the clearing, and may not know that a colleague has just replaced it.
+    fn check_is_not_replaced(&self, record: &ModelRecord, named: &[Option<MachineName>]) -> Result<()> {
+        let outlook = self.outlook()?;
+        let is_named = |name: &MachineName| named.iter().all(Option::is_none) || named.contains(&Some(name.clone()));
+        let machines: Vec<_> = outlook.summary_of(record)?.machines.iter().filter(|own| is_named(&own.name)).collect();
+        if machines.iter().any(|machine| machine.stage != Stage::Retired) {
+            return Ok(());
+        }
+        for (other, summary) in &outlook.models {
+            let is_live_on = |name| summary.machine(name).is_some_and(|machine| machine.stage == Stage::Live);
+            if let Some(machine) = machines.iter().find(|machine| is_live_on(&machine.name)) {
+                return Err(refused(format!(
+                    "model {} is retired on {}, where model {} is live. Suspend that one, or record an event",
+                    record.id.short(),
+                    machine.name,
+                    other.id.short()
+                )));
+            }
+        }
+        Ok(())
+    }
+
     fn changed_machine(&self, name: &str) -> Result<Changed> {
         let settings = self.settings();
         let Some(machine) = settings.clinic.machine(name.trim()) else {

@@ -178,10 +178,11 @@ impl Activation<'_> {
             } else if let Some(monthly_check) = self.earlier_test_holds(&standing)? {
                 put_back.push((dossier.name.clone(), monthly_check));
             } else {
-                if standing.is_suspended() {
+                let findings = checks::judge(dossier, &standing, &request);
+                if standing.is_suspended() && findings.outcome() != Outcome::Passed {
                     checked.said.push(describe_suspension(self.record, &standing));
                 }
-                judged.push(Judged { findings: checks::judge(dossier, &standing, &request), dossier, standing });
+                judged.push(Judged { findings, dossier, standing });
             }
         }
         self.ops.record_checks(change, self.record, &judged, self.signature, &mut checked)?;
@@ -215,7 +216,8 @@ impl Activation<'_> {
         let is_held =
             standing.holds.iter().any(|hold| !(has_taken_over_a_check && hold.cause == Cause::MonthlyOverdue));
         let is_doubted = standing.other_models.doubted_since.is_some_and(|doubt| doubt.place > validation.stamp.place);
-        if is_held || is_doubted || !latest.time_out(circumstances).is_empty() {
+        let would_fail = self.summary.machine(&standing.machine).is_some_and(|own| own.failing_since.is_some());
+        if is_held || is_doubted || would_fail || !latest.time_out(circumstances).is_empty() {
             return Ok(None);
         }
         if let Err(why) = self.ops.reproduce_reference_set(self.record, standing, self.signature.at)? {
@@ -242,7 +244,9 @@ impl Activation<'_> {
 
     /// A physicist may have suspended the old model for a doubt about the machine, which a new model does not answer.
     fn pass_over_suspension(&self, name: &MachineName, old: &Summary) -> Result<Option<String>> {
-        let mut holds = old.machine(name).into_iter().flat_map(|machine| machine.open_holds());
+        let in_use =
+            old.machine(name).filter(|machine| machine.stage != Stage::Retired && machine.validation.is_some());
+        let mut holds = in_use.into_iter().flat_map(|machine| machine.open_holds());
         let Some(hold) = holds.find(|hold| hold.cause == Cause::ByHand) else { return Ok(None) };
         let suspension = format!("model {} is suspended on {name}: {}", old.model.short(), hold.in_full());
         let advice = "If the doubt is about the machine, record that with `psqa qa event`";
@@ -269,8 +273,10 @@ impl Activation<'_> {
         )?;
         said.push(format!("Model {id} is live for {name} on {}.", self.record.scope.device));
         let saving = |summary: &Summary| summary.commissioning.as_ref().and_then(|approval| approval.saving_on(name));
+        for (_, other) in self.outlook.models.iter().filter(|(other, _)| other.id != self.record.id) {
+            said.extend(self.pass_over_suspension(name, other)?);
+        }
         for (old, old_summary) in self.replaced_on(name) {
-            said.extend(self.pass_over_suspension(name, old_summary)?);
             audit(change, self.signature, "retired", old.id, format!("on {name}, replaced by {id}"))?;
             self.ops.decide(change, Some(old.id), self.signature, Act::Retired { machine: name.clone() })?;
             said.push(format!(

@@ -13,6 +13,7 @@ pub use super::{
     events::{RecordEvent, Suspend},
 };
 use crate::{
+    clinic::MachineName,
     qa::{
         CheckKind, Stage, WayBack,
         checks::{self, Outcome, Shortfall},
@@ -71,7 +72,12 @@ impl MonthlyCheck {
         let named = crate::settings::known_machines(&self.machines, clinic).map_err(super::refused)?;
         let mut records = Vec::new();
         for (record, summary) in &outlook.models {
-            if summary.stage() == Stage::Live && named.iter().all(|name| record.scope.machine(name).is_some()) {
+            let is_retired_on = |name: &String| {
+                summary.machine(&MachineName::new(name)).is_some_and(|machine| machine.stage == Stage::Retired)
+            };
+            let has_the_machines = named.iter().all(|name| record.scope.machine(name).is_some());
+            let is_replaced_there = !self.machines.is_empty() && self.machines.iter().all(is_retired_on);
+            if summary.stage() == Stage::Live && has_the_machines && !is_replaced_there {
                 records.push(record.clone());
             }
         }
@@ -95,8 +101,9 @@ impl MonthlyCheck {
         for dossier in checking::choose(&dossiers, &self.machines, &outlook.settings.clinic)? {
             let standing = summary.standing(&dossier.name, outlook.circumstances(now));
             // A model that is not live may be checked by name, so that it can be put back.
-            let is_wanted_back =
-                (summary.stage() != Stage::Live || !self.machines.is_empty()) && standing.validation.is_some();
+            let is_wanted_back = self.model.is_some()
+                && (summary.stage() != Stage::Live || !self.machines.is_empty())
+                && standing.validation.is_some();
             if standing.stage != Stage::Live && !is_wanted_back {
                 continue;
             }

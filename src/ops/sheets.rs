@@ -123,6 +123,11 @@ impl Import<'_> {
         if let Some(same) = self.entering.change.get(WAITING, id)? {
             return Ok(Some(same));
         } else if let Some(listed) = self.earlier.take_listed_as(row) {
+            if let Some((was, is)) = listed.row.gpr.zip(row.gpr).filter(|(was, is)| was != is) {
+                let detail = format!("{} had {was}%, and line {} gives it {is}%", listed.id.short(), row.line);
+                self.entering.remarks.push(format!("The waiting result {detail}."));
+                audit(&mut self.entering.change, &self.entering.signature, "mended waiting result", "", detail)?;
+            }
             return Ok(Some(listed));
         }
         let Some(mended) = self.earlier.take_mended_in_the_sheet(row) else { return Ok(None) };

@@ -48,6 +48,8 @@ pub struct MachineView {
     #[serde(flatten)]
     pub standing: Standing,
     pub ways_back: Vec<WayBack>,
+    /// The same in words.
+    pub advice: String,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -76,6 +78,8 @@ pub struct Overview {
     pub models: Vec<ModelStatus>,
     pub alerts: Vec<Alert>,
     pub waiting_results: usize,
+    /// While a model is live. With a mistyped patient id, each could be a cleared plan's.
+    pub recent_waiting_failures: usize,
     pub queued_plans: usize,
     pub pending_deliveries: usize,
 }
@@ -146,6 +150,7 @@ impl ModelView {
             state: standing.word().into(),
             may_clear: standing.may_clear(),
             ways_back: standing.ways_back(),
+            advice: advice::ways_back(record.id, standing),
             standing: standing.clone(),
         };
         Self {
@@ -198,9 +203,15 @@ impl Op for QaStatus {
                 models.push(ops.model_status(&outlook, record, summary, now)?);
             }
         }
+        models.sort_by_key(|status| status.model.stage != Stage::Live);
         let alerts = ops.open_alerts()?;
+        let is_clearing = models.iter().any(|status| status.model.stage == Stage::Live);
+        let recent_waiting_failures = if is_clearing { ops.count_recent_waiting_failures(now)? } else { 0 };
         Ok(Overview {
-            needs_a_person: !alerts.is_empty() || models.iter().any(|model| !model.due.is_empty()),
+            recent_waiting_failures,
+            needs_a_person: !alerts.is_empty()
+                || recent_waiting_failures > 0
+                || models.iter().any(|model| !model.due.is_empty()),
             models,
             alerts,
             waiting_results: ops.store.entries(WAITING, "").count(),
@@ -311,7 +322,8 @@ fn progress(dossiers: &[&Dossier]) -> Progress {
         let (since, known) = (dossier.validated_from(), dossier.known_systems());
         for plan in dossier.plans.iter().filter(|plan| plan.frozen.stamp.place > since) {
             predicted += usize::from(known.contains(&plan.frozen.planning_system));
-            measurements_saved += usize::from(plan.frozen.selection.cleared && !plan.is_measured());
+            measurements_saved +=
+                usize::from(plan.frozen.selection.cleared && !plan.frozen.flagged && !plan.is_measured());
         }
         for plan in dossier.observed.iter().filter(|plan| plan.counts()) {
             if plan.is_missed() {
@@ -375,6 +387,9 @@ fn due_on_machine(
             "Its monthly check would fail: {}. Run `psqa qa monthly` now.",
             check::shortfalls(next_check).last().cloned().unwrap_or_default()
         ));
+    }
+    if next_check.shortfalls.iter().any(|shortfall| matches!(shortfall, Shortfall::WaitingFailures(_))) {
+        due.push("A waiting result may be a failure of a cleared plan. See `psqa measurements waiting`.".into());
     }
     if (validation.yearly_due() - now).num_days() < YEARLY_NOTICE_DAYS {
         due.push(format!(

@@ -146,7 +146,12 @@ impl Op for AssignWaiting {
         if !row_patient.is_empty() && loose_patient_id(row_patient) != loose_patient_id(&patient) {
             said.push(format!("Note: its row names the patient {row_patient}, and that plan is of {patient}."));
         }
-        audit(&mut entering.change, &entering.signature, "assigned waiting result", plan_id, waiting.id.short())?;
+        let mut detail = waiting.id.short();
+        if let Some(rate) = waiting.row.gpr.filter(|&rate| rate != entry.gpr) {
+            said.push(format!("Note: its row says {rate}%, and it is stored as {}%.", entry.gpr));
+            detail += &format!(", with {}% in the place of {rate}%", entry.gpr);
+        }
+        audit(&mut entering.change, &entering.signature, "assigned waiting result", plan_id, detail)?;
         said.extend(entering.finish(false)?);
         Ok(said)
     }

@@ -7,6 +7,7 @@ use crate::{
     digest::Digest,
     import::{Matcher, Row, loose_patient_id},
     plan::PlanId,
+    qa::checks::RECENT,
     store::{ALERTS, AWAITED, Alert, Change, PlanRecord, SETTLED, Settled, WAITING, WaitingResult},
     time::Moment,
 };
@@ -92,6 +93,16 @@ impl Ops {
                 && waiting.row.might_fail(clinic.criteria_for(clinic.machine_name(name.as_str())))
         };
         Ok(self.waiting_for(plan)?.iter().any(might_fail))
+    }
+
+    /// A history's old failures often have no plan any more, and are no cause for concern.
+    pub(super) fn count_recent_waiting_failures(&self, now: Moment) -> Result<usize> {
+        let settings = self.settings();
+        let is_recent_failure = |result: &&WaitingResult| {
+            let measured = result.row.date.unwrap_or(result.entered.at.naive_local());
+            now.naive_local() - measured <= RECENT && result.row.might_fail(&settings.clinic.criteria)
+        };
+        Ok(self.store.all(WAITING, "")?.iter().filter(is_recent_failure).count())
     }
 
     /// Each with every plan that it might be of.

@@ -30,23 +30,23 @@ impl Ops {
 
     /// Works out again each summary that a new fact has removed. Gives the news in words.
     pub(super) fn review_models(&self, now: Moment) -> Result<Vec<String>> {
-        let (mut news, mut has_reviewed, mut concerns_others) = (Vec::new(), false, false);
+        let (mut news, mut reviewed, mut concerns_others) = (Vec::new(), BTreeSet::new(), false);
         for record in self.store.all(MODELS, "")? {
             // A model that cannot be read clears nothing, and the daily check reports it.
             if self.store.get(SUMMARIES, record.id)?.is_none() && self.model(record.id).is_ok() {
                 news.extend(self.review_model(record.id, now)?);
-                has_reviewed = true;
-                concerns_others |= self.store.get(SUMMARIES, record.id)?.is_some_and(|new| new.has_been_replaced());
+                reviewed.insert(record.id);
+                concerns_others |= self.store.get(SUMMARIES, record.id)?.is_some_and(|new| new.has_been_validated());
             }
         }
         if concerns_others {
             for (record, summary) in self.outlook()?.models {
-                if summary.stage() == Stage::Live && self.model(record.id).is_ok() {
+                if summary.stage() == Stage::Live && !reviewed.contains(&record.id) && self.model(record.id).is_ok() {
                     news.extend(self.review_model(record.id, now)?);
                 }
             }
         }
-        let replaced = if has_reviewed { self.replace_undelivered_clearances(now)? } else { 0 };
+        let replaced = if reviewed.is_empty() { 0 } else { self.replace_undelivered_clearances(now)? };
         if replaced > 0 {
             news.push(format!("{replaced} low-risk reports that had not gone out are replaced."));
         }

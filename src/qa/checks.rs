@@ -179,11 +179,20 @@ impl Period {
         let suspended = suspended.filter(|_| request.kind.is_validation());
         let another_was_stopped = standing.other_models.doubted_since.filter(|_| request.kind == CheckKind::EndToEnd);
         let starts = [last_check, suspended, dossier.last_event(), another_was_stopped];
+        let fell = last_fall_of_a_reference_plan(dossier, standing).filter(|_| request.kind.is_validation());
         Self {
-            evidence_after: evidence_after.into_iter().chain(another_was_stopped).collect(),
+            evidence_after: evidence_after.into_iter().chain(another_was_stopped).chain(fell).collect(),
             failures_after: starts.into_iter().flatten().map(|stamp| stamp.place).max().unwrap_or_default(),
         }
     }
+}
+
+/// Plans that were measured before it do not show how the machine is now, even if it was suspended already.
+fn last_fall_of_a_reference_plan(dossier: &Dossier, standing: &Standing) -> Option<Stamp> {
+    let validation = standing.validation.as_ref()?;
+    let repeats = dossier.repeats(&validation.reference_set, validation.last_check.place, Place::END);
+    let has_fallen = |rates: &Deviation| rates.measured < rates.expected && rates.exceeds(MONTHLY_POINTS);
+    repeats.iter().rfind(|repeat| has_fallen(&repeat.comparison)).map(|repeat| repeat.attempt.entered)
 }
 
 impl Findings {
@@ -314,7 +323,8 @@ impl Findings {
     fn take_over_misses(&mut self, dossier: &Dossier, standing: &Standing) {
         let Some(validation) = &standing.validation else { return };
         for &(plan, failure) in &standing.other_models.misses {
-            let is_own = dossier.plans.iter().any(|own| own.frozen.plan == plan);
+            // Its failure has it assessed again, but a prediction from then is none that this model answers for.
+            let is_own = dossier.observed.iter().any(|own| own.frozen.plan == plan && own.action_failure.is_some());
             let is_counted = self.misses.iter().any(|(other, _)| *other == plan);
             if failure.stamp.place > validation.last_check.place && !is_own && !is_counted {
                 self.tally.add(false);

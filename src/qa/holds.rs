@@ -40,7 +40,7 @@ pub enum Cause {
     Drift(Drift),
     CheckFailed(CheckKind),
     /// The results of that model's plans have raised an alarm.
-    EarlierModel(ModelId),
+    OtherModel(ModelId),
     /// A result that the end-to-end test rested on is void.
     TestReopened,
     PoorRecord(Tally),
@@ -86,7 +86,7 @@ impl Cause {
             | Self::ReferencePlanChanged(_)
             | Self::Drift(_)
             | Self::CheckFailed(_)
-            | Self::EarlierModel(_)
+            | Self::OtherModel(_)
             | Self::YearlyOverdue => WayBack::Revalidate,
             Self::TestReopened => WayBack::EndToEndTest,
             Self::PoorRecord(_) => WayBack::MendOrRetrain,
@@ -154,8 +154,8 @@ impl fmt::Display for Cause {
             }
             Self::Drift(drift) => write!(f, "{drift}"),
             Self::CheckFailed(kind) => write!(f, "its {kind} failed"),
-            Self::EarlierModel(model) => {
-                write!(f, "the results of plans from the time of model {} have raised an alarm", model.short())
+            Self::OtherModel(model) => {
+                write!(f, "results that test model {} on this machine have raised an alarm", model.short())
             }
             Self::TestReopened => f.write_str("a result that its end-to-end test rested on is void"),
             Self::PoorRecord(tally) => write!(

@@ -212,10 +212,6 @@ impl Observed {
         self.failure.is_some() && !self.frozen.flagged
     }
 
-    pub fn misses_action_limit(&self) -> bool {
-        self.action_failure.is_some() && !self.frozen.flagged
-    }
-
     /// Whether it passed, with a first attempt under a tolerance limit.
     pub fn is_outside_tolerance(&self, card: &ModelCard) -> bool {
         let is_outside = |pair: &Pair| {

@@ -187,7 +187,7 @@ fn stands_in_for(other: &Attempt, voided: &Attempt) -> bool {
     let (new, old) = (&other.measurement, &voided.measurement);
     let is_since_the_void = voided.void.as_ref().is_some_and(|void| other.entered.place > void.place);
     // With the same rate, it was the criterion that was mistyped.
-    let is_as_telling = new.criterion.tolerance.is_within(old.criterion.tolerance) || new.gpr == old.gpr;
+    let is_as_telling = new.criterion.is_as_strict_as(&old.criterion) || new.gpr == old.gpr;
     other.counts()
         && (new.criterion == old.criterion || (is_since_the_void && is_as_telling && other.limits.action.is_some()))
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     charts::Drift,
-    decisions::Stage,
+    decisions::{CheckKind, Stage},
     holds::{Cause, Hold},
     observation::Failure,
     summary::{MachineSummary, Summary},
@@ -15,7 +15,8 @@ use crate::{model::ModelId, plan::PlanId, time::Stamp};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct OtherModels {
-    /// When measurements last stopped one of them. Only what came after that is evidence for going live.
+    /// When measurements last stopped one of them, or doomed its next check.
+    /// Only what came after that is evidence for going live.
     pub doubted_since: Option<Stamp>,
     /// The failures of plans that they left unflagged.
     pub misses: Vec<(PlanId, Failure)>,
@@ -35,29 +36,30 @@ impl Summary {
         self
     }
 
-    /// Whether a change in it may hold another model back.
-    pub fn has_been_replaced(&self) -> bool {
-        self.machines.iter().any(|machine| machine.stage != Stage::Live && machine.validation.is_some())
+    /// Only then can a change in it hold another model back.
+    pub fn has_been_validated(&self) -> bool {
+        self.machines.iter().any(|machine| !machine.validations.is_empty())
     }
 }
 
 impl MachineSummary {
     fn heed(&mut self, model: ModelId, other: &Self) {
         self.other_models.misses.extend(&other.misses);
-        for hold in other.open_holds().filter(|hold| hold.cause.is_measured()) {
-            let doubts = [self.other_models.doubted_since, Some(hold.since)];
-            self.other_models.doubted_since = doubts.into_iter().flatten().max_by_key(|since| since.place);
-        }
+        let stops = other.open_holds().filter(|hold| hold.cause.is_measured()).map(|hold| hold.since);
+        let doubts = stops.chain(other.failing_since).chain(self.other_models.doubted_since);
+        self.other_models.doubted_since = doubts.max_by_key(|since| since.place);
+
         let was_tested = |hold: &&Hold| self.validations.first().is_some_and(|test| test.place < hold.since.place);
         let late_alarms = other.open_holds().filter(|hold| other.is_about_the_machine(hold)).filter(was_tested);
-        for since in late_alarms.map(|hold| hold.since).collect::<Vec<_>>() {
+        let is_new = |since: &Stamp| self.holds.iter().all(|own| own.since.place != since.place);
+        for since in late_alarms.map(|hold| hold.since).filter(is_new).collect::<Vec<_>>() {
             let ended = self.validations.iter().map(|stamp| stamp.place).find(|&place| place > since.place);
             let last_good_check = self.checks.iter().rfind(|check| check.place <= since.place).copied();
-            self.holds.push(Hold { ended, last_good_check, ..Hold::new(Cause::EarlierModel(model), since) });
+            self.holds.push(Hold { ended, last_good_check, ..Hold::new(Cause::OtherModel(model), since) });
         }
     }
 
-    /// A model that is no longer live stops nothing itself, though the results of its plans still come in.
+    /// A retired model stops nothing itself, though the results of its plans still come in.
     fn is_about_the_machine(&self, hold: &Hold) -> bool {
         // After a repair, its reference plans may well measure differently.
         let is_after_an_event = self.holds.iter().any(|event| {
@@ -67,9 +69,11 @@ impl MachineSummary {
         });
         match hold.cause {
             _ if is_after_an_event => false,
-            Cause::ReferencePlanChanged(_) => self.stage != Stage::Live,
-            // In shadow it goes on predicting, and a drift may be its own.
-            Cause::Drift(Drift::WorseThanPredicted | Drift::MissedFailures) => self.stage == Stage::Retired,
+            // That compares two measurements, and no prediction.
+            Cause::ReferencePlanChanged(_) => true,
+            // A live model holds its own plans back. In shadow it goes on predicting, and a drift may be its own.
+            Cause::Drift(Drift::WorseThanPredicted | Drift::MissedFailures)
+            | Cause::CheckFailed(CheckKind::Monthly) => self.stage == Stage::Retired,
             _ => false,
         }
     }

@@ -49,6 +49,8 @@ pub struct MachineSummary {
     pub validations: Vec<Stamp>,
     /// The failures of the action limit among plans that could be cleared.
     pub misses: Vec<(PlanId, Failure)>,
+    /// The latest miss, if those since its last good check are too many for the next one to pass.
+    pub failing_since: Option<Stamp>,
     /// Never stored; see [`Summary::with_other_models`].
     #[serde(skip)]
     pub other_models: OtherModels,
@@ -181,6 +183,7 @@ impl MachineSummary {
             checks: Vec::new(),
             validations: Vec::new(),
             misses: Vec::new(),
+            failing_since: None,
             other_models: OtherModels::default(),
         }
     }
@@ -208,6 +211,7 @@ impl MachineSummary {
             reopened: reopening.and(last_passed).map(|(_, check)| check.kind),
             holds,
             validations: timeline.validations.iter().map(|(stamp, _)| *stamp).collect(),
+            failing_since: timeline.failing_since(),
             checks: timeline.checks,
             misses: cleared.filter_map(|plan| Some((plan.frozen.plan, plan.action_failure?))).collect(),
             other_models: OtherModels::default(),
@@ -267,6 +271,18 @@ impl<'a> Timeline<'a> {
         self.validations.iter().map(|(stamp, _)| stamp.place).find(|&validation| validation > place)
     }
 
+    fn failing_since(&self) -> Option<Stamp> {
+        let last_check = self.checks.last()?.place;
+        let (mut tally, mut misses) = (Tally::default(), Vec::new());
+        for plan in &self.dossier.observed {
+            if let Some(failure) = plan.action_failure.filter(|failure| failure.stamp.place > last_check) {
+                tally.add(plan.frozen.flagged);
+                misses.extend((!plan.frozen.flagged && plan.frozen.selection.left_to_chance).then_some(failure.stamp));
+            }
+        }
+        misses.into_iter().max_by_key(|stamp| stamp.place).filter(|_| tally.has_too_many_misses())
+    }
+
     /// A hold that lasts until the next validation.
     fn hold(&self, cause: Cause, since: Stamp) -> Hold {
         Hold {
@@ -324,11 +340,12 @@ impl<'a> Timeline<'a> {
         if check.passed || check.kind == CheckKind::EndToEnd {
             return false;
         }
-        let observed = self.dossier.observed.iter();
-        let missed = observed.filter(|plan| check.missed.contains(&plan.frozen.plan) && plan.misses_action_limit());
-        let is_own = |id: &&PlanId| self.dossier.plans.iter().any(|plan| plan.frozen.plan == **id);
-        let of_other_models = check.missed.iter().filter(|id| !is_own(id));
-        let tally = Tally { caught: check.caught, missed: missed.count() + of_other_models.count() };
+        // A plan that this model has never seen is an earlier model's, and its results are not at hand.
+        let still_fails = |id: &&PlanId| {
+            let plan = self.dossier.plans.iter().find(|plan| plan.frozen.plan == **id);
+            plan.is_none_or(|plan| plan.attempts.iter().any(|attempt| attempt.counts() && attempt.fails_action_limit()))
+        };
+        let tally = Tally { caught: check.caught, missed: check.missed.iter().filter(still_fails).count() };
         tally.has_too_many_misses() || (check.was_shifted && self.dossier.reopening_of(check).is_none())
     }
 

@@ -250,8 +250,10 @@ impl Run<'_> {
             }
             Command::Suspend(back) => {
                 let model = model_of(back);
-                self.clinic.run(Suspend { id: self.models[model].to_string(), by, why, ..Default::default() }).unwrap();
-                self.note(Note::Suspend { model });
+                let suspend = Suspend { id: self.models[model].to_string(), by, why, ..Default::default() };
+                if self.clinic.run(suspend).is_ok() {
+                    self.note(Note::Suspend { model });
+                }
             }
             Command::Monthly(linac) => {
                 let mut plans: Vec<usize> = (0..3).map(|_| self.send(linac, template)).collect();

@@ -52,6 +52,11 @@ fn at_3_3(mut attempt: Attempt) -> Attempt {
     attempt
 }
 
+fn above_50(mut attempt: Attempt) -> Attempt {
+    attempt.measurement.criterion.dose_threshold = 50.0;
+    attempt
+}
+
 fn lenient(attempt: Attempt) -> Attempt {
     Attempt { limits: Limits { model: None, ..attempt.limits }, ..attempt }
 }
@@ -93,6 +98,11 @@ fn what_results_hold_against_a_plan() {
             "its criterion was mistyped",
             vec![voided(result(1, PLAN, 94.0), 2, Typo), lenient(at_3_3(result(3, PLAN, 94.0)))],
             None,
+        ),
+        (
+            "a higher dose threshold has",
+            vec![voided(failure(), 2, Typo), above_50(result(3, PLAN, 99.0))],
+            Some(VoidedFailure),
         ),
         ("a voided pass", vec![voided(result(1, PLAN, 99.0), 2, Typo)], None),
         ("a set-up error with no repeat", vec![voided(failure(), 2, SetUp)], Some(Failed)),

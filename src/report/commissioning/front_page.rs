@@ -38,6 +38,11 @@ pub fn outcome(commissioning: &Commissioning, card: &ModelCard) -> Vec<Block> {
                 record.caught,
                 record.failures()
             )));
+        } else if machine.tally.has_too_many_misses() {
+            blocks.push(Block::Notice(format!(
+                "On {} the model missed over a tenth of the failures. Look into that machine before it goes live.",
+                machine.name
+            )));
         }
     }
     blocks

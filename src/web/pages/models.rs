@@ -15,7 +15,7 @@ use crate::{
         routine::{MonthlyCheck, RecordEvent, Suspend},
         status::{ClearedPlan, MachineView, ModelStatus, ModelView, QaStatus},
     },
-    qa::{Chart, Page, Stage},
+    qa::{Chart, Page, Stage, WayBack, plan_state::PlanState},
     report::{
         article::Block,
         html::blocks,
@@ -44,6 +44,7 @@ pub fn overview(visit: &Visit) -> Answer {
     let content = html! {
         h1 { "Models and QA" }
         p.message.refusal[status.needs_a_person] { @if status.needs_a_person { "Something needs a person." } @else { "Nothing is due." } }
+        @if let Some(text) = describe::waiting_failures(&status) { p.message.refusal { (text) } }
         @if !status.alerts.is_empty() { h2 #alerts { "Alerts" } (frame::table(&["Raised", "Alert", ""], alerts)) }
         @for model in &status.models { (in_use(model)?) }
         @if status.models.is_empty() { p { "No model is live or in shadow, so every plan is measured as usual." } }
@@ -99,7 +100,9 @@ fn chart((finding, chart): (String, &Chart)) -> Plot {
 }
 
 fn plans_to_review(plans: &[&ClearedPlan]) -> Markup {
-    let rows = html! { @for plan in plans { tr {
+    let mut plans = plans.to_vec();
+    plans.sort_by_key(|plan| plan.state != PlanState::ToReview);
+    let rows = html! { @for plan in &plans { tr {
         td { (frame::plan_link(plan.id)) } td.nowrap { (to_the_minute(plan.cleared_at)) } td { (plan.machine) }
         td { (plan.patient_id) } td { (plan.plan_label) } td { (plan.state.in_words()) }
     } } };
@@ -114,12 +117,12 @@ fn in_use(status: &ModelStatus) -> Result<Markup, Problem> {
     let from_earlier = status.to_review.iter().filter(|plan| !plan.is_suspension_open);
     let in_doubt: Vec<&ClearedPlan> = from_earlier.chain(&status.cleared_since_last_good_check).collect();
     Ok(html! {
-        h2 { "Model " a href={"/models/" (model.record.id)} { (model.record.id.short()) } " is " (model.state) }
+        h2 { "Model " a href={"/models/" (model.record.id)} { (model.record.id.short()) } " is " @if model.state == "shadow" { "in " } (model.state) }
         @for due in &status.due { p.message.refusal { (due) } }
         (blocks(&[Block::Paragraph(describe::headline(model)), describe::machines(model)])?)
         (plans_to_review(&in_doubt))
         @for watch in &status.watch {
-            h3 { (watch.machine) ", since its last validation" }
+            h3 { (describe::watch_heading(watch)) }
             (blocks(&[describe::watch(watch)])?)
             @if !watch.progress.missed.is_empty() {
                 p.links { strong { "Missed failures:" } @for &plan in &watch.progress.missed { (frame::plan_link(plan)) } }
@@ -167,7 +170,8 @@ fn on_machine(visit: &Visit, model: &ModelView, machine: &MachineView) -> Markup
     html! {
         h2 { (standing.machine) span.quiet { " · " (machine.state) } }
         @for hold in &standing.holds { p.message.refusal { "It may not clear plans here: " (hold.in_full()) "." } }
-        @if let Some(validation) = &standing.validation {
+        @if !machine.advice.is_empty() { p { (machine.advice) } }
+        @if let Some(validation) = standing.validation.as_ref().filter(|_| !machine.ways_back.contains(&WayBack::Revalidate)) {
             p { "Each month, measure three of these reference plans again and three new plans, enter the results, and judge the check." }
             p.links { @for &plan in &validation.reference_set { (frame::plan_link(plan)) } }
         }

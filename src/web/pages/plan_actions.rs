@@ -86,7 +86,11 @@ fn entry_form(visit: &Visit, details: &PlanDetails, machine: &str, path: &str) -
     let device = [
         details.measurements.last().map(|record| &record.measurement.device),
         settings.clinic.machine(machine).and_then(|machine| machine.qa_device.as_ref()),
-        details.assessment.as_ref().and_then(|assessment| assessment.models.first()).map(|opinion| &opinion.device),
+        details
+            .assessment
+            .as_ref()
+            .and_then(|assessment| assessment.models.iter().min_by_key(|opinion| opinion.shadow))
+            .map(|opinion| &opinion.device),
     ];
     let by_beam = details.summary.finding.predictions.iter().any(|prediction| prediction.subject != Subject::Plan);
     let inputs = |beam: Option<i32>, of: &str| {

@@ -6,6 +6,7 @@ use psqa::{
         lifecycle::Revalidate,
         routine::{DailyCheck, MonthlyCheck, RecordEvent},
         sheets::ImportSheet,
+        status::QaStatus,
         waiting::{DiscardWaiting, ListWaiting},
     },
     simulate::SimulatedPlan,
@@ -46,6 +47,8 @@ fn a_failure_that_is_written_untidily_raises_an_alert_and_a_pass_does_not() {
     let rates = [
         ("FAIL", 1),
         ("<90", 1),
+        ("NOK", 1),
+        ("84..2", 1),
         ("74 (repeat tomorrow)", 1),
         ("74.2*", 1),
         ("0.76*", 1),
@@ -87,5 +90,28 @@ fn an_event_that_stops_no_model_says_so() {
     for (machine, warns) in [("TrueBeam2", true), ("TrueBeam1", false)] {
         let said = clinic.run(RecordEvent { machines: vec![machine.into()], ..event() }).unwrap();
         assert_eq!(said.concat().contains("stops none"), warns);
+    }
+}
+
+#[test]
+fn plans_measured_before_a_reference_plan_fell_revalidate_nothing() {
+    let (mut clinic, model) = (Clinic::trained(""), TRAINED.models[0]);
+    let reference = clinic.go_live(model);
+    clinic.run(RecordEvent { machines: vec!["TrueBeam1".into()], ..event() }).unwrap();
+    clinic.send_and_measure(20);
+    let rate = clinic.entries(&reference[0], 0)[1].gpr;
+    clinic.enter_rate(&reference[0], "", rate - 2.5);
+    let revalidate = Revalidate { id: model.to_string(), by: BY.into(), why: "Fine".into(), ..Default::default() };
+    refused(clinic.check(revalidate), "has 0 newly measured");
+}
+
+#[test]
+fn a_recent_failure_under_a_mistyped_patient_id_needs_a_person() {
+    let mut clinic = Clinic::live("");
+    let stranger = copy(&clinic.send_plain_plan(), 1, |copy| copy.identity.patient_id.push('7'));
+    for (rate, count) in [("98", 0), ("82", 1)] {
+        clinic.import_rate(&stranger, "Simple", rate);
+        let status = clinic.run(QaStatus).unwrap();
+        assert!(status.recent_waiting_failures == count && (count == 0 || status.needs_a_person));
     }
 }

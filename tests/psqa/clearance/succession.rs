@@ -32,19 +32,40 @@ fn a_reference_plan_of_the_earlier_model_stops_the_new_one_until_it_is_voided() 
 }
 
 #[test]
-fn going_back_does_not_escape_a_monthly_check_that_would_fail() {
+fn going_back_does_not_escape_misses_from_before_it_or_after_it() {
     let (mut clinic, [old, new]) = (Clinic::live(""), TRAINED.models);
     clinic.go_live(new);
-    for _ in 0..2 {
-        let plan = clinic.send_plain_plan();
-        clinic.enter_rate(&plan, "", 88.0);
-    }
+    let plans = [(); 2].map(|()| clinic.send_plain_plan());
+    clinic.enter_rate(&plans[0], "", 88.0);
+    let (second, _) = clinic.enter_rate(&plans[1], "", 88.0);
+    refused(clinic.activate(old, false, "Reviewed"), "has 0 newly measured");
+
+    clinic.void(&second);
     clinic.activate(old, false, "").unwrap();
-    refused(
-        clinic.check(MonthlyCheck { by: BY.into(), why: "Fine".into(), ..Default::default() }),
-        "the model missed 2 of",
-    );
+    clinic.enter_rate(&plans[1], "", 87.0);
+    let monthly = MonthlyCheck { by: BY.into(), why: "Fine".into(), ..Default::default() };
+    refused(clinic.check(monthly), "the model missed 2 of");
     is(clinic.probe(), "measure", &["model_suspended"]);
+}
+
+#[test]
+fn late_misses_of_the_earlier_model_fail_the_new_ones_monthly_check_and_bar_the_way_back() {
+    let (mut clinic, [old, new]) = (Clinic::live(""), TRAINED.models);
+    let plans = [(); 2].map(|()| clinic.send_plain_plan());
+    clinic.go_live(new);
+    plans.iter().for_each(|plan| drop(clinic.enter_rate(plan, "", 88.5)));
+    refused(clinic.activate(old, false, "Reviewed"), "the model missed 2 of");
+    let monthly = MonthlyCheck { by: BY.into(), why: "Fine".into(), ..Default::default() };
+    refused(clinic.check(monthly), "the model missed 2 of 2");
+    is(clinic.probe(), "measure", &["model_suspended"]);
+}
+
+#[test]
+fn suspending_a_model_that_has_just_been_replaced_names_the_live_one() {
+    let (mut clinic, [old, new]) = (Clinic::live(""), TRAINED.models);
+    clinic.go_live(new);
+    let suspend = Suspend { id: old.to_string(), by: BY.into(), why: "MLC".into(), ..Default::default() };
+    refused(clinic.run(suspend), &format!("model {} is live", new.short()));
 }
 
 #[test]
@@ -54,6 +75,8 @@ fn replacing_a_model_that_was_suspended_by_hand_takes_a_reason_and_keeps_its_pla
     clinic.send_plain_plan();
     let suspend = Suspend { id: new.to_string(), by: BY.into(), why: "MLC looks wrong".into(), ..Default::default() };
     clinic.run(suspend).unwrap();
+    refused(clinic.activate(old, false, ""), "MLC looks wrong");
+    clinic.activate(new, true, "").unwrap();
     refused(clinic.activate(old, false, ""), "MLC looks wrong");
     assert!(clinic.activate(old, false, "It was the model").unwrap().concat().contains("Warning: model"));
     let status = clinic.run(QaStatus).unwrap();

@@ -281,3 +281,16 @@ fn ticks_for_devices_directions_in_remarks_and_a_second_table_are_noticed() {
     command.extend(GIVEN.split(' '));
     folder.run_with(&command).fails(1, "a second table");
 }
+
+#[test]
+fn a_repeat_never_passes_for_the_first_attempt() {
+    let sheet = "MRN,Date,Repeat,GPR\n7,2024-02-13,91.2,79.3\n";
+    run(sheet, &format!("{GIVEN} --column gpr=Repeat")).fails(1, "looks like the first attempt");
+    check(sheet, &format!("{GIVEN} --column gpr=Repeat --column gpr=GPR"), "gpr", &["79.3", "91.2"]);
+}
+
+#[test]
+fn a_remark_that_is_another_criterion_holds_its_row() {
+    let sheet = "MRN,Date,GPR 3%/2mm,Comment\n7,2024-02-13,97.1,3%/3mm\n8,2024-02-13,97.1,3%/2mm\n";
+    check(sheet, "--device ArcCHECK", "criterion", &["line 2: both 3%/2mm and 3%/3mm", "3%/2mm"]);
+}
