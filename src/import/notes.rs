@@ -27,6 +27,11 @@ const TOTALS: [&str; 14] = [
     "mittelwert",
 ];
 
+/// As in "measured with EPID".
+const FILLERS: [&str; 5] = ["only", "measured", "with", "on", "using"];
+/// No clinic's limit fails a rate from here up.
+const SURE_PASS: f64 = 97.0;
+
 /// The place of what a row's own remark says.
 pub const ITS_REMARK: &str = "its remark";
 
@@ -90,7 +95,8 @@ impl Note {
         // Arcs are often called by their direction.
         if ["cw", "ccw"].contains(&key(text).as_str()) {
             Self { beam: said(Some(text.into()), ITS_REMARK), ..note }
-        } else if statement.is_only_of_analysis() || statement.rest.iter().all(|word| word == "only") {
+        } else if statement.is_only_of_analysis() || statement.rest.iter().all(|word| FILLERS.contains(&word.as_str()))
+        {
             note
         } else {
             Self { local_gamma: note.local_gamma, ..Self::default() }
@@ -106,6 +112,16 @@ impl Note {
         self.beam = later.beam.or(self.beam.take());
         self.local_gamma = later.local_gamma.or(self.local_gamma.take());
     }
+}
+
+/// Whether a cell that is not read tells of a failure that the row's own rate does not show.
+pub fn hides_a_failure(cell: &str, gpr: f64) -> bool {
+    if ["fail", "failed"].contains(&key(cell).as_str()) {
+        return gpr >= SURE_PASS;
+    }
+    let statement = Statement::of_prose(cell);
+    let is_lower_rate = |word: &String| word.parse::<f64>().is_ok_and(|rate| rate >= 50.0 && rate < gpr);
+    statement.has_word(&["failed", "first", "initially"]) && statement.rest.iter().any(is_lower_rate)
 }
 
 /// Whether a line under the header is a note or a total. In doubt it is a row, which then gets a problem.

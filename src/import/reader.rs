@@ -127,6 +127,7 @@ impl<'a> Reading<'a> {
         self.row.plan_label = self.cell(Field::PlanLabel).into();
         self.read_beam();
         self.read_rate();
+        self.check_other_cells();
         self.read_criterion();
         self.read_date();
         self.read_device();
@@ -212,6 +213,23 @@ impl<'a> Reading<'a> {
         match numbers::rate_in_table(text, self.row.rates_are_fractions) {
             Ok(rate) => self.row.gpr = Some(rate),
             Err(message) => self.refuse(Field::Gpr, text, message),
+        }
+    }
+
+    /// With several rates on a line, a remark or a verdict may be about any of them.
+    fn check_other_cells(&mut self) {
+        let columns = self.reader.columns;
+        let Some(gpr) = self.row.gpr.filter(|_| columns.of(Field::Gpr).len() == 1) else { return };
+        let header = &self.reader.section.header;
+        for (column, (cell, heading)) in self.line.cells.iter().zip(header).enumerate() {
+            let is_left_out = columns.field_of(column).is_none() && !columns.ignored.contains(&column);
+            if is_left_out && !problem_file::is_added(heading) && notes::hides_a_failure(cell, gpr) {
+                let name = name_of(header, column);
+                let message = format!(
+                    "its rate is {gpr}, but its cell under {name:?} tells of a failure; give each attempt a row"
+                );
+                self.row.object(ProblemKind::Suspect, message);
+            }
         }
     }
 

@@ -294,3 +294,17 @@ fn a_remark_that_is_another_criterion_holds_its_row() {
     let sheet = "MRN,Date,GPR 3%/2mm,Comment\n7,2024-02-13,97.1,3%/3mm\n8,2024-02-13,97.1,3%/2mm\n";
     check(sheet, "--device ArcCHECK", "criterion", &["line 2: both 3%/2mm and 3%/3mm", "3%/2mm"]);
 }
+
+#[test]
+fn a_remark_or_a_verdict_that_tells_of_something_else_holds_its_row() {
+    for (cell, expected) in [
+        ("first try 84.1; redone", "line 2: tells of a failure"),
+        ("FAIL", "line 2: tells of a failure"),
+        ("measured with EPID", "line 2: its remark says EPID"),
+        ("first fraction on Monday", "98.1"),
+        ("limit 95", "98.1"),
+    ] {
+        check(&format!("MRN,Date,GPR,Comment\n7,2024-02-13,98.1,{cell}\n"), GIVEN, "gpr", &[expected]);
+    }
+    check("MRN,Date,GPR,Result\n7,2024-02-13,88.1,FAIL\n", GIVEN, "gpr", &["88.1"]);
+}
