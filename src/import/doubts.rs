@@ -138,13 +138,12 @@ pub fn find(section: &Section, columns: &Columns, values: &[Vec<&str>], rows: &[
 
 fn holds_rates(name: &str, values: &[&str]) -> bool {
     let is_named_so = name.is_empty() || has_any(name, RATES) || Statement::of_label(name).tolerance.is_some();
-    let is_rate = |cell: &&&str| numbers::percentage(cell, 1.0).is_some_and(|rate| (50.0..=100.0).contains(&rate));
     is_named_so
         && !has_any(name, OUTCOMES)
         && !has_any(name, LIMITS)
         && !has_any(name, CRITERIA)
         && !has_any(name, THRESHOLDS)
-        && 2 * values.iter().filter(is_rate).count() > values.len()
+        && 2 * values.iter().filter(|cell| numbers::looks_like_a_rate(cell)).count() > values.len()
 }
 
 fn by_heading(name: &str, values: &[&str], columns: &Columns) -> Option<&'static str> {

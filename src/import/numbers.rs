@@ -77,6 +77,11 @@ pub fn millimetres(text: &str) -> Option<f64> {
     with_unit(text, "mm").map(|(mm, _)| mm).or_else(|| Some(tidy(10.0 * with_unit(text, "cm")?.0)))
 }
 
+/// For a cell whose heading does not say what it holds.
+pub fn looks_like_a_rate(cell: &str) -> bool {
+    percentage(cell, 1.0).is_some_and(|rate| (50.0..=100.0).contains(&rate))
+}
+
 #[cfg(test)]
 mod tests {
     use super::{are_fractions, millimetres, percentage, rate};

@@ -200,9 +200,9 @@ fn missing_columns(table: &Table, all_columns: &[Columns], options: &Options) ->
 
 /// A line with a date and a rate may be a result, whatever its headings are.
 fn results_on_another_tab(tab: &Tab) -> Option<String> {
-    let is_rate = |cell: &str| numbers::percentage(cell, 1.0).is_some_and(|rate| (50.0..=100.0).contains(&rate));
     let is_date = |cell: &str| !dates::possible_days(cell).is_empty();
-    let line = tab.lines.iter().find(|line| line.filled().any(is_rate) && line.filled().any(is_date))?;
+    let line =
+        tab.lines.iter().find(|line| line.filled().any(numbers::looks_like_a_rate) && line.filled().any(is_date))?;
     Some(format!(
         "line {} of the sheet {:?} looks like a result too, under headings that are not known; take each sheet in turn with --sheet",
         line.number, tab.name

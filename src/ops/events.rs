@@ -32,7 +32,7 @@ impl Op for Suspend {
         let mut machines = vec![None];
         if !self.machines.is_empty() {
             let mut facts = ops.facts(record.id)?;
-            let (_, dossiers) = facts.open();
+            let dossiers = facts.dossiers();
             let chosen = checking::choose(&dossiers, &self.machines, &ops.settings().clinic)?;
             machines = chosen.iter().map(|dossier| Some(dossier.name.clone())).collect();
         }

@@ -41,7 +41,7 @@ impl Op for FetchObserved {
         let record = ops.model_record(&self.0)?;
         let mut facts = ops.facts(record.id)?;
         ops.check_model_can_predict(&facts.model.card)?;
-        let observed = facts.open().1.into_iter().flat_map(|dossier| dossier.observed).collect();
+        let observed = facts.dossiers().into_iter().flat_map(|dossier| dossier.observed).collect();
         facts.decisions.retain(|decision| decision.model.is_none());
         Ok(Background {
             model: record.id,
@@ -120,7 +120,7 @@ impl Op for Activate {
         }
         let (outlook, mut facts) = (ops.outlook()?, ops.facts(record.id)?);
         ops.check_model_can_predict(&facts.model.card)?;
-        let (summary, dossiers) = (outlook.summary_of(&record)?, facts.open().1);
+        let (summary, dossiers) = (outlook.summary_of(&record)?, facts.dossiers());
         let chosen = checking::choose(&dossiers, &self.machines, &outlook.settings.clinic)?;
         let activation = Activation { ops, outlook: &outlook, record: &record, summary, signature: &signature };
         let mut checked = if self.shadow {
@@ -364,7 +364,7 @@ impl Op for Revalidate {
         let record = ops.model_record(&self.id)?;
         let (outlook, mut facts) = (ops.outlook()?, ops.facts(record.id)?);
         ops.check_model_can_predict(&facts.model.card)?;
-        let (summary, dossiers) = (outlook.summary_of(&record)?, facts.open().1);
+        let (summary, dossiers) = (outlook.summary_of(&record)?, facts.dossiers());
         let request = ops.request(CheckKind::Revalidation, !signature.why.is_empty(), now)?;
         let mut judged = Vec::new();
         for dossier in checking::choose(&dossiers, &self.machines, &outlook.settings.clinic)? {

@@ -95,7 +95,7 @@ impl MonthlyCheck {
         let (id, now) = (record.id.short(), signature.at);
         let mut change = ops.store.change();
         let (outlook, mut facts) = (ops.outlook()?, ops.facts(record.id)?);
-        let (summary, dossiers) = (outlook.summary_of(record)?, facts.open().1);
+        let (summary, dossiers) = (outlook.summary_of(record)?, facts.dossiers());
         let request = ops.request(CheckKind::Monthly, !signature.why.is_empty(), now)?;
         let (mut judged, mut done_already) = (Vec::new(), 0);
         for dossier in checking::choose(&dossiers, &self.machines, &outlook.settings.clinic)? {

@@ -25,7 +25,12 @@ pub(super) struct Facts {
 }
 
 impl Facts {
-    /// The dossiers take the plans over, so this is called once.
+    /// The dossiers take the plans over, so either this or [`Self::open`] is called, and once.
+    pub fn dossiers(&mut self) -> Vec<Dossier<'_>> {
+        Dossier::all(self.id, &self.model.card, &self.decisions, std::mem::take(&mut self.followed))
+    }
+
+    /// With the summary that follows from them.
     pub fn open(&mut self) -> (Summary, Vec<Dossier<'_>>) {
         let card = &self.model.card;
         let dossiers = Dossier::all(self.id, card, &self.decisions, std::mem::take(&mut self.followed));
@@ -141,7 +146,7 @@ impl Ops {
         for (record, summary) in &outlook.models {
             for standing in outlook.standings(summary, now) {
                 let Some(validation) = standing.validation.filter(|_| standing.stage == Stage::Live) else { continue };
-                for hold in standing.holds.iter().filter(|hold| hold.since.place == Place::END) {
+                for hold in standing.holds.iter().filter(|hold| !hold.is_dated()) {
                     let (due, after) = match hold.cause {
                         Cause::MonthlyOverdue => (CheckKind::Monthly, validation.last_check.place),
                         Cause::YearlyOverdue => (CheckKind::Revalidation, validation.stamp.place),

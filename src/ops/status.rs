@@ -199,8 +199,9 @@ impl Op for QaStatus {
         let (outlook, mut models) = (ops.outlook()?, Vec::new());
         for (record, summary) in &outlook.models {
             let is_to_review = |plan: &ClearedPlan| plan.state == PlanState::ToReview;
-            if summary.is_predicting() || ops.plans_in_doubt(&outlook, summary)?.iter().any(is_to_review) {
-                models.push(ops.model_status(&outlook, record, summary, now)?);
+            let in_doubt = ops.plans_in_doubt(&outlook, summary)?;
+            if summary.is_predicting() || in_doubt.iter().any(is_to_review) {
+                models.push(ops.model_status(&outlook, record, summary, in_doubt, now)?);
             }
         }
         models.sort_by_key(|status| status.model.stage != Stage::Live);
@@ -258,9 +259,9 @@ impl Ops {
         outlook: &Outlook,
         record: &ModelRecord,
         summary: &Summary,
+        in_doubt: Vec<ClearedPlan>,
         now: Moment,
     ) -> Result<ModelStatus> {
-        let in_doubt = self.plans_in_doubt(outlook, summary)?;
         let mut status = ModelStatus {
             model: ModelView::of(record, summary, outlook, now),
             due: Vec::new(),
@@ -277,7 +278,7 @@ impl Ops {
         if let Some(feature) = facts.model.card.outdated_feature() {
             status.due.push(format!("It predicts no plan: the metric {} has been revised. Train again.", feature.id));
         }
-        let (_, dossiers) = facts.open();
+        let dossiers = facts.dossiers();
         let mut request = self.request(CheckKind::Monthly, true, now)?;
         for dossier in &dossiers {
             let standing = summary.standing(&dossier.name, outlook.circumstances(now));

@@ -97,19 +97,24 @@ impl Ops {
 
     /// A history's old failures often have no plan any more, and are no cause for concern.
     pub(super) fn count_recent_waiting_failures(&self, now: Moment) -> Result<usize> {
-        let settings = self.settings();
-        let is_recent_failure = |result: &&WaitingResult| {
+        let is_recent = |result: &&WaitingResult| {
             let measured = result.row.date.unwrap_or(result.entered.at.naive_local());
-            now.naive_local() - measured <= RECENT && result.row.might_fail(&settings.clinic.criteria)
+            now.naive_local() - measured <= RECENT
         };
-        Ok(self.store.all(WAITING, "")?.iter().filter(is_recent_failure).count())
+        Ok(self.waiting_that_might_fail(&self.settings().clinic)?.iter().filter(is_recent).count())
+    }
+
+    /// By the criteria of any machine.
+    fn waiting_that_might_fail(&self, clinic: &Clinic) -> Result<Vec<WaitingResult>> {
+        let mut waiting = self.store.all(WAITING, "")?;
+        waiting.retain(|result| result.row.might_fail(&clinic.criteria));
+        Ok(waiting)
     }
 
     /// Each with every plan that it might be of.
     pub(super) fn waiting_failures(&self, now: Moment) -> Result<Vec<(Digest, PlanId)>> {
         let settings = self.settings();
-        let mut waiting = self.store.all(WAITING, "")?;
-        waiting.retain(|result| result.row.might_fail(&settings.clinic.criteria));
+        let waiting = self.waiting_that_might_fail(&settings.clinic)?;
         if waiting.is_empty() {
             return Ok(Vec::new());
         }

@@ -2,8 +2,6 @@
 //!
 //! Results test the machine as much as the model. Changing models, or going back to an earlier one, must shed none.
 
-use serde::{Deserialize, Serialize};
-
 use super::{
     charts::Drift,
     decisions::{CheckKind, Stage},
@@ -13,7 +11,7 @@ use super::{
 };
 use crate::{model::ModelId, plan::PlanId, time::Stamp};
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct OtherModels {
     /// When measurements last stopped one of them, or doomed its next check.
     /// Only what came after that is evidence for going live.
