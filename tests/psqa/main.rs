@@ -20,6 +20,7 @@ mod protocol;
 mod reference;
 mod sequences;
 mod sites;
+mod snapshots;
 mod spellings;
 mod support;
 mod year;
