@@ -6,37 +6,53 @@
 #[allow(dead_code, reason = "the tests use more of it")]
 mod support;
 
-use std::{fs, time::Instant};
+use std::fs;
+use std::time::Instant;
 
 use chrono::TimeDelta;
-use psqa::{
-    clock,
-    dicom::{file::Envelope, rtplan},
-    net::scu::Association,
-    stats,
-};
-use support::{
-    clinic::{Clinic, TRAINED},
-    peers::*,
-    *,
-};
+use psqa::domain::stats;
+use psqa::formats::dicom::file::Envelope;
+use psqa::formats::dicom::rtplan;
+use psqa::net::scu::Association;
+use psqa::system::clock;
+use support::clinic::{Clinic, TRAINED};
+use support::peers::*;
+use support::*;
 
 const PLANS: usize = 100;
 const ROUNDS: usize = 5;
 
 /// Milliseconds for each plan, over one association, until `done` has returned.
 fn time(plans: &[Vec<u8>], port: u16, done: impl Fn()) -> f64 {
-    let uids: Vec<String> = plans.iter().map(|plan| rtplan::read_identity(plan).sop_instance_uid).collect();
-    let (first, runtime) = (Envelope::open(&plans[0]).unwrap(), tokio::runtime::Runtime::new().unwrap());
-    let (title, peer) = ("ECLIPSE".to_string().try_into().unwrap(), format!("PSQA@127.0.0.1:{port}").parse().unwrap());
+    let uids: Vec<String> = plans
+        .iter()
+        .map(|plan| rtplan::read_identity(plan).sop_instance_uid)
+        .collect();
+    let (first, runtime) = (
+        Envelope::open(&plans[0]).unwrap(),
+        tokio::runtime::Runtime::new().unwrap(),
+    );
+    let (title, peer) = (
+        "ECLIPSE".to_string().try_into().unwrap(),
+        format!("PSQA@127.0.0.1:{port}").parse().unwrap(),
+    );
     let start = runtime.block_on(async {
-        let mut association =
-            Association::open(&title, &peer, &[(&first.sop_class_uid, &[&first.transfer_syntax])]).await.unwrap();
+        let mut association = Association::open(
+            &title,
+            &peer,
+            &[(&first.sop_class_uid, &[&first.transfer_syntax])],
+        )
+        .await
+        .unwrap();
         let start = Instant::now();
         for (plan, uid) in plans.iter().zip(&uids) {
             assert!(
                 association
-                    .store(&first.sop_class_uid, uid, Envelope::open(plan).unwrap().body)
+                    .store(
+                        &first.sop_class_uid,
+                        uid,
+                        Envelope::open(plan).unwrap().body
+                    )
                     .await
                     .unwrap()
                     .status
@@ -52,7 +68,11 @@ fn time(plans: &[Vec<u8>], port: u16, done: impl Fn()) -> f64 {
 /// DCMTK's sender leaves Nagle's algorithm on, and its own time to read each file counts too.
 fn time_with_nagle(plans: &[Vec<u8>], port: u16) -> Result<f64, String> {
     let folder = Install::empty();
-    let files: Vec<_> = plans.iter().enumerate().map(|(index, plan)| folder.write(&index.to_string(), plan)).collect();
+    let files: Vec<_> = plans
+        .iter()
+        .enumerate()
+        .map(|(index, plan)| folder.write(&index.to_string(), plan))
+        .collect();
     let start = Instant::now();
     storescu(port, &[], &files)?.ok();
     Ok(1e3 * start.elapsed().as_secs_f64() / plans.len() as f64)
@@ -60,11 +80,19 @@ fn time_with_nagle(plans: &[Vec<u8>], port: u16) -> Result<f64, String> {
 
 /// As in the demo, where a model of a simulated linac also predicts real plans.
 fn with_a_model(settings: &str) -> Install {
-    let mut clinic = Clinic { now: clock::now() - TimeDelta::hours(1), ..Clinic::trained("") };
+    let mut clinic = Clinic {
+        now: clock::now() - TimeDelta::hours(1),
+        ..Clinic::trained("")
+    };
     clinic.go_live(TRAINED.models[0]);
     let install = clinic.install;
     install.configure(&format!("{MACHINE}{settings}"));
-    install.write("data/psqa-data.json", install.read("data/psqa-data.json").replace("practice", "demo"));
+    install.write(
+        "data/psqa-data.json",
+        install
+            .read("data/psqa-data.json")
+            .replace("practice", "demo"),
+    );
     install
 }
 
@@ -74,7 +102,11 @@ fn main() -> Result<(), String> {
     // In the file's header, and then in its data set.
     let renamed = |number: usize| {
         (0..2).fold(file.clone(), |file, _| {
-            patched(&file, &uid, &format!("2.25.1{number:0width$}", width = uid.len() - 6))
+            patched(
+                &file,
+                &uid,
+                &format!("2.25.1{number:0width$}", width = uid.len() - 6),
+            )
         })
     };
     let ports = [(); 3].map(|()| free_port());
@@ -88,9 +120,16 @@ fn main() -> Result<(), String> {
     let node = install.serve();
     let mut times = [(); 7].map(|()| Vec::new());
     for round in 0..ROUNDS {
-        let [plans, more, last] = [0, 1, 2]
-            .map(|third| (0..PLANS).map(|index| renamed((3 * round + third) * PLANS + index)).collect::<Vec<_>>());
-        let reported = |batches: usize| eventually("the reports", || (pacs.count() >= batches * PLANS).then_some(()));
+        let [plans, more, last] = [0, 1, 2].map(|third| {
+            (0..PLANS)
+                .map(|index| renamed((3 * round + third) * PLANS + index))
+                .collect::<Vec<_>>()
+        });
+        let reported = |batches: usize| {
+            eventually("the reports", || {
+                (pacs.count() >= batches * PLANS).then_some(())
+            })
+        };
         times[0].push(time(&plans, node.port, || ()));
         reported(3 * round + 1);
         times[1].push(time(&plans, ports[0], || ()));
@@ -102,7 +141,15 @@ fn main() -> Result<(), String> {
         times[6].push(time_with_nagle(&last[..PLANS / 5], ports[0])?);
     }
     assert!(install.list("plans list --limit 1")[0]["predictions"][0]["gpr"].is_number());
-    let [intake, parsing, raw, whole_job, orthanc, nagle, nagle_to_storescp] = times.map(stats::median);
+    let [
+        intake,
+        parsing,
+        raw,
+        whole_job,
+        orthanc,
+        nagle,
+        nagle_to_storescp,
+    ] = times.map(stats::median);
     println!(
         "durable intake {intake:.2} ms; storescp {parsing:.2} ms, {:.2} times as long; storescp +B {raw:.2} ms, {:.2} times",
         parsing / intake,

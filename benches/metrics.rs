@@ -2,15 +2,17 @@
 //!
 //! PSQA_TEST_DATA names the public plans, and PSQA_PEER_PYTHON a Python with `rtplan-complexity==1.1.0`.
 
-use std::{env, fs, hint::black_box, path::Path, process::Command, time::Instant};
+use std::hint::black_box;
+use std::path::Path;
+use std::process::Command;
+use std::time::Instant;
+use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
-use psqa::{
-    dicom::rtplan,
-    metrics,
-    plan::{ControlPoint, ProfileName},
-    stats,
-};
+use psqa::domain::plan::{ControlPoint, ProfileName};
+use psqa::domain::stats;
+use psqa::formats::dicom::rtplan;
+use psqa::metrics;
 
 const ROUNDS: usize = 5;
 const PEER: &str = "
@@ -34,7 +36,11 @@ fn python(script: &str, arguments: &[&std::ffi::OsStr]) -> Result<f64> {
         .args(["-S", "-c", script][usize::from(script == PEER)..].iter())
         .args(arguments)
         .output()?;
-    ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    ensure!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     Ok(String::from_utf8(output.stdout)?.trim().parse()?)
 }
 
@@ -42,16 +48,25 @@ fn seconds(path: &Path, repeats: usize) -> Result<f64> {
     let once = |_| {
         let start = Instant::now();
         let (_, plan) = rtplan::read_plan(&fs::read(path)?)?;
-        black_box(metrics::of_plan(&plan, |beam| ProfileName::matching(beam).limits())?);
+        black_box(metrics::of_plan(&plan, |beam| {
+            ProfileName::matching(beam).limits()
+        })?);
         Ok(start.elapsed().as_secs_f64())
     };
-    Ok(stats::median((0..repeats).map(once).collect::<Result<Vec<_>>>()?))
+    Ok(stats::median(
+        (0..repeats).map(once).collect::<Result<Vec<_>>>()?,
+    ))
 }
 
 fn peak_mb(path: &Path) -> Result<f64> {
     Ok(python(
         PEAK_MEMORY,
-        &[env!("CARGO_BIN_EXE_psqa").as_ref(), "metrics".as_ref(), "--format=csv".as_ref(), path.as_ref()],
+        &[
+            env!("CARGO_BIN_EXE_psqa").as_ref(),
+            "metrics".as_ref(),
+            "--format=csv".as_ref(),
+            path.as_ref(),
+        ],
     )? / 1024.0)
 }
 
@@ -59,10 +74,17 @@ fn peak_mb(path: &Path) -> Result<f64> {
 fn lengthened(file: &[u8], times: usize) -> Result<Vec<u8>> {
     let (identity, mut plan) = rtplan::read_plan(file)?;
     for beam in &mut plan.groups[0].beams {
-        let shapes = beam.control_points.iter().cycle().take(times * beam.control_points.len());
+        let shapes = beam
+            .control_points
+            .iter()
+            .cycle()
+            .take(times * beam.control_points.len());
         beam.control_points = shapes
             .zip(0..)
-            .map(|(point, step)| ControlPoint { cumulative_weight: f64::from(step), ..point.clone() })
+            .map(|(point, step)| ControlPoint {
+                cumulative_weight: f64::from(step),
+                ..point.clone()
+            })
             .collect();
     }
     Ok(rtplan::write(&identity, &plan)?)
@@ -71,11 +93,19 @@ fn lengthened(file: &[u8], times: usize) -> Result<Vec<u8>> {
 fn main() -> Result<()> {
     let path = Path::new(&env::var_os("PSQA_TEST_DATA").context("set PSQA_TEST_DATA")?)
         .join("plans/eclipse_hd120_vmat_947b.dcm");
-    let rounds =
-        (0..ROUNDS).map(|_| Ok((python(PEER, &[path.as_ref()])?, seconds(&path, 300)?))).collect::<Result<Vec<_>>>()?;
-    let (peer, own) =
-        (stats::median(rounds.iter().map(|round| round.0)), stats::median(rounds.iter().map(|round| round.1)));
-    println!("rt-complexity-lens {:.1} ms, psqa {:.3} ms: {:.0} times faster", 1e3 * peer, 1e3 * own, peer / own);
+    let rounds = (0..ROUNDS)
+        .map(|_| Ok((python(PEER, &[path.as_ref()])?, seconds(&path, 300)?)))
+        .collect::<Result<Vec<_>>>()?;
+    let (peer, own) = (
+        stats::median(rounds.iter().map(|round| round.0)),
+        stats::median(rounds.iter().map(|round| round.1)),
+    );
+    println!(
+        "rt-complexity-lens {:.1} ms, psqa {:.3} ms: {:.0} times faster",
+        1e3 * peer,
+        1e3 * own,
+        peer / own
+    );
 
     let (folder, file) = (tempfile::tempdir()?, fs::read(&path)?);
     for times in [1, 10, 100] {
@@ -89,8 +119,12 @@ fn main() -> Result<()> {
     }
     let plans = tempfile::tempdir()?;
     fs::write(plans.path().join("0.dcm"), &file)?;
-    (1..3000)
-        .try_for_each(|index| fs::hard_link(plans.path().join("0.dcm"), plans.path().join(format!("{index}.dcm"))))?;
+    (1..3000).try_for_each(|index| {
+        fs::hard_link(
+            plans.path().join("0.dcm"),
+            plans.path().join(format!("{index}.dcm")),
+        )
+    })?;
     let start = Instant::now();
     println!(
         "A folder of 3,000 plans: peak {:.0} MB, {:.1} s on all cores",

@@ -4,14 +4,12 @@ use std::process::Command;
 
 use anyhow::{Result, ensure};
 use chrono::NaiveDate;
-use psqa::{
-    gamma::{Criterion, Subject},
-    metrics::{self, features},
-    model::Level,
-    plan::{ProfileName, SIMULATOR},
-    simulate::{Errors, Site},
-    train::site_table::{SiteRow, SiteTable},
-};
+use psqa::domain::gamma::{Criterion, Subject};
+use psqa::domain::plan::{ProfileName, SIMULATOR};
+use psqa::learn::model::Level;
+use psqa::learn::simulate::{Errors, Site};
+use psqa::learn::train::site_table::{SiteRow, SiteTable};
+use psqa::metrics::{self, features};
 use rayon::prelude::*;
 
 const PLANS: usize = 320;
@@ -43,35 +41,73 @@ fn row(site: &Site, order: usize, criteria: &[Criterion]) -> Result<SiteRow> {
             .filter(|rate| rate.subject == Subject::Plan)
             .map(|rate| Some(rate.gpr))
             .collect(),
-        values: features::ACLR.map(|id| features::value(&metrics, Subject::Plan, id)).into(),
+        values: features::ACLR
+            .map(|id| features::value(&metrics, Subject::Plan, id))
+            .into(),
     })
 }
 
 fn main() -> Result<()> {
     let folder = std::path::Path::new(env!("CARGO_TARGET_TMPDIR"));
     let mut compare = Command::new(env!("CARGO_BIN_EXE_psqa"));
-    compare.current_dir(folder).args(["sites", "compare", "--by-site"]);
+    compare
+        .current_dir(folder)
+        .args(["sites", "compare", "--by-site"]);
     let (criteria, limits): (Vec<Criterion>, Vec<_>) = Criterion::defaults().into_iter().unzip();
-    for (seed, (profile, control_points, [blur_mm, noise_sd, leaf_gap_mm, leaf_lag_s, tongue_and_groove])) in
-        (1..).zip(CLINICS)
+    for (
+        seed,
+        (
+            profile,
+            control_points,
+            [
+                blur_mm,
+                noise_sd,
+                leaf_gap_mm,
+                leaf_lag_s,
+                tongue_and_groove,
+            ],
+        ),
+    ) in (1..).zip(CLINICS)
     {
         let usual = Site::new(seed);
         let site = Site {
             profile,
             control_points,
-            errors: Errors { blur_mm, noise_sd, leaf_gap_mm, leaf_lag_s, tongue_and_groove, ..usual.errors },
+            errors: Errors {
+                blur_mm,
+                noise_sd,
+                leaf_gap_mm,
+                leaf_lag_s,
+                tongue_and_groove,
+                ..usual.errors
+            },
             ..usual
         };
-        let rows = (0..PLANS).into_par_iter().map(|order| row(&site, order, &criteria)).collect::<Result<Vec<_>>>()?;
-        let fails =
-            |row: &&SiteRow| row.rates.iter().flatten().zip(&limits).any(|(&gpr, limit)| limit.is_failed_by(gpr));
-        println!("clinic {seed}: {} of {PLANS} plans fail", rows.iter().filter(fails).count());
+        let rows = (0..PLANS)
+            .into_par_iter()
+            .map(|order| row(&site, order, &criteria))
+            .collect::<Result<Vec<_>>>()?;
+        let fails = |row: &&SiteRow| {
+            row.rates
+                .iter()
+                .flatten()
+                .zip(&limits)
+                .any(|(&gpr, limit)| limit.is_failed_by(gpr))
+        };
+        println!(
+            "clinic {seed}: {} of {PLANS} plans fail",
+            rows.iter().filter(fails).count()
+        );
         let name = format!("clinic{seed}.csv");
         let mut writer = csv::Writer::from_path(folder.join(&name))?;
-        SiteTable { criteria: criteria.clone(), metrics: features::ACLR.into(), rows }
-            .cells()
-            .iter()
-            .try_for_each(|cells| writer.write_record(cells))?;
+        SiteTable {
+            criteria: criteria.clone(),
+            metrics: features::ACLR.into(),
+            rows,
+        }
+        .cells()
+        .iter()
+        .try_for_each(|cells| writer.write_record(cells))?;
         compare.arg(name);
     }
     ensure!(compare.status()?.success());

@@ -1,66 +1,32 @@
 //! psqa: a DICOM node that predicts which radiotherapy plans need patient-specific QA measurement.
 //!
-//! A module uses only those above it. Down to `import` there are no files, sockets, clock or async.
+//! `docs/architecture.md` is the map. A folder uses only those that stand above it here.
 
-// The blank lines keep rustfmt from sorting this list.
+// Pure: no files, sockets, clock or async. The blank lines keep rustfmt from sorting the list.
 
-pub mod digest;
-
-pub mod time;
-
-pub mod random;
-
-pub mod stats;
-
-pub mod plan;
-
-pub mod gamma;
-
-pub mod clinic;
+pub mod domain;
 
 pub mod metrics;
 
-pub mod simulate;
-
-pub mod model;
+pub mod learn;
 
 pub mod qa;
 
-pub mod assess;
+pub mod formats;
 
-pub mod train;
+// Input and output.
 
-pub mod commission;
-
-pub mod report;
-
-pub mod dicom;
-
-pub mod import;
-
-pub mod clock;
-
-pub mod platform;
-
-pub mod stop;
-
-pub mod tls;
-
-pub mod settings;
+pub mod system;
 
 pub mod store;
 
 pub mod net;
 
-pub mod deliver;
+pub mod app;
 
-pub mod ops;
-
-pub mod describe;
+pub mod words;
 
 pub mod web;
-
-pub mod control;
 
 pub mod node;
 

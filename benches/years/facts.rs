@@ -1,16 +1,14 @@
 //! A clinic's facts in memory. All that judges them is the product's `qa`.
 
 use chrono::TimeDelta;
-use psqa::{
-    clinic::{Clinic, MachineName, Purpose},
-    gamma::{Criterion, Measurement, Subject},
-    model::{ModelCard, ModelId},
-    qa::{
-        Act, Attempt, CheckKind, Circumstances, Decision, Dossier, Followed, Frozen, Limits, Signature, Standing,
-        Summary,
-        checks::{self, Outcome, Request},
-    },
-    time::{Moment, Place, Stamp},
+use psqa::domain::clinic::{Clinic, MachineName, Purpose};
+use psqa::domain::gamma::{Criterion, Measurement, Subject};
+use psqa::domain::time::{Moment, Place, Stamp};
+use psqa::learn::model::{ModelCard, ModelId};
+use psqa::qa::clearance::checks::{self, Outcome, Request};
+use psqa::qa::clearance::{
+    Act, Attempt, CheckKind, Circumstances, Decision, Dossier, Followed, Frozen, Limits, Signature,
+    Standing, Summary,
 };
 
 #[derive(Clone)]
@@ -28,13 +26,25 @@ impl Facts<'_> {
     pub fn stamp(&mut self) -> Stamp {
         self.place.0 += 1;
         self.now += TimeDelta::seconds(1);
-        Stamp { place: self.place, at: self.now }
+        Stamp {
+            place: self.place,
+            at: self.now,
+        }
     }
 
     pub fn decide(&mut self, act: Act) {
         let Stamp { place, at } = self.stamp();
-        let signature = Signature { by: "Physicist".into(), at, why: String::new() };
-        self.decisions.push(Decision { place, signature, model: Some(self.model), act });
+        let signature = Signature {
+            by: "Physicist".into(),
+            at,
+            why: String::new(),
+        };
+        self.decisions.push(Decision {
+            place,
+            signature,
+            model: Some(self.model),
+            act,
+        });
     }
 
     /// Enters the three rates of one measurement together.
@@ -64,14 +74,29 @@ impl Facts<'_> {
         }
     }
 
-    fn with_standing<T>(&self, machine: &MachineName, look: impl FnOnce(&Dossier, Standing) -> T) -> T {
-        let on_machine = self.plans.iter().filter(|(frozen, _)| frozen.name_in_plan == *machine);
-        let plans = on_machine.map(|(frozen, attempts)| Followed::new(self.card, frozen.clone(), attempts.clone()));
+    fn with_standing<T>(
+        &self,
+        machine: &MachineName,
+        look: impl FnOnce(&Dossier, Standing) -> T,
+    ) -> T {
+        let on_machine = self
+            .plans
+            .iter()
+            .filter(|(frozen, _)| frozen.name_in_plan == *machine);
+        let plans = on_machine
+            .map(|(frozen, attempts)| Followed::new(self.card, frozen.clone(), attempts.clone()));
         let dossiers = Dossier::all(self.model, self.card, &self.decisions, plans.collect());
         let summary = Summary::of(self.model, self.card, &self.decisions, &dossiers);
-        let circumstances =
-            Circumstances { clinic: self.clinic, purpose: Purpose::Practice, monthly_grace_days: 14, now: self.now };
-        let dossier = dossiers.iter().find(|dossier| dossier.name == *machine).expect("it is on the card");
+        let circumstances = Circumstances {
+            clinic: self.clinic,
+            purpose: Purpose::Practice,
+            monthly_grace_days: 14,
+            now: self.now,
+        };
+        let dossier = dossiers
+            .iter()
+            .find(|dossier| dossier.name == *machine)
+            .expect("it is on the card");
         look(dossier, summary.standing(machine, circumstances))
     }
 
@@ -81,8 +106,15 @@ impl Facts<'_> {
 
     /// The physicist always gives a reason, so a single miss or a deviation never stops it.
     pub fn check(&mut self, kind: CheckKind, machine: &MachineName) -> Outcome {
-        let request = Request { kind, now: self.now, has_reason: true, waiting_failures: Vec::new() };
-        let findings = self.with_standing(machine, |dossier, standing| checks::judge(dossier, &standing, &request));
+        let request = Request {
+            kind,
+            now: self.now,
+            has_reason: true,
+            waiting_failures: Vec::new(),
+        };
+        let findings = self.with_standing(machine, |dossier, standing| {
+            checks::judge(dossier, &standing, &request)
+        });
         if let Some(check) = findings.to_check(None) {
             self.decide(Act::Checked(check));
         }

@@ -7,12 +7,10 @@ mod pool;
 mod year;
 
 use anyhow::Result;
-use psqa::{
-    clinic::{Clinic, ClinicCriterion},
-    gamma::Criterion,
-    plan::{Machine, ProfileName},
-    stats,
-};
+use psqa::domain::clinic::{Clinic, ClinicCriterion};
+use psqa::domain::gamma::Criterion;
+use psqa::domain::plan::{Machine, ProfileName};
+use psqa::domain::stats;
 use rayon::prelude::*;
 use year::{Ending, LIVE_PLANS, Year};
 
@@ -25,7 +23,10 @@ const SAMPLE_SHARE: f64 = 0.1;
 const CLINICS: [(&str, &[(&str, f64)]); 3] = [
     ("One linac", &[("TrueBeam1", 1.0)]),
     ("Two linacs", &[("TrueBeam1", 0.98), ("TrueBeam2", 1.02)]),
-    ("A good clinic with two linacs", &[("TrueBeam1", 0.68), ("TrueBeam2", 0.70)]),
+    (
+        "A good clinic with two linacs",
+        &[("TrueBeam1", 0.68), ("TrueBeam2", 0.70)],
+    ),
 ];
 
 fn main() -> Result<()> {
@@ -37,9 +38,16 @@ fn main() -> Result<()> {
             let pool = pool::simulate(linacs, number + 1)?;
             plans += pool.len();
             failing += pool.iter().filter(|plan| pool::fails(&plan.first)).count();
-            failing_with_the_error += pool.iter().filter(|plan| pool::fails(&plan.with_the_error)).count();
-            let seeds = (0..YEARS).into_par_iter().filter(|seed| seed % POOLS == number);
-            let of_this_pool = seeds.map(|seed| year::run(&clinic, &pool, seed)).collect::<Result<Vec<_>>>()?;
+            failing_with_the_error += pool
+                .iter()
+                .filter(|plan| pool::fails(&plan.with_the_error))
+                .count();
+            let seeds = (0..YEARS)
+                .into_par_iter()
+                .filter(|seed| seed % POOLS == number);
+            let of_this_pool = seeds
+                .map(|seed| year::run(&clinic, &pool, seed))
+                .collect::<Result<Vec<_>>>()?;
             savings.push(format!("{:.1}%", saving(&live_years(&of_this_pool))));
             endings.extend(of_this_pool);
         }
@@ -87,27 +95,48 @@ fn live_years(endings: &[Ending]) -> Vec<&Year> {
 
 /// In percent of the live plans.
 fn saving(years: &[&Year]) -> f64 {
-    100.0 * years.iter().map(|year| year.steady.saved).sum::<usize>() as f64 / (years.len() * LIVE_PLANS) as f64
+    100.0 * years.iter().map(|year| year.steady.saved).sum::<usize>() as f64
+        / (years.len() * LIVE_PLANS) as f64
 }
 
 fn report(endings: &[Ending]) {
     let years = live_years(endings);
-    let fell_short = endings.iter().filter(|ending| matches!(ending, Ending::FellShort)).count();
+    let fell_short = endings
+        .iter()
+        .filter(|ending| matches!(ending, Ending::FellShort))
+        .count();
     let stayed_in_shadow = endings.len() - years.len() - fell_short;
     let sum = |of: fn(&Year) -> usize| years.iter().map(|year| of(year)).sum::<usize>();
-    let (failures, missed) = (sum(|year| year.steady.failures), sum(|year| year.steady.missed));
-    let delays = stats::sorted(years.iter().filter_map(|year| year.plans_to_suspension).map(|plans| plans as f64));
+    let (failures, missed) = (
+        sum(|year| year.steady.failures),
+        sum(|year| year.steady.missed),
+    );
+    let delays = stats::sorted(
+        years
+            .iter()
+            .filter_map(|year| year.plans_to_suspension)
+            .map(|plans| plans as f64),
+    );
     println!(
         "  Live on every linac: {} of {YEARS} years ({fell_short} fell short, {stayed_in_shadow} stayed in shadow)",
         years.len()
     );
-    println!("  Trained on a stricter limit: {}", sum(|year| year.took_a_stricter_limit.into()));
-    println!("  Steady years with a false suspension: {}", sum(|year| (!year.steady.suspensions.is_empty()).into()));
+    println!(
+        "  Trained on a stricter limit: {}",
+        sum(|year| year.took_a_stricter_limit.into())
+    );
+    println!(
+        "  Steady years with a false suspension: {}",
+        sum(|year| (!year.steady.suspensions.is_empty()).into())
+    );
     println!(
         "  Failures of the action limit that were flagged: {:.1}% ({missed} of {failures} were not)",
         100.0 * (1.0 - missed as f64 / failures as f64)
     );
-    println!("  Measurements saved, after the sample: {:.1}%", saving(&years));
+    println!(
+        "  Measurements saved, after the sample: {:.1}%",
+        saving(&years)
+    );
     println!(
         "  A linac's plans from its error to its suspension: median {}, longest {}",
         stats::quantile(&delays, 0.5),

@@ -2,16 +2,14 @@
 
 use anyhow::Result;
 use chrono::NaiveDate;
-use psqa::{
-    clinic::MachineName,
-    digest::Digest,
-    gamma::{Criterion, Subject},
-    metrics,
-    plan::PlanId,
-    simulate::Site,
-    time::Place,
-    train::{Case, Rate},
-};
+use psqa::domain::clinic::MachineName;
+use psqa::domain::digest::Digest;
+use psqa::domain::gamma::{Criterion, Subject};
+use psqa::domain::plan::PlanId;
+use psqa::domain::time::Place;
+use psqa::learn::simulate::Site;
+use psqa::learn::train::{Case, Rate};
+use psqa::metrics;
 use rayon::prelude::*;
 
 const PLANS: usize = 6000;
@@ -30,7 +28,10 @@ pub struct Pooled {
 pub fn simulate(linacs: &[(&str, f64)], seed: u64) -> Result<Vec<Pooled>> {
     let plan = |index: usize| {
         let (name, factor) = linacs[index % linacs.len()];
-        let mut site = Site { machine: name.into(), ..Site::new(seed) };
+        let mut site = Site {
+            machine: name.into(),
+            ..Site::new(seed)
+        };
         site.errors.leaf_gap_mm *= factor;
         site.errors.leaf_lag_s *= factor;
         site.errors.tongue_and_groove *= factor;
@@ -40,7 +41,10 @@ pub fn simulate(linacs: &[(&str, f64)], seed: u64) -> Result<Vec<Pooled>> {
 }
 
 pub fn fails(rates: &[f64]) -> bool {
-    rates.iter().zip(Criterion::defaults()).any(|(&gpr, (_, limit))| limit.is_failed_by(gpr))
+    rates
+        .iter()
+        .zip(Criterion::defaults())
+        .any(|(&gpr, (_, limit))| limit.is_failed_by(gpr))
 }
 
 fn pooled(site: &Site, index: usize) -> Result<Pooled> {
@@ -48,12 +52,25 @@ fn pooled(site: &Site, index: usize) -> Result<Pooled> {
     let criteria = Criterion::defaults().map(|(criterion, _)| criterion);
     let measure = |site: &Site, attempt: usize| -> Vec<f64> {
         let rates = site.measure(&simulated, &criteria, attempt);
-        rates.into_iter().filter(|rate| rate.subject == Subject::Plan).map(|rate| rate.gpr).collect()
+        rates
+            .into_iter()
+            .filter(|rate| rate.subject == Subject::Plan)
+            .map(|rate| rate.gpr)
+            .collect()
     };
     let mut faulty = site.clone();
     faulty.errors.leaf_gap_mm += ERROR_MM;
-    let (first, plan, id) = (measure(site, 0), &simulated.plan, Digest::of(&index.to_le_bytes()));
-    let rate = |(&criterion, &gpr)| Rate { device: site.device.clone(), subject: Subject::Plan, criterion, gpr };
+    let (first, plan, id) = (
+        measure(site, 0),
+        &simulated.plan,
+        Digest::of(&index.to_le_bytes()),
+    );
+    let rate = |(&criterion, &gpr)| Rate {
+        device: site.device.clone(),
+        subject: Subject::Plan,
+        criterion,
+        gpr,
+    };
     let case = Case {
         plan: PlanId(id),
         patient: id,
@@ -70,5 +87,10 @@ fn pooled(site: &Site, index: usize) -> Result<Pooled> {
         rates: criteria.iter().zip(&first).map(rate).collect(),
         weight: 1.0,
     };
-    Ok(Pooled { case, first, repeat: measure(site, 1), with_the_error: measure(&faulty, 0) })
+    Ok(Pooled {
+        case,
+        first,
+        repeat: measure(site, 1),
+        with_the_error: measure(&faulty, 0),
+    })
 }

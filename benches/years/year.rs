@@ -4,27 +4,22 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use chrono::TimeDelta;
-use psqa::{
-    clinic::{Clinic, MachineName},
-    commission::{Background, Commissioning},
-    digest::Digest,
-    gamma::Subject,
-    model::{FrozenMachine, Goal, Kind, Level, Model, ModelId, Recipe, Samples},
-    qa::{
-        Act, Approval, CheckKind, Frozen, Page, Selection,
-        checks::{MONTHLY_PLANS, Outcome, VALIDATION_PLANS},
-    },
-    random,
-    stats::Trial,
-    time::{Moment, Place},
-    train::{self, Calibrated, Case, History, Order},
-};
-use rand::{RngExt, seq::SliceRandom};
+use psqa::domain::clinic::{Clinic, MachineName};
+use psqa::domain::digest::Digest;
+use psqa::domain::gamma::Subject;
+use psqa::domain::random;
+use psqa::domain::stats::Trial;
+use psqa::domain::time::{Moment, Place};
+use psqa::learn::model::{FrozenMachine, Goal, Kind, Level, Model, ModelId, Recipe, Samples};
+use psqa::learn::train::{self, Calibrated, Case, History, Order};
+use psqa::qa::clearance::checks::{MONTHLY_PLANS, Outcome, VALIDATION_PLANS};
+use psqa::qa::clearance::{Act, Approval, CheckKind, Frozen, Page, Selection};
+use psqa::qa::commissioning::{Background, Commissioning};
+use rand::RngExt;
+use rand::seq::SliceRandom;
 
-use crate::{
-    facts::Facts,
-    pool::{Pooled, fails},
-};
+use crate::facts::Facts;
+use crate::pool::{Pooled, fails};
 
 pub const HISTORY: usize = 600;
 pub const LIVE_PLANS: usize = 1000;
@@ -72,20 +67,36 @@ pub fn run(clinic: &Clinic, pool: &[Pooled], seed: u64) -> Result<Ending> {
     let (past, new_plans) = plans.split_at(HISTORY);
     let history = history(past);
     let (model, took_a_stricter_limit) = train_model(clinic, &history, seed)?;
-    let Some(mut facts) = commission(clinic, &model, &history) else { return Ok(Ending::FellShort) };
+    let Some(mut facts) = commission(clinic, &model, &history) else {
+        return Ok(Ending::FellShort);
+    };
     let arrivals = Arrivals::of(&model, &new_plans[..LIVE_PLANS + 10 * MOST_SHADOW_PLANS]);
-    let Some(first_live) = go_live(&mut facts, &arrivals) else { return Ok(Ending::StayedInShadow) };
+    let Some(first_live) = go_live(&mut facts, &arrivals) else {
+        return Ok(Ending::StayedInShadow);
+    };
 
     let faulty_linac = MachineName::new(&clinic.machines[0].name);
     let steady = live_on(facts.clone(), &arrivals, first_live, seed, None);
     let faulty = live_on(facts, &arrivals, first_live, seed, Some(&faulty_linac));
-    let suspension = faulty.suspensions.iter().find(|(machine, _)| *machine == faulty_linac);
+    let suspension = faulty
+        .suspensions
+        .iter()
+        .find(|(machine, _)| *machine == faulty_linac);
     let suspended_at = suspension.map_or(LIVE_PLANS, |(_, plans)| *plans);
     let count_own = || {
         let since_error = &arrivals.plans[first_live + ERROR_AT..first_live + suspended_at];
-        since_error.iter().filter(|plan| plan.case.name_in_plan == faulty_linac).count()
+        since_error
+            .iter()
+            .filter(|plan| plan.case.name_in_plan == faulty_linac)
+            .count()
     };
-    let others = |course: &Course| course.suspensions.iter().filter(|(machine, _)| *machine != faulty_linac).count();
+    let others = |course: &Course| {
+        course
+            .suspensions
+            .iter()
+            .filter(|(machine, _)| *machine != faulty_linac)
+            .count()
+    };
     Ok(Ending::WentLive(Year {
         took_a_stricter_limit,
         plans_to_suspension: (suspended_at > ERROR_AT).then(count_own),
@@ -99,29 +110,42 @@ fn history(plans: &[&Pooled]) -> History {
         date: (Moment::default() + TIME_PER_PLAN * index as i32).naive_local(),
         ..plan.case.clone()
     };
-    History { cases: plans.iter().enumerate().map(dated).collect(), ..History::default() }
+    History {
+        cases: plans.iter().enumerate().map(dated).collect(),
+        ..History::default()
+    }
 }
 
 /// As `psqa train --model ridge` does, with no limit named. Gives whether it took a stricter one.
 fn train_model(clinic: &Clinic, history: &History, seed: u64) -> Result<(Model, bool)> {
-    let goal = |listed: &psqa::clinic::ClinicCriterion| Goal {
+    let goal = |listed: &psqa::domain::clinic::ClinicCriterion| Goal {
         criterion: listed.criterion,
         action_limit: listed.action_limit,
         limit: listed.action_limit,
     };
     let mut order = Order {
-        recipe: Recipe { kind: Kind::Ridge, seed, ..Recipe::default() },
+        recipe: Recipe {
+            kind: Kind::Ridge,
+            seed,
+            ..Recipe::default()
+        },
         level: Level::Plan,
         device: history.devices().remove(0),
         machines: clinic
             .machines
             .iter()
-            .map(|machine| FrozenMachine { name: machine.name.clone(), profile: machine.profile })
+            .map(|machine| FrozenMachine {
+                name: machine.name.clone(),
+                profile: machine.profile,
+            })
             .collect(),
         goals: clinic.criteria.iter().map(goal).collect(),
     };
     let tightenings = train::limits::tighten(history, &mut order, None);
-    Ok((train::train(history, &order, None, &|| ())?.model, !tightenings.is_empty()))
+    Ok((
+        train::train(history, &order, None, &|| ())?.model,
+        !tightenings.is_empty(),
+    ))
 }
 
 /// None if the model falls short.
@@ -148,10 +172,16 @@ fn commission<'a>(clinic: &'a Clinic, model: &'a Model, history: &History) -> Op
         by: "Physicist".into(),
         at: facts.now,
         deciding: commissioning.deciding(),
-        page: Page { evidence: nothing, report: nothing },
+        page: Page {
+            evidence: nothing,
+            report: nothing,
+        },
         savings: Vec::new(),
     };
-    facts.decide(Act::Commissioned { approval, failures: commissioning.past_failures() });
+    facts.decide(Act::Commissioned {
+        approval,
+        failures: commissioning.past_failures(),
+    });
     facts.decide(Act::PutInShadow { machine: None });
     commissioning.has_passed().then_some(facts)
 }
@@ -161,7 +191,11 @@ impl<'a> Arrivals<'a> {
         let (rows, goals) = (history(plans).rows_for(&model.card), model.card.goals());
         let limits: Vec<_> = goals.iter().map(|goal| goal.limit).collect();
         let (fitted, samples) = (Calibrated::of_model(model), Samples::new(&rows, &limits));
-        Self { plans, flagged: fitted.flagged_plans(&samples, &goals), trials: fitted.trials(&samples) }
+        Self {
+            plans,
+            flagged: fitted.flagged_plans(&samples, &goals),
+            trials: fitted.trials(&samples),
+        }
     }
 
     /// Its index among the facts' plans is its index here.
@@ -192,7 +226,12 @@ impl<'a> Arrivals<'a> {
 }
 
 fn machines(facts: &Facts) -> Vec<MachineName> {
-    facts.clinic.machines.iter().map(|machine| MachineName::new(&machine.name)).collect()
+    facts
+        .clinic
+        .machines
+        .iter()
+        .map(|machine| MachineName::new(&machine.name))
+        .collect()
 }
 
 /// Each linac is tested after 20 plans, and if need be after 30 and 40. Gives the first live plan, if all pass.
@@ -202,12 +241,19 @@ fn go_live(facts: &mut Facts, arrivals: &Arrivals) -> Option<usize> {
         arrivals.predict(facts, index, Selection::CERTAIN);
         facts.measure(index, &plan.first);
         let machine = &plan.case.name_in_plan;
-        let count = facts.plans.iter().filter(|(frozen, _)| frozen.name_in_plan == *machine).count();
+        let count = facts
+            .plans
+            .iter()
+            .filter(|(frozen, _)| frozen.name_in_plan == *machine)
+            .count();
         if !waiting.contains(machine) || count < VALIDATION_PLANS || count % 10 != 0 {
             continue;
         }
         if facts.check(CheckKind::EndToEnd, machine) == Outcome::Passed {
-            facts.decide(Act::Activated { machine: machine.clone(), monthly_check: None });
+            facts.decide(Act::Activated {
+                machine: machine.clone(),
+                monthly_check: None,
+            });
             waiting.retain(|other| other != machine);
         } else if count == MOST_SHADOW_PLANS {
             return None;
@@ -220,7 +266,13 @@ fn go_live(facts: &mut Facts, arrivals: &Arrivals) -> Option<usize> {
 }
 
 /// A suspended linac stays so to the year's end, and all its plans are measured.
-fn live_on(mut facts: Facts, arrivals: &Arrivals, first: usize, seed: u64, faulty: Option<&MachineName>) -> Course {
+fn live_on(
+    mut facts: Facts,
+    arrivals: &Arrivals,
+    first: usize,
+    seed: u64,
+    faulty: Option<&MachineName>,
+) -> Course {
     let (mut course, mut random) = (Course::default(), random::stream(seed, "draw", 0));
     let sample_share = facts.clinic.sample_share;
     for count in 0..LIVE_PLANS {
@@ -229,10 +281,18 @@ fn live_on(mut facts: Facts, arrivals: &Arrivals, first: usize, seed: u64, fault
         let machine = &plan.case.name_in_plan;
         let has_error = |machine: &MachineName| faulty == Some(machine) && count >= ERROR_AT;
         let is_live = !course.is_suspended(machine);
-        let live = Selection { left_to_chance: !is_flagged, cleared: !is_flagged && !is_drawn, sample_share };
+        let live = Selection {
+            left_to_chance: !is_flagged,
+            cleared: !is_flagged && !is_drawn,
+            sample_share,
+        };
         let selection = if is_live { live } else { Selection::CERTAIN };
         arrivals.predict(&mut facts, index, selection);
-        let rates = if has_error(machine) { &plan.with_the_error } else { &plan.first };
+        let rates = if has_error(machine) {
+            &plan.with_the_error
+        } else {
+            &plan.first
+        };
         course.saved += usize::from(selection.cleared);
         course.failures += usize::from(fails(rates));
         course.missed += usize::from(fails(rates) && !is_flagged);
@@ -242,7 +302,13 @@ fn live_on(mut facts: Facts, arrivals: &Arrivals, first: usize, seed: u64, fault
         if count % PLANS_PER_MONTH == 0 || count + 1 == LIVE_PLANS {
             for machine in machines(&facts) {
                 if !course.is_suspended(&machine) {
-                    check_monthly(&mut facts, arrivals, &machine, count / PLANS_PER_MONTH, has_error(&machine));
+                    check_monthly(
+                        &mut facts,
+                        arrivals,
+                        &machine,
+                        count / PLANS_PER_MONTH,
+                        has_error(&machine),
+                    );
                     course.note_suspension(&facts, &machine, first);
                 }
             }
@@ -252,13 +318,38 @@ fn live_on(mut facts: Facts, arrivals: &Arrivals, first: usize, seed: u64, fault
 }
 
 /// The reference plans take turns.
-fn check_monthly(facts: &mut Facts, arrivals: &Arrivals, machine: &MachineName, month: usize, has_error: bool) {
-    let reference_set =
-        facts.standing(machine).validation.map(|validation| validation.reference_set).unwrap_or_default();
-    for id in reference_set.iter().cycle().skip(month * MONTHLY_PLANS).take(MONTHLY_PLANS) {
-        let index = arrivals.plans.iter().position(|plan| plan.case.plan == *id).expect("it has arrived");
+fn check_monthly(
+    facts: &mut Facts,
+    arrivals: &Arrivals,
+    machine: &MachineName,
+    month: usize,
+    has_error: bool,
+) {
+    let reference_set = facts
+        .standing(machine)
+        .validation
+        .map(|validation| validation.reference_set)
+        .unwrap_or_default();
+    for id in reference_set
+        .iter()
+        .cycle()
+        .skip(month * MONTHLY_PLANS)
+        .take(MONTHLY_PLANS)
+    {
+        let index = arrivals
+            .plans
+            .iter()
+            .position(|plan| plan.case.plan == *id)
+            .expect("it has arrived");
         let plan = arrivals.plans[index];
-        facts.measure(index, if has_error { &plan.with_the_error } else { &plan.repeat });
+        facts.measure(
+            index,
+            if has_error {
+                &plan.with_the_error
+            } else {
+                &plan.repeat
+            },
+        );
     }
     facts.check(CheckKind::Monthly, machine);
 }
@@ -271,7 +362,9 @@ impl Course {
     /// A hold tells the result that caused it, so looking once a month finds the plan at which the node would stop.
     fn note_suspension(&mut self, facts: &Facts, machine: &MachineName, first: usize) {
         if let Some(hold) = facts.standing(machine).holds.first() {
-            let by_then = facts.plans[first..].iter().filter(|(frozen, _)| frozen.stamp.place < hold.since.place);
+            let by_then = facts.plans[first..]
+                .iter()
+                .filter(|(frozen, _)| frozen.stamp.place < hold.since.place);
             self.suspensions.push((machine.clone(), by_then.count()));
         }
     }

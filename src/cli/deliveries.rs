@@ -3,20 +3,14 @@
 use anyhow::Result;
 use clap::Subcommand;
 
-use super::{
-    Author, Context, Exit,
-    output::{Listing, remark, say},
-};
-use crate::{
-    deliver::make_folder,
-    ops::{
-        admin::ListUndelivered,
-        outbox::{DropQueue, MoveQueue, TestAlert, WasFolderUsed},
-    },
-    settings::Route,
-    store::Installation,
-    time::to_the_minute,
-};
+use super::output::{Listing, remark, say};
+use super::{Author, Context, Exit};
+use crate::app::admin::ListUndelivered;
+use crate::app::outbox::{DropQueue, MoveQueue, TestAlert, WasFolderUsed};
+use crate::domain::time::to_the_minute;
+use crate::net::destinations::make_folder;
+use crate::store::Installation;
+use crate::system::settings::Route;
 
 #[derive(Subcommand)]
 pub enum Deliveries {
@@ -52,18 +46,42 @@ impl Deliveries {
     pub fn run(self, context: &Context) -> Result<Exit> {
         match self {
             Self::List(listing) => list(context, listing)?,
-            Self::Move { from, to, author, why } => {
+            Self::Move {
+                from,
+                to,
+                author,
+                why,
+            } => {
                 let why = why.unwrap_or_default();
-                let plans = context.call(MoveQueue { from: from.clone(), to: to.clone(), by: author.name(), why })?;
+                let plans = context.call(MoveQueue {
+                    from: from.clone(),
+                    to: to.clone(),
+                    by: author.name(),
+                    why,
+                })?;
                 say(format!("Plans moved from {from} to {to}: {}.", plans.len()))?;
-                say(format!("{to} will also get the corrections of what {from} was sent."))?;
+                say(format!(
+                    "{to} will also get the corrections of what {from} was sent."
+                ))?;
             }
-            Self::Drop { destination, plan, author, why } => {
-                let dropped = context.call(DropQueue { destination, plan, by: author.name(), why })?;
+            Self::Drop {
+                destination,
+                plan,
+                author,
+                why,
+            } => {
+                let dropped = context.call(DropQueue {
+                    destination,
+                    plan,
+                    by: author.name(),
+                    why,
+                })?;
                 say(format!("Deliveries dropped: {}.", dropped.len()))?;
                 for correction in dropped.iter().filter(|delivery| delivery.is_correction) {
                     let (plan, destination) = (correction.plan.short(), &correction.destination);
-                    say(format!("Plan {plan} must be measured, but {destination} may still show it as low risk."))?;
+                    say(format!(
+                        "Plan {plan} must be measured, but {destination} may still show it as low risk."
+                    ))?;
                 }
             }
         }
@@ -73,7 +91,16 @@ impl Deliveries {
 
 fn list(context: &Context, listing: Listing) -> Result<()> {
     let settings = context.settings()?;
-    let columns = ["destination", "plan", "format", "state", "correction", "queued", "attempts", "detail"];
+    let columns = [
+        "destination",
+        "plan",
+        "format",
+        "state",
+        "correction",
+        "queued",
+        "attempts",
+        "detail",
+    ];
     listing.print(&context.call(ListUndelivered)?, columns, |delivery| {
         let detail = match settings.destination(&delivery.destination) {
             Some(_) => &delivery.detail,
@@ -102,7 +129,9 @@ pub fn test_alert(context: &Context) -> Result<Exit> {
 pub fn make_new_folders(context: &Context) -> Result<()> {
     let settings = context.settings()?;
     for destination in &settings.destinations {
-        let Route::Folder(folder) = &destination.route else { continue };
+        let Route::Folder(folder) = &destination.route else {
+            continue;
+        };
         if folder.path.is_dir() {
             continue;
         }

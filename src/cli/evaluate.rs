@@ -1,29 +1,26 @@
 //! `evaluate`: cross-validation on any table.
 
-use std::{collections::BTreeSet, path::PathBuf};
+use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, bail};
 use clap::Args;
 use serde::Serialize;
 
-use super::{
-    Exit,
-    files::{self, TableForm},
-    output::{self, Format, Listing, remark},
-    train::{RecipeArgs, with_limit},
-};
-use crate::{
-    gamma::ActionLimit,
-    import::{
-        MAX_TABLE_BYTES,
-        feature_table::{Columns, Dropped, FeatureTable},
-    },
-    model::Samples,
-    platform,
-    report::{article::Block, results},
-    stats::Results,
-    train::{self, FEWEST_FAILURES, evaluate::Evaluation, splits},
-};
+use super::Exit;
+use super::files::{self, TableForm};
+use super::output::{self, Format, Listing, remark};
+use super::train::{RecipeArgs, with_limit};
+use crate::domain::gamma::ActionLimit;
+use crate::domain::stats::Results;
+use crate::formats::report::article::Block;
+use crate::formats::report::results;
+use crate::formats::sheets::MAX_TABLE_BYTES;
+use crate::formats::sheets::feature_table::{Columns, Dropped, FeatureTable};
+use crate::learn::model::Samples;
+use crate::learn::train::evaluate::Evaluation;
+use crate::learn::train::{self, FEWEST_FAILURES, splits};
+use crate::system::platform;
 
 const MOST_FOLDS: usize = 50;
 
@@ -81,7 +78,10 @@ pub(super) fn name_dropped(dropped: &Dropped) {
         remark(format!("Columns left out ({reason}): {}", names.join(", ")));
     }
     if !dropped.struck_lines.is_empty() {
-        remark(format!("Lines left out (struck out): {:?}", dropped.struck_lines));
+        remark(format!(
+            "Lines left out (struck out): {:?}",
+            dropped.struck_lines
+        ));
     }
 }
 
@@ -95,15 +95,31 @@ impl Evaluate {
             table.rows.iter().map(|row| of_group[&row.group]).collect()
         });
         let count = folds.iter().collect::<BTreeSet<_>>().len();
-        let groups = table.rows.iter().map(|row| row.group).collect::<BTreeSet<_>>().len();
+        let groups = table
+            .rows
+            .iter()
+            .map(|row| row.group)
+            .collect::<BTreeSet<_>>()
+            .len();
         if !(2..=MOST_FOLDS).contains(&count) {
             bail!("the table gives {count} folds, where it takes 2 to {MOST_FOLDS}");
-        } else if table.rows.iter().map(|row| (row.group, folds[row.plan])).collect::<BTreeSet<_>>().len() > groups {
+        } else if table
+            .rows
+            .iter()
+            .map(|row| (row.group, folds[row.plan]))
+            .collect::<BTreeSet<_>>()
+            .len()
+            > groups
+        {
             bail!(
                 "a group lies in more than one fold, so its rows would leak; mend the folds, or leave out --fold-column"
             );
         }
-        remark(format!("{} rows, {} features, {count} folds.", table.rows.len(), table.features.len()));
+        remark(format!(
+            "{} rows, {} features, {count} folds.",
+            table.rows.len(),
+            table.features.len()
+        ));
         platform::lower_priority();
         let bar = output::quiet_progress("Cross-validating", count * train::ticks(&recipe));
         let evaluation = train::evaluate::evaluate(&samples, &folds, &recipe, &|| bar.inc(1));
@@ -144,18 +160,28 @@ impl Evaluate {
             files::write(
                 path,
                 &output::csv(
-                    [["row", "target", "measured", "predicted", "flagged"].map(String::from).into()]
-                        .into_iter()
-                        .chain(rows),
+                    [["row", "target", "measured", "predicted", "flagged"]
+                        .map(String::from)
+                        .into()]
+                    .into_iter()
+                    .chain(rows),
                 )?,
             )?;
         }
         remark(format!(
             "Learners in each fold: {}",
-            evaluation.chosen.iter().map(|names| names.join(" + ")).collect::<Vec<_>>().join("; ")
+            evaluation
+                .chosen
+                .iter()
+                .map(|names| names.join(" + "))
+                .collect::<Vec<_>>()
+                .join("; ")
         ));
-        for ((name, _), folds) in
-            self.targets.iter().zip(&evaluation.uncalibrated_folds).filter(|(_, folds)| **folds > 0)
+        for ((name, _), folds) in self
+            .targets
+            .iter()
+            .zip(&evaluation.uncalibrated_folds)
+            .filter(|(_, folds)| **folds > 0)
         {
             remark(format!(
                 "{name}: {folds} folds had under {FEWEST_FAILURES} failures to set a threshold on, so all their rows are flagged. Try a stricter limit."
@@ -163,21 +189,47 @@ impl Evaluate {
         }
         let all: Vec<TargetResults> = targets()
             .filter_map(|((target, limit), trials)| {
-                Some(TargetResults { target, limit: limit.0, results: Results::of(trials, limit.0)? })
+                Some(TargetResults {
+                    target,
+                    limit: limit.0,
+                    results: Results::of(trials, limit.0)?,
+                })
             })
             .collect();
         if self.listing.format == Format::Table {
             let table = |one: &TargetResults| {
-                Block::Table(results::comparison(&format!("{} below {}", one.target, one.limit), &one.results))
+                Block::Table(results::comparison(
+                    &format!("{} below {}", one.target, one.limit),
+                    &one.results,
+                ))
             };
             return output::say_blocks(&all.iter().map(table).collect::<Vec<_>>());
         }
-        let header =
-            ["target", "mae", "rmse", "r2", "auc", "average_precision", "sensitivity", "specificity", "median_mae"];
+        let header = [
+            "target",
+            "mae",
+            "rmse",
+            "r2",
+            "auc",
+            "average_precision",
+            "sensitivity",
+            "specificity",
+            "median_mae",
+        ];
         self.listing.print(
             &all,
             header,
-            |TargetResults { target, results: Results { errors, triage, median_errors, .. }, .. }| {
+            |TargetResults {
+                 target,
+                 results:
+                     Results {
+                         errors,
+                         triage,
+                         median_errors,
+                         ..
+                     },
+                 ..
+             }| {
                 let numbers = [
                     None,
                     Some(errors.mae),
@@ -189,7 +241,8 @@ impl Evaluate {
                     triage.specificity,
                     Some(median_errors.mae),
                 ];
-                let mut cells = numbers.map(|number| number.map(|number| number.to_string()).unwrap_or_default());
+                let mut cells = numbers
+                    .map(|number| number.map(|number| number.to_string()).unwrap_or_default());
                 cells[0] = target.to_string();
                 cells
             },

@@ -1,10 +1,8 @@
 //! Reading what the user names, and writing what they ask for.
 
-use std::{
-    fs::File,
-    io::{self, Read},
-    path::{Path, PathBuf},
-};
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use clap::Args;
@@ -12,11 +10,9 @@ use encoding_rs::Encoding;
 use walkdir::WalkDir;
 
 use super::output::remark;
-use crate::{
-    dicom::file::{HEAD_BYTES, MAX_OBJECT_BYTES, starts_a_plan},
-    import::Source,
-    store::write_durably,
-};
+use crate::formats::dicom::file::{HEAD_BYTES, MAX_OBJECT_BYTES, starts_a_plan};
+use crate::formats::sheets::Source;
+use crate::store::write_durably;
 
 pub fn read(path: &Path, limit: usize) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
@@ -24,7 +20,11 @@ pub fn read(path: &Path, limit: usize) -> Result<Vec<u8>> {
         .and_then(|file| file.take(limit as u64 + 1).read_to_end(&mut bytes))
         .with_context(|| format!("cannot read {}", path.display()))?;
     if bytes.len() > limit {
-        bail!("{} is over the limit of {} MiB", path.display(), limit >> 20);
+        bail!(
+            "{} is over the limit of {} MiB",
+            path.display(),
+            limit >> 20
+        );
     }
     Ok(bytes)
 }
@@ -48,21 +48,36 @@ pub fn read_if_plan(path: &Path) -> io::Result<Option<Vec<u8>>> {
         return Ok(None);
     }
     let size = file.metadata()?.len();
-    let too_large = || io::Error::other(format!("the plan is over the limit of {} MiB", MAX_OBJECT_BYTES >> 20));
+    let too_large = || {
+        io::Error::other(format!(
+            "the plan is over the limit of {} MiB",
+            MAX_OBJECT_BYTES >> 20
+        ))
+    };
     if size > MAX_OBJECT_BYTES as u64 {
         return Err(too_large());
     }
     bytes.reserve_exact(size as usize);
     file.take(MAX_OBJECT_BYTES as u64).read_to_end(&mut bytes)?;
-    if bytes.len() > MAX_OBJECT_BYTES { Err(too_large()) } else { Ok(Some(bytes)) }
+    if bytes.len() > MAX_OBJECT_BYTES {
+        Err(too_large())
+    } else {
+        Ok(Some(bytes))
+    }
 }
 
 /// Every file under the paths, in order of name, and how many paths could not be read.
 pub fn walk(paths: &[PathBuf]) -> (Vec<PathBuf>, usize) {
     let (mut files, mut unreadable) = (Vec::new(), 0);
-    for entry in paths.iter().flat_map(|path| WalkDir::new(path).follow_links(true).sort_by_file_name()) {
+    for entry in paths
+        .iter()
+        .flat_map(|path| WalkDir::new(path).follow_links(true).sort_by_file_name())
+    {
         match entry {
-            Ok(entry) if entry.file_type().is_file() || (entry.depth() == 0 && !entry.file_type().is_dir()) => {
+            Ok(entry)
+                if entry.file_type().is_file()
+                    || (entry.depth() == 0 && !entry.file_type().is_dir()) =>
+            {
                 files.push(entry.into_path())
             }
             Ok(_) => {}
@@ -71,7 +86,10 @@ pub fn walk(paths: &[PathBuf]) -> (Vec<PathBuf>, usize) {
                 remark(format!(
                     "{}: {}",
                     error.path().unwrap_or(Path::new("")).display(),
-                    error.io_error().map(ToString::to_string).unwrap_or_default()
+                    error
+                        .io_error()
+                        .map(ToString::to_string)
+                        .unwrap_or_default()
                 ));
                 unreadable += 1;
             }
@@ -91,11 +109,16 @@ pub struct TableForm {
 }
 
 fn encoding(label: &str) -> Result<&'static Encoding, &'static str> {
-    Encoding::for_label(label.as_bytes()).ok_or("name an encoding such as utf-8, utf-16le, windows-1252 or shift_jis")
+    Encoding::for_label(label.as_bytes())
+        .ok_or("name an encoding such as utf-8, utf-16le, windows-1252 or shift_jis")
 }
 
 impl TableForm {
     pub fn source<'a>(&'a self, bytes: &'a [u8]) -> Source<'a> {
-        Source { bytes, encoding: self.encoding, sheet: self.sheet.as_deref() }
+        Source {
+            bytes,
+            encoding: self.encoding,
+            sheet: self.sheet.as_deref(),
+        }
     }
 }

@@ -17,25 +17,34 @@ mod sites;
 mod train;
 mod users;
 
-use std::{io::IsTerminal, path::PathBuf, process::ExitCode};
+use std::io::IsTerminal;
+use std::path::PathBuf;
+use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Args, CommandFactory, Parser, Subcommand};
 use tracing_subscriber::EnvFilter;
 
-use crate::{
-    control::{self, Request},
-    ops::Op,
-    platform,
-    settings::{Settings, SettingsError},
-};
+use crate::app::Op;
+use crate::app::control::{self, Request};
+use crate::system::platform;
+use crate::system::settings::{Settings, SettingsError};
 
 /// Predicts which radiotherapy plans need a QA measurement. Not a cleared medical device.
 #[derive(Parser)]
-#[command(version, after_help = "Exit codes: 0 done, 1 some work failed or was refused, 2 wrong usage or settings.")]
+#[command(
+    version,
+    after_help = "Exit codes: 0 done, 1 some work failed or was refused, 2 wrong usage or settings."
+)]
 struct Cli {
     /// The settings file [default: psqa.toml]
-    #[arg(long, global = true, env = "PSQA_CONFIG", value_name = "FILE", display_order = 100)]
+    #[arg(
+        long,
+        global = true,
+        env = "PSQA_CONFIG",
+        value_name = "FILE",
+        display_order = 100
+    )]
     config: Option<PathBuf>,
     #[command(subcommand)]
     command: Command,
@@ -133,7 +142,9 @@ struct Context {
 
 impl Context {
     fn settings(&self) -> Result<Settings> {
-        Ok(Settings::load(self.config.as_deref().unwrap_or("psqa.toml".as_ref()))?)
+        Ok(Settings::load(
+            self.config.as_deref().unwrap_or("psqa.toml".as_ref()),
+        )?)
     }
 
     fn call<O: Op + Into<Request>>(&self, op: O) -> Result<O::Reply> {
@@ -143,27 +154,43 @@ impl Context {
 
 pub fn main() -> ExitCode {
     let Cli { config, command } = Cli::parse();
-    start_logging(matches!(command, Command::Serve | Command::Demo(demo::Demo { stay: true, .. })));
+    start_logging(matches!(
+        command,
+        Command::Serve | Command::Demo(demo::Demo { stay: true, .. })
+    ));
     match run(command, &Context { config }) {
         Ok(exit) => ExitCode::from(u8::from(exit == Exit::SomeFailed)),
         // The reader, such as `head`, has seen enough.
         Err(error) if error.is::<output::ReaderLeft>() => ExitCode::SUCCESS,
         Err(error) => {
             output::remark(format!("error: {error:#}"));
-            ExitCode::from(if error.is::<SettingsError>() || error.is::<UsageError>() { 2 } else { 1 })
+            ExitCode::from(if error.is::<SettingsError>() || error.is::<UsageError>() {
+                2
+            } else {
+                1
+            })
         }
     }
 }
 
 /// Only our own messages are shown, for only those are known to hold no patient data.
 fn start_logging(as_node: bool) {
-    let level = std::env::var("PSQA_LOG").ok().and_then(|level| level.parse().ok());
-    let level = level.unwrap_or(if as_node { tracing::Level::INFO } else { tracing::Level::ERROR });
+    let level = std::env::var("PSQA_LOG")
+        .ok()
+        .and_then(|level| level.parse().ok());
+    let level = level.unwrap_or(if as_node {
+        tracing::Level::INFO
+    } else {
+        tracing::Level::ERROR
+    });
     let logger = tracing_subscriber::fmt()
         .with_env_filter(EnvFilter::new(format!("psqa={level}")))
         .with_target(false)
         .log_internal_errors(false);
-    logger.with_writer(std::io::stderr).with_ansi(std::io::stderr().is_terminal()).init();
+    logger
+        .with_writer(std::io::stderr)
+        .with_ansi(std::io::stderr().is_terminal())
+        .init();
 }
 
 fn run(command: Command, context: &Context) -> Result<Exit> {

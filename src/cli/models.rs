@@ -5,29 +5,23 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use clap::Subcommand;
 
-use super::{
-    Author, Context, Exit, files,
-    output::{self, Format, Listing, remark, say, say_blocks, say_json, say_lines},
-    qa::{self, CheckOptions, is_pdf},
-};
-use crate::{
-    commission::{self, Commissioning},
-    control, describe,
-    model::{MAX_FILE_BYTES, Model, ModelCard},
-    ops::{
-        Blob,
-        history::FetchHistory,
-        lifecycle::{Activate, FetchObserved, RecordCommissioning, Revalidate},
-        models::*,
-        rendering,
-        routine::Suspend,
-        status::ModelView,
-    },
-    platform,
-    report::{article::Block, commissioning, pages},
-    settings::Settings,
-    time::to_the_minute,
-};
+use super::output::{self, Format, Listing, remark, say, say_blocks, say_json, say_lines};
+use super::qa::{self, CheckOptions, is_pdf};
+use super::{Author, Context, Exit, files};
+use crate::app::history::FetchHistory;
+use crate::app::lifecycle::{Activate, FetchObserved, RecordCommissioning, Revalidate};
+use crate::app::models::*;
+use crate::app::routine::Suspend;
+use crate::app::status::ModelView;
+use crate::app::{Blob, control, rendering};
+use crate::domain::time::to_the_minute;
+use crate::formats::report::article::Block;
+use crate::formats::report::{commissioning, pages};
+use crate::learn::model::{MAX_FILE_BYTES, Model, ModelCard};
+use crate::qa::commissioning::{Commissioning, ticks};
+use crate::system::platform;
+use crate::system::settings::Settings;
+use crate::words;
 
 #[derive(Subcommand)]
 pub enum Models {
@@ -99,7 +93,12 @@ impl Models {
         let settings = context.settings()?;
         match self {
             Self::List(listing) => list(listing, context.call(ListModels)?)?,
-            Self::Show { id, report, check, listing } => {
+            Self::Show {
+                id,
+                report,
+                check,
+                listing,
+            } => {
                 let details = context.call(ShowModel(id))?;
                 show(listing, &details)?;
                 match (report, check) {
@@ -119,16 +118,42 @@ impl Models {
                 by: author.name(),
             })?)?,
             Self::Commission { id, by, report } => return commission(&settings, id, by, report),
-            Self::Activate { id, by, shadow, options } => {
-                let activate = Activate { id, machines: options.machines.clone(), shadow, by, why: options.why() };
+            Self::Activate {
+                id,
+                by,
+                shadow,
+                options,
+            } => {
+                let activate = Activate {
+                    id,
+                    machines: options.machines.clone(),
+                    shadow,
+                    by,
+                    why: options.why(),
+                };
                 qa::conclude_or_refuse(&settings, context.call(activate)?, &options)?;
             }
-            Self::Suspend { id, machines, by, why } => {
-                say_lines(&context.call(Suspend { id, machines, by, why })?)?;
+            Self::Suspend {
+                id,
+                machines,
+                by,
+                why,
+            } => {
+                say_lines(&context.call(Suspend {
+                    id,
+                    machines,
+                    by,
+                    why,
+                })?)?;
                 qa::list_cleared_plans(context)?;
             }
             Self::Revalidate { id, by, options } => {
-                let revalidate = Revalidate { id, machines: options.machines.clone(), by, why: options.why() };
+                let revalidate = Revalidate {
+                    id,
+                    machines: options.machines.clone(),
+                    by,
+                    why: options.why(),
+                };
                 qa::conclude_or_refuse(&settings, context.call(revalidate)?, &options)?;
             }
         }
@@ -162,7 +187,10 @@ fn list(listing: Listing, models: Vec<ModelView>) -> Result<()> {
             record.level.to_string(),
             model.deciding_criteria.join(", "),
             record.simulated.to_string(),
-            clearing.map(|machine| machine.standing.machine.as_str()).collect::<Vec<_>>().join(", "),
+            clearing
+                .map(|machine| machine.standing.machine.as_str())
+                .collect::<Vec<_>>()
+                .join(", "),
         ]
     })
 }
@@ -172,26 +200,47 @@ fn show(listing: Listing, details: &ModelDetails) -> Result<()> {
         Format::Csv => list(listing, vec![details.model.clone()]),
         Format::Json => say_json(details),
         Format::Table => {
-            let mut blocks = vec![overview(&details.model), describe::machines(&details.model)];
-            blocks.extend(describe::card(&details.card));
-            blocks.extend(describe::checks(&details.checks));
-            blocks.extend(describe::to_review(&details.to_review));
-            blocks.push(describe::audit_table(&details.audit));
+            let mut blocks = vec![overview(&details.model), words::machines(&details.model)];
+            blocks.extend(words::card(&details.card));
+            blocks.extend(words::checks(&details.checks));
+            blocks.extend(words::to_review(&details.to_review));
+            blocks.push(words::audit_table(&details.audit));
             say_blocks(&blocks)
         }
     }
 }
 
 fn overview(model: &ModelView) -> Block {
-    let or_none = |items: Vec<String>| if items.is_empty() { "none".into() } else { items.join(", ") };
+    let or_none = |items: Vec<String>| {
+        if items.is_empty() {
+            "none".into()
+        } else {
+            items.join(", ")
+        }
+    };
     let mut facts = vec![
         ("Model".to_string(), model.record.id.to_string()),
         ("State".into(), model.state.clone()),
-        ("Deciding criteria".into(), or_none(model.deciding_criteria.clone())),
-        ("Versions added".into(), or_none(model.added_systems.iter().map(ToString::to_string).collect())),
+        (
+            "Deciding criteria".into(),
+            or_none(model.deciding_criteria.clone()),
+        ),
+        (
+            "Versions added".into(),
+            or_none(
+                model
+                    .added_systems
+                    .iter()
+                    .map(ToString::to_string)
+                    .collect(),
+            ),
+        ),
     ];
     for standing in model.machines.iter().map(|machine| &machine.standing) {
-        let plans = standing.validation.iter().flat_map(|validation| &validation.reference_set);
+        let plans = standing
+            .validation
+            .iter()
+            .flat_map(|validation| &validation.reference_set);
         facts.push((
             format!("Reference plans, {}", standing.machine),
             or_none(plans.map(|plan| plan.short()).collect()),
@@ -208,14 +257,19 @@ fn write_report(settings: &Settings, details: &ModelDetails, path: &Path) -> Res
         );
     };
     let bytes = if is_pdf(path) {
-        let commissioning = serde_json::from_slice(&control::call(settings, FetchObject(approval.page.evidence))?.0)?;
+        let commissioning = serde_json::from_slice(
+            &control::call(settings, FetchObject(approval.page.evidence))?.0,
+        )?;
         let signed = commissioning::Signed {
             commissioning: &commissioning,
             card: &details.card,
             by: &approval.by,
             at: approval.at,
         };
-        pages::pdf(&commissioning::article(&signed), &rendering::fonts(settings)?)?
+        pages::pdf(
+            &commissioning::article(&signed),
+            &rendering::fonts(settings)?,
+        )?
     } else {
         control::call(settings, FetchObject(approval.page.report))?.0
     };
@@ -224,9 +278,17 @@ fn write_report(settings: &Settings, details: &ModelDetails, path: &Path) -> Res
     Ok(())
 }
 
-fn write_check(settings: &Settings, details: &ModelDetails, number: usize, path: &Path) -> Result<()> {
+fn write_check(
+    settings: &Settings,
+    details: &ModelDetails,
+    number: usize,
+    path: &Path,
+) -> Result<()> {
     let Some(check) = details.checks.get(number.wrapping_sub(1)) else {
-        bail!("this model has {} checks, counted from 1", details.checks.len());
+        bail!(
+            "this model has {} checks, counted from 1",
+            details.checks.len()
+        );
     };
     let Some(page) = check.page else {
         bail!("check {number} was made by an earlier version of psqa, which left no page")
@@ -244,21 +306,49 @@ pub fn judge(
     let background = control::call(settings, FetchObserved(id))?;
     let id = background.model;
     let model = Model::from_bytes(&control::call(settings, FetchObject(id.0))?.0)?;
-    let history = control::call(settings, FetchHistory { machines: Vec::new() })?.history;
-    let bar = output::progress("Commissioning", commission::ticks(&model.card));
+    let history = control::call(
+        settings,
+        FetchHistory {
+            machines: Vec::new(),
+        },
+    )?
+    .history;
+    let bar = output::progress("Commissioning", ticks(&model.card));
     let commissioning = Commissioning::of(&model, &history, &background, &|| bar.inc(1));
     bar.finish();
-    control::call(settings, RecordCommissioning { commissioning: commissioning.clone(), by })?;
-    let path = report.unwrap_or_else(|| settings.path.with_file_name(format!("commissioning-{}.html", id.short())));
-    write_report(settings, &control::call(settings, ShowModel(id.to_string()))?, &path)?;
+    control::call(
+        settings,
+        RecordCommissioning {
+            commissioning: commissioning.clone(),
+            by,
+        },
+    )?;
+    let path = report.unwrap_or_else(|| {
+        settings
+            .path
+            .with_file_name(format!("commissioning-{}.html", id.short()))
+    });
+    write_report(
+        settings,
+        &control::call(settings, ShowModel(id.to_string()))?,
+        &path,
+    )?;
     Ok((commissioning, model.card))
 }
 
-fn commission(settings: &Settings, id: String, by: String, report: Option<PathBuf>) -> Result<Exit> {
+fn commission(
+    settings: &Settings,
+    id: String,
+    by: String,
+    report: Option<PathBuf>,
+) -> Result<Exit> {
     platform::lower_priority();
     let (commissioning, card) = judge(settings, id, by, report)?;
-    let scenarios =
-        if commissioning.scenarios.is_empty() { Vec::new() } else { commissioning::scenarios(&commissioning, &card) };
+    let scenarios = if commissioning.scenarios.is_empty() {
+        Vec::new()
+    } else {
+        commissioning::scenarios(&commissioning, &card)
+    };
     say_blocks(&[commissioning::summary(&commissioning, &card), scenarios].concat())?;
     Ok(Exit::failed_if(!commissioning.has_passed()))
 }

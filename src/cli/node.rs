@@ -1,24 +1,33 @@
 //! `init`, `check` and `serve`.
 
-use std::{fs, io::Write, path::Path};
+use std::fs;
+use std::io::Write;
+use std::path::Path;
 
 use anyhow::{Context as _, Result};
 use tokio::runtime::Runtime;
 
-use super::{
-    Context, Exit, UsageError,
-    output::{say, say_lines},
-};
-use crate::{
-    deliver::Courier, describe, node::Node, ops::rendering, platform, qa::terms::SMALLEST_SAMPLE_SHARE,
-    settings::ANNOTATED, store::Installation,
-};
+use super::output::{say, say_lines};
+use super::{Context, Exit, UsageError};
+use crate::app::rendering;
+use crate::net::destinations::Courier;
+use crate::node::Node;
+use crate::qa::clearance::terms::SMALLEST_SAMPLE_SHARE;
+use crate::store::Installation;
+use crate::system::platform;
+use crate::system::settings::ANNOTATED;
+use crate::words;
 
 pub fn init(folder: &Path) -> Result<Exit> {
     let path = folder.join("psqa.toml");
-    let written =
-        fs::create_dir_all(folder).and_then(|()| fs::File::create_new(&path)?.write_all(ANNOTATED.as_bytes()));
-    written.with_context(|| format!("cannot write {} (an existing file is never replaced)", path.display()))?;
+    let written = fs::create_dir_all(folder)
+        .and_then(|()| fs::File::create_new(&path)?.write_all(ANNOTATED.as_bytes()));
+    written.with_context(|| {
+        format!(
+            "cannot write {} (an existing file is never replaced)",
+            path.display()
+        )
+    })?;
     say(format!(
         "Wrote {0}. Add your senders, machines and destinations, then run: psqa check --config {0}",
         path.display()
@@ -29,11 +38,22 @@ pub fn init(folder: &Path) -> Result<Exit> {
 pub fn check(context: &Context) -> Result<Exit> {
     let settings = context.settings()?;
     rendering::fonts(&settings).map_err(|problem| UsageError(problem.to_string()))?;
-    for tls in settings.node_tls.iter().chain(settings.web.iter().flat_map(|web| &web.tls)) {
+    for tls in settings
+        .node_tls
+        .iter()
+        .chain(settings.web.iter().flat_map(|web| &web.tls))
+    {
         tls.for_listening().map_err(UsageError)?;
     }
-    let state = if Installation::read(&settings.data_dir)?.is_some() { "" } else { " (made at first use)" };
-    say(format!("The settings in {} are valid.", settings.path.display()))?;
+    let state = if Installation::read(&settings.data_dir)?.is_some() {
+        ""
+    } else {
+        " (made at first use)"
+    };
+    say(format!(
+        "The settings in {} are valid.",
+        settings.path.display()
+    ))?;
     say(format!(
         "{} listens on {}; data directory {}{state}",
         settings.node.ae_title,
@@ -41,9 +61,18 @@ pub fn check(context: &Context) -> Result<Exit> {
         settings.data_dir.display()
     ))?;
     for (is_empty, consequence) in [
-        (settings.senders.is_empty(), "There are no [[senders]], so everyone is refused."),
-        (settings.clinic.machines.is_empty(), "There are no [[machines]], so no plan gets a prediction."),
-        (settings.destinations.is_empty(), "There are no [[destinations]], so reports are only stored."),
+        (
+            settings.senders.is_empty(),
+            "There are no [[senders]], so everyone is refused.",
+        ),
+        (
+            settings.clinic.machines.is_empty(),
+            "There are no [[machines]], so no plan gets a prediction.",
+        ),
+        (
+            settings.destinations.is_empty(),
+            "There are no [[destinations]], so reports are only stored.",
+        ),
         (
             settings.clinic.sample_share < SMALLEST_SAMPLE_SHARE,
             "qa.sample_share is under 0.05, so no plan is cleared: a missed failure would stay unseen.",
@@ -54,7 +83,7 @@ pub fn check(context: &Context) -> Result<Exit> {
     let runtime = Runtime::new()?;
     let mut failed = false;
     for destination in &settings.destinations {
-        let (lines, works) = describe::probe(
+        let (lines, works) = words::probe(
             &destination.name,
             runtime.block_on(Courier::new(&settings.node.ae_title, destination).probe()),
         );

@@ -1,20 +1,17 @@
 //! Printing: listings in three formats, remarks and progress.
 
-use std::{
-    fmt::Display,
-    io::{self, IsTerminal, Write},
-    time::Duration,
-};
+use std::fmt::Display;
+use std::io::{self, IsTerminal, Write};
+use std::time::Duration;
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 
-use crate::{
-    import::inert,
-    report::{article::Block, text},
-};
+use crate::formats::report::article::Block;
+use crate::formats::report::text;
+use crate::formats::sheets::inert;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Format {
@@ -34,9 +31,13 @@ pub struct Listing {
 pub struct ReaderLeft;
 
 pub fn write(bytes: &[u8]) -> Result<()> {
-    io::stdout()
-        .write_all(bytes)
-        .map_err(|error| if error.kind() == io::ErrorKind::BrokenPipe { ReaderLeft.into() } else { error.into() })
+    io::stdout().write_all(bytes).map_err(|error| {
+        if error.kind() == io::ErrorKind::BrokenPipe {
+            ReaderLeft.into()
+        } else {
+            error.into()
+        }
+    })
 }
 
 pub fn say(text: impl Display) -> Result<()> {
@@ -63,7 +64,8 @@ pub fn remark(text: impl Display) {
 
 pub fn csv(rows: impl IntoIterator<Item = Vec<String>>) -> Result<Vec<u8>> {
     let mut writer = csv::Writer::from_writer(Vec::new());
-    rows.into_iter().try_for_each(|row| writer.write_record(row.iter().map(|cell| inert(cell))))?;
+    rows.into_iter()
+        .try_for_each(|row| writer.write_record(row.iter().map(|cell| inert(cell))))?;
     Ok(writer.into_inner()?)
 }
 
@@ -78,7 +80,9 @@ impl Listing {
         let rows = items.iter().map(|item| Vec::from(row(item)));
         match self.format {
             Format::Json => say_json(&items),
-            Format::Csv => write(&csv([header.map(String::from).into()].into_iter().chain(rows))?),
+            Format::Csv => write(&csv([header.map(String::from).into()]
+                .into_iter()
+                .chain(rows))?),
             Format::Table => say(text::table(header, rows)),
         }
     }
@@ -95,7 +99,9 @@ pub fn progress(doing: &str, steps: usize) -> ProgressBar {
 pub fn quiet_progress(doing: &str, steps: usize) -> ProgressBar {
     let style = ProgressStyle::with_template("{msg:32} [{bar:30}] {pos}/{len} {elapsed}")
         .unwrap_or_else(|_| ProgressStyle::default_bar());
-    let bar = ProgressBar::new(steps as u64).with_style(style.progress_chars("=> ")).with_message(doing.to_string());
+    let bar = ProgressBar::new(steps as u64)
+        .with_style(style.progress_chars("=> "))
+        .with_message(doing.to_string());
     bar.enable_steady_tick(Duration::from_millis(250));
     bar
 }

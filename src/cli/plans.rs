@@ -1,33 +1,26 @@
 //! `assess` and `plans`.
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
 use clap::{Args, Subcommand};
 use serde_json::json;
 
-use super::{
-    Author, Context, Exit, files,
-    output::{self, Format, Listing, remark, say, say_blocks, say_json},
-};
-use crate::{
-    assess::{Assessment, Prediction, Verdict},
-    control,
-    describe::{self, merged, shadow_predictions, trail},
-    dicom::file::MAX_OBJECT_BYTES,
-    ops::{
-        Blob,
-        history::{ImportPlans, Imported},
-        outbox::Resend,
-        plans::*,
-        rendering,
-        review::ReviewPlan,
-        waiting::MatchWaiting,
-    },
-    plan::Declined,
-    report::{Document, text},
-    time::to_the_minute,
-};
+use super::output::{self, Format, Listing, remark, say, say_blocks, say_json};
+use super::{Author, Context, Exit, files};
+use crate::app::history::{ImportPlans, Imported};
+use crate::app::outbox::Resend;
+use crate::app::plans::*;
+use crate::app::review::ReviewPlan;
+use crate::app::waiting::MatchWaiting;
+use crate::app::{Blob, control, rendering};
+use crate::domain::plan::Declined;
+use crate::domain::time::to_the_minute;
+use crate::formats::dicom::file::MAX_OBJECT_BYTES;
+use crate::formats::report::{Document, text};
+use crate::qa::verdict::{Assessment, Prediction, Verdict};
+use crate::words::{self, merged, shadow_predictions, trail};
 
 /// Plans are handed to the store in requests of about this size.
 const IMPORT_BATCH_BYTES: usize = 16 << 20;
@@ -130,14 +123,21 @@ impl Review {
 impl Assess {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let settings = context.settings()?;
-        let assessment = control::call(&settings, AssessFile(Blob(files::read(&self.file, MAX_OBJECT_BYTES)?)))?;
+        let assessment = control::call(
+            &settings,
+            AssessFile(Blob(files::read(&self.file, MAX_OBJECT_BYTES)?)),
+        )?;
         if let Some(path) = &self.pdf {
-            files::write(path, &rendering::pdf(&Document::new(&assessment, None), &settings)?)?;
+            files::write(
+                path,
+                &rendering::pdf(&Document::new(&assessment, None), &settings)?,
+            )?;
         }
         match self.listing.format {
-            Format::Json => {
-                say_json(&merged([serde_json::to_value(&assessment)?, json!({"superseded": false, "deliveries": []})]))?
-            }
+            Format::Json => say_json(&merged([
+                serde_json::to_value(&assessment)?,
+                json!({"superseded": false, "deliveries": []}),
+            ]))?,
             Format::Csv => predictions_csv(self.listing, &assessment)?,
             Format::Table => {
                 say(text::full(&Document::new(&assessment, None)))?;
@@ -146,30 +146,65 @@ impl Assess {
                     .transpose()?;
             }
         }
-        Ok(Exit::failed_if(assessment.reasons.iter().any(|reason| reason.code == "not_a_plan")))
+        Ok(Exit::failed_if(
+            assessment
+                .reasons
+                .iter()
+                .any(|reason| reason.code == "not_a_plan"),
+        ))
     }
 }
 
 impl Plans {
     pub fn run(self, context: &Context) -> Result<Exit> {
         match self {
-            Self::List { search, verdict, limit, listing } => {
-                list(listing, &context.call(ListPlans { search, verdict, limit })?)?
-            }
-            Self::Show { id, report, recompute, pdf, listing } => {
-                let details = context.call(ShowPlan { id, report, recompute })?;
+            Self::List {
+                search,
+                verdict,
+                limit,
+                listing,
+            } => list(
+                listing,
+                &context.call(ListPlans {
+                    search,
+                    verdict,
+                    limit,
+                })?,
+            )?,
+            Self::Show {
+                id,
+                report,
+                recompute,
+                pdf,
+                listing,
+            } => {
+                let details = context.call(ShowPlan {
+                    id,
+                    report,
+                    recompute,
+                })?;
                 if let Some(path) = &pdf {
-                    let document = details.document().context("this plan has no report, so there is no PDF")?;
+                    let document = details
+                        .document()
+                        .context("this plan has no report, so there is no PDF")?;
                     files::write(path, &rendering::pdf(&document, &context.settings()?)?)?;
                 }
                 show(listing, &details)?;
                 if details.summary.in_doubt && !details.summary.superseded {
-                    remark(describe::IN_DOUBT);
+                    remark(words::IN_DOUBT);
                 }
                 return Ok(Exit::failed_if(details.reproduced == Some(false)));
             }
-            Self::Resend { id, destination, author } => {
-                let plan = context.call(Resend { id, destination, by: author.name() })?;
+            Self::Resend {
+                id,
+                destination,
+                author,
+            } => {
+                let plan = context.call(Resend {
+                    id,
+                    destination,
+                    by: author.name(),
+                })?;
                 say(format!(
                     "The report of plan {} is queued; the running node sends it. {}",
                     plan.id.short(),
@@ -177,8 +212,11 @@ impl Plans {
                 ))?;
             }
             Self::Reassess { id, author } => {
-                let (plan, changed) = context.call(Reassess { id, by: author.name() })?;
-                say(describe::reassessment(&plan, changed))?;
+                let (plan, changed) = context.call(Reassess {
+                    id,
+                    by: author.name(),
+                })?;
+                say(words::reassessment(&plan, changed))?;
             }
             Self::SignOff { review, report } => review.run(context, false, report)?,
             Self::Order(review) => review.run(context, true, None)?,
@@ -191,7 +229,14 @@ impl Plans {
 fn deliveries(plan: &PlanSummary) -> String {
     plan.deliveries
         .iter()
-        .map(|delivery| format!("{} {}: {}", delivery.destination, delivery.format, delivery.state.as_str()))
+        .map(|delivery| {
+            format!(
+                "{} {}: {}",
+                delivery.destination,
+                delivery.format,
+                delivery.state.as_str()
+            )
+        })
         .collect::<Vec<_>>()
         .join(", ")
 }
@@ -211,7 +256,12 @@ fn list(listing: Listing, plans: &[PlanSummary]) -> Result<()> {
         "state",
     ];
     listing.print(plans, header, |plan| {
-        let mut codes: Vec<&str> = plan.finding.reasons.iter().map(|reason| reason.code.as_str()).collect();
+        let mut codes: Vec<&str> = plan
+            .finding
+            .reasons
+            .iter()
+            .map(|reason| reason.code.as_str())
+            .collect();
         codes.dedup();
         let without_verdict = match plan.status {
             _ if listing.format == Format::Csv => "",
@@ -224,7 +274,10 @@ fn list(listing: Listing, plans: &[PlanSummary]) -> Result<()> {
             plan.patient_id.clone(),
             plan.plan_label.clone(),
             plan.machine.clone().unwrap_or_default(),
-            plan.finding.verdict.map_or(without_verdict, Verdict::as_str).into(),
+            plan.finding
+                .verdict
+                .map_or(without_verdict, Verdict::as_str)
+                .into(),
             codes.join(" "),
             plan.superseded.to_string(),
             plan.measured.to_string(),
@@ -235,18 +288,35 @@ fn list(listing: Listing, plans: &[PlanSummary]) -> Result<()> {
 }
 
 fn predictions_csv(listing: Listing, assessment: &Assessment) -> Result<()> {
-    let rows: Vec<Option<&Prediction>> =
-        if assessment.predictions.is_empty() { vec![None] } else { assessment.predictions.iter().map(Some).collect() };
+    let rows: Vec<Option<&Prediction>> = if assessment.predictions.is_empty() {
+        vec![None]
+    } else {
+        assessment.predictions.iter().map(Some).collect()
+    };
     listing.print(
         &rows,
-        ["id", "plan_label", "verdict", "beam_number", "criterion", "gpr", "lower", "model", "shadow"],
+        [
+            "id",
+            "plan_label",
+            "verdict",
+            "beam_number",
+            "criterion",
+            "gpr",
+            "lower",
+            "model",
+            "shadow",
+        ],
         |row| {
             let cell = |of: fn(&Prediction) -> String| row.map(of).unwrap_or_default();
             [
                 assessment.id.to_string(),
                 assessment.identity.plan_label.clone(),
                 assessment.verdict.as_str().into(),
-                cell(|own| Option::<i32>::from(own.subject).map(|number| number.to_string()).unwrap_or_default()),
+                cell(|own| {
+                    Option::<i32>::from(own.subject)
+                        .map(|number| number.to_string())
+                        .unwrap_or_default()
+                }),
                 cell(|own| own.criterion.name()),
                 cell(|own| own.gpr.to_string()),
                 cell(|own| own.lower.to_string()),
@@ -258,9 +328,14 @@ fn predictions_csv(listing: Listing, assessment: &Assessment) -> Result<()> {
 }
 
 fn show(listing: Listing, details: &PlanDetails) -> Result<()> {
-    let PlanDetails { summary, record, assessment, .. } = details;
+    let PlanDetails {
+        summary,
+        record,
+        assessment,
+        ..
+    } = details;
     match (listing.format, assessment) {
-        (Format::Json, _) => say_json(&describe::plan_json(details)),
+        (Format::Json, _) => say_json(&words::plan_json(details)),
         (Format::Csv, Some(assessment)) => predictions_csv(listing, assessment),
         (Format::Csv, None) => list(listing, std::slice::from_ref(summary)),
         (Format::Table, _) => {
@@ -277,7 +352,10 @@ fn show(listing: Listing, details: &PlanDetails) -> Result<()> {
                     record.id.short()
                 ))
             };
-            say(format!("{}\n", details.document().as_ref().map_or_else(without, text::full)))?;
+            say(format!(
+                "{}\n",
+                details.document().as_ref().map_or_else(without, text::full)
+            ))?;
             say_blocks(&trail(details))
         }
     }
@@ -296,10 +374,14 @@ fn import(context: &Context, named: &[PathBuf], author: &Author) -> Result<Exit>
     let settings = context.settings()?;
     let (paths, failed) = files::walk(named);
     let bar = output::quiet_progress("Importing plans", paths.len());
-    let mut tally = Tally { failed, ..Tally::default() };
+    let mut tally = Tally {
+        failed,
+        ..Tally::default()
+    };
     let mut unread = paths.iter().inspect(|_| bar.inc(1)).peekable();
     while unread.peek().is_some() {
-        let (mut names, mut files, mut bytes, mut problems) = (Vec::new(), Vec::new(), 0, Vec::new());
+        let (mut names, mut files, mut bytes, mut problems) =
+            (Vec::new(), Vec::new(), 0, Vec::new());
         while let Some(path) = unread.next_if(|_| bytes < IMPORT_BATCH_BYTES) {
             match files::read_if_plan(path) {
                 Ok(Some(file)) => {
@@ -310,19 +392,31 @@ fn import(context: &Context, named: &[PathBuf], author: &Author) -> Result<Exit>
                 Ok(None) => {
                     tally.passed_over += 1;
                     if named.contains(path) {
-                        bar.suspend(|| remark(format!("{}: passed over: {}", path.display(), Declined::NotAPlan)));
+                        bar.suspend(|| {
+                            remark(format!(
+                                "{}: passed over: {}",
+                                path.display(),
+                                Declined::NotAPlan
+                            ))
+                        });
                     }
                 }
                 Err(error) => problems.push((path, error.to_string())),
             }
         }
-        for (path, outcome) in
-            names.into_iter().zip(control::call(&settings, ImportPlans { files, by: author.name() })?)
-        {
+        for (path, outcome) in names.into_iter().zip(control::call(
+            &settings,
+            ImportPlans {
+                files,
+                by: author.name(),
+            },
+        )?) {
             match outcome {
                 Imported::New(unusable) => {
                     tally.new += 1;
-                    unusable.into_iter().for_each(|reason| *tally.unusable.entry(reason).or_default() += 1);
+                    unusable
+                        .into_iter()
+                        .for_each(|reason| *tally.unusable.entry(reason).or_default() += 1);
                 }
                 Imported::AlreadyStored => tally.known += 1,
                 Imported::Refused(problem) => problems.push((path, problem)),
@@ -330,11 +424,19 @@ fn import(context: &Context, named: &[PathBuf], author: &Author) -> Result<Exit>
         }
         tally.failed += problems.len();
         bar.suspend(|| {
-            problems.iter().for_each(|(path, problem)| remark(format!("{}: not imported: {problem}", path.display())))
+            problems.iter().for_each(|(path, problem)| {
+                remark(format!("{}: not imported: {problem}", path.display()))
+            })
         });
     }
     bar.finish_and_clear();
-    let Tally { new, known, failed, passed_over, unusable } = tally;
+    let Tally {
+        new,
+        known,
+        failed,
+        passed_over,
+        unusable,
+    } = tally;
     say(format!(
         "{new} plans imported, {known} already stored, {failed} not imported, {passed_over} other files passed over. Nothing is sent for them."
     ))?;

@@ -5,27 +5,21 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use clap::{ArgGroup, Args, Subcommand};
 
-use super::{
-    Author, Context, Exit, files,
-    output::{Format, Listing, remark, say, say_blocks, say_json, say_lines},
-};
-use crate::{
-    clock, control,
-    describe::{self, audit_row},
-    ops::{
-        ListAudit,
-        alerts::Acknowledge,
-        lifecycle::Checked,
-        models::FetchObject,
-        rendering,
-        routine::{DailyCheck, MonthlyCheck, RecordEvent},
-        status::{ModelStatus, Overview, QaStatus},
-    },
-    qa::Page,
-    report::{article::Block, check, pages, text},
-    settings::Settings,
-    time::to_the_minute,
-};
+use super::output::{Format, Listing, remark, say, say_blocks, say_json, say_lines};
+use super::{Author, Context, Exit, files};
+use crate::app::alerts::Acknowledge;
+use crate::app::lifecycle::Checked;
+use crate::app::models::FetchObject;
+use crate::app::routine::{DailyCheck, MonthlyCheck, RecordEvent};
+use crate::app::status::{ModelStatus, Overview, QaStatus};
+use crate::app::{ListAudit, control, rendering};
+use crate::domain::time::to_the_minute;
+use crate::formats::report::article::Block;
+use crate::formats::report::{check, pages, text};
+use crate::qa::clearance::Page;
+use crate::system::clock;
+use crate::system::settings::Settings;
+use crate::words::{self, audit_row};
 
 // What going live, the monthly check and revalidation all take.
 #[derive(Args)]
@@ -100,25 +94,52 @@ impl Qa {
                 return Ok(Exit::failed_if(overview.needs_a_person));
             }
             Self::Daily => return checked(context, context.call(DailyCheck)?),
-            Self::Monthly { model, options, author } => {
-                let monthly =
-                    MonthlyCheck { model, machines: options.machines.clone(), by: author.name(), why: options.why() };
+            Self::Monthly {
+                model,
+                options,
+                author,
+            } => {
+                let monthly = MonthlyCheck {
+                    model,
+                    machines: options.machines.clone(),
+                    by: author.name(),
+                    why: options.why(),
+                };
                 let outcome = context.call(monthly)?;
                 write_pages(&context.settings()?, &outcome, &options);
                 return checked(context, outcome);
             }
             Self::Acknowledge { ids, by, why } => {
-                let alerts = context.call(Acknowledge { ids, by, why: why.unwrap_or_default() })?;
+                let alerts = context.call(Acknowledge {
+                    ids,
+                    by,
+                    why: why.unwrap_or_default(),
+                })?;
                 say_lines(
                     &alerts
                         .iter()
                         .map(|alert| format!("Acknowledged {}: {}", alert.id.short(), alert.text))
                         .collect::<Vec<_>>(),
                 )?;
-                alerts.is_empty().then(|| say("No alert is open.")).transpose()?;
+                alerts
+                    .is_empty()
+                    .then(|| say("No alert is open."))
+                    .transpose()?;
             }
-            Self::Event { machines, device, planning_system, by, why } => {
-                say_lines(&context.call(RecordEvent { machines, device, planning_system, by, why })?)?;
+            Self::Event {
+                machines,
+                device,
+                planning_system,
+                by,
+                why,
+            } => {
+                say_lines(&context.call(RecordEvent {
+                    machines,
+                    device,
+                    planning_system,
+                    by,
+                    why,
+                })?)?;
                 list_cleared_plans(context)?;
             }
         }
@@ -137,7 +158,11 @@ fn checked(context: &Context, checked: Checked) -> Result<Exit> {
 }
 
 /// For going live and revalidating, which are refused if no machine passes.
-pub fn conclude_or_refuse(settings: &Settings, checked: Checked, options: &CheckOptions) -> Result<()> {
+pub fn conclude_or_refuse(
+    settings: &Settings,
+    checked: Checked,
+    options: &CheckOptions,
+) -> Result<()> {
     write_pages(settings, &checked, options);
     if !checked.passed {
         bail!("{}", checked.said.join("\n"));
@@ -155,7 +180,11 @@ fn write_pages(settings: &Settings, checked: &Checked, options: &CheckOptions) {
             clock::now().format("%Y%m%d-%H%M%S")
         );
         let named = options.report.clone().filter(|_| index == 0);
-        if let Err(problem) = write_page(settings, *page, &named.unwrap_or(settings.path.with_file_name(name))) {
+        if let Err(problem) = write_page(
+            settings,
+            *page,
+            &named.unwrap_or(settings.path.with_file_name(name)),
+        ) {
             remark(format!(
                 "{problem:#}. The page is stored: `psqa models show {} --check N --report FILE` writes it.",
                 model.short()
@@ -166,7 +195,8 @@ fn write_pages(settings: &Settings, checked: &Checked, options: &CheckOptions) {
 
 pub fn write_page(settings: &Settings, page: Page, path: &Path) -> Result<()> {
     let bytes = if is_pdf(path) {
-        let record = serde_json::from_slice(&control::call(settings, FetchObject(page.evidence))?.0)?;
+        let record =
+            serde_json::from_slice(&control::call(settings, FetchObject(page.evidence))?.0)?;
         pages::pdf(&check::article(&record), &rendering::fonts(settings)?)?
     } else {
         control::call(settings, FetchObject(page.report))?.0
@@ -177,7 +207,8 @@ pub fn write_page(settings: &Settings, page: Page, path: &Path) -> Result<()> {
 }
 
 pub fn is_pdf(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("pdf"))
+    path.extension()
+        .is_some_and(|extension| extension.eq_ignore_ascii_case("pdf"))
 }
 
 pub fn list_cleared_plans(context: &Context) -> Result<()> {
@@ -191,9 +222,12 @@ pub fn list_cleared_plans(context: &Context) -> Result<()> {
 
 fn cleared_plans(status: &ModelStatus) -> Option<Vec<Block>> {
     let plans = &status.cleared_since_last_good_check;
-    let table = describe::to_review(plans)?;
-    let title =
-        format!("Model {} cleared {} plans since its last good check.", status.model.record.id.short(), plans.len());
+    let table = words::to_review(plans)?;
+    let title = format!(
+        "Model {} cleared {} plans since its last good check.",
+        status.model.record.id.short(),
+        plans.len()
+    );
     Some(vec![Block::Paragraph(title), table])
 }
 
@@ -202,31 +236,57 @@ fn status(listing: Listing, overview: &Overview) -> Result<()> {
         Format::Json => say_json(overview),
         Format::Csv => {
             let due = overview.models.iter().flat_map(|model| {
-                model.due.iter().map(|text| ["due".into(), model.model.record.id.short(), text.clone()])
+                model
+                    .due
+                    .iter()
+                    .map(|text| ["due".into(), model.model.record.id.short(), text.clone()])
             });
-            let alerts = overview.alerts.iter().map(|alert| [alert.kind.clone(), alert.id.short(), alert.text.clone()]);
-            listing.print(&due.chain(alerts).collect::<Vec<_>>(), ["kind", "id", "text"], Clone::clone)
+            let alerts = overview
+                .alerts
+                .iter()
+                .map(|alert| [alert.kind.clone(), alert.id.short(), alert.text.clone()]);
+            listing.print(
+                &due.chain(alerts).collect::<Vec<_>>(),
+                ["kind", "id", "text"],
+                Clone::clone,
+            )
         }
         Format::Table => {
             let mut blocks: Vec<Block> = overview.models.iter().flat_map(model_blocks).collect();
             blocks.extend(overview.models.is_empty().then(|| {
-                Block::Paragraph("No model is live or in shadow, so every plan is measured as usual.".into())
+                Block::Paragraph(
+                    "No model is live or in shadow, so every plan is measured as usual.".into(),
+                )
             }));
-            let alerts =
-                overview.alerts.iter().map(|alert| [alert.id.short(), to_the_minute(alert.at), alert.text.clone()]);
-            blocks.extend(
-                (!overview.alerts.is_empty()).then(|| {
-                    Block::table(["Alert", "Raised", "Close with `psqa qa acknowledge ID --by NAME`"], alerts)
-                }),
-            );
+            let alerts = overview.alerts.iter().map(|alert| {
+                [
+                    alert.id.short(),
+                    to_the_minute(alert.at),
+                    alert.text.clone(),
+                ]
+            });
+            blocks.extend((!overview.alerts.is_empty()).then(|| {
+                Block::table(
+                    [
+                        "Alert",
+                        "Raised",
+                        "Close with `psqa qa acknowledge ID --by NAME`",
+                    ],
+                    alerts,
+                )
+            }));
             if overview.waiting_results > 0 {
                 blocks.push(Block::Paragraph(format!(
                     "{} results wait for a plan; see `psqa measurements waiting`.",
                     overview.waiting_results
                 )));
             }
-            blocks.extend(describe::waiting_failures(overview).map(Block::Paragraph));
-            let ending = if overview.needs_a_person { "Something needs a person." } else { "Nothing needs a person." };
+            blocks.extend(words::waiting_failures(overview).map(Block::Paragraph));
+            let ending = if overview.needs_a_person {
+                "Something needs a person."
+            } else {
+                "Nothing needs a person."
+            };
             blocks.push(Block::Paragraph(format!(
                 "{} plans are queued and {} deliveries pending. {ending}",
                 overview.queued_plans, overview.pending_deliveries
@@ -237,20 +297,38 @@ fn status(listing: Listing, overview: &Overview) -> Result<()> {
 }
 
 fn model_blocks(status: &ModelStatus) -> Vec<Block> {
-    let mut blocks = vec![Block::Paragraph(describe::headline(&status.model)), describe::machines(&status.model)];
+    let mut blocks = vec![
+        Block::Paragraph(words::headline(&status.model)),
+        words::machines(&status.model),
+    ];
     for watch in &status.watch {
-        blocks.extend([Block::Heading(describe::watch_heading(watch)), describe::watch(watch)]);
+        blocks.extend([
+            Block::Heading(words::watch_heading(watch)),
+            words::watch(watch),
+        ]);
     }
     blocks.push(Block::Bullets(status.due.clone()));
     blocks.extend(cleared_plans(status).unwrap_or_default());
-    let from_earlier: Vec<_> = status.to_review.iter().filter(|plan| !plan.is_suspension_open).cloned().collect();
-    if let Some(table) = describe::to_review(&from_earlier) {
-        blocks.extend([Block::Paragraph("From earlier suspensions; measure them or sign them off:".into()), table]);
+    let from_earlier: Vec<_> = status
+        .to_review
+        .iter()
+        .filter(|plan| !plan.is_suspension_open)
+        .cloned()
+        .collect();
+    if let Some(table) = words::to_review(&from_earlier) {
+        blocks.extend([
+            Block::Paragraph("From earlier suspensions; measure them or sign them off:".into()),
+            table,
+        ]);
     }
     blocks
 }
 
 pub fn audit(context: &Context, listing: Listing) -> Result<Exit> {
-    listing.print(&context.call(ListAudit)?, ["at", "by", "action", "subject", "detail"], audit_row)?;
+    listing.print(
+        &context.call(ListAudit)?,
+        ["at", "by", "action", "subject", "detail"],
+        audit_row,
+    )?;
     Ok(Exit::Done)
 }

@@ -1,10 +1,8 @@
 //! `simulate`: a made-up clinic's files.
 
-use std::{
-    fs,
-    ops::Range,
-    path::{Path, PathBuf},
-};
+use std::fs;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, bail};
 use chrono::{Days, NaiveDate};
@@ -12,21 +10,17 @@ use clap::Args;
 use indicatif::ProgressBar;
 use rayon::prelude::*;
 
-use super::{
-    Exit,
-    output::{self, say},
-};
-use crate::{
-    clinic::Purpose,
-    clock,
-    dicom::rtplan,
-    gamma::{Criterion, Subject},
-    import::Entry,
-    plan::ProfileName,
-    settings::ANNOTATED,
-    simulate::{Design, SimulatedPlan, Site},
-    store::Store,
-};
+use super::Exit;
+use super::output::{self, say};
+use crate::domain::clinic::Purpose;
+use crate::domain::gamma::{Criterion, Subject};
+use crate::domain::plan::ProfileName;
+use crate::formats::dicom::rtplan;
+use crate::formats::sheets::Entry;
+use crate::learn::simulate::{Design, SimulatedPlan, Site};
+use crate::store::Store;
+use crate::system::clock;
+use crate::system::settings::ANNOTATED;
 
 const EXAMPLE_CONTROL_POINTS: usize = 24;
 
@@ -66,36 +60,59 @@ pub struct Simulate {
 fn plain_name(text: &str) -> Result<String, &'static str> {
     let plain = (1..=16).contains(&text.len())
         && text.trim() == text
-        && text.chars().all(|c| c.is_ascii_alphanumeric() || " _-".contains(c));
-    if plain { Ok(text.into()) } else { Err("use 1 to 16 letters, digits, spaces, _ or -") }
+        && text
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || " _-".contains(c));
+    if plain {
+        Ok(text.into())
+    } else {
+        Err("use 1 to 16 letters, digits, spaces, _ or -")
+    }
 }
 
 fn gap_mm(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|mm: &f64| mm.abs() <= 5.0).ok_or("give a number from -5 to 5")
+    text.parse()
+        .ok()
+        .filter(|mm: &f64| mm.abs() <= 5.0)
+        .ok_or("give a number from -5 to 5")
 }
 
 /// A plan's file, and its results under the default criteria.
-pub fn measured(site: &Site, plan: &SimulatedPlan, per_beam: bool) -> Result<(Vec<u8>, Vec<Entry>)> {
-    let rates = site.measure(plan, &Criterion::defaults().map(|(criterion, _)| criterion), 0);
-    let entries = rates.into_iter().filter(|rate| (rate.subject != Subject::Plan) == per_beam).map(|rate| Entry {
-        psqa_id: String::new(),
-        sop_instance_uid: String::new(),
-        patient_id: plan.identity.patient_id.clone(),
-        plan_label: plan.identity.plan_label.clone(),
-        beam: plan
-            .plan
-            .beams()
-            .find(|beam| Subject::Beam(beam.number) == rate.subject)
-            .map(|beam| beam.name.clone())
-            .unwrap_or_default(),
-        date: plan.date.into(),
-        device: site.device.clone(),
-        tolerance: rate.criterion.tolerance,
-        normalisation: None,
-        dose_threshold: None,
-        gpr: rate.gpr,
-    });
-    Ok((rtplan::write(&plan.identity, &plan.plan)?, entries.collect()))
+pub fn measured(
+    site: &Site,
+    plan: &SimulatedPlan,
+    per_beam: bool,
+) -> Result<(Vec<u8>, Vec<Entry>)> {
+    let rates = site.measure(
+        plan,
+        &Criterion::defaults().map(|(criterion, _)| criterion),
+        0,
+    );
+    let entries = rates
+        .into_iter()
+        .filter(|rate| (rate.subject != Subject::Plan) == per_beam)
+        .map(|rate| Entry {
+            psqa_id: String::new(),
+            sop_instance_uid: String::new(),
+            patient_id: plan.identity.patient_id.clone(),
+            plan_label: plan.identity.plan_label.clone(),
+            beam: plan
+                .plan
+                .beams()
+                .find(|beam| Subject::Beam(beam.number) == rate.subject)
+                .map(|beam| beam.name.clone())
+                .unwrap_or_default(),
+            date: plan.date.into(),
+            device: site.device.clone(),
+            tolerance: rate.criterion.tolerance,
+            normalisation: None,
+            dose_threshold: None,
+            gpr: rate.gpr,
+        });
+    Ok((
+        rtplan::write(&plan.identity, &plan.plan)?,
+        entries.collect(),
+    ))
 }
 
 impl Simulate {
@@ -108,25 +125,43 @@ impl Simulate {
             ..Site::new(self.seed.into())
         };
         site.errors.leaf_gap_mm = self.leaf_gap_mm;
-        fs::create_dir_all(&self.dir).with_context(|| format!("cannot make {}", self.dir.display()))?;
+        fs::create_dir_all(&self.dir)
+            .with_context(|| format!("cannot make {}", self.dir.display()))?;
         if self.examples {
             return write_examples(&self.dir);
         } else if fs::read_dir(&self.dir)?.next().is_some() {
             bail!("{} is not empty; name a new folder", self.dir.display());
         }
-        let (past, all, today) =
-            (self.plans as usize, (self.plans + self.new_plans) as usize, clock::now().date_naive());
+        let (past, all, today) = (
+            self.plans as usize,
+            (self.plans + self.new_plans) as usize,
+            clock::now().date_naive(),
+        );
         let bar = output::progress("Simulating plans and their QA", all);
-        self.write_part(&site, "", 0..past, |index| Site::history_date(index, past, today - Days::new(1)), &bar)?;
+        self.write_part(
+            &site,
+            "",
+            0..past,
+            |index| Site::history_date(index, past, today - Days::new(1)),
+            &bar,
+        )?;
         self.write_part(&site, "new-", past..all, |_| today, &bar)?;
         bar.finish_and_clear();
         fs::write(
             self.dir.join("psqa.toml"),
-            format!("{ANNOTATED}\n[[machines]]\nname = \"{}\"\nprofile = \"{}\"\n", site.machine, site.profile),
+            format!(
+                "{ANNOTATED}\n[[machines]]\nname = \"{}\"\nprofile = \"{}\"\n",
+                site.machine, site.profile
+            ),
         )?;
         drop(Store::open(&self.dir.join("data"), Purpose::Practice)?);
-        say(format!("Wrote a SIMULATED clinic to {}:", self.dir.display()))?;
-        say(format!("  plans/ and measurements.csv          {past} past plans and their results"))?;
+        say(format!(
+            "Wrote a SIMULATED clinic to {}:",
+            self.dir.display()
+        ))?;
+        say(format!(
+            "  plans/ and measurements.csv          {past} past plans and their results"
+        ))?;
         say(format!(
             "  new-plans/ and new-measurements.csv  {} plans of today, to send to the node first",
             self.new_plans
@@ -148,13 +183,28 @@ impl Simulate {
         let write = |index: usize| {
             let plan = site.plan(index, date(index));
             let (file, entries) = measured(site, &plan, self.per_beam)?;
-            fs::write(folder.join(format!("RP.{}.dcm", plan.identity.patient_id)), file)?;
+            fs::write(
+                folder.join(format!("RP.{}.dcm", plan.identity.patient_id)),
+                file,
+            )?;
             bar.inc(1);
             Ok(entries)
         };
-        let entries = indices.into_par_iter().map(write).collect::<Result<Vec<_>>>()?;
-        let header =
-            ["patient_id", "plan_label", "beam", "date", "device", "criterion", "gpr"].map(String::from).into();
+        let entries = indices
+            .into_par_iter()
+            .map(write)
+            .collect::<Result<Vec<_>>>()?;
+        let header = [
+            "patient_id",
+            "plan_label",
+            "beam",
+            "date",
+            "device",
+            "criterion",
+            "gpr",
+        ]
+        .map(String::from)
+        .into();
         let row = |own: Entry| {
             vec![
                 own.patient_id,
@@ -168,13 +218,20 @@ impl Simulate {
         };
         Ok(fs::write(
             self.dir.join(format!("{prefix}measurements.csv")),
-            output::csv([header].into_iter().chain(entries.into_iter().flatten().map(row)))?,
+            output::csv(
+                [header]
+                    .into_iter()
+                    .chain(entries.into_iter().flatten().map(row)),
+            )?,
         )?)
     }
 }
 
 fn write_examples(folder: &Path) -> Result<Exit> {
-    let site = Site { control_points: EXAMPLE_CONTROL_POINTS, ..Site::new(0) };
+    let site = Site {
+        control_points: EXAMPLE_CONTROL_POINTS,
+        ..Site::new(0)
+    };
     let date = NaiveDate::from_ymd_opt(2024, 1, 15).unwrap_or_default();
     for (index, design) in [Design::SIMPLE, Design::COMPLEX].into_iter().enumerate() {
         let SimulatedPlan { identity, plan, .. } = site.designed_plan(index, date, design);

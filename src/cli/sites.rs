@@ -1,32 +1,25 @@
 //! `sites`: sharing tables of metrics and rates, and learning from other clinics' tables.
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, bail};
 use clap::{Args, Subcommand};
 use serde::Serialize;
 
-use super::{
-    Author, Context, Exit, UsageError,
-    evaluate::{name_columns, name_dropped},
-    files::{self, TableForm},
-    output::{self, Format, Listing, remark, say},
-    train::{self, Choice, with_limit},
-};
-use crate::{
-    gamma::{ActionLimit, Criterion, Tolerance},
-    import::{
-        self, MAX_TABLE_BYTES,
-        feature_table::{Columns, FeatureTable},
-    },
-    model::{Kind, Level, Method, Recipe, Row},
-    ops::history::FetchHistory,
-    platform,
-    train::{
-        compare::{Comparison, FEWEST_TEST_ROWS, Line, SIZES},
-        site_table::{Shared, SiteTable, shared_features},
-    },
-};
+use super::evaluate::{name_columns, name_dropped};
+use super::files::{self, TableForm};
+use super::output::{self, Format, Listing, remark, say};
+use super::train::{self, Choice, with_limit};
+use super::{Author, Context, Exit, UsageError};
+use crate::app::history::FetchHistory;
+use crate::domain::gamma::{ActionLimit, Criterion, Tolerance};
+use crate::formats::sheets::feature_table::{Columns, FeatureTable};
+use crate::formats::sheets::{self, MAX_TABLE_BYTES};
+use crate::learn::model::{Kind, Level, Method, Recipe, Row};
+use crate::learn::train::compare::{Comparison, FEWEST_TEST_ROWS, Line, SIZES};
+use crate::learn::train::site_table::{Shared, SiteTable, shared_features};
+use crate::system::platform;
 
 const MOST_SITES: usize = 50;
 
@@ -81,7 +74,12 @@ pub struct Compare {
     #[arg(long, value_name = "COLUMN", requires = "site_columns")]
     group_column: Option<String>,
     /// A column that is no feature; may be repeated
-    #[arg(long, alias = "fold-column", value_name = "COLUMN", requires = "site_columns")]
+    #[arg(
+        long,
+        alias = "fold-column",
+        value_name = "COLUMN",
+        requires = "site_columns"
+    )]
     ignore: Vec<String>,
     /// The numbers of local measurements
     #[arg(long, value_delimiter = ',', default_values_t = SIZES, value_name = "N,...")]
@@ -102,33 +100,52 @@ type Targets = Vec<(String, ActionLimit)>;
 impl Sites {
     pub fn run(self, context: &Context) -> Result<Exit> {
         match self {
-            Self::Export { file } if file.is_file() => bail!("{} exists, and is never replaced", file.display()),
+            Self::Export { file } if file.is_file() => {
+                bail!("{} exists, and is never replaced", file.display())
+            }
             Self::Export { file } => {
-                let fetched = context.call(FetchHistory { machines: Vec::new() })?;
+                let fetched = context.call(FetchHistory {
+                    machines: Vec::new(),
+                })?;
                 let table = SiteTable::of(&fetched.history, &fetched.clinic);
                 if table.rows.is_empty() {
-                    bail!("there is nothing to export. {}", fetched.history.inventory());
+                    bail!(
+                        "there is nothing to export. {}",
+                        fetched.history.inventory()
+                    );
                 }
                 files::write(&file, &output::csv(table.cells())?)?;
-                fetched
-                    .history
-                    .left_out
-                    .iter()
-                    .for_each(|(reason, count)| remark(format!("{count} measured plans are left out: {reason}.")));
+                fetched.history.left_out.iter().for_each(|(reason, count)| {
+                    remark(format!("{count} measured plans are left out: {reason}."))
+                });
                 say(format!(
                     "Wrote {} rows to {}. They hold no name, id, UID, label or date.",
                     table.rows.len(),
                     file.display()
                 ))?;
             }
-            Self::Train(Train { tables, method, choice, sensitivity, seed, author }) => {
-                let mut recipe = Recipe { kind: Kind::Aclr, seed, ..Recipe::default() };
+            Self::Train(Train {
+                tables,
+                method,
+                choice,
+                sensitivity,
+                seed,
+                author,
+            }) => {
+                let mut recipe = Recipe {
+                    kind: Kind::Aclr,
+                    seed,
+                    ..Recipe::default()
+                };
                 recipe.sensitivity = sensitivity.unwrap_or(recipe.sensitivity);
                 choice.train(
                     context,
                     recipe,
                     sensitivity,
-                    Some(&Shared { method, tables: tables.exported()? }),
+                    Some(&Shared {
+                        method,
+                        tables: tables.exported()?,
+                    }),
                     &author,
                 )?;
             }
@@ -139,7 +156,10 @@ impl Sites {
 }
 
 impl Tables {
-    fn read<T>(&self, read: impl Fn(&import::Source) -> Result<T, String>) -> Result<Vec<(String, T)>> {
+    fn read<T>(
+        &self,
+        read: impl Fn(&sheets::Source) -> Result<T, String>,
+    ) -> Result<Vec<(String, T)>> {
         let one = |path: &PathBuf| {
             let table = read(&self.form.source(&files::read(path, MAX_TABLE_BYTES)?));
             Ok((
@@ -152,7 +172,7 @@ impl Tables {
 
     fn exported(&self) -> Result<Vec<(String, SiteTable)>> {
         let mut tables = Vec::new();
-        for (name, (table, dropped)) in self.read(import::site_table::read)? {
+        for (name, (table, dropped)) in self.read(sheets::site_table::read)? {
             let criteria: Vec<String> = table.criteria.iter().map(Criterion::in_full).collect();
             remark(format!(
                 "{name} has rates at {}, and the metrics {}",
@@ -163,7 +183,8 @@ impl Tables {
             tables.push((name, table));
         }
         for (index, (name, table)) in tables.iter().enumerate() {
-            if let Some((earlier, _)) = tables[..index].iter().find(|(_, earlier)| earlier == table) {
+            if let Some((earlier, _)) = tables[..index].iter().find(|(_, earlier)| earlier == table)
+            {
                 bail!("{earlier} and {name} are the same table");
             }
         }
@@ -179,13 +200,23 @@ impl Compare {
             (self.sites_by_column()?, self.targets.clone())
         };
         if !(2..=MOST_SITES).contains(&sites.len()) {
-            bail!("the tables give {} sites, where it takes 2 to {MOST_SITES}", sites.len());
+            bail!(
+                "the tables give {} sites, where it takes 2 to {MOST_SITES}",
+                sites.len()
+            );
         } else if sites[0].1[0].features.is_empty() {
             bail!("the tables have no feature in common");
         }
-        sites.iter().for_each(|(name, rows)| remark(format!("{name}: {} rows", rows.len())));
+        sites
+            .iter()
+            .for_each(|(name, rows)| remark(format!("{name}: {} rows", rows.len())));
         let limits: Vec<ActionLimit> = targets.iter().map(|(_, limit)| *limit).collect();
-        let comparison = Comparison { sites: &sites, limits: &limits, sizes: &self.sizes, seeds: self.seeds };
+        let comparison = Comparison {
+            sites: &sites,
+            limits: &limits,
+            sizes: &self.sizes,
+            seeds: self.seeds,
+        };
         platform::lower_priority();
         let bar = output::progress("Comparing", comparison.ticks());
         let lines = comparison.run(&|| bar.inc(1));
@@ -205,20 +236,37 @@ impl Compare {
         if tables.iter().any(|(_, table)| table.is_simulated()) {
             remark("These tables are SIMULATED, and say nothing of clinical accuracy.");
         }
-        let named = self.targets.iter().map(|(name, limit)| Ok((name.parse().map_err(UsageError)?, *limit)));
+        let named = self
+            .targets
+            .iter()
+            .map(|(name, limit)| Ok((name.parse().map_err(UsageError)?, *limit)));
         let mut wanted: Vec<(Tolerance, ActionLimit)> = named.collect::<Result<_>>()?;
         if wanted.is_empty() {
-            wanted = Criterion::defaults().map(|(criterion, limit)| (criterion.tolerance, limit)).into();
+            wanted = Criterion::defaults()
+                .map(|(criterion, limit)| (criterion.tolerance, limit))
+                .into();
         }
-        let present: BTreeMap<String, Criterion> =
-            tables.iter().flat_map(|(_, table)| &table.criteria).map(|own| (own.in_full(), *own)).collect();
+        let present: BTreeMap<String, Criterion> = tables
+            .iter()
+            .flat_map(|(_, table)| &table.criteria)
+            .map(|own| (own.in_full(), *own))
+            .collect();
         let with_limit = |(name, own): (&String, &Criterion)| {
-            Some((*own, (name.clone(), wanted.iter().find(|wanted| wanted.0 == own.tolerance)?.1)))
+            Some((
+                *own,
+                (
+                    name.clone(),
+                    wanted.iter().find(|wanted| wanted.0 == own.tolerance)?.1,
+                ),
+            ))
         };
-        let (criteria, targets): (Vec<Criterion>, Targets) = present.iter().filter_map(with_limit).unzip();
+        let (criteria, targets): (Vec<Criterion>, Targets) =
+            present.iter().filter_map(with_limit).unzip();
         if criteria.is_empty()
             || (!self.targets.is_empty()
-                && wanted.iter().any(|wanted| criteria.iter().all(|own| own.tolerance != wanted.0)))
+                && wanted
+                    .iter()
+                    .any(|wanted| criteria.iter().all(|own| own.tolerance != wanted.0)))
         {
             bail!(
                 "the tables have rates only at {:?}; choose among them, as in --target 3%/2mm:90",
@@ -228,16 +276,33 @@ impl Compare {
         let counts = |level, ids: &[&str]| {
             tables
                 .iter()
-                .map(|(_, table)| table.sites(level, &criteria, ids).values().map(Vec::len).sum())
+                .map(|(_, table)| {
+                    table
+                        .sites(level, &criteria, ids)
+                        .values()
+                        .map(Vec::len)
+                        .sum()
+                })
                 .collect::<Vec<usize>>()
         };
         let tables_with = |level| counts(level, &[]).iter().filter(|&&rows| rows > 0).count();
-        let level = if tables_with(Level::Beam) > tables_with(Level::Plan) { Level::Beam } else { Level::Plan };
+        let level = if tables_with(Level::Beam) > tables_with(Level::Plan) {
+            Level::Beam
+        } else {
+            Level::Plan
+        };
         let (mut ids, all) = (shared_features(level), counts(level, &[]));
-        ids.retain(|id| counts(level, &[id]).iter().zip(&all).all(|(with_it, all)| 10 * with_it >= 9 * all));
+        ids.retain(|id| {
+            counts(level, &[id])
+                .iter()
+                .zip(&all)
+                .all(|(with_it, all)| 10 * with_it >= 9 * all)
+        });
         remark(format!("Features: {}", ids.join(", ")));
         let mut lost = shared_features(level);
-        lost.retain(|id| !ids.contains(id) && tables.iter().any(|(_, table)| table.metrics.contains(id)));
+        lost.retain(|id| {
+            !ids.contains(id) && tables.iter().any(|(_, table)| table.metrics.contains(id))
+        });
         if !lost.is_empty() {
             remark(format!(
                 "Columns left out (some table lacks them in over a tenth of its rows): {}",
@@ -248,9 +313,15 @@ impl Compare {
         for (name, table) in &tables {
             let of_table = table.sites(level, &criteria, &ids);
             if of_table.is_empty() {
-                remark(format!("{name} is left out: it has no {level} measurement at these criteria."));
+                remark(format!(
+                    "{name} is left out: it has no {level} measurement at these criteria."
+                ));
             }
-            sites.extend(of_table.into_iter().map(|(device, rows)| (format!("{name} ({device})"), rows)));
+            sites.extend(
+                of_table
+                    .into_iter()
+                    .map(|(device, rows)| (format!("{name} ({device})"), rows)),
+            );
         }
         Ok((sites, targets))
     }
@@ -263,12 +334,19 @@ impl Compare {
             sites: self.site_columns.iter().map(String::as_str).collect(),
             ignored: self.ignore.iter().map(String::as_str).collect(),
         };
-        let [(_, table)] = &self.tables.read(|source| FeatureTable::read(source, &columns))?[..] else {
-            return Err(UsageError("--site-column takes one table, with all sites in it".into()).into());
+        let [(_, table)] = &self
+            .tables
+            .read(|source| FeatureTable::read(source, &columns))?[..]
+        else {
+            return Err(
+                UsageError("--site-column takes one table, with all sites in it".into()).into(),
+            );
         };
         let homeless = table.sites.iter().filter(|site| site.is_empty()).count();
         if homeless > 0 {
-            remark(format!("Rows that belong to no site are left out: {homeless}."));
+            remark(format!(
+                "Rows that belong to no site are left out: {homeless}."
+            ));
         }
         let mut sites = BTreeMap::<String, (String, Vec<Row>)>::new();
         for (site, row) in table
@@ -277,7 +355,11 @@ impl Compare {
             .zip(&table.rows)
             .filter(|(site, row)| !site.is_empty() && row.rates.iter().any(Option::is_some))
         {
-            sites.entry(site.to_lowercase()).or_insert((site.clone(), Vec::new())).1.push(row.clone());
+            sites
+                .entry(site.to_lowercase())
+                .or_insert((site.clone(), Vec::new()))
+                .1
+                .push(row.clone());
         }
         name_columns(table);
         Ok(sites.into_values().collect())
@@ -290,35 +372,80 @@ impl Compare {
             #[serde(flatten)]
             line: &'a Line,
         }
-        let shown = lines.iter().filter(|line| self.by_site || line.site.is_none());
-        let named: Vec<Named> = shown.map(|line| Named { target: &targets[line.target].0, line }).collect();
+        let shown = lines
+            .iter()
+            .filter(|line| self.by_site || line.site.is_none());
+        let named: Vec<Named> = shown
+            .map(|line| Named {
+                target: &targets[line.target].0,
+                line,
+            })
+            .collect();
         let cells = |Named { target, line }: &Named| {
             let site = line.site.clone().unwrap_or(format!("{} sites", line.sites));
             (
-                [target.to_string(), site, line.local_measurements.to_string(), line.method.into()],
+                [
+                    target.to_string(),
+                    site,
+                    line.local_measurements.to_string(),
+                    line.method.into(),
+                ],
                 [line.mae, line.auc, line.sensitivity, line.specificity],
             )
         };
-        let header = ["target", "held_out", "local_measurements", "method", "mae", "auc", "sensitivity", "specificity"];
+        let header = [
+            "target",
+            "held_out",
+            "local_measurements",
+            "method",
+            "mae",
+            "auc",
+            "sensitivity",
+            "specificity",
+        ];
         if self.listing.format == Format::Csv {
-            let header =
-                header.map(String::from).into_iter().chain(header[4..].iter().map(|name| format!("{name}_sd")));
-            let row = |(names, figures): ([String; 4], [Option<crate::train::compare::OverSeeds>; 4])| {
-                let numbers = [figures.map(|own| Some(own?.mean)), figures.map(|own| Some(own?.sd))].concat();
-                names
-                    .into_iter()
-                    .chain(numbers.iter().map(|number| number.map(|number| number.to_string()).unwrap_or_default()))
-                    .collect()
-            };
+            let header = header
+                .map(String::from)
+                .into_iter()
+                .chain(header[4..].iter().map(|name| format!("{name}_sd")));
+            let row =
+                |(names, figures): (
+                    [String; 4],
+                    [Option<crate::learn::train::compare::OverSeeds>; 4],
+                )| {
+                    let numbers = [
+                        figures.map(|own| Some(own?.mean)),
+                        figures.map(|own| Some(own?.sd)),
+                    ]
+                    .concat();
+                    names
+                        .into_iter()
+                        .chain(numbers.iter().map(|number| {
+                            number.map(|number| number.to_string()).unwrap_or_default()
+                        }))
+                        .collect()
+                };
             return output::write(&output::csv(
-                [header.collect()].into_iter().chain(named.iter().map(cells).map(row)),
+                [header.collect()]
+                    .into_iter()
+                    .chain(named.iter().map(cells).map(row)),
             )?);
         }
         self.listing.print(&named, header, |line| {
             let ([target, site, size, method], figures) = cells(line);
-            let [mae, auc, sensitivity, specificity] =
-                figures.map(|own| own.map_or("-".into(), |own| format!("{:.2} ± {:.2}", own.mean, own.sd)));
-            [target, site, size, method, mae, auc, sensitivity, specificity]
+            let [mae, auc, sensitivity, specificity] = figures.map(|own| {
+                own.map_or("-".into(), |own| format!("{:.2} ± {:.2}", own.mean, own.sd))
+            });
+            [
+                target,
+                site,
+                size,
+                method,
+                mae,
+                auc,
+                sensitivity,
+                specificity,
+            ]
         })
     }
 }

@@ -3,24 +3,18 @@
 use anyhow::{Result, bail};
 use clap::Args;
 
-use super::{
-    Author, Context, Exit, UsageError,
-    output::{self, remark, say},
-};
-use crate::{
-    clinic::{Clinic, Purpose},
-    control,
-    gamma::{ActionLimit, Tolerance, device_key},
-    model::{FrozenMachine, Goal, Kind, Level, Recipe},
-    ops::{
-        Blob,
-        history::{FetchHistory, Fetched},
-        models::AddModel,
-    },
-    platform,
-    settings::known_machines,
-    train::{self, History, Order, site_table::Shared},
-};
+use super::output::{self, remark, say};
+use super::{Author, Context, Exit, UsageError};
+use crate::app::history::{FetchHistory, Fetched};
+use crate::app::models::AddModel;
+use crate::app::{Blob, control};
+use crate::domain::clinic::{Clinic, Purpose};
+use crate::domain::gamma::{ActionLimit, Tolerance, device_key};
+use crate::learn::model::{FrozenMachine, Goal, Kind, Level, Recipe};
+use crate::learn::train::site_table::Shared;
+use crate::learn::train::{self, History, Order};
+use crate::system::platform;
+use crate::system::settings::known_machines;
 
 #[derive(Args)]
 pub struct Train {
@@ -54,7 +48,12 @@ pub struct Choice {
 
 #[derive(Args)]
 pub struct RecipeArgs {
-    #[arg(long = "model", value_enum, default_value = "auto", value_name = "KIND")]
+    #[arg(
+        long = "model",
+        value_enum,
+        default_value = "auto",
+        value_name = "KIND"
+    )]
     kind: Kind,
     /// The share of failing plans to catch [default: 0.95]
     #[arg(long, value_parser = sensitivity)]
@@ -82,10 +81,15 @@ impl RecipeArgs {
 }
 
 pub fn sensitivity(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|share| (0.5..=1.0).contains(share)).ok_or("give a share from 0.5 to 1, such as 0.95")
+    text.parse()
+        .ok()
+        .filter(|share| (0.5..=1.0).contains(share))
+        .ok_or("give a share from 0.5 to 1, such as 0.95")
 }
 
-pub fn with_limit<T: std::str::FromStr<Err: ToString>>(text: &str) -> Result<(T, ActionLimit), String> {
+pub fn with_limit<T: std::str::FromStr<Err: ToString>>(
+    text: &str,
+) -> Result<(T, ActionLimit), String> {
     let (name, limit) = text.rsplit_once(':').ok_or("add the limit after a colon")?;
     let limit = limit
         .trim_end_matches('%')
@@ -93,13 +97,22 @@ pub fn with_limit<T: std::str::FromStr<Err: ToString>>(text: &str) -> Result<(T,
         .ok()
         .filter(|limit| (10.0..=100.0).contains(limit))
         .ok_or("the limit must be a percentage from 10 to 100")?;
-    Ok((name.parse().map_err(|error: T::Err| error.to_string())?, ActionLimit(limit)))
+    Ok((
+        name.parse().map_err(|error: T::Err| error.to_string())?,
+        ActionLimit(limit),
+    ))
 }
 
 impl Train {
     pub fn run(self, context: &Context) -> Result<Exit> {
         self.choice
-            .train(context, self.recipe.recipe(), self.recipe.sensitivity, None, &self.author)
+            .train(
+                context,
+                self.recipe.recipe(),
+                self.recipe.sensitivity,
+                None,
+                &self.author,
+            )
             .map(|()| Exit::Done)
     }
 }
@@ -116,13 +129,23 @@ impl Choice {
         let settings = context.settings()?;
         if self.machines.is_empty() {
             let [only] = &settings.clinic.machines[..] else {
-                bail!(UsageError("name the machine with --machine; it must be in the settings".into()))
+                bail!(UsageError(
+                    "name the machine with --machine; it must be in the settings".into()
+                ))
             };
             self.machines.push(only.name.clone());
         }
         known_machines(&self.machines, &settings.clinic).map_err(UsageError)?;
-        let Fetched { history, clinic, purpose } =
-            control::call(&settings, FetchHistory { machines: self.machines.clone() })?;
+        let Fetched {
+            history,
+            clinic,
+            purpose,
+        } = control::call(
+            &settings,
+            FetchHistory {
+                machines: self.machines.clone(),
+            },
+        )?;
         let mut order = self.order(recipe, &history, &clinic)?;
         let tightenings = if self.limits.is_empty() {
             train::limits::tighten(&history, &mut order, named_sensitivity)
@@ -134,20 +157,35 @@ impl Choice {
         let trained = train::train(&history, &order, shared, &|| bar.inc(1));
         bar.finish_and_clear();
         let mut trained = trained?;
-        trained.notes.splice(0..0, tightenings.iter().map(|tightening| tightening.note()));
+        trained
+            .notes
+            .splice(0..0, tightenings.iter().map(|tightening| tightening.note()));
         trained.notes.extend(
-            history.left_out.iter().map(|(reason, count)| format!("{count} measured plans are left out: {reason}.")),
+            history
+                .left_out
+                .iter()
+                .map(|(reason, count)| format!("{count} measured plans are left out: {reason}.")),
         );
         if trained.model.card.simulated && purpose == Purpose::Clinic {
             trained.notes.push("It was trained on simulated plans, so it can be put in use only under the psqa.toml that `psqa simulate` wrote.".into());
         }
         let id = control::call(
             &settings,
-            AddModel { file: Blob(trained.model.to_bytes()?), imported: false, by: author.name() },
+            AddModel {
+                file: Blob(trained.model.to_bytes()?),
+                imported: false,
+                by: author.name(),
+            },
         )?;
-        output::say_blocks(&crate::describe::card(&trained.model.card))?;
-        trained.notes.iter().try_for_each(|note| say(format!("\nNote: {note}")))?;
-        remark(format!("\nNext: psqa models commission {} --by NAME", id.short()));
+        output::say_blocks(&crate::words::card(&trained.model.card))?;
+        trained
+            .notes
+            .iter()
+            .try_for_each(|note| say(format!("\nNote: {note}")))?;
+        remark(format!(
+            "\nNext: psqa models commission {} --by NAME",
+            id.short()
+        ));
         say(id)
     }
 
@@ -159,21 +197,44 @@ impl Choice {
             .collect();
         let devices = history.devices();
         let device = match (
-            self.device.as_ref().or(machines.iter().find_map(|machine| machine.qa_device.as_ref())),
+            self.device.as_ref().or(machines
+                .iter()
+                .find_map(|machine| machine.qa_device.as_ref())),
             &devices[..],
         ) {
-            (Some(named), _) => devices.iter().find(|device| device_key(device) == device_key(named)).unwrap_or(named),
+            (Some(named), _) => devices
+                .iter()
+                .find(|device| device_key(device) == device_key(named))
+                .unwrap_or(named),
             (None, [only]) => only,
             (None, []) => bail!("too little data. {}", history.inventory()),
             (None, _) => {
-                bail!("results of different QA devices are never pooled; choose one of {devices:?} with --device")
+                bail!(
+                    "results of different QA devices are never pooled; choose one of {devices:?} with --device"
+                )
             }
         };
-        let goals = self.goals(&machines.iter().map(|machine| machine.name.as_str()).collect::<Vec<_>>(), clinic)?;
-        let plans_at =
-            |level| train::splits::count_plans(&history.rows(device, level, &goals, &[]).iter().collect::<Vec<_>>());
+        let goals = self.goals(
+            &machines
+                .iter()
+                .map(|machine| machine.name.as_str())
+                .collect::<Vec<_>>(),
+            clinic,
+        )?;
+        let plans_at = |level| {
+            train::splits::count_plans(
+                &history
+                    .rows(device, level, &goals, &[])
+                    .iter()
+                    .collect::<Vec<_>>(),
+            )
+        };
         let (of_plans, of_beams) = (plans_at(Level::Plan), plans_at(Level::Beam));
-        let level = self.level.unwrap_or(if of_beams > of_plans { Level::Beam } else { Level::Plan });
+        let level = self.level.unwrap_or(if of_beams > of_plans {
+            Level::Beam
+        } else {
+            Level::Plan
+        });
         if self.level.is_none() && of_plans.min(of_beams) > 0 {
             remark(format!(
                 "{of_plans} plans were measured whole and {of_beams} by beam. Learning from each {level}; --level chooses."
@@ -181,16 +242,30 @@ impl Choice {
         }
         let machines = machines
             .iter()
-            .map(|machine| FrozenMachine { name: machine.name.clone(), profile: machine.profile })
+            .map(|machine| FrozenMachine {
+                name: machine.name.clone(),
+                profile: machine.profile,
+            })
             .collect();
-        Ok(Order { recipe, level, device: device.clone(), machines, goals })
+        Ok(Order {
+            recipe,
+            level,
+            device: device.clone(),
+            machines,
+            goals,
+        })
     }
 
     fn goals(&self, machines: &[&str], clinic: &Clinic) -> Result<Vec<Goal>, UsageError> {
         let mut goals = Vec::new();
-        for own in machines.iter().take(1).flat_map(|first| clinic.criteria_for(first)) {
-            let shared =
-                machines.iter().all(|machine| clinic.action_limit(machine, &own.criterion) == Some(own.action_limit));
+        for own in machines
+            .iter()
+            .take(1)
+            .flat_map(|first| clinic.criteria_for(first))
+        {
+            let shared = machines.iter().all(|machine| {
+                clinic.action_limit(machine, &own.criterion) == Some(own.action_limit)
+            });
             let limit = self
                 .limits
                 .iter()
@@ -201,18 +276,28 @@ impl Choice {
                     "--limit for {} must not be below its action limit of {}",
                     own.criterion, own.action_limit.0
                 )));
-            } else if shared && (self.criteria.is_empty() || self.criteria.contains(&own.criterion.tolerance)) {
-                goals.push(Goal { criterion: own.criterion, action_limit: own.action_limit, limit });
+            } else if shared
+                && (self.criteria.is_empty() || self.criteria.contains(&own.criterion.tolerance))
+            {
+                goals.push(Goal {
+                    criterion: own.criterion,
+                    action_limit: own.action_limit,
+                    limit,
+                });
             }
         }
-        let mut named = self.criteria.iter().chain(self.limits.iter().map(|(tolerance, _)| tolerance));
+        let mut named = self
+            .criteria
+            .iter()
+            .chain(self.limits.iter().map(|(tolerance, _)| tolerance));
         match named.find(|named| goals.iter().all(|goal| goal.criterion.tolerance != **named)) {
             Some(unknown) => Err(UsageError(format!(
                 "{unknown} is not among the criteria that the settings give all of these machines"
             ))),
-            None if goals.is_empty() => {
-                Err(UsageError("the settings give these machines no criterion in common, with one action limit".into()))
-            }
+            None if goals.is_empty() => Err(UsageError(
+                "the settings give these machines no criterion in common, with one action limit"
+                    .into(),
+            )),
             None => Ok(goals),
         }
     }

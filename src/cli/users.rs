@@ -3,16 +3,12 @@
 use anyhow::Result;
 use clap::{Args, Subcommand};
 
-use super::{
-    Author, Context, Exit,
-    output::{Listing, remark, say},
-};
-use crate::{
-    digest::Digest,
-    ops::users::{ChangeUser, ListUsers, UserAction, random_secret},
-    store::Role,
-    time::to_the_minute,
-};
+use super::output::{Listing, remark, say};
+use super::{Author, Context, Exit};
+use crate::app::users::{ChangeUser, ListUsers, UserAction, random_secret};
+use crate::domain::digest::Digest;
+use crate::domain::time::to_the_minute;
+use crate::store::Role;
 
 pub const PASSWORD_CHARS: usize = 20;
 const TOKEN_CHARS: usize = 43;
@@ -59,7 +55,11 @@ pub struct Password {
 
 impl Named {
     fn change(&self, context: &Context, action: UserAction) -> Result<()> {
-        context.call(ChangeUser { name: self.name.clone(), action, by: self.author.name() })
+        context.call(ChangeUser {
+            name: self.name.clone(),
+            action,
+            by: self.author.name(),
+        })
     }
 
     fn set_password(
@@ -69,7 +69,11 @@ impl Named {
         action: impl FnOnce(String) -> UserAction,
     ) -> Result<()> {
         if source.password_stdin {
-            let line = std::io::stdin().lines().next().transpose()?.unwrap_or_default();
+            let line = std::io::stdin()
+                .lines()
+                .next()
+                .transpose()?
+                .unwrap_or_default();
             return self.change(context, action(line));
         }
         let password = random_secret(PASSWORD_CHARS);
@@ -82,26 +86,35 @@ impl Named {
 impl Users {
     pub fn run(self, context: &Context) -> Result<Exit> {
         match self {
-            Self::Add { account, role, password } => {
-                account.set_password(context, &password, |password| UserAction::Add { role, password })?
+            Self::Add {
+                account,
+                role,
+                password,
+            } => account.set_password(context, &password, |password| UserAction::Add {
+                role,
+                password,
+            })?,
+            Self::Reset { account, password } => {
+                account.set_password(context, &password, UserAction::SetPassword)?
             }
-            Self::Reset { account, password } => account.set_password(context, &password, UserAction::SetPassword)?,
             Self::Remove(account) => account.change(context, UserAction::Remove)?,
             Self::Token(account) => {
                 let token = random_secret(TOKEN_CHARS);
                 account.change(context, UserAction::SetToken(Digest::of(token.as_bytes())))?;
                 say(token)?;
             }
-            Self::List(listing) => {
-                listing.print(&context.call(ListUsers)?, ["name", "role", "has_token", "added"], |account| {
+            Self::List(listing) => listing.print(
+                &context.call(ListUsers)?,
+                ["name", "role", "has_token", "added"],
+                |account| {
                     [
                         account.name.clone(),
                         account.role.as_str().into(),
                         account.has_token.to_string(),
                         to_the_minute(account.added_at),
                     ]
-                })?
-            }
+                },
+            )?,
         }
         Ok(Exit::Done)
     }

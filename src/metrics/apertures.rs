@@ -2,9 +2,10 @@
 //!
 //! Left and right lie along the leaves' travel and low and high across it, for MLCX and MLCY alike.
 
-use std::{cell::OnceCell, ops::Range};
+use std::cell::OnceCell;
+use std::ops::Range;
 
-use crate::plan::{Beam, EPSILON, Layer};
+use crate::domain::plan::{Beam, EPSILON, Layer};
 
 /// The strip between two neighbouring leaf boundaries of any layer.
 pub struct Row {
@@ -86,16 +87,26 @@ impl Apertures {
         let mut cells = Vec::with_capacity(rows.len() * beam.control_points.len());
         let mut points = Vec::with_capacity(beam.control_points.len());
         for (index, point) in beam.control_points.iter().enumerate() {
-            let before = index.checked_sub(1).map_or(0.0, |before| interval_shares[before]);
+            let before = index
+                .checked_sub(1)
+                .map_or(0.0, |before| interval_shares[before]);
             let weight = (before + interval_shares.get(index).unwrap_or(&0.0)) / 2.0;
             let start = cells.len();
             if weight > 0.0 {
                 let (along, across) = beam.jaws_along_and_across(point);
                 add_cells(&mut cells, &mut rows, &point.leaves_mm, along, across);
             }
-            points.push(Aperture { cells: start..cells.len(), weight, ..shape(&cells[start..]) });
+            points.push(Aperture {
+                cells: start..cells.len(),
+                weight,
+                ..shape(&cells[start..])
+            });
         }
-        let live_weight = points.iter().filter(|point| !point.cells.is_empty()).map(|point| point.weight).sum();
+        let live_weight = points
+            .iter()
+            .filter(|point| !point.cells.is_empty())
+            .map(|point| point.weight)
+            .sum();
         let (union_area_mm2, gap_quartiles_mm) = Default::default();
         (!cells.is_empty()).then_some(Self {
             rows,
@@ -110,18 +121,28 @@ impl Apertures {
 
     /// Each open point that delivers MU, with its index and its cells.
     pub fn live(&self) -> impl Iterator<Item = (usize, &Aperture, &[Cell])> {
-        let points = self.points.iter().enumerate().filter(|(_, point)| !point.cells.is_empty());
+        let points = self
+            .points
+            .iter()
+            .enumerate()
+            .filter(|(_, point)| !point.cells.is_empty());
         points.map(|(index, point)| (index, point, &self.cells[point.cells.clone()]))
     }
 
     /// The MU-weighted sum over all points, shut ones counting as 0.
     pub fn weighted_sum(&self, value: impl Fn(&Aperture) -> f64) -> f64 {
-        self.points.iter().map(|point| point.weight * value(point)).sum()
+        self.points
+            .iter()
+            .map(|point| point.weight * value(point))
+            .sum()
     }
 
     /// The MU-weighted mean over live points.
     pub fn mean(&self, mut value: impl FnMut(&Aperture, &[Cell]) -> f64) -> f64 {
-        self.live().map(|(_, point, cells)| point.weight * value(point, cells)).sum::<f64>() / self.live_weight
+        self.live()
+            .map(|(_, point, cells)| point.weight * value(point, cells))
+            .sum::<f64>()
+            / self.live_weight
     }
 
     /// The mean over live points of the mean over their cells.
@@ -130,7 +151,10 @@ impl Apertures {
     }
 
     pub fn indexed_mean(&self, value: impl Fn(usize, &Aperture) -> Option<f64>) -> Option<f64> {
-        let sum: Option<f64> = self.live().map(|(index, point, _)| Some(point.weight * value(index, point)?)).sum();
+        let sum: Option<f64> = self
+            .live()
+            .map(|(index, point, _)| Some(point.weight * value(index, point)?))
+            .sum();
         Some(sum? / self.live_weight)
     }
 
@@ -139,7 +163,9 @@ impl Apertures {
     }
 
     pub fn union_area_mm2(&self) -> f64 {
-        *self.union_area_mm2.get_or_init(|| super::union_area::of(&self.cells, self.rows.len()))
+        *self
+            .union_area_mm2
+            .get_or_init(|| super::union_area::of(&self.cells, self.rows.len()))
     }
 
     /// The first quartile and the median of the cells' gaps.
@@ -163,22 +189,48 @@ fn weighted_quantile(mut values: &mut [(u64, f64)], mut share: f64) -> f64 {
         values.select_nth_unstable_by_key(middle, |value| value.0);
         let (lower, upper) = values.split_at_mut(middle);
         let lower_weight: f64 = lower.iter().map(|value| value.1).sum();
-        (values, share) = if lower_weight >= share { (lower, share) } else { (upper, share - lower_weight) };
+        (values, share) = if lower_weight >= share {
+            (lower, share)
+        } else {
+            (upper, share - lower_weight)
+        };
     }
     f64::from_bits(values[0].0)
 }
 
 pub fn rows(layers: &[Layer]) -> Vec<Row> {
-    let first = layers.iter().map(|layer| layer.boundaries_mm[0]).fold(f64::MIN, max);
-    let last = layers.iter().map(|layer| layer.boundaries_mm[layer.pairs()]).fold(f64::MAX, min);
-    let rounded = layers.iter().flat_map(|layer| &layer.boundaries_mm).map(|mm| (mm * 1e6).round() / 1e6);
-    let mut edges: Vec<f64> = rounded.filter(|mm| (first - EPSILON..=last + EPSILON).contains(mm)).collect();
+    let first = layers
+        .iter()
+        .map(|layer| layer.boundaries_mm[0])
+        .fold(f64::MIN, max);
+    let last = layers
+        .iter()
+        .map(|layer| layer.boundaries_mm[layer.pairs()])
+        .fold(f64::MAX, min);
+    let rounded = layers
+        .iter()
+        .flat_map(|layer| &layer.boundaries_mm)
+        .map(|mm| (mm * 1e6).round() / 1e6);
+    let mut edges: Vec<f64> = rounded
+        .filter(|mm| (first - EPSILON..=last + EPSILON).contains(mm))
+        .collect();
     edges.sort_by(f64::total_cmp);
     edges.dedup();
     let row = |edge: &[f64]| {
         let middle = (edge[0] + edge[1]) / 2.0;
-        let pair = |layer: &Layer| layer.boundaries_mm.partition_point(|&mm| mm <= middle).clamp(1, layer.pairs()) - 1;
-        Row { low_mm: edge[0], high_mm: edge[1], pairs: layers.iter().map(pair).collect(), envelope: None }
+        let pair = |layer: &Layer| {
+            layer
+                .boundaries_mm
+                .partition_point(|&mm| mm <= middle)
+                .clamp(1, layer.pairs())
+                - 1
+        };
+        Row {
+            low_mm: edge[0],
+            high_mm: edge[1],
+            pairs: layers.iter().map(pair).collect(),
+            envelope: None,
+        }
     };
     edges.windows(2).map(row).collect()
 }
@@ -205,8 +257,21 @@ pub fn add_cells(
         if right - left <= EPSILON {
             continue;
         }
-        let cell = Cell { row: index, left, right, low, high };
-        let around = row.envelope.get_or_insert(Envelope { left, right, low, high, max_height: 0.0, max_area: 0.0 });
+        let cell = Cell {
+            row: index,
+            left,
+            right,
+            low,
+            high,
+        };
+        let around = row.envelope.get_or_insert(Envelope {
+            left,
+            right,
+            low,
+            high,
+            max_height: 0.0,
+            max_area: 0.0,
+        });
         *around = Envelope {
             left: min(around.left, left),
             right: max(around.right, right),
@@ -230,8 +295,14 @@ fn shape(cells: &[Cell]) -> Aperture {
         heights += cell.height();
     }
     let (mut overlaps, mut neighbour_gaps) = (0.0, 0.0);
-    for [below, above] in cells.array_windows().filter(|[below, above]| below.row + 1 == above.row) {
-        overlaps += max(0.0, min(below.right, above.right) - max(below.left, above.left));
+    for [below, above] in cells
+        .array_windows()
+        .filter(|[below, above]| below.row + 1 == above.row)
+    {
+        overlaps += max(
+            0.0,
+            min(below.right, above.right) - max(below.left, above.left),
+        );
         neighbour_gaps += below.gap() + above.gap();
     }
     let side_mm = 2.0 * (gaps - overlaps);
@@ -239,8 +310,13 @@ fn shape(cells: &[Cell]) -> Aperture {
         area_mm2,
         side_mm,
         perimeter_mm: side_mm + 2.0 * heights,
-        tongue_and_groove: if neighbour_gaps > 0.0 { 1.0 - 2.0 * overlaps / neighbour_gaps } else { 0.0 },
-        leaf_sequence_variability: bank_smoothness(cells, |cell| cell.left) * bank_smoothness(cells, |cell| cell.right),
+        tongue_and_groove: if neighbour_gaps > 0.0 {
+            1.0 - 2.0 * overlaps / neighbour_gaps
+        } else {
+            0.0
+        },
+        leaf_sequence_variability: bank_smoothness(cells, |cell| cell.left)
+            * bank_smoothness(cells, |cell| cell.right),
         ..Aperture::default()
     }
 }
@@ -249,8 +325,17 @@ fn bank_smoothness(cells: &[Cell], position: impl Fn(&Cell) -> f64) -> f64 {
     let first = position(&cells[0]);
     let (mut lowest, mut highest, mut previous, mut steps) = (first, first, first, 0.0);
     for mm in cells[1..].iter().map(position) {
-        (lowest, highest, previous, steps) = (min(lowest, mm), max(highest, mm), mm, steps + (mm - previous).abs());
+        (lowest, highest, previous, steps) = (
+            min(lowest, mm),
+            max(highest, mm),
+            mm,
+            steps + (mm - previous).abs(),
+        );
     }
     let range = highest - lowest;
-    if range <= EPSILON { 1.0 } else { 1.0 - steps / (cells.len() - 1) as f64 / range }
+    if range <= EPSILON {
+        1.0
+    } else {
+        1.0 - steps / (cells.len() - 1) as f64 / range
+    }
 }

@@ -87,12 +87,22 @@ impl Chords {
 
     fn begin_inside(&mut self, cell: &Cell, growth: f64) {
         let continuing = self.runs.front().zip(self.runs.back());
-        let (from, to) = continuing.map_or((cell.right, cell.right), |(first, last)| (first.left, last.right));
+        let (from, to) = continuing.map_or((cell.right, cell.right), |(first, last)| {
+            (first.left, last.right)
+        });
         if cell.left < from {
-            self.runs.push_front(Run { left: cell.left, right: from, growth });
+            self.runs.push_front(Run {
+                left: cell.left,
+                right: from,
+                growth,
+            });
         }
         if to < cell.right {
-            self.runs.push_back(Run { left: to, right: cell.right, growth });
+            self.runs.push_back(Run {
+                left: to,
+                right: cell.right,
+                growth,
+            });
         }
     }
 }

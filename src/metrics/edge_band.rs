@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::apertures::{Cell, max, min};
-use crate::plan::EPSILON;
+use crate::domain::plan::EPSILON;
 
 /// The band reaches this far to each side of the edge.
 const REACH_MM: f64 = 5.0;
@@ -26,7 +26,12 @@ pub struct EdgeBand {
 
 impl EdgeBand {
     pub fn share(&mut self, cells: &[Cell]) -> f64 {
-        if !self.spans.iter().copied().eq(cells.iter().map(|cell| (cell.low, cell.high))) {
+        if !self
+            .spans
+            .iter()
+            .copied()
+            .eq(cells.iter().map(|cell| (cell.low, cell.high)))
+        {
             self.cut(cells);
         }
         let (mut eroded, mut dilated) = (0.0, 0.0);
@@ -37,7 +42,11 @@ impl EdgeBand {
                 outer = [min(outer[0], cell.left), max(outer[1], cell.right)];
                 inner = [max(inner[0], cell.left), min(inner[1], cell.right)];
             }
-            let holes = if inner[0] - inner[1] > 2.0 * REACH_MM { holes_mm(near, &mut self.sorted) } else { 0.0 };
+            let holes = if inner[0] - inner[1] > 2.0 * REACH_MM {
+                holes_mm(near, &mut self.sorted)
+            } else {
+                0.0
+            };
             dilated += (outer[1] - outer[0] + 2.0 * REACH_MM - holes) * strip.height_mm;
             if strip.filled {
                 eroded += max(0.0, inner[1] - inner[0] - 2.0 * REACH_MM) * strip.height_mm;
@@ -48,11 +57,18 @@ impl EdgeBand {
 
     fn cut(&mut self, cells: &[Cell]) {
         self.spans.clear();
-        self.spans.extend(cells.iter().map(|cell| (cell.low, cell.high)));
-        let mut edges: Vec<f64> = cells.iter().flat_map(|cell| [cell.low, cell.high]).collect();
+        self.spans
+            .extend(cells.iter().map(|cell| (cell.low, cell.high)));
+        let mut edges: Vec<f64> = cells
+            .iter()
+            .flat_map(|cell| [cell.low, cell.high])
+            .collect();
         edges.dedup();
-        let mut cuts: Vec<f64> =
-            edges.iter().map(|mm| mm - REACH_MM).chain(edges.iter().map(|mm| mm + REACH_MM)).collect();
+        let mut cuts: Vec<f64> = edges
+            .iter()
+            .map(|mm| mm - REACH_MM)
+            .chain(edges.iter().map(|mm| mm + REACH_MM))
+            .collect();
         // The stable sort merges the two ordered runs.
         cuts.sort_by(f64::total_cmp);
         cuts.dedup();
@@ -61,11 +77,19 @@ impl EdgeBand {
         for [from, to] in cuts.array_windows() {
             let middle = (from + to) / 2.0;
             let (low, high) = (middle - REACH_MM, middle + REACH_MM);
-            near.end += cells[near.end..].iter().take_while(|cell| cell.low < high).count();
-            near.start += cells[near.clone()].iter().take_while(|cell| cell.high <= low).count();
+            near.end += cells[near.end..]
+                .iter()
+                .take_while(|cell| cell.low < high)
+                .count();
+            near.start += cells[near.clone()]
+                .iter()
+                .take_while(|cell| cell.high <= low)
+                .count();
             if !near.is_empty() {
-                let overlap: f64 =
-                    cells[near.clone()].iter().map(|cell| min(cell.high, high) - max(cell.low, low)).sum();
+                let overlap: f64 = cells[near.clone()]
+                    .iter()
+                    .map(|cell| min(cell.high, high) - max(cell.low, low))
+                    .sum();
                 self.strips.push(Strip {
                     height_mm: to - from,
                     near: near.clone(),

@@ -1,7 +1,7 @@
 //! The metrics that models take as inputs. Training and serving both get their values here, by id.
 
 use super::{GroupMetrics, catalogue};
-use crate::gamma::Subject;
+use crate::domain::gamma::Subject;
 
 /// In the order of the ACLR paper's table C.1.
 #[rustfmt::skip]
@@ -41,9 +41,12 @@ pub fn for_single_beams(id: &'static str) -> Option<&'static str> {
 
 pub fn value(metrics: &GroupMetrics, subject: Subject, id: &str) -> Option<f64> {
     match subject {
-        Subject::Beam(number) if !catalogue::find(id)?.is_plan_only() => {
-            metrics.beams.iter().find(|beam| beam.beam_number == number)?.values.get(id)
-        }
+        Subject::Beam(number) if !catalogue::find(id)?.is_plan_only() => metrics
+            .beams
+            .iter()
+            .find(|beam| beam.beam_number == number)?
+            .values
+            .get(id),
         // The paper had only two-arc plans.
         _ if id.starts_with("beam2_") && metrics.beams.len() == 1 => Some(0.0),
         _ => metrics.plan.get(id),
@@ -56,7 +59,11 @@ mod tests {
 
     #[test]
     fn every_feature_is_in_the_catalogue() {
-        for id in ACLR.into_iter().chain(SRS).chain(ACLR.into_iter().filter_map(for_single_beams)) {
+        for id in ACLR
+            .into_iter()
+            .chain(SRS)
+            .chain(ACLR.into_iter().filter_map(for_single_beams))
+        {
             assert!(catalogue::find(id).is_some(), "{id}");
         }
     }

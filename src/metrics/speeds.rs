@@ -2,11 +2,9 @@
 //!
 //! Inner loops run over leaves and keep one sum for each, so that they are vectorised.
 
-use super::{
-    apertures::{max, min},
-    motion::{Interval, Motion, sum_involved},
-};
-use crate::plan::EPSILON;
+use super::apertures::{max, min};
+use super::motion::{Interval, Motion, sum_involved};
+use crate::domain::plan::EPSILON;
 
 const SHORTEST_INTERVAL_S: f64 = 1e-9;
 const FEWEST_INTERVALS: usize = 3;
@@ -41,7 +39,10 @@ impl LeafSeries {
         let count = (values.len() / leaves) as f64;
         let mut means = vec![0.0; leaves];
         for interval in values.chunks_exact(leaves) {
-            means.iter_mut().zip(interval).for_each(|(sum, value)| *sum += value);
+            means
+                .iter_mut()
+                .zip(interval)
+                .for_each(|(sum, value)| *sum += value);
         }
         means.iter_mut().for_each(|sum| *sum /= count);
         let mut squares = vec![0.0; leaves];
@@ -51,12 +52,25 @@ impl LeafSeries {
                 .zip(interval.iter().zip(&means))
                 .for_each(|(sum, (value, mean))| *sum += (value - mean).powi(2));
         }
-        let pooled = |per_leaf: &[f64]| sum_involved(per_leaf, &motion.involved) / motion.involved_leaves();
+        let pooled =
+            |per_leaf: &[f64]| sum_involved(per_leaf, &motion.involved) / motion.involved_leaves();
         let mean = pooled(&means);
-        let variances: Vec<f64> =
-            squares.iter().zip(&means).map(|(squares, own)| squares / count + (own - mean).powi(2)).collect();
-        let sample_sds = squares.iter().map(|squares| (squares / (count - 1.0)).sqrt()).collect();
-        Self { values, involved: motion.involved.clone(), sample_sds, mean, sd: pooled(&variances).sqrt() }
+        let variances: Vec<f64> = squares
+            .iter()
+            .zip(&means)
+            .map(|(squares, own)| squares / count + (own - mean).powi(2))
+            .collect();
+        let sample_sds = squares
+            .iter()
+            .map(|squares| (squares / (count - 1.0)).sqrt())
+            .collect();
+        Self {
+            values,
+            involved: motion.involved.clone(),
+            sample_sds,
+            mean,
+            sd: pooled(&variances).sqrt(),
+        }
     }
 
     /// The share of involved leaves' values from `low` up to, but not including, `high`.
@@ -65,7 +79,11 @@ impl LeafSeries {
         let mut counts = vec![0.0; self.involved.len()];
         for interval in self.intervals() {
             for (count, &value) in counts.iter_mut().zip(interval) {
-                *count += if (low <= value) & (value < high) { 1.0 } else { 0.0 };
+                *count += if (low <= value) & (value < high) {
+                    1.0
+                } else {
+                    0.0
+                };
             }
         }
         let leaves = self.involved.iter().filter(|&&involved| involved).count();
@@ -80,9 +98,13 @@ impl LeafSeries {
 impl Speeds {
     pub fn of(motion: &Motion) -> Option<Self> {
         let leaves = motion.involved.len();
-        let all = motion.intervals.iter().zip(motion.displacements_mm.chunks_exact(leaves));
-        let timed: Vec<(&Interval, &[f64])> =
-            all.filter(|(interval, _)| interval.time_s > SHORTEST_INTERVAL_S).collect();
+        let all = motion
+            .intervals
+            .iter()
+            .zip(motion.displacements_mm.chunks_exact(leaves));
+        let timed: Vec<(&Interval, &[f64])> = all
+            .filter(|(interval, _)| interval.time_s > SHORTEST_INTERVAL_S)
+            .collect();
         if !motion.is_dynamic || timed.len() < FEWEST_INTERVALS {
             return None;
         }
@@ -94,20 +116,36 @@ impl Speeds {
         }
         let mut accels = Vec::with_capacity(speeds.len());
         let mut variation = vec![0.0; leaves];
-        for ((before, now), time_s) in
-            speeds.chunks_exact(leaves).zip(speeds[leaves..].chunks_exact(leaves)).zip(&times_s[1..])
+        for ((before, now), time_s) in speeds
+            .chunks_exact(leaves)
+            .zip(speeds[leaves..].chunks_exact(leaves))
+            .zip(&times_s[1..])
         {
-            let changes = || before.iter().zip(now).map(|(before, now)| (now - before).abs());
+            let changes = || {
+                before
+                    .iter()
+                    .zip(now)
+                    .map(|(before, now)| (now - before).abs())
+            };
             let per_second = 1.0 / time_s;
             accels.extend(changes().map(|change| change * per_second));
-            variation.iter_mut().zip(changes()).for_each(|(sum, change)| *sum += change);
+            variation
+                .iter_mut()
+                .zip(changes())
+                .for_each(|(sum, change)| *sum += change);
         }
         let mut speeds = Self {
             leaf_speed_mm_s: LeafSeries::new(speeds, motion),
             leaf_accel_mm_s2: LeafSeries::new(accels, motion),
             speed_variation_mm_s: sum_involved(&variation, &motion.involved),
-            dose_rates_mu_min: timed.iter().map(|(interval, _)| 60.0 * interval.mu / interval.time_s).collect(),
-            gantry_speeds_deg_s: timed.iter().map(|(interval, _)| interval.gantry_deg / interval.time_s).collect(),
+            dose_rates_mu_min: timed
+                .iter()
+                .map(|(interval, _)| 60.0 * interval.mu / interval.time_s)
+                .collect(),
+            gantry_speeds_deg_s: timed
+                .iter()
+                .map(|(interval, _)| interval.gantry_deg / interval.time_s)
+                .collect(),
             speed_index: [0.0; 4],
             accel_index: [0.0; 4],
             total_index: [0.0; 4],
@@ -120,8 +158,11 @@ impl Speeds {
     fn add_modulation_indices(&mut self, times_s: &[f64]) {
         let count = times_s.len() as f64;
         let mean_time_s = times_s.iter().sum::<f64>() / count;
-        let inverse =
-            |sds: &[f64], time_s: f64| sds.iter().map(|sd| 1.0 / max(sd / time_s, EPSILON)).collect::<Vec<f64>>();
+        let inverse = |sds: &[f64], time_s: f64| {
+            sds.iter()
+                .map(|sd| 1.0 / max(sd / time_s, EPSILON))
+                .collect::<Vec<f64>>()
+        };
         let speed_scales = inverse(&self.leaf_speed_mm_s.sample_sds, 1.0);
         let accel_scales = inverse(&self.leaf_accel_mm_s2.sample_sds, mean_time_s);
         let score = |value: f64, scale: f64| if value > EPSILON { value * scale } else { 0.0 };
@@ -158,7 +199,9 @@ impl Speeds {
 fn capped_sums(scores: &[f64]) -> [f64; 4] {
     let mut sums = [0.0; 4];
     for &score in scores {
-        sums.iter_mut().zip(INDEX_LIMITS).for_each(|(sum, limit)| *sum += min(score, limit));
+        sums.iter_mut()
+            .zip(INDEX_LIMITS)
+            .for_each(|(sum, limit)| *sum += min(score, limit));
     }
     sums
 }

@@ -22,11 +22,16 @@ pub fn of(cells: &[Cell], row_count: usize) -> f64 {
 
 /// Bentley's sweep, so that tracking jaws cost n log n and not n².
 fn swept_area(rectangles: &[Cell]) -> f64 {
-    let mut cuts: Vec<f64> = rectangles.iter().flat_map(|cell| [cell.low, cell.high]).collect();
+    let mut cuts: Vec<f64> = rectangles
+        .iter()
+        .flat_map(|cell| [cell.low, cell.high])
+        .collect();
     cuts.sort_unstable_by(f64::total_cmp);
     cuts.dedup();
-    let mut events: Vec<(f64, i32, &Cell)> =
-        rectangles.iter().flat_map(|cell| [(cell.left, 1, cell), (cell.right, -1, cell)]).collect();
+    let mut events: Vec<(f64, i32, &Cell)> = rectangles
+        .iter()
+        .flat_map(|cell| [(cell.left, 1, cell), (cell.right, -1, cell)])
+        .collect();
     events.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
     let mut tree = vec![Span::default(); 4 * cuts.len()];
     let (mut area, mut previous) = (0.0, 0.0);

@@ -14,7 +14,9 @@ impl MetricValues {
     pub(super) fn from_fn(value_of: impl Fn(usize, &Metric) -> Option<f64>) -> Self {
         // Adding 0 turns the -0 of an empty sum into 0.
         let finite = |(index, metric): (usize, &&Metric)| {
-            value_of(index, metric).filter(|value| value.is_finite()).map(|value| value + 0.0)
+            value_of(index, metric)
+                .filter(|value| value.is_finite())
+                .map(|value| value + 0.0)
         };
         Self(catalogue::all().iter().enumerate().map(finite).collect())
     }

@@ -3,17 +3,23 @@
 use std::f64::consts::PI;
 
 use super::*;
-use crate::plan::{ProfileName, examples::*};
+use crate::domain::plan::ProfileName;
+use crate::domain::plan::examples::*;
 
 fn check_values(values: &MetricValues, expected: &[(&str, f64)]) {
     for &(id, expected) in expected {
         let value = values.get(id).unwrap_or_else(|| panic!("{id} is absent"));
-        assert!((value - expected).abs() <= 1e-9 + 1e-6 * expected.abs(), "{id} is {value}, not {expected}");
+        assert!(
+            (value - expected).abs() <= 1e-9 + 1e-6 * expected.abs(),
+            "{id} is {value}, not {expected}"
+        );
     }
 }
 
 fn check(beam: Beam, expected: &[(&str, f64)]) -> MetricValues {
-    let values = of_beam(&beam, None, ProfileName::Generic.limits()).unwrap().values;
+    let values = of_beam(&beam, None, ProfileName::Generic.limits())
+        .unwrap()
+        .values;
     check_values(&values, expected);
     values
 }
@@ -36,7 +42,12 @@ fn a_rectangle() {
             ("area_jaw_ratio", 0.4),
         ],
     );
-    for absent in ["mu_per_gy", "mu_per_deg", "leaf_speed_mean_mm_s", "mi_total_1"] {
+    for absent in [
+        "mu_per_gy",
+        "mu_per_deg",
+        "leaf_speed_mean_mm_s",
+        "mi_total_1",
+    ] {
         assert_eq!(values.get(absent), None, "{absent}");
     }
 }
@@ -89,20 +100,35 @@ fn timing() {
 fn two_layers_are_intersected() {
     check(
         two_layers(),
-        &[("mean_area_mm2", 315.0), ("edge_metric_per_mm", 56.0 / 315.0), ("field_x_mm", 28.0), ("field_y_mm", 15.0)],
+        &[
+            ("mean_area_mm2", 315.0),
+            ("edge_metric_per_mm", 56.0 / 315.0),
+            ("field_x_mm", 28.0),
+            ("field_y_mm", 15.0),
+        ],
     );
 }
 
 #[test]
 fn a_tracking_jaw_gives_an_l_shaped_union() {
-    let mut points = vec![point(0.0, 0.0, &[&[(0.0, 10.0)]]), point(0.0, 1.0, &[&[(5.0, 30.0)]])];
+    let mut points = vec![
+        point(0.0, 0.0, &[&[(0.0, 10.0)]]),
+        point(0.0, 1.0, &[&[(5.0, 30.0)]]),
+    ];
     (points[0].y_jaws_mm, points[1].y_jaws_mm) = (Some([0.0, 10.0]), Some([2.0, 6.0]));
-    check(beam(10.0, &[&[0.0, 10.0]], points), &[("union_area_mm2", 10.0 * 10.0 + 20.0 * 4.0)]);
+    check(
+        beam(10.0, &[&[0.0, 10.0]], points),
+        &[("union_area_mm2", 10.0 * 10.0 + 20.0 * 4.0)],
+    );
 }
 
 #[test]
 fn a_plan_sums_takes_maxima_and_weights_by_mu() {
-    let group = FractionGroup { number: 1, dose_per_fraction_gy: Some(3.0), beams: vec![rectangle(), two_layers()] };
+    let group = FractionGroup {
+        number: 1,
+        dose_per_fraction_gy: Some(3.0),
+        beams: vec![rectangle(), two_layers()],
+    };
     let metrics = of_group(&group, |_| ProfileName::Generic.limits()).unwrap();
     check_values(
         &metrics.plan,
@@ -120,6 +146,16 @@ fn a_plan_sums_takes_maxima_and_weights_by_mu() {
 
 #[test]
 fn a_beam_that_never_opens_is_declined() {
-    let shut = beam(10.0, &[&[0.0, 5.0]], vec![point(0.0, 0.0, &[&[(3.0, 3.0)]]), point(0.0, 1.0, &[&[(3.0, 3.0)]])]);
-    assert_eq!(of_beam(&shut, None, ProfileName::Generic.limits()), Err(BeamFault::NeverOpen.in_beam(1)));
+    let shut = beam(
+        10.0,
+        &[&[0.0, 5.0]],
+        vec![
+            point(0.0, 0.0, &[&[(3.0, 3.0)]]),
+            point(0.0, 1.0, &[&[(3.0, 3.0)]]),
+        ],
+    );
+    assert_eq!(
+        of_beam(&shut, None, ProfileName::Generic.limits()),
+        Err(BeamFault::NeverOpen.in_beam(1))
+    );
 }

@@ -1,5 +1,6 @@
 //! DICOM associations, on dicom-ul. It stops below DIMSE, so messages are cut and joined here.
 
+pub mod destinations;
 mod link;
 mod negotiation;
 pub mod scp;
@@ -7,7 +8,7 @@ pub mod scu;
 
 use dicom_ul::pdu::{PDV_HEADER_SIZE, PDataValue, PDataValueType, Pdu};
 
-use crate::dicom::reassembly::Fragment;
+use crate::formats::dicom::reassembly::Fragment;
 
 /// It applies to association requests too, and those can pass the usual 32 kB.
 pub const MAX_PDU_BYTES: u32 = 256 << 10;
@@ -22,8 +23,17 @@ fn fragment(value: &PDataValue) -> Fragment<'_> {
 }
 
 /// One PDU for each fragment, none longer than the peer allows. A limit of 0 means none.
-fn pdus(context_id: u8, value_type: PDataValueType, bytes: &[u8], peer_limit: u32) -> impl Iterator<Item = Pdu> {
-    let limit = if peer_limit == 0 { MAX_PDU_BYTES } else { peer_limit.min(MAX_PDU_BYTES) };
+fn pdus(
+    context_id: u8,
+    value_type: PDataValueType,
+    bytes: &[u8],
+    peer_limit: u32,
+) -> impl Iterator<Item = Pdu> {
+    let limit = if peer_limit == 0 {
+        MAX_PDU_BYTES
+    } else {
+        peer_limit.min(MAX_PDU_BYTES)
+    };
     // Some toolkits refuse a fragment of odd length.
     let size = (limit.saturating_sub(PDV_HEADER_SIZE) & !1).max(2) as usize;
     let count = bytes.len().div_ceil(size).max(1);

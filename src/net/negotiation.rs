@@ -5,20 +5,17 @@ use std::net::IpAddr;
 
 use dicom_dictionary_std::uids;
 use dicom_ul::pdu::{
-    AssociationAC, AssociationRJServiceProviderASCEReason, AssociationRJServiceUserReason as Rejection,
-    AssociationRJSource, AssociationRQ, PresentationContextProposed, PresentationContextResult,
+    AssociationAC, AssociationRJServiceProviderASCEReason,
+    AssociationRJServiceUserReason as Rejection, AssociationRJSource, AssociationRQ,
+    PresentationContextProposed, PresentationContextResult,
     PresentationContextResultReason as Answer, RequestorRoles, UserVariableItem,
 };
 
 use super::MAX_PDU_BYTES;
-use crate::{
-    dicom::{
-        file::{READABLE_SYNTAXES, STANDARD_ROOT, is_plan_class},
-        object::{IMPLEMENTATION_CLASS_UID, IMPLEMENTATION_VERSION_NAME},
-        reassembly::Context,
-    },
-    settings::{AeTitle, Sender},
-};
+use crate::formats::dicom::file::{READABLE_SYNTAXES, STANDARD_ROOT, is_plan_class};
+use crate::formats::dicom::object::{IMPLEMENTATION_CLASS_UID, IMPLEMENTATION_VERSION_NAME};
+use crate::formats::dicom::reassembly::Context;
+use crate::system::settings::{AeTitle, Sender};
 
 const APPLICATION_CONTEXT: &str = "1.2.840.10008.3.1.1.1";
 const COMPOSITE_STORAGE_ROOT: &str = "1.2.840.10008.5.1.4.1.1.";
@@ -52,25 +49,39 @@ pub fn refusal(
     own_title: &AeTitle,
     senders: &[Sender],
 ) -> Option<(AssociationRJSource, String)> {
-    let (calling, called) = (unpadded(&request.calling_ae_title), unpadded(&request.called_ae_title));
+    let (calling, called) = (
+        unpadded(&request.calling_ae_title),
+        unpadded(&request.called_ae_title),
+    );
     let by_us = AssociationRJSource::ServiceUser;
     if request.protocol_version & 1 == 0 {
         let reason = AssociationRJServiceProviderASCEReason::ProtocolVersionNotSupported;
-        Some((AssociationRJSource::ServiceProviderASCE(reason), "it does not speak DICOM version 1".into()))
+        Some((
+            AssociationRJSource::ServiceProviderASCE(reason),
+            "it does not speak DICOM version 1".into(),
+        ))
     } else if unpadded(&request.application_context_name) != APPLICATION_CONTEXT {
-        Some((by_us(Rejection::ApplicationContextNameNotSupported), "its application context is not DICOM's".into()))
+        Some((
+            by_us(Rejection::ApplicationContextNameNotSupported),
+            "its application context is not DICOM's".into(),
+        ))
     } else if called != own_title.as_str() {
         Some((
             by_us(Rejection::CalledAETitleNotRecognized),
             format!("it called {called:?}; set it to call \"{own_title}\""),
         ))
     } else if calling.is_empty() {
-        Some((by_us(Rejection::CallingAETitleNotRecognized), "its calling AE title is blank; give it one".into()))
+        Some((
+            by_us(Rejection::CallingAETitleNotRecognized),
+            "its calling AE title is blank; give it one".into(),
+        ))
     } else if senders.iter().any(|sender| sender.admits(calling, address)) {
         None
     } else {
-        let lines =
-            format!("[[senders]]\nae_title = {calling:?}\nfrom = [\"{}\"]", ipnet::IpNet::from(address.to_canonical()));
+        let lines = format!(
+            "[[senders]]\nae_title = {calling:?}\nfrom = [\"{}\"]",
+            ipnet::IpNet::from(address.to_canonical())
+        );
         Some((
             by_us(Rejection::CallingAETitleNotRecognized),
             format!("it is not a known sender. To let it in, add to the settings:\n{lines}"),
@@ -86,14 +97,21 @@ fn introduction(roles: impl IntoIterator<Item = UserVariableItem>) -> Vec<UserVa
     ]
     .into_iter()
     .chain(roles)
-    .chain([UserVariableItem::ImplementationVersionName(IMPLEMENTATION_VERSION_NAME.into())])
+    .chain([UserVariableItem::ImplementationVersionName(
+        IMPLEMENTATION_VERSION_NAME.into(),
+    )])
     .collect()
 }
 
 /// 0 means no limit.
 pub fn max_pdu(items: &[UserVariableItem]) -> u32 {
-    let stated =
-        |item: &UserVariableItem| if let UserVariableItem::MaxLength(length) = item { Some(*length) } else { None };
+    let stated = |item: &UserVariableItem| {
+        if let UserVariableItem::MaxLength(length) = item {
+            Some(*length)
+        } else {
+            None
+        }
+    };
     items.iter().find_map(stated).unwrap_or(0)
 }
 
@@ -116,8 +134,14 @@ pub fn request(own_title: &AeTitle, called: &AeTitle, offers: &[Offer]) -> Assoc
 /// The contexts that were accepted in a syntax that was offered.
 pub fn agreed(request: &AssociationRQ, answer: &AssociationAC) -> Vec<Context> {
     let context = |result: &PresentationContextResult| {
-        let proposed = request.presentation_contexts.iter().find(|proposed| proposed.id == result.id)?;
-        let syntax = proposed.transfer_syntaxes.iter().find(|&syntax| syntax == unpadded(&result.transfer_syntax))?;
+        let proposed = request
+            .presentation_contexts
+            .iter()
+            .find(|proposed| proposed.id == result.id)?;
+        let syntax = proposed
+            .transfer_syntaxes
+            .iter()
+            .find(|&syntax| syntax == unpadded(&result.transfer_syntax))?;
         Some(Context {
             id: result.id,
             abstract_syntax: proposed.abstract_syntax.clone(),
@@ -135,8 +159,16 @@ pub fn agreed(request: &AssociationRQ, answer: &AssociationAC) -> Vec<Context> {
 pub fn accept(request: &AssociationRQ) -> Accepted {
     // We only ever receive, so the requestor may be SCU and nothing else.
     let role = |item: &UserVariableItem| {
-        let UserVariableItem::ScuScpRoleSelectionSubItem(class, roles) = item else { return None };
-        Some(UserVariableItem::ScuScpRoleSelectionSubItem(class.clone(), RequestorRoles { scu: roles.scu, scp: false }))
+        let UserVariableItem::ScuScpRoleSelectionSubItem(class, roles) = item else {
+            return None;
+        };
+        Some(UserVariableItem::ScuScpRoleSelectionSubItem(
+            class.clone(),
+            RequestorRoles {
+                scu: roles.scu,
+                scp: false,
+            },
+        ))
     };
     let user_variables = introduction(request.user_variables.iter().filter_map(role));
     let (mut results, mut contexts) = (Vec::new(), Vec::new());
@@ -152,7 +184,11 @@ pub fn accept(request: &AssociationRQ) -> Accepted {
             }
             Err(reason) => (reason, uids::IMPLICIT_VR_LITTLE_ENDIAN),
         };
-        results.push(PresentationContextResult { id: proposed.id, reason, transfer_syntax: transfer_syntax.into() });
+        results.push(PresentationContextResult {
+            id: proposed.id,
+            reason,
+            transfer_syntax: transfer_syntax.into(),
+        });
     }
     let answer = AssociationAC {
         protocol_version: 1,
@@ -162,7 +198,11 @@ pub fn accept(request: &AssociationRQ) -> Accepted {
         presentation_contexts: results,
         user_variables,
     };
-    Accepted { answer, contexts, peer_max_pdu: max_pdu(&request.user_variables) }
+    Accepted {
+        answer,
+        contexts,
+        peer_max_pdu: max_pdu(&request.user_variables),
+    }
 }
 
 /// A refused CT would show as a failed export, so every storage class is taken, private ones too.
@@ -174,9 +214,16 @@ fn choose_syntax(proposed: &PresentationContextProposed) -> Result<&str, Answer>
     if !stores && class != uids::VERIFICATION {
         return Err(Answer::AbstractSyntaxNotSupported);
     }
-    let mut offered = proposed.transfer_syntaxes.iter().map(|syntax| unpadded(syntax));
+    let mut offered = proposed
+        .transfer_syntaxes
+        .iter()
+        .map(|syntax| unpadded(syntax));
     // The sender's first choice spares it from converting an image that we only discard.
     let may_be_plan = is_plan_class(class) || !class.starts_with(STANDARD_ROOT);
-    let readable = offered.clone().find(|syntax| may_be_plan && READABLE_SYNTAXES.contains(syntax));
-    readable.or(offered.next().filter(|_| !is_plan_class(class))).ok_or(Answer::TransferSyntaxesNotSupported)
+    let readable = offered
+        .clone()
+        .find(|syntax| may_be_plan && READABLE_SYNTAXES.contains(syntax));
+    readable
+        .or(offered.next().filter(|_| !is_plan_class(class)))
+        .ok_or(Answer::TransferSyntaxesNotSupported)
 }

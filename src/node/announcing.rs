@@ -1,14 +1,13 @@
 //! The task that runs the alert command until it has succeeded for every alert.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::time::{Instant, timeout_at};
 
 use super::{blocking, pause_after};
-use crate::{
-    ops::{self, Ops},
-    stop::Stop,
-};
+use crate::app::{self, Ops};
+use crate::system::stop::Stop;
 
 const FIRST_BACK_OFF: Duration = Duration::from_secs(1);
 const LONGEST_BACK_OFF: Duration = Duration::from_secs(60);
@@ -29,7 +28,8 @@ pub(super) async fn announce_alerts(ops: Arc<Ops>, stop: Stop) {
                 stop.unless_stopped(changes.changed()).await;
             }
             Ok(left) => {
-                stop.unless_stopped(wait_for_new_alert(&ops, left, back_off)).await;
+                stop.unless_stopped(wait_for_new_alert(&ops, left, back_off))
+                    .await;
                 back_off = LONGEST_BACK_OFF.min(2 * back_off);
             }
             Err(error) => pause_after(error, "announce an alert", &stop).await,
@@ -37,10 +37,12 @@ pub(super) async fn announce_alerts(ops: Arc<Ops>, stop: Stop) {
     }
 }
 
-async fn wait_for_new_alert(ops: &Arc<Ops>, left: usize, at_most: Duration) -> ops::Result<()> {
+async fn wait_for_new_alert(ops: &Arc<Ops>, left: usize, at_most: Duration) -> app::Result<()> {
     let deadline = Instant::now() + at_most;
     let mut changes = ops.changes();
-    while Instant::now() < deadline && blocking(ops, |ops, _| ops.count_unannounced()).await? == left {
+    while Instant::now() < deadline
+        && blocking(ops, |ops, _| ops.count_unannounced()).await? == left
+    {
         let _ = timeout_at(deadline, changes.changed()).await;
     }
     Ok(())

@@ -5,27 +5,26 @@ mod reception;
 mod routine;
 mod sending;
 
-use std::{
-    net::SocketAddr,
-    sync::{Arc, OnceLock},
-    time::Duration,
-};
+use std::net::SocketAddr;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
-use tokio::{net::TcpListener, task::JoinSet, time::sleep};
+use tokio::net::TcpListener;
+use tokio::task::JoinSet;
+use tokio::time::sleep;
 use tracing::{error, info};
 
-use crate::{
-    clock,
-    control::{self, ControlError},
-    net::scp,
-    ops::{self, OpError, Ops, intake::BURST_GAP},
-    settings::Settings,
-    stop::{Running, Stop},
-    store::StoreError,
-    time::Moment,
-    tls::TlsFiles,
-    web::Console,
-};
+use crate::app::control::{self, ControlError};
+use crate::app::intake::BURST_GAP;
+use crate::app::{self, OpError, Ops};
+use crate::domain::time::Moment;
+use crate::net::scp;
+use crate::store::StoreError;
+use crate::system::clock;
+use crate::system::settings::Settings;
+use crate::system::stop::{Running, Stop};
+use crate::system::tls::TlsFiles;
+use crate::web::Console;
 use announcing::{announce_alerts, announce_last_words};
 use reception::Reception;
 use routine::{follow_settings, keep_routine};
@@ -40,8 +39,13 @@ pub enum NodeError {
     #[error(transparent)]
     Control(#[from] ControlError),
     #[error("cannot listen on {address}: {error}")]
-    Listen { address: String, error: std::io::Error },
-    #[error("a task of the node ended unexpectedly; nothing that was accepted is lost, so start it again")]
+    Listen {
+        address: String,
+        error: std::io::Error,
+    },
+    #[error(
+        "a task of the node ended unexpectedly; nothing that was accepted is lost, so start it again"
+    )]
     TaskEnded,
     #[error(transparent)]
     Store(#[from] StoreError),
@@ -60,8 +64,9 @@ impl Node {
     pub async fn start(mut settings: Settings) -> Result<Self, NodeError> {
         control::check_no_node_runs(&settings)?;
         let cannot_listen = |address: String| move |error| NodeError::Listen { address, error };
-        let listener =
-            TcpListener::bind(settings.node.listen).await.map_err(cannot_listen(settings.node.listen.to_string()))?;
+        let listener = TcpListener::bind(settings.node.listen)
+            .await
+            .map_err(cannot_listen(settings.node.listen.to_string()))?;
         let tls = settings
             .node_tls
             .as_ref()
@@ -69,23 +74,35 @@ impl Node {
             .transpose()
             .map_err(std::io::Error::other)
             .map_err(cannot_listen(settings.node.listen.to_string()))?;
-        let address = listener.local_addr().map_err(cannot_listen(settings.node.listen.to_string()))?;
+        let address = listener
+            .local_addr()
+            .map_err(cannot_listen(settings.node.listen.to_string()))?;
         settings.node.listen = address;
         let mut console = None;
         if let Some(web) = &mut settings.web {
             web.listen = console
-                .insert(Console::bind(web).await.map_err(cannot_listen(format!("{} for the console", web.listen)))?)
+                .insert(
+                    Console::bind(web)
+                        .await
+                        .map_err(cannot_listen(format!("{} for the console", web.listen)))?,
+                )
                 .address;
         }
         let ((running, stop), mut tasks) = (Stop::new(), JoinSet::new());
-        let reception = Arc::new(Reception { first_settings: settings.clone().into(), ops: OnceLock::new() });
+        let reception = Arc::new(Reception {
+            first_settings: settings.clone().into(),
+            ops: OnceLock::new(),
+        });
         tasks.spawn(scp::serve(listener, tls, reception.clone(), stop.clone()));
         let opened = tokio::task::block_in_place(|| control::take_store(&settings)).map(Arc::new);
         reception.ops.get_or_init(|| opened.as_ref().ok().cloned());
         let ops = opened?;
         // No plan is cleared before the models have passed today's check.
-        blocking(&ops, Ops::check_before_clearing).await.map_err(ControlError::from)?;
-        let control = control::Server::start(ops.clone()).map_err(cannot_listen("the control socket".into()))?;
+        blocking(&ops, Ops::check_before_clearing)
+            .await
+            .map_err(ControlError::from)?;
+        let control = control::Server::start(ops.clone())
+            .map_err(cannot_listen("the control socket".into()))?;
         tasks.spawn(assess_and_send(ops.clone(), stop.clone()));
         tasks.spawn(keep_routine(ops.clone(), stop.clone()));
         tasks.spawn(announce_alerts(ops.clone(), stop.clone()));
@@ -94,11 +111,21 @@ impl Node {
             info!("the console is at {}", console.url());
             let ops = ops.clone();
             tasks.spawn(async move {
-                console.serve(ops, stop).await.unwrap_or_else(|error| error!("the console failed: {error}"))
+                console
+                    .serve(ops, stop)
+                    .await
+                    .unwrap_or_else(|error| error!("the console failed: {error}"))
             });
         }
         info!("{} is listening on {address}", settings.node.ae_title);
-        Ok(Self { address, console: settings.web.map(|web| web.listen), ops, running, tasks, _control: control })
+        Ok(Self {
+            address,
+            console: settings.web.map(|web| web.listen),
+            ops,
+            running,
+            tasks,
+            _control: control,
+        })
     }
 
     /// Finishes what is in flight once `until` is ready. Half a node is worse than none, so any task's end stops all.
@@ -109,7 +136,10 @@ impl Node {
             failure = store_failure(&self.ops) => Err(failure.into()),
         };
         drop(self.running);
-        let _ = tokio::time::timeout(STOPPING_TIME, async { while self.tasks.join_next().await.is_some() {} }).await;
+        let _ = tokio::time::timeout(STOPPING_TIME, async {
+            while self.tasks.join_next().await.is_some() {}
+        })
+        .await;
         info!("stopped");
         outcome
     }
@@ -130,11 +160,15 @@ async fn store_failure(ops: &Ops) -> StoreError {
 
 async fn blocking<T: Send + 'static>(
     ops: &Arc<Ops>,
-    work: impl FnOnce(&Ops, Moment) -> ops::Result<T> + Send + 'static,
-) -> ops::Result<T> {
+    work: impl FnOnce(&Ops, Moment) -> app::Result<T> + Send + 'static,
+) -> app::Result<T> {
     let ops = ops.clone();
     let done = tokio::task::spawn_blocking(move || work(&ops, clock::now())).await;
-    done.unwrap_or_else(|_| Err(OpError::Refused("the program failed; please report it".into())))
+    done.unwrap_or_else(|_| {
+        Err(OpError::Refused(
+            "the program failed; please report it".into(),
+        ))
+    })
 }
 
 async fn pause_after(error: OpError, doing: &str, stop: &Stop) {
@@ -160,7 +194,11 @@ async fn assess_queue(ops: Arc<Ops>, stop: Stop) {
     let mut changes = ops.changes();
     while !stop.is_requested() {
         changes.mark_unchanged();
-        let next = |ops: &Ops, now| (!ops.gives_way_to_reception(now)?).then(|| ops.assess_next(now)).transpose();
+        let next = |ops: &Ops, now| {
+            (!ops.gives_way_to_reception(now)?)
+                .then(|| ops.assess_next(now))
+                .transpose()
+        };
         match blocking(&ops, next).await {
             Ok(None) => sleep(BURST_GAP).await,
             Ok(Some(true)) => {}

@@ -1,23 +1,27 @@
 //! The tasks that run by the clock: following the settings file, and the routine checks.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::time::sleep;
 use tracing::error;
 
 use super::blocking;
-use crate::{
-    clock,
-    ops::{Op, Ops, routine::DailyCheck},
-    stop::Stop,
-    time::Moment,
-};
+use crate::app::routine::DailyCheck;
+use crate::app::{Op, Ops};
+use crate::domain::time::Moment;
+use crate::system::clock;
+use crate::system::stop::Stop;
 
 const HOUSEKEEPING_INTERVAL: Duration = Duration::from_secs(30);
 const SETTINGS_INTERVAL: Duration = Duration::from_millis(500);
 
 pub(super) async fn follow_settings(ops: Arc<Ops>, stop: Stop) {
-    while stop.unless_stopped(sleep(SETTINGS_INTERVAL)).await.is_some() {
+    while stop
+        .unless_stopped(sleep(SETTINGS_INTERVAL))
+        .await
+        .is_some()
+    {
         if let Err(error) = blocking(&ops, Ops::follow_settings).await {
             error!("cannot reload the settings: {error}");
         }

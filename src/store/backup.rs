@@ -1,19 +1,16 @@
 //! A backup is a tar file: the manifest, every record as a line of JSON, and every object.
 
-use std::{
-    collections::BTreeMap,
-    fs::{self, File},
-    io::{self, BufRead, BufReader, BufWriter, Read, Seek, Write},
-    path::{Path, PathBuf},
-};
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, Write};
+use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
-use super::{
-    objects::{OBJECTS, PARTIAL, PARTIAL_PREFIX},
-    *,
-};
-use crate::qa::Act;
+use super::objects::{OBJECTS, PARTIAL, PARTIAL_PREFIX};
+use super::*;
+use crate::qa::clearance::Act;
 
 const RECORDS: &str = "records.jsonl";
 
@@ -38,8 +35,10 @@ fn not_a_backup(why: impl std::fmt::Display) -> StoreError {
 }
 
 fn checksum(lines: impl BufRead) -> io::Result<Digest> {
-    let mut hasher = crate::digest::PartHasher::default();
-    lines.split(b'\n').try_for_each(|line| line.map(|line| hasher.add(&line)))?;
+    let mut hasher = crate::domain::digest::PartHasher::default();
+    lines
+        .split(b'\n')
+        .try_for_each(|line| line.map(|line| hasher.add(&line)))?;
     Ok(hasher.finish())
 }
 
@@ -47,45 +46,72 @@ impl Store {
     /// Holds the writer's turn, so reception goes on while assessments wait.
     pub fn snapshot(&self) -> Result<Snapshot> {
         let partial = self.folder.join(PARTIAL);
-        let file = tempfile::Builder::new().prefix(PARTIAL_PREFIX).tempfile_in(&partial).map_err(at(&partial))?;
+        let file = tempfile::Builder::new()
+            .prefix(PARTIAL_PREFIX)
+            .tempfile_in(&partial)
+            .map_err(at(&partial))?;
         let (_turn, mut lines) = (self.change(), BufWriter::new(&file));
         for entry in self.index.db.iter() {
             let (key, record) = entry?;
-            let line = [&serde_json::to_vec(&String::from_utf8_lossy(&key))?[..], b"\t", &record, b"\n"].concat();
+            let line = [
+                &serde_json::to_vec(&String::from_utf8_lossy(&key))?[..],
+                b"\t",
+                &record,
+                b"\n",
+            ]
+            .concat();
             lines.write_all(&line).map_err(at(&partial))?;
         }
         lines.flush().map_err(at(&partial))?;
         drop(lines);
-        let installation = Installation { first_key: self.next_number()?, ..self.installation.clone() };
-        Ok(Snapshot { file: file.keep().map_err(|error| at(&partial)(error.error))?.1, installation })
+        let installation = Installation {
+            first_key: self.next_number()?,
+            ..self.installation.clone()
+        };
+        Ok(Snapshot {
+            file: file.keep().map_err(|error| at(&partial)(error.error))?.1,
+            installation,
+        })
     }
 
     /// Reads every record, and gives each object that one names, with what it is.
     pub fn needed_objects(&self) -> Result<BTreeMap<Digest, String>> {
         let mut needed = BTreeMap::new();
-        self.each(JOBS, |job| _ = needed.insert(job.object, "a queued plan".to_string()))?;
+        self.each(JOBS, |job| {
+            _ = needed.insert(job.object, "a queued plan".to_string())
+        })?;
         self.each(DELIVERIES, |own| {
-            needed.extend(own.object.map(|object| (object, format!("a report of plan {}", own.plan.short()))))
+            needed.extend(
+                own.object
+                    .map(|object| (object, format!("a report of plan {}", own.plan.short()))),
+            )
         })?;
         self.each(PLANS, |plan| {
-            let objects = plan
-                .reports
-                .iter()
-                .flat_map(|report| [(report.object, "plan"), (report.assessment, "an assessment of plan")]);
+            let objects = plan.reports.iter().flat_map(|report| {
+                [
+                    (report.object, "plan"),
+                    (report.assessment, "an assessment of plan"),
+                ]
+            });
             needed.extend(
                 objects
                     .chain([(plan.object, "plan")])
                     .map(|(object, what)| (object, format!("{what} {}", plan.id.short()))),
             );
         })?;
-        self.each(MODELS, |model| _ = needed.insert(model.id.0, format!("model {}", model.id.short())))?;
+        self.each(MODELS, |model| {
+            _ = needed.insert(model.id.0, format!("model {}", model.id.short()))
+        })?;
         self.each(DECISIONS, |decision| {
             let (what, page) = match decision.act {
                 Act::Commissioned { approval, .. } => ("the commissioning", Some(approval.page)),
                 Act::Checked(check) => ("a check", check.page),
                 _ => return,
             };
-            let model = decision.model.map(|model| model.short()).unwrap_or_default();
+            let model = decision
+                .model
+                .map(|model| model.short())
+                .unwrap_or_default();
             for object in page.iter().flat_map(|page| [page.evidence, page.report]) {
                 needed.insert(object, format!("{what} of model {model}"));
             }
@@ -100,7 +126,8 @@ impl Store {
     }
 
     fn each<T: DeserializeOwned>(&self, table: Table<T>, mut visit: impl FnMut(T)) -> Result<()> {
-        self.entries(table, "").try_for_each(|entry| entry.map(|(_, record)| visit(record)))
+        self.entries(table, "")
+            .try_for_each(|entry| entry.map(|(_, record)| visit(record)))
     }
 }
 
@@ -119,11 +146,19 @@ impl Snapshot {
     pub fn write_backup(self, data_dir: &Path, path: &Path) -> io::Result<()> {
         let mut records = File::open(&self.file)?;
         fs::remove_file(&self.file)?;
-        let contents = Contents { installation: self.installation, checksum: checksum(BufReader::new(&records))? };
+        let contents = Contents {
+            installation: self.installation,
+            checksum: checksum(BufReader::new(&records))?,
+        };
         let folder = path.parent().unwrap_or(path);
-        let file = tempfile::Builder::new().prefix(PARTIAL_PREFIX).tempfile_in(folder)?;
+        let file = tempfile::Builder::new()
+            .prefix(PARTIAL_PREFIX)
+            .tempfile_in(folder)?;
         let mut archive = tar::Builder::new(BufWriter::new(&file));
-        let (manifest, mut header) = (serde_json::to_vec_pretty(&contents)?, tar::Header::new_gnu());
+        let (manifest, mut header) = (
+            serde_json::to_vec_pretty(&contents)?,
+            tar::Header::new_gnu(),
+        );
         header.set_size(manifest.len() as u64);
         header.set_mode(0o600);
         archive.append_data(&mut header, MANIFEST, manifest.as_slice())?;
@@ -144,16 +179,29 @@ pub fn restore(backup: impl Read, data_dir: &Path) -> Result<Vec<String>> {
         .into_iter()
         .flatten()
         .flatten()
-        .partition(|entry| entry.file_name().to_string_lossy().starts_with(PARTIAL_PREFIX));
+        .partition(|entry| {
+            entry
+                .file_name()
+                .to_string_lossy()
+                .starts_with(PARTIAL_PREFIX)
+        });
     if others.iter().any(|entry| entry.file_name() != "lost+found") {
         return Err(StoreError::Backup(format!(
             "{} is not empty; stop the node and move it away, or name another data_dir",
             data_dir.display()
         )));
     }
-    left_by_a_restore.iter().try_for_each(|entry| fs::remove_dir_all(entry.path())).map_err(at(data_dir))?;
-    fs::create_dir_all(data_dir).and_then(|()| platform::make_owner_only(data_dir)).map_err(at(data_dir))?;
-    let scratch = tempfile::Builder::new().prefix(PARTIAL_PREFIX).tempdir_in(data_dir).map_err(at(data_dir))?;
+    left_by_a_restore
+        .iter()
+        .try_for_each(|entry| fs::remove_dir_all(entry.path()))
+        .map_err(at(data_dir))?;
+    fs::create_dir_all(data_dir)
+        .and_then(|()| platform::make_owner_only(data_dir))
+        .map_err(at(data_dir))?;
+    let scratch = tempfile::Builder::new()
+        .prefix(PARTIAL_PREFIX)
+        .tempdir_in(data_dir)
+        .map_err(at(data_dir))?;
     let mut store = Store::open(scratch.path(), Purpose::Clinic)?;
     store.installation = unpack(backup, &store)?;
     let records_are_whole = store.index.accept_records()?;
@@ -175,20 +223,27 @@ pub fn restore(backup: impl Read, data_dir: &Path) -> Result<Vec<String>> {
 fn unpack(backup: impl Read, store: &Store) -> Result<Installation> {
     let mut archive = tar::Archive::new(backup);
     let mut entries = archive.entries().map_err(not_a_backup)?;
-    let mut next =
-        || entries.next().and_then(Result::ok).ok_or(not_a_backup("its manifest or its records are missing"));
-    let contents: Contents =
-        serde_json::from_reader(next()?.take(1 << 20)).map_err(|_| not_a_backup("its manifest cannot be read"))?;
+    let mut next = || {
+        entries
+            .next()
+            .and_then(Result::ok)
+            .ok_or(not_a_backup("its manifest or its records are missing"))
+    };
+    let contents: Contents = serde_json::from_reader(next()?.take(1 << 20))
+        .map_err(|_| not_a_backup("its manifest cannot be read"))?;
     if contents.installation.format > FORMAT {
         return Err(StoreError::Format(contents.installation.format));
     }
-    let mut hasher = crate::digest::PartHasher::default();
+    let mut hasher = crate::domain::digest::PartHasher::default();
     for line in BufReader::new(next()?).split(b'\n') {
         let line = line.map_err(not_a_backup)?;
         let mut parts = line.splitn(2, |&byte| byte == b'\t');
         let key: String = serde_json::from_slice(parts.next().unwrap_or_default())
             .map_err(|_| not_a_backup("a record has changed"))?;
-        store.index.db.insert(key, parts.next().unwrap_or_default())?;
+        store
+            .index
+            .db
+            .insert(key, parts.next().unwrap_or_default())?;
         hasher.add(&line);
     }
     if hasher.finish() != contents.checksum {

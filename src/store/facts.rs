@@ -1,12 +1,10 @@
 //! Loads the facts that `qa` works on.
 
 use super::{DECISIONS, MEASUREMENTS, MeasurementRecord, PREDICTIONS, Result, Store};
-use crate::{
-    model::{ModelCard, ModelId},
-    plan::PlanId,
-    qa::{Attempt, Decision, Followed},
-    time::Place,
-};
+use crate::domain::plan::PlanId;
+use crate::domain::time::Place;
+use crate::learn::model::{ModelCard, ModelId};
+use crate::qa::clearance::{Attempt, Decision, Followed};
 
 impl Store {
     pub fn next_place(&self) -> Result<Place> {
@@ -30,7 +28,11 @@ impl Store {
         let mut plans = Vec::new();
         for entry in self.entries(PREDICTIONS, format!("{model}/")) {
             let (_, frozen) = entry?;
-            let attempts: Vec<Attempt> = self.results_of(frozen.plan)?.iter().map(MeasurementRecord::attempt).collect();
+            let attempts: Vec<Attempt> = self
+                .results_of(frozen.plan)?
+                .iter()
+                .map(MeasurementRecord::attempt)
+                .collect();
             plans.push(Followed::new(card, frozen, attempts));
         }
         Ok(plans)

@@ -1,19 +1,18 @@
 //! sled, with what it lacks: writes that survive a power cut, and a way to notice that it has dropped records.
 
-use std::{
-    collections::HashSet,
-    ffi::OsString,
-    fs::{self, File},
-    io::{self, Read, Seek, Write},
-    path::{Path, PathBuf},
-    sync::{Mutex, MutexGuard, OnceLock, PoisonError},
-};
+use std::collections::HashSet;
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io::{self, Read, Seek, Write};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use same_file::Handle;
 use serde::{Deserialize, Serialize};
 
 use super::{JOBS, Result, StoreError, at};
-use crate::{digest::Digest, platform};
+use crate::domain::digest::Digest;
+use crate::system::platform;
 
 const CACHE_BYTES: u64 = 16 << 20;
 /// sled never recovers from a failed write, so none is tried with less room than this.
@@ -55,7 +54,13 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 fn open_or_make(path: &Path) -> Result<File> {
-    File::options().read(true).write(true).create(true).truncate(false).open(path).map_err(at(path))
+    File::options()
+        .read(true)
+        .write(true)
+        .create(true)
+        .truncate(false)
+        .open(path)
+        .map_err(at(path))
 }
 
 /// sled would take what an interrupted start left behind for its newest snapshot, and never open again.
@@ -64,7 +69,10 @@ fn remove_partial_snapshots(folder: &Path, file: &File) -> io::Result<()> {
         return Ok(());
     }
     for path in fs::read_dir(folder)?.flatten().map(|entry| entry.path()) {
-        if path.extension().is_some_and(|ending| ending == "generating") {
+        if path
+            .extension()
+            .is_some_and(|ending| ending == "generating")
+        {
             fs::remove_file(path)?;
         }
     }
@@ -75,14 +83,22 @@ impl Index {
     pub fn open(folder: &Path) -> Result<Self> {
         let file = open_or_make(&folder.join("db"))?;
         remove_partial_snapshots(folder, &file).map_err(at(folder))?;
-        let config = sled::Config::new().path(folder).cache_capacity(CACHE_BYTES).flush_every_ms(None);
+        let config = sled::Config::new()
+            .path(folder)
+            .cache_capacity(CACHE_BYTES)
+            .flush_every_ms(None);
         let db = config.open().map_err(|error| match error {
             // sled has no error kind for this.
-            sled::Error::Io(error) if error.to_string().contains("could not acquire lock") => StoreError::Busy,
+            sled::Error::Io(error) if error.to_string().contains("could not acquire lock") => {
+                StoreError::Busy
+            }
             other => other.into(),
         })?;
-        let ledger: Ledger =
-            db.get(LEDGER)?.map(|bytes| serde_json::from_slice(&bytes)).transpose()?.unwrap_or_default();
+        let ledger: Ledger = db
+            .get(LEDGER)?
+            .map(|bytes| serde_json::from_slice(&bytes))
+            .transpose()?
+            .unwrap_or_default();
         let (mut witness, mut count) = (open_or_make(&folder.join(WITNESS))?, String::new());
         witness.read_to_string(&mut count).map_err(at(folder))?;
         let witnessed: u64 = count.parse().unwrap_or(0);
@@ -107,10 +123,18 @@ impl Index {
     pub fn check_sound(&self) -> Result<()> {
         // Other errors, such as too many open files, say nothing of that.
         let is_gone = |error: io::Error| error.kind() == io::ErrorKind::NotFound;
-        if Handle::from_path(self.folder.join("db")).map_or_else(is_gone, |there| there != self.file) {
-            self.failure.get_or_init(|| "it was moved or replaced while in use".into());
+        if Handle::from_path(self.folder.join("db"))
+            .map_or_else(is_gone, |there| there != self.file)
+        {
+            self.failure
+                .get_or_init(|| "it was moved or replaced while in use".into());
         }
-        let failure = self.failure.get().cloned().or(self.db.context.global_error().err().map(|own| own.to_string()));
+        let failure = self.failure.get().cloned().or(self
+            .db
+            .context
+            .global_error()
+            .err()
+            .map(|own| own.to_string()));
         failure.map_or(Ok(()), |cause| Err(StoreError::Unsound(cause)))
     }
 
@@ -122,7 +146,10 @@ impl Index {
     }
 
     /// Atomic, and durable when it returns. None removes a record.
-    pub fn write(&self, records: impl IntoIterator<Item = (String, Option<Vec<u8>>)>) -> Result<()> {
+    pub fn write(
+        &self,
+        records: impl IntoIterator<Item = (String, Option<Vec<u8>>)>,
+    ) -> Result<()> {
         self.check_sound().and(self.check_room())?;
         let (mut batch, mut difference) = (sled::Batch::default(), 0);
         for (key, record) in records {
@@ -148,7 +175,10 @@ impl Index {
     fn try_to_apply(&self, mut batch: sled::Batch, difference: u64) -> io::Result<()> {
         let batches = {
             let mut ledger = locked(&self.ledger);
-            *ledger = Ledger { batches: ledger.batches + 1, checksum: ledger.checksum ^ difference };
+            *ledger = Ledger {
+                batches: ledger.batches + 1,
+                checksum: ledger.checksum ^ difference,
+            };
             batch.insert(LEDGER, serde_json::to_vec(&*ledger)?);
             self.db.apply_batch(batch)?;
             ledger.batches
@@ -166,12 +196,17 @@ impl Index {
     /// sled puts a large page in a file of its own, which it never syncs.
     fn sync_blobs(&self) -> io::Result<()> {
         let (folder, mut synced) = (self.folder.join("blobs"), locked(&self.synced_blobs));
-        let with_length = |blob: fs::DirEntry| (blob.file_name(), blob.metadata().map_or(0, |own| own.len()));
-        let present = fs::read_dir(&folder)?.map(|blob| blob.map(with_length)).collect::<io::Result<HashSet<_>>>()?;
+        let with_length =
+            |blob: fs::DirEntry| (blob.file_name(), blob.metadata().map_or(0, |own| own.len()));
+        let present = fs::read_dir(&folder)?
+            .map(|blob| blob.map(with_length))
+            .collect::<io::Result<HashSet<_>>>()?;
         for (name, _) in present.difference(&synced) {
             match File::options().write(true).open(folder.join(name)) {
                 Err(error) if error.kind() == io::ErrorKind::NotFound => {}
-                blob => blob?.sync_data().and_then(|()| platform::sync_folder(&folder))?,
+                blob => blob?
+                    .sync_data()
+                    .and_then(|()| platform::sync_folder(&folder))?,
             }
         }
         *synced = present;
@@ -181,7 +216,9 @@ impl Index {
     /// How the records differ from their checksum; 0 if they do not. The caller holds the writer's turn.
     fn discrepancy(&self) -> Result<u64> {
         let expected = locked(&self.ledger).checksum;
-        self.db.iter().try_fold(expected, |sum, entry| Ok(sum ^ entry.map(|(key, record)| mark(&key, &record))?))
+        self.db.iter().try_fold(expected, |sum, entry| {
+            Ok(sum ^ entry.map(|(key, record)| mark(&key, &record))?)
+        })
     }
 
     pub fn is_whole(&self) -> Result<bool> {
@@ -195,7 +232,8 @@ impl Index {
         }
         let is_first = locked(&self.ledger).batches == 0;
         let discrepancy = self.discrepancy()?;
-        self.apply(sled::Batch::default(), discrepancy).map(|()| is_first || discrepancy == 0)
+        self.apply(sled::Batch::default(), discrepancy)
+            .map(|()| is_first || discrepancy == 0)
     }
 }
 
@@ -205,13 +243,19 @@ mod tests {
 
     fn with_records(folder: &Path, keys: &[&str]) -> Index {
         let index = Index::open(folder).unwrap();
-        keys.iter().for_each(|key| index.write([(key.to_string(), Some(format!("value of {key}").into()))]).unwrap());
+        keys.iter().for_each(|key| {
+            index
+                .write([(key.to_string(), Some(format!("value of {key}").into()))])
+                .unwrap()
+        });
         index
     }
 
     /// sled's threads hold its lock for a moment longer than we do.
     fn reopen(folder: &Path) -> Result<Index> {
-        std::iter::repeat_with(|| Index::open(folder)).find(|own| !matches!(own, Err(StoreError::Busy))).unwrap()
+        std::iter::repeat_with(|| Index::open(folder))
+            .find(|own| !matches!(own, Err(StoreError::Busy)))
+            .unwrap()
     }
 
     #[test]
@@ -227,11 +271,20 @@ mod tests {
         let (folder, sought) = (tempfile::tempdir().unwrap(), b"value of b");
         drop(with_records(folder.path(), &["a", "b", "c"]));
         let mut log = fs::read(folder.path().join("db")).unwrap();
-        let place = log.windows(sought.len()).position(|window| window == sought).unwrap();
+        let place = log
+            .windows(sought.len())
+            .position(|window| window == sought)
+            .unwrap();
         log[place] ^= 1;
         fs::write(folder.path().join("db"), log).unwrap();
         for _ in 0..2 {
-            assert!(reopen(folder.path()).err().unwrap().to_string().contains("lost its last 2 changes"));
+            assert!(
+                reopen(folder.path())
+                    .err()
+                    .unwrap()
+                    .to_string()
+                    .contains("lost its last 2 changes")
+            );
         }
     }
 
@@ -239,7 +292,13 @@ mod tests {
     fn the_checksum_follows_changes_and_notices_a_lost_record() {
         let folder = tempfile::tempdir().unwrap();
         let index = with_records(folder.path(), &["a", "b", "c"]);
-        index.write([("a".into(), None), ("b".into(), Some(vec![1])), ("never there".into(), None)]).unwrap();
+        index
+            .write([
+                ("a".into(), None),
+                ("b".into(), Some(vec![1])),
+                ("never there".into(), None),
+            ])
+            .unwrap();
         assert!(index.is_whole().unwrap());
         index.db.remove("c").unwrap();
         assert_eq!(

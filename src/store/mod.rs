@@ -9,16 +9,16 @@ mod records;
 mod tables;
 pub mod terms;
 
-use std::{
-    fs, io,
-    path::{Path, PathBuf},
-    sync::Mutex,
-};
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use crate::{clinic::Purpose, digest::Digest, platform};
+use crate::domain::clinic::Purpose;
+use crate::domain::digest::Digest;
+use crate::system::platform;
 use index::Index;
 pub use objects::{Objects, write_durably};
 pub use records::*;
@@ -37,7 +37,9 @@ pub enum StoreError {
     File { path: PathBuf, error: io::Error },
     #[error("another psqa process has the data directory open")]
     Busy,
-    #[error("the data directory has format {0}, but this version of psqa knows none after {FORMAT}; upgrade psqa")]
+    #[error(
+        "the data directory has format {0}, but this version of psqa knows none after {FORMAT}; upgrade psqa"
+    )]
     Format(u32),
     #[error("the data directory is damaged: {0}; restore it from a backup")]
     Damaged(String),
@@ -64,7 +66,10 @@ pub enum StoreError {
 pub type Result<T, E = StoreError> = std::result::Result<T, E>;
 
 fn at(path: &Path) -> impl FnOnce(io::Error) -> StoreError {
-    move |error| StoreError::File { path: path.into(), error }
+    move |error| StoreError::File {
+        path: path.into(),
+        error,
+    }
 }
 
 impl From<sled::Error> for StoreError {
@@ -79,7 +84,10 @@ impl From<sled::Error> for StoreError {
 impl From<serde_json::Error> for StoreError {
     /// The message could quote a patient's name, so only its place is kept.
     fn from(error: serde_json::Error) -> Self {
-        Self::Damaged(format!("a record cannot be read at column {}", error.column()))
+        Self::Damaged(format!(
+            "a record cannot be read at column {}",
+            error.column()
+        ))
     }
 }
 
@@ -128,7 +136,12 @@ impl Installation {
     }
 
     fn write(&self, folder: &Path) -> Result<()> {
-        write_durably(folder, &folder.join(MANIFEST), &serde_json::to_vec_pretty(self)?).map_err(at(folder))
+        write_durably(
+            folder,
+            &folder.join(MANIFEST),
+            &serde_json::to_vec_pretty(self)?,
+        )
+        .map_err(at(folder))
     }
 }
 
@@ -145,7 +158,9 @@ impl Store {
         let index = Index::open(&folder.join(INDEX))?;
         let installation = match Installation::read(folder)? {
             Some(installation) => installation,
-            None if !index.db.is_empty() => return Err(StoreError::Damaged(format!("{MANIFEST} is missing"))),
+            None if !index.db.is_empty() => {
+                return Err(StoreError::Damaged(format!("{MANIFEST} is missing")));
+            }
             None => {
                 let installation = Installation {
                     format: FORMAT,
@@ -194,7 +209,11 @@ impl Store {
 }
 
 fn check_owner(folder: &Path) -> Result<()> {
-    if platform::is_root_in_anothers(folder) { Err(StoreError::OtherOwner(folder.into())) } else { Ok(()) }
+    if platform::is_root_in_anothers(folder) {
+        Err(StoreError::OtherOwner(folder.into()))
+    } else {
+        Ok(())
+    }
 }
 
 fn make_folders(folder: &Path) -> Result<()> {
@@ -204,7 +223,9 @@ fn make_folders(folder: &Path) -> Result<()> {
         platform::make_owner_only(folder).map_err(at(folder))?;
     }
     for inner in [INDEX, RUN, objects::OBJECTS, objects::PARTIAL].map(|name| folder.join(name)) {
-        fs::create_dir_all(&inner).and_then(|()| platform::make_owner_only(&inner)).map_err(at(&inner))?;
+        fs::create_dir_all(&inner)
+            .and_then(|()| platform::make_owner_only(&inner))
+            .map_err(at(&inner))?;
     }
     Ok(())
 }
@@ -217,7 +238,10 @@ mod tests {
     fn a_newer_format_is_refused_untouched() {
         let folder = tempfile::tempdir().unwrap();
         fs::write(folder.path().join(MANIFEST), r#"{"format": 99}"#).unwrap();
-        assert!(matches!(Store::open(folder.path(), Purpose::Clinic), Err(StoreError::Format(99))));
+        assert!(matches!(
+            Store::open(folder.path(), Purpose::Clinic),
+            Err(StoreError::Format(99))
+        ));
         assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
     }
 
@@ -225,7 +249,10 @@ mod tests {
     fn a_second_opener_is_told_that_it_is_busy() {
         let folder = tempfile::tempdir().unwrap();
         let _first = Store::open(folder.path(), Purpose::Clinic).unwrap();
-        assert!(matches!(Store::open(folder.path(), Purpose::Clinic), Err(StoreError::Busy)));
+        assert!(matches!(
+            Store::open(folder.path(), Purpose::Clinic),
+            Err(StoreError::Busy)
+        ));
     }
 
     #[test]
@@ -234,7 +261,16 @@ mod tests {
         let store = Store::open(folder.path(), Purpose::Clinic).unwrap();
         let digest = store.objects.put(b"plan").unwrap();
         fs::write(store.objects.path(digest), b"plam").unwrap();
-        assert!(matches!(store.objects.get(digest), Err(StoreError::Damaged(_))));
-        assert_eq!(store.objects.get(store.objects.put(b"plan").unwrap()).unwrap(), b"plan");
+        assert!(matches!(
+            store.objects.get(digest),
+            Err(StoreError::Damaged(_))
+        ));
+        assert_eq!(
+            store
+                .objects
+                .get(store.objects.put(b"plan").unwrap())
+                .unwrap(),
+            b"plan"
+        );
     }
 }

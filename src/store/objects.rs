@@ -1,15 +1,15 @@
 //! Plans, assessments, reports and models, each a file named by its hash. Nothing here is ever changed or removed.
 
-use std::{
-    fs,
-    io::{self, Write},
-    path::{Path, PathBuf},
-};
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 
-use serde::{Serialize, de::DeserializeOwned};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use super::{Result, StoreError, at};
-use crate::{digest::Digest, platform};
+use crate::domain::digest::Digest;
+use crate::system::platform;
 
 pub(super) const OBJECTS: &str = "objects";
 pub(super) const PARTIAL: &str = "partial";
@@ -21,7 +21,9 @@ pub struct Objects {
 }
 
 fn write_partial(folder: &Path, bytes: &[u8]) -> io::Result<tempfile::NamedTempFile> {
-    let mut file = tempfile::Builder::new().prefix(PARTIAL_PREFIX).tempfile_in(folder)?;
+    let mut file = tempfile::Builder::new()
+        .prefix(PARTIAL_PREFIX)
+        .tempfile_in(folder)?;
     file.write_all(bytes).map(|()| file)
 }
 
@@ -38,7 +40,11 @@ impl Objects {
     pub(super) fn open(data_dir: &Path) -> Result<Self> {
         let partial = data_dir.join(PARTIAL);
         for entry in fs::read_dir(&partial).map_err(at(&partial))?.flatten() {
-            if entry.file_name().to_string_lossy().starts_with(PARTIAL_PREFIX) {
+            if entry
+                .file_name()
+                .to_string_lossy()
+                .starts_with(PARTIAL_PREFIX)
+            {
                 fs::remove_file(entry.path()).map_err(at(&partial))?;
             }
         }
@@ -46,7 +52,10 @@ impl Objects {
     }
 
     pub(super) fn of(data_dir: &Path) -> Self {
-        Self { folder: data_dir.join(OBJECTS), partial: data_dir.join(PARTIAL) }
+        Self {
+            folder: data_dir.join(OBJECTS),
+            partial: data_dir.join(PARTIAL),
+        }
     }
 
     pub fn path(&self, digest: Digest) -> PathBuf {
@@ -58,7 +67,9 @@ impl Objects {
     fn make_place(&self, digest: Digest) -> Result<PathBuf> {
         let path = self.path(digest);
         if let Some(shard) = path.parent().filter(|shard| !shard.exists()) {
-            fs::create_dir_all(shard).and_then(|()| platform::sync_folder(&self.folder)).map_err(at(shard))?;
+            fs::create_dir_all(shard)
+                .and_then(|()| platform::sync_folder(&self.folder))
+                .map_err(at(shard))?;
         }
         Ok(path)
     }
@@ -72,20 +83,31 @@ impl Objects {
 
     /// As [`Self::put`] and then `record`, but the two wait for the disk together. So a power cut before it returns can
     /// leave a record of a damaged file; a killed process cannot.
-    pub(super) fn put_and_record(&self, bytes: &[u8], record: impl FnOnce(Digest) -> Result<()> + Send) -> Result<()> {
+    pub(super) fn put_and_record(
+        &self,
+        bytes: &[u8],
+        record: impl FnOnce(Digest) -> Result<()> + Send,
+    ) -> Result<()> {
         let digest = Digest::of(bytes);
         let path = self.make_place(digest)?;
-        let file = match write_partial(&self.partial, bytes).map_err(at(&self.folder))?.persist_noclobber(&path) {
+        let file = match write_partial(&self.partial, bytes)
+            .map_err(at(&self.folder))?
+            .persist_noclobber(&path)
+        {
             Ok(file) => file,
             // What is stored already is replaced only by what is durable.
             Err(_) => return record(self.put(bytes)?),
         };
         std::thread::scope(|scope| {
             let recorded = scope.spawn(move || record(digest));
-            let synced = file.sync_data().and_then(|()| platform::sync_folder(path.parent().unwrap_or(&path)));
-            synced
-                .map_err(at(&self.folder))
-                .and(recorded.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            let synced = file
+                .sync_data()
+                .and_then(|()| platform::sync_folder(path.parent().unwrap_or(&path)));
+            synced.map_err(at(&self.folder)).and(
+                recorded
+                    .join()
+                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+            )
         })
     }
 
@@ -93,7 +115,9 @@ impl Objects {
         let path = self.path(digest);
         match fs::read(&path) {
             Ok(bytes) if Digest::of(&bytes) == digest => Ok(bytes),
-            Ok(_) => Err(StoreError::Damaged(format!("the file {digest} has changed"))),
+            Ok(_) => Err(StoreError::Damaged(format!(
+                "the file {digest} has changed"
+            ))),
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
                 Err(StoreError::Damaged(format!("the file {digest} is missing")))
             }

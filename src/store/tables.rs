@@ -2,12 +2,16 @@
 //!
 //! One writer at a time takes the place of sled's transactions, whose closures may rerun and cannot scan.
 
-use std::{collections::BTreeMap, fmt::Display, marker::PhantomData, sync::MutexGuard, sync::PoisonError};
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::marker::PhantomData;
+use std::sync::{MutexGuard, PoisonError};
 
-use serde::{Serialize, de::DeserializeOwned};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use super::{JOBS, Job, Result, Store};
-use crate::time::Moment;
+use crate::domain::time::Moment;
 
 pub struct Table<T>(&'static str, PhantomData<fn() -> T>);
 
@@ -33,14 +37,26 @@ impl<T: DeserializeOwned> Table<T> {
     fn read(self, entries: sled::Iter) -> impl DoubleEndedIterator<Item = Result<(String, T)>> {
         entries.map(move |entry| {
             let (key, bytes) = entry?;
-            Ok((String::from_utf8_lossy(&key[self.0.len() + 1..]).into_owned(), serde_json::from_slice(&bytes)?))
+            Ok((
+                String::from_utf8_lossy(&key[self.0.len() + 1..]).into_owned(),
+                serde_json::from_slice(&bytes)?,
+            ))
         })
     }
 }
 
 impl Store {
-    pub fn get<T: DeserializeOwned>(&self, table: Table<T>, key: impl Display) -> Result<Option<T>> {
-        Ok(self.index.db.get(table.key(key))?.map(|bytes| serde_json::from_slice(&bytes)).transpose()?)
+    pub fn get<T: DeserializeOwned>(
+        &self,
+        table: Table<T>,
+        key: impl Display,
+    ) -> Result<Option<T>> {
+        Ok(self
+            .index
+            .db
+            .get(table.key(key))?
+            .map(|bytes| serde_json::from_slice(&bytes))
+            .transpose()?)
     }
 
     /// The records whose keys start with `prefix`, with their keys, in key order.
@@ -62,8 +78,14 @@ impl Store {
         table.read(self.index.db.range(table.key(from)..table.key(to)))
     }
 
-    pub fn all<T: DeserializeOwned>(&self, table: Table<T>, prefix: impl Display) -> Result<Vec<T>> {
-        self.entries(table, prefix).map(|entry| Ok(entry?.1)).collect()
+    pub fn all<T: DeserializeOwned>(
+        &self,
+        table: Table<T>,
+        prefix: impl Display,
+    ) -> Result<Vec<T>> {
+        self.entries(table, prefix)
+            .map(|entry| Ok(entry?.1))
+            .collect()
     }
 
     /// A key that sorts after every earlier one, also across restarts.
@@ -78,8 +100,14 @@ impl Store {
     /// Stores a plan and its job durably, without waiting for the writer, so that nothing delays reception.
     pub fn queue(&self, file: &[u8], sender: &str, received_at: Moment) -> Result<()> {
         self.objects.put_and_record(file, |object| {
-            let job = Job { object, sender: sender.into(), received_at, attempts: 0 };
-            self.index.write([(JOBS.key(self.next_key()?), Some(serde_json::to_vec(&job)?))])
+            let job = Job {
+                object,
+                sender: sender.into(),
+                received_at,
+                attempts: 0,
+            };
+            self.index
+                .write([(JOBS.key(self.next_key()?), Some(serde_json::to_vec(&job)?))])
         })
     }
 
@@ -102,15 +130,25 @@ pub struct Change<'a> {
 
 impl Change<'_> {
     /// Sees this change's own writes, which the store's scans do not.
-    pub fn get<T: DeserializeOwned>(&self, table: Table<T>, key: impl Display) -> Result<Option<T>> {
+    pub fn get<T: DeserializeOwned>(
+        &self,
+        table: Table<T>,
+        key: impl Display,
+    ) -> Result<Option<T>> {
         match self.pending.get(&table.key(&key)) {
             Some(written) => Ok(written.as_deref().map(serde_json::from_slice).transpose()?),
             None => self.store.get(table, key),
         }
     }
 
-    pub fn put<T: Serialize>(&mut self, table: Table<T>, key: impl Display, record: &T) -> Result<()> {
-        self.pending.insert(table.key(key), Some(serde_json::to_vec(record)?));
+    pub fn put<T: Serialize>(
+        &mut self,
+        table: Table<T>,
+        key: impl Display,
+        record: &T,
+    ) -> Result<()> {
+        self.pending
+            .insert(table.key(key), Some(serde_json::to_vec(record)?));
         Ok(())
     }
 

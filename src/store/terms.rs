@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::{Change, PLANS, PlanRecord, Result, TERMS};
-use crate::digest::Digest;
+use crate::domain::digest::Digest;
 
 const MAX_WORD_CHARS: usize = 40;
 const MOST_WORDS: usize = 8;
@@ -30,7 +30,10 @@ pub fn words(text: &str) -> impl Iterator<Item = String> {
 
 /// A facet's term ends in the separator, so that it matches only whole.
 pub fn facet(name: &str, value: impl std::fmt::Display) -> String {
-    format!("{name}:{}/", value.to_string().to_lowercase().replace('/', " "))
+    format!(
+        "{name}:{}/",
+        value.to_string().to_lowercase().replace('/', " ")
+    )
 }
 
 pub fn view_term(view: View) -> String {
@@ -51,16 +54,32 @@ pub fn uid_term(uid: &str) -> String {
 
 impl PlanRecord {
     pub fn terms(&self) -> BTreeSet<String> {
-        let texts = [&self.patient_id, self.patient_id.trim_start_matches('0'), &self.patient_name, &self.plan_label];
-        let mut terms: BTreeSet<String> =
-            texts.into_iter().flat_map(words).map(|word| format!("word:{word}/")).collect();
+        let texts = [
+            &self.patient_id,
+            self.patient_id.trim_start_matches('0'),
+            &self.patient_name,
+            &self.plan_label,
+        ];
+        let mut terms: BTreeSet<String> = texts
+            .into_iter()
+            .flat_map(words)
+            .map(|word| format!("word:{word}/"))
+            .collect();
         let views = [
             Some(View::All),
-            Some(if self.reports.is_empty() { View::Imported } else { View::Received }),
+            Some(if self.reports.is_empty() {
+                View::Imported
+            } else {
+                View::Received
+            }),
             self.awaits_measurement.then_some(View::ToMeasure),
         ];
         terms.extend(views.into_iter().flatten().map(view_term));
-        terms.extend(self.reports.last().map(|report| facet("verdict", report.verdict.as_str())));
+        terms.extend(
+            self.reports
+                .last()
+                .map(|report| facet("verdict", report.verdict.as_str())),
+        );
         terms.extend(self.machine.iter().map(|name| facet("machine", name)));
         terms.insert(facet("lineage", self.lineage.short()));
         terms.extend(self.likeness.map(|likeness| facet("likeness", likeness)));
@@ -71,15 +90,25 @@ impl PlanRecord {
     }
 
     pub(super) fn index_keys(&self) -> BTreeSet<String> {
-        self.terms().into_iter().map(|term| term + &self.order).collect()
+        self.terms()
+            .into_iter()
+            .map(|term| term + &self.order)
+            .collect()
     }
 }
 
 /// The one way to write a plan's record, so that the index never falls behind.
 pub fn put_plan(change: &mut Change, record: &PlanRecord) -> Result<()> {
-    let (old, new) =
-        (change.get(PLANS, record.id)?.map(|old| old.index_keys()).unwrap_or_default(), record.index_keys());
-    old.difference(&new).for_each(|key| change.remove(TERMS, key));
-    new.difference(&old).try_for_each(|key| change.put(TERMS, key, &record.id))?;
+    let (old, new) = (
+        change
+            .get(PLANS, record.id)?
+            .map(|old| old.index_keys())
+            .unwrap_or_default(),
+        record.index_keys(),
+    );
+    old.difference(&new)
+        .for_each(|key| change.remove(TERMS, key));
+    new.difference(&old)
+        .try_for_each(|key| change.put(TERMS, key, &record.id))?;
     change.put(PLANS, record.id, record)
 }

@@ -1,28 +1,27 @@
 //! The console's reads as JSON, for a token's bearer.
 
-use axum::{Json, response::IntoResponse};
+use axum::Json;
+use axum::response::IntoResponse;
 use serde_json::json;
 
-use super::{
-    pages::worklist,
-    visit::{Answer, Visit},
-};
-use crate::{
-    describe,
-    ops::{
-        admin::{AuditPage, NodeStatus},
-        models::{ListModels, ShowModel},
-        plans::ShowPlan,
-        status::QaStatus,
-    },
-};
+use super::pages::worklist;
+use super::visit::{Answer, Visit};
+use crate::app::admin::{AuditPage, NodeStatus};
+use crate::app::models::{ListModels, ShowModel};
+use crate::app::plans::ShowPlan;
+use crate::app::status::QaStatus;
+use crate::words;
 
 pub fn plans(visit: &Visit) -> Answer {
     Ok(Json(visit.run(worklist::query(visit)?)?).into_response())
 }
 
 pub fn plan(visit: &Visit) -> Answer {
-    Ok(Json(describe::plan_json(&visit.run(ShowPlan { id: visit.id.clone(), ..ShowPlan::default() })?)).into_response())
+    Ok(Json(words::plan_json(&visit.run(ShowPlan {
+        id: visit.id.clone(),
+        ..ShowPlan::default()
+    })?))
+    .into_response())
 }
 
 pub fn models(visit: &Visit) -> Answer {

@@ -4,13 +4,11 @@ use axum::response::{Html, IntoResponse};
 use maud::{DOCTYPE, Markup, html};
 
 use super::visit::{Answer, FORM_TOKEN, Visit};
-use crate::{
-    assess::Verdict,
-    clinic::Purpose,
-    plan::PlanId,
-    report::{DEVICE_NOTICE, SIMULATED},
-    store::Role,
-};
+use crate::domain::clinic::Purpose;
+use crate::domain::plan::PlanId;
+use crate::formats::report::{DEVICE_NOTICE, SIMULATED};
+use crate::qa::verdict::Verdict;
+use crate::store::Role;
 
 fn document(title: &str, header: Markup, content: Markup) -> Html<String> {
     let page = html! {

@@ -1,21 +1,17 @@
 //! Logins, which expire and end with the node, and the limit on failed attempts.
 
-use std::{
-    collections::HashMap,
-    net::IpAddr,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-};
+use std::collections::HashMap;
+use std::net::IpAddr;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use chrono::TimeDelta;
 use tokio::sync::Semaphore;
 
 use super::pages::upload::Upload;
-use crate::{
-    digest::Digest,
-    ops::users::{random_secret, user_key},
-    store::User,
-    time::Moment,
-};
+use crate::app::users::{random_secret, user_key};
+use crate::domain::digest::Digest;
+use crate::domain::time::Moment;
+use crate::store::User;
 
 const LONGEST_LOGIN: TimeDelta = TimeDelta::hours(12);
 const LOGINS_PER_USER: usize = 20;
@@ -59,7 +55,11 @@ struct Attempt {
 
 impl Default for Logins {
     fn default() -> Self {
-        Self { open: Mutex::default(), attempts: Mutex::default(), hashing: Semaphore::new(2) }
+        Self {
+            open: Mutex::default(),
+            attempts: Mutex::default(),
+            hashing: Semaphore::new(2),
+        }
     }
 }
 
@@ -77,15 +77,28 @@ impl Logins {
     pub fn may_try(&self, name: &str, password_hash: &str, address: IpAddr, now: Moment) -> bool {
         let (mut attempts, name) = (locked(&self.attempts), attempts_key(name, password_hash));
         attempts.retain(|attempt| now - attempt.at < LOCK_OUT);
-        let allowed = attempts.iter().filter(|attempt| attempt.name == name).count() < FAILURES_PER_NAME
-            && attempts.iter().filter(|attempt| attempt.address == address).count() < FAILURES_PER_ADDRESS;
-        attempts.extend(allowed.then_some(Attempt { name, address, at: now }));
+        let allowed = attempts
+            .iter()
+            .filter(|attempt| attempt.name == name)
+            .count()
+            < FAILURES_PER_NAME
+            && attempts
+                .iter()
+                .filter(|attempt| attempt.address == address)
+                .count()
+                < FAILURES_PER_ADDRESS;
+        attempts.extend(allowed.then_some(Attempt {
+            name,
+            address,
+            at: now,
+        }));
         allowed
     }
 
     /// Gives the cookie's value.
     pub fn start(&self, user: &User, now: Moment) -> String {
-        locked(&self.attempts).retain(|attempt| attempt.name != attempts_key(&user.name, &user.password_hash));
+        locked(&self.attempts)
+            .retain(|attempt| attempt.name != attempts_key(&user.name, &user.password_hash));
         let (mut open, cookie) = (locked(&self.open), random_secret(SECRET_CHARS));
         let own = || open.iter().filter(|(_, login)| login.name == user.name);
         if let Some(oldest) = own()
@@ -110,7 +123,13 @@ impl Logins {
     }
 
     /// A page that refreshes itself does not count as use, or an unattended screen would stay logged in.
-    pub fn find(&self, key: Digest, idle: TimeDelta, counts_as_use: bool, now: Moment) -> Option<Login> {
+    pub fn find(
+        &self,
+        key: Digest,
+        idle: TimeDelta,
+        counts_as_use: bool,
+        now: Moment,
+    ) -> Option<Login> {
         let mut open = locked(&self.open);
         open.retain(|_, login| now - login.last_used < idle && now - login.started < LONGEST_LOGIN);
         let login = open.get_mut(&key)?;
@@ -151,7 +170,11 @@ mod tests {
             let logins = Logins::default();
             let key = Digest::of(logins.start(&user, at(0)).as_bytes());
             (1..2000)
-                .take_while(|&minute| logins.find(key, TimeDelta::minutes(30), counts_as_use, at(minute)).is_some())
+                .take_while(|&minute| {
+                    logins
+                        .find(key, TimeDelta::minutes(30), counts_as_use, at(minute))
+                        .is_some()
+                })
                 .last()
         };
         assert_eq!([last_alive(false), last_alive(true)], [Some(29), Some(719)]);
@@ -159,15 +182,30 @@ mod tests {
 
     #[test]
     fn attempts_are_limited_by_name_and_by_address_for_a_while() {
-        let (logins, address) = (Logins::default(), |last: u8| IpAddr::from([127, 0, 0, last]));
+        let (logins, address) = (Logins::default(), |last: u8| {
+            IpAddr::from([127, 0, 0, last])
+        });
         assert_eq!(
             (0..9)
-                .filter(|&last| logins.may_try(if last % 2 == 0 { "Name" } else { " name" }, "", address(last), at(0)))
+                .filter(|&last| logins.may_try(
+                    if last % 2 == 0 { "Name" } else { " name" },
+                    "",
+                    address(last),
+                    at(0)
+                ))
                 .count(),
             5
         );
-        assert_eq!((0..50).filter(|name| logins.may_try(&name.to_string(), "", address(99), at(0))).count(), 30);
+        assert_eq!(
+            (0..50)
+                .filter(|name| logins.may_try(&name.to_string(), "", address(99), at(0)))
+                .count(),
+            30
+        );
         assert!(logins.may_try("name", "a new password", address(1), at(1)));
-        assert_eq!([14, 15].map(|minute| logins.may_try("name", "", address(1), at(minute))), [false, true]);
+        assert_eq!(
+            [14, 15].map(|minute| logins.may_try("name", "", address(1), at(minute))),
+            [false, true]
+        );
     }
 }

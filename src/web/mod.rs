@@ -10,20 +10,16 @@ mod visit;
 
 use std::sync::Arc;
 
-use axum::{
-    Router,
-    extract::DefaultBodyLimit,
-    http::{HeaderValue, header},
-    middleware::map_response,
-    response::Response,
-    routing::get,
-};
+use axum::Router;
+use axum::extract::DefaultBodyLimit;
+use axum::http::{HeaderValue, header};
+use axum::middleware::map_response;
+use axum::response::Response;
+use axum::routing::get;
 
-use crate::{
-    ops::Ops,
-    report::html,
-    store::Role::{Admin, Physicist, Viewer},
-};
+use crate::app::Ops;
+use crate::formats::report::html;
+use crate::store::Role::{Admin, Physicist, Viewer};
 use logins::Logins;
 use pages::{account, admin, models, plan, plan_actions, upload, worklist};
 pub use server::Console;
@@ -46,10 +42,16 @@ fn routes() -> Router<Arc<App>> {
         .route("/login", get(account::login_form).post(account::log_in))
         .route("/healthz", get(monitoring::health))
         .route("/metrics", get(monitoring::metrics))
-        .route("/console.css", get(([(header::CONTENT_TYPE, "text/css; charset=utf-8")], style)))
+        .route(
+            "/console.css",
+            get(([(header::CONTENT_TYPE, "text/css; charset=utf-8")], style)),
+        )
         .route(
             "/console.js",
-            get(([(header::CONTENT_TYPE, "text/javascript; charset=utf-8")], include_str!("assets/console.js"))),
+            get((
+                [(header::CONTENT_TYPE, "text/javascript; charset=utf-8")],
+                include_str!("assets/console.js"),
+            )),
         )
         .route("/", page(Viewer, worklist::page))
         .route("/worklist/rows", visit::refresh(Viewer, worklist::rows))
@@ -57,22 +59,44 @@ fn routes() -> Router<Arc<App>> {
         .route("/plans/{id}/report.pdf", page(Viewer, plan::pdf))
         .route("/models", page(Viewer, models::overview))
         .route("/models/{id}", page(Viewer, models::page))
-        .route("/models/{id}/commissioning", page(Viewer, models::commissioning))
+        .route(
+            "/models/{id}/commissioning",
+            page(Viewer, models::commissioning),
+        )
         .route("/models/{id}/check", page(Viewer, models::check))
-        .route("/account", page(Viewer, account::page).merge(action(Viewer, account::change_password)))
+        .route(
+            "/account",
+            page(Viewer, account::page).merge(action(Viewer, account::change_password)),
+        )
         .route("/logout", action(Viewer, account::log_out))
-        .route("/plans/{id}/measure", action(Physicist, plan_actions::measure))
+        .route(
+            "/plans/{id}/measure",
+            action(Physicist, plan_actions::measure),
+        )
         .route("/plans/{id}/void", action(Physicist, plan_actions::void))
-        .route("/plans/{id}/review", action(Physicist, plan_actions::review))
-        .route("/plans/{id}/resend", action(Physicist, plan_actions::resend))
-        .route("/plans/{id}/reassess", action(Physicist, plan_actions::reassess))
-        .route("/models/{id}/state", action(Physicist, models::change_state))
+        .route(
+            "/plans/{id}/review",
+            action(Physicist, plan_actions::review),
+        )
+        .route(
+            "/plans/{id}/resend",
+            action(Physicist, plan_actions::resend),
+        )
+        .route(
+            "/plans/{id}/reassess",
+            action(Physicist, plan_actions::reassess),
+        )
+        .route(
+            "/models/{id}/state",
+            action(Physicist, models::change_state),
+        )
         .route("/qa/event", action(Physicist, models::event))
         .route("/qa/acknowledge", action(Physicist, models::acknowledge))
         .route(
             "/upload",
-            page(Physicist, upload::page)
-                .merge(action(Physicist, upload::hold).layer(DefaultBodyLimit::max(MAX_UPLOAD_BYTES))),
+            page(Physicist, upload::page).merge(
+                action(Physicist, upload::hold).layer(DefaultBodyLimit::max(MAX_UPLOAD_BYTES)),
+            ),
         )
         .route("/upload/import", action(Physicist, upload::import))
         .route("/upload/problems.csv", page(Physicist, upload::problems))
@@ -87,22 +111,38 @@ fn routes() -> Router<Arc<App>> {
         .route("/api/qa", api(Viewer, api::qa))
         .route("/api/node", api(Admin, api::node))
         .route("/api/audit", api(Admin, api::audit))
-        .nest("/api", Router::new().fallback(api(Viewer, |_| Err(visit::no_such_page()))))
+        .nest(
+            "/api",
+            Router::new().fallback(api(Viewer, |_| Err(visit::no_such_page()))),
+        )
         .fallback(visit::not_found)
         .layer(DefaultBodyLimit::max(MAX_FORM_BYTES))
         .layer(map_response(with_safe_headers))
 }
 
 async fn with_safe_headers(mut response: Response) -> Response {
-    let is_pdf = response.headers().get(header::CONTENT_TYPE).is_some_and(|kind| kind == "application/pdf");
+    let is_pdf = response
+        .headers()
+        .get(header::CONTENT_TYPE)
+        .is_some_and(|kind| kind == "application/pdf");
     for (name, value) in [
         // A browser's own PDF viewer does not start under the full policy.
-        (header::CONTENT_SECURITY_POLICY, if is_pdf { "frame-ancestors 'none'" } else { CONTENT_POLICY }),
+        (
+            header::CONTENT_SECURITY_POLICY,
+            if is_pdf {
+                "frame-ancestors 'none'"
+            } else {
+                CONTENT_POLICY
+            },
+        ),
         (header::CACHE_CONTROL, "no-store"),
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
         (header::REFERRER_POLICY, "same-origin"),
     ] {
-        response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
+        response
+            .headers_mut()
+            .entry(name)
+            .or_insert(HeaderValue::from_static(value));
     }
     response
 }

@@ -4,10 +4,9 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::{
-    need,
-    support::{web::*, *},
-};
+use crate::need;
+use crate::support::web::*;
+use crate::support::*;
 
 const WEB: &str = "[web]\nlisten = '127.0.0.1:0'\n";
 const ENTER: &str = "\u{e007}";
@@ -23,7 +22,15 @@ struct Console {
 impl Console {
     fn start(install: Install) -> Self {
         let node = install.serve();
-        let url = install.read("node.log").split("console is at ").nth(1).unwrap().lines().next().unwrap().to_string();
+        let url = install
+            .read("node.log")
+            .split("console is at ")
+            .nth(1)
+            .unwrap()
+            .lines()
+            .next()
+            .unwrap()
+            .to_string();
         Self { url, node, install }
     }
 
@@ -33,7 +40,11 @@ impl Console {
 
     /// Gives its password. The account is named after its role.
     fn account(&self, role: &str) -> String {
-        self.install.run(&format!("users add {role} --role {role}")).ok().trim().into()
+        self.install
+            .run(&format!("users add {role} --role {role}"))
+            .ok()
+            .trim()
+            .into()
     }
 
     fn as_role(&self, role: &str) -> Http {
@@ -50,24 +61,37 @@ impl Console {
 
 fn plan(patient: &str, label: &str) -> Vec<u8> {
     example("simple", |identity, _| {
-        (identity.patient_id, identity.patient_name, identity.plan_label) =
-            (patient.into(), format!("SIMULATED^{MARKUP}"), label.into())
+        (
+            identity.patient_id,
+            identity.patient_name,
+            identity.plan_label,
+        ) = (patient.into(), format!("SIMULATED^{MARKUP}"), label.into())
     })
 }
 
 #[test]
 fn in_chromium_a_sent_plan_appears_and_takes_a_measurement() {
     let browser = need!(Browser::start());
-    let console = Console::start(Install::new(&format!("{MACHINE}qa_device = 'ArcCHECK'\n{WEB}")));
+    let console = Console::start(Install::new(&format!(
+        "{MACHINE}qa_device = 'ArcCHECK'\n{WEB}"
+    )));
     let password = console.account("physicist");
     browser.open(&console.url);
     browser.type_in("[name=name]", "physicist");
     browser.type_in("[name=password]", &format!("{password}{ENTER}"));
     browser.wait_for("No plans yet");
     browser.script("window.notReloaded = true");
-    need!(peers::storescu(console.node.port, &[], &[console.install.write("plan.dcm", plan("P-1", "Prostate"))])).ok();
+    need!(peers::storescu(
+        console.node.port,
+        &[],
+        &[console.install.write("plan.dcm", plan("P-1", "Prostate"))]
+    ))
+    .ok();
     assert!(browser.wait_for("To measure\t").contains(MARKUP));
-    assert_eq!(browser.script("return [window.notReloaded, document.images.length]"), json!([true, 0]));
+    assert_eq!(
+        browser.script("return [window.notReloaded, document.images.length]"),
+        json!([true, 0])
+    );
 
     browser.click("#worklist a");
     browser.wait_for("Aperture and pace");
@@ -79,7 +103,12 @@ fn in_chromium_a_sent_plan_appears_and_takes_a_measurement() {
     browser.wait_for("Saved 1 result");
     let stored = &console.install.list("measurements list")[0];
     assert_eq!(
-        json!([stored["gpr"], stored["criterion"], stored["device"], stored["recorded_by"]]),
+        json!([
+            stored["gpr"],
+            stored["criterion"],
+            stored["device"],
+            stored["recorded_by"]
+        ]),
         json!([97.5, "3%/2mm", "ArcCHECK", "physicist"])
     );
     browser.open(&format!("{}?view=to_measure", console.url));
@@ -91,9 +120,16 @@ fn in_chromium_a_sent_plan_appears_and_takes_a_measurement() {
         stored["date"].as_str().unwrap()
     );
     browser.open(&format!("{}upload", console.url));
-    browser.type_in("[name=file]", text(&console.install.write("results.csv", file)));
+    browser.type_in(
+        "[name=file]",
+        text(&console.install.write("results.csv", file)),
+    );
     browser.click("form[action='/upload'] button");
-    assert!(browser.wait_for("1 would be imported").contains("no stored plan has this patient id"));
+    assert!(
+        browser
+            .wait_for("1 would be imported")
+            .contains("no stored plan has this patient id")
+    );
     assert_eq!(console.install.list("measurements list").len(), 1);
     browser.click("[name=ticket]");
     browser.wait_for("1 imported");
@@ -111,9 +147,11 @@ fn each_role_is_refused_what_is_above_it() {
         console.as_role("admin"),
     ];
     let audit = console.install.list("audit");
-    for (least, paths) in
-        [(1, "/ /plans/ID /plans/ID/report.pdf /models /account"), (2, "/upload"), (3, "/admin /admin/audit")]
-    {
+    for (least, paths) in [
+        (1, "/ /plans/ID /plans/ID/report.pdf /models /account"),
+        (2, "/upload"),
+        (3, "/admin /admin/audit"),
+    ] {
         for path in paths.replace("ID", &id).split(' ') {
             let expected: [u16; 4] = std::array::from_fn(|role| {
                 if role == 0 {
@@ -124,28 +162,68 @@ fn each_role_is_refused_what_is_above_it() {
                     200
                 }
             });
-            assert_eq!(clients.each_ref().map(|client| client.get(path).status), expected, "{path}");
+            assert_eq!(
+                clients.each_ref().map(|client| client.get(path).status),
+                expected,
+                "{path}"
+            );
         }
     }
     let changes = "/plans/ID/measure /plans/ID/void /plans/ID/review /plans/ID/resend /plans/ID/reassess /models/ab/state /qa/event /qa/acknowledge /upload /upload/import /admin/echo";
     let fields = [("why", "Because"), ("machine", "TrueBeam1")];
     for path in changes.replace("ID", &id).split(' ') {
-        assert_eq!([0, 1].map(|role| clients[role].post(path, &fields).status), [401, 403], "{path}");
+        assert_eq!(
+            [0, 1].map(|role| clients[role].post(path, &fields).status),
+            [401, 403],
+            "{path}"
+        );
         let admin = &clients[3];
-        let without_token = admin.client.post(format!("{}{path}", admin.url)).form(&fields);
-        let from_elsewhere = admin.form(path, &fields).header("sec-fetch-site", "cross-site");
-        assert_eq!([without_token, from_elsewhere].map(|request| admin.send(request).status), [403, 403], "{path}");
+        let without_token = admin
+            .client
+            .post(format!("{}{path}", admin.url))
+            .form(&fields);
+        let from_elsewhere = admin
+            .form(path, &fields)
+            .header("sec-fetch-site", "cross-site");
+        assert_eq!(
+            [without_token, from_elsewhere].map(|request| admin.send(request).status),
+            [403, 403],
+            "{path}"
+        );
     }
-    assert_eq!((clients[2].post("/admin/echo", &[]).status, clients[0].get("/worklist/rows").status), (403, 401));
-    assert!(!clients[1].get(&format!("/plans/{id}")).body.contains("Save results"));
+    assert_eq!(
+        (
+            clients[2].post("/admin/echo", &[]).status,
+            clients[0].get("/worklist/rows").status
+        ),
+        (403, 401)
+    );
+    assert!(
+        !clients[1]
+            .get(&format!("/plans/{id}"))
+            .body
+            .contains("Save results")
+    );
     assert_eq!(console.install.list("audit"), audit);
 
-    clients[2].post(&format!("/plans/{id}/review"), &[("decision", "sign_off"), ("why", "Standard plan")]);
+    clients[2].post(
+        &format!("/plans/{id}/review"),
+        &[("decision", "sign_off"), ("why", "Standard plan")],
+    );
     assert_eq!(
-        console.install.list("audit").last().map(|entry| json!([entry["by"], entry["action"]])),
+        console
+            .install
+            .list("audit")
+            .last()
+            .map(|entry| json!([entry["by"], entry["action"]])),
         Some(json!(["physicist", "signed off"]))
     );
-    assert!(clients[1].get("/?view=to_measure").body.contains("Nothing is waiting"));
+    assert!(
+        clients[1]
+            .get("/?view=to_measure")
+            .body
+            .contains("Nothing is waiting")
+    );
     console.install.run("users remove viewer").ok();
     assert_eq!(clients[1].get("/").status, 303);
 }
@@ -158,23 +236,43 @@ fn five_wrong_passwords_lock_the_name_and_a_new_password_ends_logins() {
     console.install.run("users reset admin").ok();
     assert_eq!(http.get("/").status, 303);
     let password = console.account("viewer");
-    assert_eq!([(); 5].map(|()| http.log_in("viewer", "wrong").status), [401; 5]);
+    assert_eq!(
+        [(); 5].map(|()| http.log_in("viewer", "wrong").status),
+        [401; 5]
+    );
     assert_eq!(http.log_in("viewer", &password).status, 429);
-    assert_eq!(http.log_in("viewer", console.install.run("users reset viewer").ok().trim()).status, 303);
+    assert_eq!(
+        http.log_in(
+            "viewer",
+            console.install.run("users reset viewer").ok().trim()
+        )
+        .status,
+        303
+    );
 }
 
 #[test]
 fn the_api_takes_a_token_and_monitoring_names_no_patient() {
     let console = Console::new();
-    let ids = [("0042", "Prostate boost"), ("0043", "Prostate"), ("7", "Lung")]
-        .map(|(patient, label)| console.send(&plan(patient, label)));
+    let ids = [
+        ("0042", "Prostate boost"),
+        ("0043", "Prostate"),
+        ("7", "Lung"),
+    ]
+    .map(|(patient, label)| console.send(&plan(patient, label)));
     let viewer = console.as_role("viewer");
     let token = console.install.run("users token viewer").ok();
     let ask = |path: &str, token: &str| {
-        viewer.send(viewer.client.get(format!("{}{path}", viewer.url)).bearer_auth(token.trim()))
+        viewer.send(
+            viewer
+                .client
+                .get(format!("{}{path}", viewer.url))
+                .bearer_auth(token.trim()),
+        )
     };
     let found = |query: &str| {
-        let page: Value = serde_json::from_str(&ask(&format!("/api/plans?{query}"), &token).body).unwrap();
+        let page: Value =
+            serde_json::from_str(&ask(&format!("/api/plans?{query}"), &token).body).unwrap();
         page["plans"]
             .as_array()
             .unwrap()
@@ -183,27 +281,58 @@ fn the_api_takes_a_token_and_monitoring_names_no_patient() {
             .collect::<Vec<_>>()
     };
     assert_eq!(
-        ["", "search=PROS", "search=42", "search=boo+pro", "verdict=low_risk", "machine=truebeam1&view=to_measure"]
-            .map(found),
-        [vec![2, 1, 0], vec![1, 0], vec![0], vec![0], vec![], vec![2, 1, 0]]
+        [
+            "",
+            "search=PROS",
+            "search=42",
+            "search=boo+pro",
+            "verdict=low_risk",
+            "machine=truebeam1&view=to_measure"
+        ]
+        .map(found),
+        [
+            vec![2, 1, 0],
+            vec![1, 0],
+            vec![0],
+            vec![0],
+            vec![],
+            vec![2, 1, 0]
+        ]
     );
     assert_eq!(
-        serde_json::from_str::<Value>(&ask(&format!("/api/plans/{}", ids[0]), &token).body).unwrap(),
+        serde_json::from_str::<Value>(&ask(&format!("/api/plans/{}", ids[0]), &token).body)
+            .unwrap(),
         console.install.json(&format!("plans show {}", ids[0]))
     );
     assert_eq!(
-        ["/api/qa", "/api/models", "/api/audit", "/api/plans/0123456789"].map(|path| ask(path, &token).status),
+        [
+            "/api/qa",
+            "/api/models",
+            "/api/audit",
+            "/api/plans/0123456789"
+        ]
+        .map(|path| ask(path, &token).status),
         [200, 200, 403, 404]
     );
-    assert_eq!([ask("/api/plans", "wrong").status, viewer.get("/api/plans").status], [401, 401]);
-    assert_eq!(ask("/api/other", &token).body, r#"{"error":"there is no such page"}"#);
+    assert_eq!(
+        [
+            ask("/api/plans", "wrong").status,
+            viewer.get("/api/plans").status
+        ],
+        [401, 401]
+    );
+    assert_eq!(
+        ask("/api/other", &token).body,
+        r#"{"error":"there is no such page"}"#
+    );
     console.install.run("users reset viewer").ok();
     assert_eq!(ask("/api/plans", &token).status, 401);
 
     let nobody = Http::new(&console.url, None);
     let metrics = nobody.get("/metrics").body;
     assert!(
-        metrics.contains("psqa_reports_total{verdict=\"not_assessed\"} 3") && !metrics.contains("Prostate"),
+        metrics.contains("psqa_reports_total{verdict=\"not_assessed\"} 3")
+            && !metrics.contains("Prostate"),
         "{metrics}"
     );
     assert_eq!(nobody.get("/healthz").body, "ok\n");
@@ -213,19 +342,38 @@ fn the_api_takes_a_token_and_monitoring_names_no_patient() {
 fn the_worklist_pages_through_every_plan_once() {
     let console = Console::new();
     (0..120).for_each(|index| {
-        wire::send(console.node.port, &plan(&format!("P{index}"), ["Lung", "Lungs", "Brain"][index % 3]))
+        wire::send(
+            console.node.port,
+            &plan(&format!("P{index}"), ["Lung", "Lungs", "Brain"][index % 3]),
+        )
     });
-    let (newest_first, viewer) =
-        (console.install.settled().into_iter().rev().collect::<Vec<_>>(), console.as_role("viewer"));
+    let (newest_first, viewer) = (
+        console
+            .install
+            .settled()
+            .into_iter()
+            .rev()
+            .collect::<Vec<_>>(),
+        console.as_role("viewer"),
+    );
     // It starts every other patient's id, and more than a search looks at.
     console.send(&plan("P", "Neck"));
-    assert!(viewer.get("/?search=P&view=all").body.contains("<strong>P</strong>"));
+    assert!(
+        viewer
+            .get("/?search=P&view=all")
+            .body
+            .contains("<strong>P</strong>")
+    );
     let newest_first = [vec![console.install.settled().pop().unwrap()], newest_first].concat();
     for search in ["", "Lung"] {
         let (mut next, mut seen) = (Some(format!("/?search={search}")), Vec::new());
         while let Some(path) = next {
             let page = viewer.get(&path).body;
-            seen.extend(page.split("href=\"/plans/").skip(1).map(|rest| rest[..64].to_string()));
+            seen.extend(
+                page.split("href=\"/plans/")
+                    .skip(1)
+                    .map(|rest| rest[..64].to_string()),
+            );
             next = page
                 .split_once("\">Older plans")
                 .map(|(before, _)| before.rsplit('"').next().unwrap().replace("&amp;", "&"));
@@ -243,16 +391,24 @@ fn the_worklist_pages_through_every_plan_once() {
 
 #[test]
 fn over_tls_the_cookie_is_secure() {
-    let (install, [authority, own, key]) =
-        (Install::new(&format!("{WEB}tls_certificate = 'own.pem'\ntls_key = 'own.key'")), aria::certificates());
+    let (install, [authority, own, key]) = (
+        Install::new(&format!(
+            "{WEB}tls_certificate = 'own.pem'\ntls_key = 'own.key'"
+        )),
+        aria::certificates(),
+    );
     install.run("check").fails(2, "own.pem");
     install.write("own.pem", own);
     install.write("own.key", key);
     let console = Console::start(install);
-    let reply = Http::new(&console.url, Some(&authority)).log_in("viewer", &console.account("viewer"));
+    let reply =
+        Http::new(&console.url, Some(&authority)).log_in("viewer", &console.account("viewer"));
     assert!(
         console.url.starts_with("https:")
-            && reply.headers["set-cookie"].to_str().unwrap().ends_with("HttpOnly; SameSite=Strict; Secure")
+            && reply.headers["set-cookie"]
+                .to_str()
+                .unwrap()
+                .ends_with("HttpOnly; SameSite=Strict; Secure")
     );
 }
 
@@ -274,25 +430,47 @@ fn changed_settings_apply_without_a_restart_and_wrong_ones_do_not() {
         )
     };
     assert_ne!(need!(echo()), 0);
-    assert!(admin.get("/admin").body.contains("ae_title = &quot;MONACO&quot;"));
+    assert!(
+        admin
+            .get("/admin")
+            .body
+            .contains("ae_title = &quot;MONACO&quot;")
+    );
 
     fs::create_dir(install.path("out")).unwrap();
     install.configure(&format!(
         "{MACHINE}{WEB}{}[[destinations]]\nname = 'share'\nkind = 'folder'\npath = 'out'",
         SENDER.replace("ECLIPSE", "MONACO")
     ));
-    eventually("the new sender to be let in", || (echo() == Ok(0)).then_some(()));
+    eventually("the new sender to be let in", || {
+        (echo() == Ok(0)).then_some(())
+    });
     admin.post("/admin/echo", &[("destination", "share")]);
     assert!(admin.get("/admin").body.contains("share: answers"));
 
-    install.write("psqa.toml", install.read("psqa.toml").replace("[web]", "[web]\nidle_minutes = 5"));
+    install.write(
+        "psqa.toml",
+        install
+            .read("psqa.toml")
+            .replace("[web]", "[web]\nidle_minutes = 5"),
+    );
     install.run("qa status").fails(1, "Restart the node");
 
     install.configure("[[machines]]\nname = 'Typo'\nprofil = 'truebeam'");
-    eventually("the refusal to show", || admin.get("/admin").body.contains("old settings stay in force").then_some(()));
+    eventually("the refusal to show", || {
+        admin
+            .get("/admin")
+            .body
+            .contains("old settings stay in force")
+            .then_some(())
+    });
     assert_eq!(echo(), Ok(0));
     wire::send(console.node.port, &plan("P-1", "Prostate"));
-    eventually("the report", || files_in(&install.path("out")).into_iter().find(|path| text(path).ends_with(".pdf")));
+    eventually("the report", || {
+        files_in(&install.path("out"))
+            .into_iter()
+            .find(|path| text(path).ends_with(".pdf"))
+    });
 }
 
 #[test]
@@ -300,8 +478,16 @@ fn silent_connections_to_the_console_leave_files_for_dicom() {
     let install = Install::new(&format!("{MACHINE}{WEB}"));
     let node = install.serve_after("ulimit -n 400");
     let log = install.read("node.log");
-    let address = log.split("http://").nth(1).unwrap().split('/').next().unwrap();
-    let silent: Vec<_> = (0..450).map(|_| std::net::TcpStream::connect(address).unwrap()).collect();
+    let address = log
+        .split("http://")
+        .nth(1)
+        .unwrap()
+        .split('/')
+        .next()
+        .unwrap();
+    let silent: Vec<_> = (0..450)
+        .map(|_| std::net::TcpStream::connect(address).unwrap())
+        .collect();
     assert_eq!(std::io::Read::read(&mut &silent[449], &mut [0]).unwrap(), 0);
     wire::send(node.port, &plan("P-1", "Prostate"));
     assert_eq!(install.settled().len(), 1);

@@ -1,39 +1,54 @@
 //! Kills, signals and failing disks: nothing that was accepted is lost.
 
-use std::{collections::BTreeMap, fs, process::Command, time::Duration};
+use std::collections::BTreeMap;
+use std::fs;
+use std::process::Command;
+use std::time::Duration;
 
 use dicom_ul::pdu::Pdu;
-use psqa::{
-    dicom::{dimse::Status, file::Envelope},
-    net::scu::Association,
-    random,
-};
+use psqa::domain::random;
+use psqa::formats::dicom::dimse::Status;
+use psqa::formats::dicom::file::Envelope;
+use psqa::net::scu::Association;
 use rand::RngExt;
 
-use crate::{
-    need,
-    support::{disk::Disk, peers::*, *},
-};
+use crate::need;
+use crate::support::disk::Disk;
+use crate::support::peers::*;
+use crate::support::*;
 
 fn numbered_plan(number: usize) -> Vec<u8> {
     example("simple", |identity, _| {
-        (identity.patient_id, identity.sop_instance_uid) = (format!("P{number}"), format!("2.25.{}", number + 1))
+        (identity.patient_id, identity.sop_instance_uid) =
+            (format!("P{number}"), format!("2.25.{}", number + 1))
     })
 }
 
 /// Sends new plans until the node is gone, and notes each that got Success.
 fn send_until_killed(port: u16, next: &mut usize, accepted: &mut Vec<usize>) -> Option<()> {
     tokio::runtime::Runtime::new().unwrap().block_on(async {
-        let (sample, peer) = (numbered_plan(0), format!("PSQA@127.0.0.1:{port}").parse().unwrap());
+        let (sample, peer) = (
+            numbered_plan(0),
+            format!("PSQA@127.0.0.1:{port}").parse().unwrap(),
+        );
         let sample = Envelope::open(&sample).unwrap();
         let title = "ECLIPSE".to_string().try_into().unwrap();
-        let mut association =
-            Association::open(&title, &peer, &[(&sample.sop_class_uid, &[&sample.transfer_syntax])]).await.ok()?;
+        let mut association = Association::open(
+            &title,
+            &peer,
+            &[(&sample.sop_class_uid, &[&sample.transfer_syntax])],
+        )
+        .await
+        .ok()?;
         loop {
             *next += 1;
             let plan = numbered_plan(*next);
             let receipt = association
-                .store(&sample.sop_class_uid, &format!("2.25.{}", *next + 1), Envelope::open(&plan).unwrap().body)
+                .store(
+                    &sample.sop_class_uid,
+                    &format!("2.25.{}", *next + 1),
+                    Envelope::open(&plan).unwrap().body,
+                )
                 .await
                 .ok()?;
             accepted.extend(receipt.status.is_stored().then_some(*next));
@@ -44,14 +59,22 @@ fn send_until_killed(port: u16, next: &mut usize, accepted: &mut Vec<usize>) -> 
 /// Kills the node again and again under load, while the PACS comes and goes.
 fn check_one_report_for_each_accepted_plan(install: &Install, after_each_kill: impl Fn()) {
     need!(tool("storescp"));
-    let (port, inbox, mut random) = (free_port(), tempfile::tempdir().unwrap(), random::stream(1, "kills", 0));
+    let (port, inbox, mut random) = (
+        free_port(),
+        tempfile::tempdir().unwrap(),
+        random::stream(1, "kills", 0),
+    );
     let start_pacs = || Pacs::start(port, &["+B", "-od", text(inbox.path())]).unwrap();
     install.configure(&format!("{MACHINE}{}", destination("pacs", port)));
     let kills = from_environment("PSQA_KILLS", 12);
     let (mut next, mut accepted, mut pacs) = (0, Vec::new(), None);
     for _ in 0..kills {
         let node = install.serve();
-        pacs = if random.random_bool(0.6) { pacs.or_else(|| Some(start_pacs())) } else { None };
+        pacs = if random.random_bool(0.6) {
+            pacs.or_else(|| Some(start_pacs()))
+        } else {
+            None
+        };
         std::thread::scope(|scope| {
             let (port, next, accepted) = (node.port, &mut next, &mut accepted);
             scope.spawn(move || send_until_killed(port, next, accepted));
@@ -65,15 +88,35 @@ fn check_one_report_for_each_accepted_plan(install: &Install, after_each_kill: i
     let mut reports = BTreeMap::<String, usize>::new();
     for file in files_in(inbox.path()) {
         let report = dicom_object::open_file(file).unwrap();
-        *reports.entry(report.element_by_name("PatientID").unwrap().to_str().unwrap().into()).or_default() += 1;
+        *reports
+            .entry(
+                report
+                    .element_by_name("PatientID")
+                    .unwrap()
+                    .to_str()
+                    .unwrap()
+                    .into(),
+            )
+            .or_default() += 1;
     }
-    assert!(!accepted.is_empty() && accepted.iter().all(|number| reports.get(&format!("P{number}")) == Some(&1)));
+    assert!(
+        !accepted.is_empty()
+            && accepted
+                .iter()
+                .all(|number| reports.get(&format!("P{number}")) == Some(&1))
+    );
     assert!(
         plans.len() == reports.len()
-            && plans.iter().all(|plan| plan["superseded"] == false && plan["deliveries"][0]["state"] == "delivered")
+            && plans
+                .iter()
+                .all(|plan| plan["superseded"] == false
+                    && plan["deliveries"][0]["state"] == "delivered")
     );
     install.run("verify").ok();
-    let set_aside = plans.iter().filter(|plan| codes(plan) == ["internal_error"]).count();
+    let set_aside = plans
+        .iter()
+        .filter(|plan| codes(plan) == ["internal_error"])
+        .count();
     println!(
         "{kills} kills, {} plans accepted, {} reported, {set_aside} of them set aside",
         accepted.len(),
@@ -96,29 +139,48 @@ fn after_power_cuts_under_load_every_accepted_plan_has_exactly_one_report() {
 fn is_stored(port: u16, number: usize) -> bool {
     let plan = numbered_plan(number);
     let object = Envelope::open(&plan).unwrap();
-    wire::Sender::open_for(port, &object).store(&object).is_stored()
+    wire::Sender::open_for(port, &object)
+        .store(&object)
+        .is_stored()
 }
 
 fn patients(install: &Install) -> Vec<String> {
-    install.settled().iter().map(|plan| plan["patient_id"].as_str().unwrap().into()).collect()
+    install
+        .settled()
+        .iter()
+        .map(|plan| plan["patient_id"].as_str().unwrap().into())
+        .collect()
 }
 
-const NOTE_ALERTS: &str = "[alerts]\nlow_disk_mb = 100\ncommand = ['sh', '-c', 'echo $PSQA_ALERT_KIND >> alerts']\n";
+const NOTE_ALERTS: &str =
+    "[alerts]\nlow_disk_mb = 100\ncommand = ['sh', '-c', 'echo $PSQA_ALERT_KIND >> alerts']\n";
 
 #[test]
 fn sigterm_lets_an_object_in_flight_finish() {
     let (install, file) = (Install::new(MACHINE), numbered_plan(1));
     let (mut node, plan) = (install.serve(), Envelope::open(&file).unwrap());
-    let (mut busy, mut idle) = (wire::Sender::open_for(node.port, &plan), wire::Sender::open_for(node.port, &plan));
+    let (mut busy, mut idle) = (
+        wire::Sender::open_for(node.port, &plan),
+        wire::Sender::open_for(node.port, &plan),
+    );
     // The answer to a first plan, in the same PDU, shows that the node has begun on the second.
     let (command, second) = (wire::store_command(&plan), numbered_plan(2));
     let (start, rest) = Envelope::open(&second).unwrap().body.split_at(1000);
-    let parts = [(true, true, &command[..]), (false, true, plan.body), (true, true, &command), (false, false, start)];
-    busy.send(Pdu::PData { data: parts.map(|part| wire::value(part.0, part.1, part.2)).into() });
+    let parts = [
+        (true, true, &command[..]),
+        (false, true, plan.body),
+        (true, true, &command),
+        (false, false, start),
+    ];
+    busy.send(Pdu::PData {
+        data: parts.map(|part| wire::value(part.0, part.1, part.2)).into(),
+    });
     busy.response();
     run(Command::new("sh").args(["-c", &format!("kill -TERM {}", node.process.0.id())])).ok();
     assert!(matches!(idle.receive(), Pdu::AbortRQ { .. }));
-    busy.send(Pdu::PData { data: vec![wire::value(false, true, rest)] });
+    busy.send(Pdu::PData {
+        data: vec![wire::value(false, true, rest)],
+    });
     assert_eq!(busy.response().0.status, Some(Status::SUCCESS));
     assert_eq!(node.exit_code(), 0);
     let _node = install.serve();
@@ -128,13 +190,32 @@ fn sigterm_lets_an_object_in_flight_finish() {
 /// The node gets a small disk of its own, in a private mount namespace.
 #[test]
 fn a_full_disk_gives_a_refusal_and_an_alert_until_there_is_room() {
-    let (install, mount) = (Install::new(&format!("{MACHINE}{NOTE_ALERTS}")), "mount -t tmpfs -o size=128m none data");
+    let (install, mount) = (
+        Install::new(&format!("{MACHINE}{NOTE_ALERTS}")),
+        "mount -t tmpfs -o size=128m none data",
+    );
     fs::create_dir(install.path("data")).unwrap();
-    let mounted = run(need!(tool("unshare")).args(["-rm", "sh", "-c", mount]).current_dir(install.0.path())).code == 0;
-    need!(mounted.then_some(()).ok_or("the right to make a mount namespace".to_string()));
-    let node =
-        install.serve_by(Command::new("unshare").args(["-rm", "sh", "-c", &format!("{mount} && exec \"$0\" serve")]));
-    let data = format!("/proc/{}/root{}", node.process.0.id(), text(&install.path("data")));
+    let mounted = run(need!(tool("unshare"))
+        .args(["-rm", "sh", "-c", mount])
+        .current_dir(install.0.path()))
+    .code
+        == 0;
+    need!(
+        mounted
+            .then_some(())
+            .ok_or("the right to make a mount namespace".to_string())
+    );
+    let node = install.serve_by(Command::new("unshare").args([
+        "-rm",
+        "sh",
+        "-c",
+        &format!("{mount} && exec \"$0\" serve"),
+    ]));
+    let data = format!(
+        "/proc/{}/root{}",
+        node.process.0.id(),
+        text(&install.path("data"))
+    );
     let (outside, filler) = (Install::empty(), format!("{data}/filler"));
     outside.write("psqa.toml", format!("data_dir = '{data}'\n[node]"));
     assert!(is_stored(node.port, 1) && outside.settled().len() == 1);
@@ -159,10 +240,18 @@ fn after_a_failed_write_to_the_index_the_node_stops_and_nothing_accepted_is_lost
     let mut node = install.serve_after("trap '' XFSZ; ulimit -f 256");
     let (mut next, mut accepted) = (0, Vec::new());
     send_until_killed(node.port, &mut next, &mut accepted);
-    assert_eq!((node.exit_code(), install.read("alerts").as_str()), (1, "store_failed\n"));
+    assert_eq!(
+        (node.exit_code(), install.read("alerts").as_str()),
+        (1, "store_failed\n")
+    );
     let _node = install.serve();
     let stored = patients(&install);
-    assert!(!accepted.is_empty() && accepted.iter().all(|number| stored.contains(&format!("P{number}"))));
+    assert!(
+        !accepted.is_empty()
+            && accepted
+                .iter()
+                .all(|number| stored.contains(&format!("P{number}")))
+    );
     install.run("verify").ok();
 }
 
@@ -175,13 +264,20 @@ fn a_node_whose_data_directory_is_replaced_accepts_nothing_more() {
     install.run("backup backup.tar").ok();
     install.write("other.toml", "data_dir = 'other'\n[node]");
     install.run("restore backup.tar --config other.toml").ok();
-    sender.send(Pdu::PData { data: vec![wire::value(true, true, &wire::store_command(&plan))] });
+    sender.send(Pdu::PData {
+        data: vec![wire::value(true, true, &wire::store_command(&plan))],
+    });
     assert!(is_stored(node.port, 2));
     fs::rename(install.path("data"), install.path("old"))
         .and(fs::rename(install.path("other"), install.path("data")))
         .unwrap();
-    sender.send(Pdu::PData { data: vec![wire::value(false, true, plan.body)] });
-    assert_eq!((sender.response().0.status, node.exit_code()), (Some(Status::OUT_OF_RESOURCES), 1));
+    sender.send(Pdu::PData {
+        data: vec![wire::value(false, true, plan.body)],
+    });
+    assert_eq!(
+        (sender.response().0.status, node.exit_code()),
+        (Some(Status::OUT_OF_RESOURCES), 1)
+    );
 }
 
 #[test]
@@ -204,17 +300,26 @@ fn a_missing_data_directory_is_never_called_sound() {
 #[test]
 fn a_plan_that_comes_while_the_store_is_being_opened_waits_for_it() {
     let (install, port, file) = (Install::new(MACHINE), free_port(), numbered_plan(1));
-    let held = psqa::store::Store::open(&install.path("data"), psqa::clinic::Purpose::Clinic).unwrap();
+    let held =
+        psqa::store::Store::open(&install.path("data"), psqa::domain::clinic::Purpose::Clinic)
+            .unwrap();
     let mut serve = psqa(["serve"]);
     let _node = Process::start(
-        serve.current_dir(install.0.path()).env("PSQA__NODE__LISTEN", format!("127.0.0.1:{port}")),
+        serve
+            .current_dir(install.0.path())
+            .env("PSQA__NODE__LISTEN", format!("127.0.0.1:{port}")),
         &install.path("node.log"),
     );
-    eventually("the port", || std::net::TcpStream::connect(("127.0.0.1", port)).ok());
+    eventually("the port", || {
+        std::net::TcpStream::connect(("127.0.0.1", port)).ok()
+    });
     let plan = Envelope::open(&file).unwrap();
     let mut sender = wire::Sender::open_for(port, &plan);
     sender.send(Pdu::PData {
-        data: vec![wire::value(true, true, &wire::store_command(&plan)), wire::value(false, true, plan.body)],
+        data: vec![
+            wire::value(true, true, &wire::store_command(&plan)),
+            wire::value(false, true, plan.body),
+        ],
     });
     drop(held);
     assert_eq!(sender.response().0.status, Some(Status::SUCCESS));

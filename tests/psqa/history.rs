@@ -1,11 +1,16 @@
 //! From a folder and a spreadsheet to a live model, by the commands in the guides.
 
-use crate::support::{peers::*, wire::*, *};
+use crate::support::peers::*;
+use crate::support::wire::*;
+use crate::support::*;
 
 /// The guide's `psqa` lines, from its `sh` blocks.
 fn commands(page: &str) -> Vec<String> {
     let text = std::fs::read_to_string(in_project(page)).unwrap();
-    let blocks = text.split("```sh\n").skip(1).flat_map(|block| block.split("```").next().unwrap().lines());
+    let blocks = text
+        .split("```sh\n")
+        .skip(1)
+        .flat_map(|block| block.split("```").next().unwrap().lines());
     blocks
         .filter_map(|line| line.strip_prefix("psqa "))
         .map(|line| line.split(" #").next().unwrap().to_string())
@@ -16,66 +21,146 @@ fn commands(page: &str) -> Vec<String> {
 fn the_guides_lead_from_an_archive_to_a_live_model() {
     let install = Install::empty();
     install.run("simulate . --plans 320 --new-plans 20").ok();
-    let (port, received) = scripted_pacs(&[dicom_dictionary_std::uids::ENHANCED_SR_STORAGE], vec![]);
-    install.write("psqa.toml", install.read("psqa.toml") + &destination("pacs", port));
+    let (port, received) =
+        scripted_pacs(&[dicom_dictionary_std::uids::ENHANCED_SR_STORAGE], vec![]);
+    install.write(
+        "psqa.toml",
+        install.read("psqa.toml") + &destination("pacs", port),
+    );
     let node = install.serve();
     let mut model = String::new();
-    for command in commands("docs/training.md").iter().filter(|command| !command.starts_with("simulate")) {
+    for command in commands("docs/training.md")
+        .iter()
+        .filter(|command| !command.starts_with("simulate"))
+    {
         let out = install.run(&command.replace("MODEL", &model)).ok();
         if command.starts_with("train") {
             model = out.lines().last().unwrap().into();
         }
     }
-    assert_eq!((model.len(), install.list("measurements list").len()), (64, 960));
-    assert!(install.run("plans import plans").ok().starts_with("0 plans imported, 320 already stored"));
-    assert!(install.run("measurements import measurements.csv").ok().contains("0 imported, 960 already stored"));
+    assert_eq!(
+        (model.len(), install.list("measurements list").len()),
+        (64, 960)
+    );
+    assert!(
+        install
+            .run("plans import plans")
+            .ok()
+            .starts_with("0 plans imported, 320 already stored")
+    );
+    assert!(
+        install
+            .run("measurements import measurements.csv")
+            .ok()
+            .contains("0 imported, 960 already stored")
+    );
     let imported = install.list("plans list --limit 1").remove(0);
-    ["resend", "reassess"]
-        .iter()
-        .for_each(|verb| install.run(&format!("plans {verb} {}", id(&imported))).fails(1, "only imported"));
+    ["resend", "reassess"].iter().for_each(|verb| {
+        install
+            .run(&format!("plans {verb} {}", id(&imported)))
+            .fails(1, "only imported")
+    });
     assert!(received.lock().unwrap().is_empty());
 
     for command in commands("docs/commissioning.md") {
         if command.contains("new-measurements.csv") {
-            files_in(&install.path("new-plans")).iter().for_each(|path| send(node.port, &std::fs::read(path).unwrap()));
+            files_in(&install.path("new-plans"))
+                .iter()
+                .for_each(|path| send(node.port, &std::fs::read(path).unwrap()));
             install.settled();
         }
-        install.run(&command.replace("MODEL", &model).replace("\"Deviations reviewed\"", "Reviewed")).ok();
+        install
+            .run(
+                &command
+                    .replace("MODEL", &model)
+                    .replace("\"Deviations reviewed\"", "Reviewed"),
+            )
+            .ok();
     }
-    assert_eq!((install.list("models list")[0]["state"].as_str(), received.lock().unwrap().len()), (Some("live"), 20));
-    let actions: Vec<_> =
-        install.list("audit").iter().map(|entry| entry["action"].as_str().unwrap().to_string()).collect();
+    assert_eq!(
+        (
+            install.list("models list")[0]["state"].as_str(),
+            received.lock().unwrap().len()
+        ),
+        (Some("live"), 20)
+    );
+    let actions: Vec<_> = install
+        .list("audit")
+        .iter()
+        .map(|entry| entry["action"].as_str().unwrap().to_string())
+        .collect();
     assert!(
-        ["imported plans", "imported measurements", "trained", "commissioned", "put in shadow", "activated"]
-            .iter()
-            .all(|action| actions.contains(&action.to_string())),
+        [
+            "imported plans",
+            "imported measurements",
+            "trained",
+            "commissioned",
+            "put in shadow",
+            "activated"
+        ]
+        .iter()
+        .all(|action| actions.contains(&action.to_string())),
         "{actions:?}"
     );
-    let complex = psqa::simulate::Site::new(9).designed_plan(0, Default::default(), psqa::simulate::Design::COMPLEX);
+    let complex = psqa::learn::simulate::Site::new(9).designed_plan(
+        0,
+        Default::default(),
+        psqa::learn::simulate::Design::COMPLEX,
+    );
     install.write("complex.dcm", clinic::file(&complex));
-    assert!(install.run("assess complex.dcm").ok().contains("What lowered the prediction most"));
+    assert!(
+        install
+            .run("assess complex.dcm")
+            .ok()
+            .contains("What lowered the prediction most")
+    );
 }
 
 #[test]
 fn a_model_of_beams_is_repeatable_survives_export_and_says_what_it_lacks() {
     let install = Install::empty();
-    install.run("simulate . --plans 60 --new-plans 1 --per-beam").ok();
-    install.run("train --machine TrueBeam1").fails(1, "no measured plan");
+    install
+        .run("simulate . --plans 60 --new-plans 1 --per-beam")
+        .ok();
+    install
+        .run("train --machine TrueBeam1")
+        .fails(1, "no measured plan");
     install.run("plans import plans").ok();
-    install.write("few.csv", install.read("measurements.csv").lines().take(61).collect::<Vec<_>>().join("\n"));
+    install.write(
+        "few.csv",
+        install
+            .read("measurements.csv")
+            .lines()
+            .take(61)
+            .collect::<Vec<_>>()
+            .join("\n"),
+    );
     install.run("measurements import few.csv").ok();
-    install.run("train --machine TrueBeam1").fails(1, "10 plans with beam measurements on SimArray at 3%/2mm global");
+    install.run("train --machine TrueBeam1").fails(
+        1,
+        "10 plans with beam measurements on SimArray at 3%/2mm global",
+    );
     install.run("measurements import measurements.csv").ok();
-    install.run("train --machine Nowhere").fails(2, "not under [[machines]]");
-    install.run("train --machine TrueBeam1 --limit 3%/2mm:85").fails(2, "must not be below");
+    install
+        .run("train --machine Nowhere")
+        .fails(2, "not under [[machines]]");
+    install
+        .run("train --machine TrueBeam1 --limit 3%/2mm:85")
+        .fails(2, "must not be below");
 
     let train = |options: &str, threads: &str| {
-        run(psqa(format!("train --machine TrueBeam1 --rounds 2 {options}").split_whitespace())
-            .current_dir(install.0.path())
-            .env("RAYON_NUM_THREADS", threads))
+        run(
+            psqa(format!("train --machine TrueBeam1 --rounds 2 {options}").split_whitespace())
+                .current_dir(install.0.path())
+                .env("RAYON_NUM_THREADS", threads),
+        )
         .ok()
     };
-    let (first, again, other) = (train("", "2"), train("", "3"), train("--model forest --limit 3%/2mm:97", "2"));
+    let (first, again, other) = (
+        train("", "2"),
+        train("", "3"),
+        train("--model forest --limit 3%/2mm:97", "2"),
+    );
     let [model, same, forest] = [&first, &again, &other].map(|out| out.lines().last().unwrap());
     assert!(model == same && model != forest);
     assert!(
@@ -85,21 +170,46 @@ fn a_model_of_beams_is_repeatable_survives_export_and_says_what_it_lacks() {
         "{first}"
     );
     install
-        .run(&format!("models commission {model} --by Physicist --report r.html"))
+        .run(&format!(
+            "models commission {model} --by Physicist --report r.html"
+        ))
         .fails(1, "Too few failures to tell");
 
-    install.run(&format!("models activate {forest} --shadow --by Physicist")).ok();
-    let assessment = install.json(&format!("assess {}", text(&files_in(&install.path("new-plans"))[0])));
-    let beams: Vec<_> =
-        assessment["predictions"].as_array().unwrap().iter().map(|own| own["beam_number"].as_i64().unwrap()).collect();
-    assert_eq!((beams, codes(&assessment)), (vec![1, 1, 1, 2, 2, 2], vec!["model_in_shadow"]));
+    install
+        .run(&format!("models activate {forest} --shadow --by Physicist"))
+        .ok();
+    let assessment = install.json(&format!(
+        "assess {}",
+        text(&files_in(&install.path("new-plans"))[0])
+    ));
+    let beams: Vec<_> = assessment["predictions"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|own| own["beam_number"].as_i64().unwrap())
+        .collect();
+    assert_eq!(
+        (beams, codes(&assessment)),
+        (vec![1, 1, 1, 2, 2, 2], vec!["model_in_shadow"])
+    );
 
     install.run(&format!("models export {model} m.model")).ok();
     assert!(!install.read("m.model").contains("SIM1-"));
     let other = Install::empty();
     other.run("simulate . --plans 0 --new-plans 0").ok();
-    assert_eq!(other.run(&format!("models import {}", text(&install.path("m.model")))).ok().trim(), model);
-    other.write("bad.model", install.read("m.model").replacen("\"seed\":1", "\"seed\":2", 1));
+    assert_eq!(
+        other
+            .run(&format!("models import {}", text(&install.path("m.model"))))
+            .ok()
+            .trim(),
+        model
+    );
+    other.write(
+        "bad.model",
+        install
+            .read("m.model")
+            .replacen("\"seed\":1", "\"seed\":2", 1),
+    );
     other.run("models import bad.model").fails(1, "checksum");
 
     install
@@ -108,23 +218,45 @@ fn a_model_of_beams_is_repeatable_survives_export_and_says_what_it_lacks() {
             id(&install.list("plans list")[0])
         ))
         .ok();
-    install.run("train --machine TrueBeam1").fails(1, "never pooled");
+    install
+        .run("train --machine TrueBeam1")
+        .fails(1, "never pooled");
 }
 
 #[test]
 fn with_few_failures_train_takes_stricter_limits_that_commissioning_can_judge() {
     let install = Install::empty();
-    install.run("simulate . --plans 400 --new-plans 0 --leaf-gap-mm=-0.12").ok();
+    install
+        .run("simulate . --plans 400 --new-plans 0 --leaf-gap-mm=-0.12")
+        .ok();
     install.run("plans import plans").ok();
     install.run("measurements import measurements.csv").ok();
     let results = install.list("measurements list");
-    let failing = results.iter().filter(|own| own["criterion"] == "3%/2mm" && own["gpr"].as_f64() < Some(90.0));
+    let failing = results
+        .iter()
+        .filter(|own| own["criterion"] == "3%/2mm" && own["gpr"].as_f64() < Some(90.0));
     assert!(failing.count() < 35);
 
     let trained = install.run("train --model ridge").ok();
-    assert_eq!(trained.matches("counts failures by a stricter limit").count(), 2, "{trained}");
+    assert_eq!(
+        trained
+            .matches("counts failures by a stricter limit")
+            .count(),
+        2,
+        "{trained}"
+    );
     let model = trained.lines().last().unwrap();
-    let report = install.run(&format!("models commission {model} --by Physicist")).out;
-    assert!(report.contains(": Passes: it caught") && !report.contains("Too few failures"), "{report}");
-    assert!(install.run("train --model ridge --sensitivity 0.97").ok().contains("wanted sensitivity 0.97"));
+    let report = install
+        .run(&format!("models commission {model} --by Physicist"))
+        .out;
+    assert!(
+        report.contains(": Passes: it caught") && !report.contains("Too few failures"),
+        "{report}"
+    );
+    assert!(
+        install
+            .run("train --model ridge --sensitivity 0.97")
+            .ok()
+            .contains("wanted sensitivity 0.97")
+    );
 }

@@ -1,36 +1,57 @@
 //! How a model earns, loses and regains the right to clear a plan.
 
 use chrono::TimeDelta;
-use psqa::{
-    deliver,
-    import::Entry,
-    model::Kind,
-    ops::{
-        Blob, lifecycle::*, measurements::*, models::*, outbox::Resend, plans::*, review::ReviewPlan, routine::*,
-        status::QaStatus,
-    },
-    simulate::{Design, SimulatedPlan},
-};
+use psqa::app::Blob;
+use psqa::app::lifecycle::*;
+use psqa::app::measurements::*;
+use psqa::app::models::*;
+use psqa::app::outbox::Resend;
+use psqa::app::plans::*;
+use psqa::app::review::ReviewPlan;
+use psqa::app::routine::*;
+use psqa::app::status::QaStatus;
+use psqa::formats::sheets::Entry;
+use psqa::learn::model::Kind;
+use psqa::learn::simulate::{Design, SimulatedPlan};
+use psqa::net::destinations;
 
-use crate::support::{MACHINE, clinic::*, peers::destination};
+use crate::support::MACHINE;
+use crate::support::clinic::*;
+use crate::support::peers::destination;
 
 fn event() -> RecordEvent {
-    RecordEvent { machines: vec!["truebeam1".into()], by: BY.into(), why: "New MLC motor".into(), ..Default::default() }
+    RecordEvent {
+        machines: vec!["truebeam1".into()],
+        by: BY.into(),
+        why: "New MLC motor".into(),
+        ..Default::default()
+    }
 }
 
 fn revalidate(model: usize) -> Revalidate {
-    Revalidate { id: TRAINED.models[model].to_string(), by: BY.into(), why: "Reviewed".into(), ..Default::default() }
+    Revalidate {
+        id: TRAINED.models[model].to_string(),
+        by: BY.into(),
+        why: "Reviewed".into(),
+        ..Default::default()
+    }
 }
 
 fn monthly() -> MonthlyCheck {
-    MonthlyCheck { by: BY.into(), ..Default::default() }
+    MonthlyCheck {
+        by: BY.into(),
+        ..Default::default()
+    }
 }
 
 #[test]
 fn going_live_takes_commissioning_and_twenty_plans_predicted_first() {
     let (mut clinic, model) = (Clinic::trained(""), TRAINED.models[0]);
     is(clinic.probe(), "not_assessed", &["no_model"]);
-    refused(clinic.activate(model, false, "Trust me"), "psqa models commission");
+    refused(
+        clinic.activate(model, false, "Trust me"),
+        "psqa models commission",
+    );
     assert!(!clinic.commission(clinic.train(Kind::Median, 1)) && clinic.commission(model));
     clinic.activate(model, true, "").unwrap();
     is(clinic.probe(), "measure", &["model_in_shadow"]);
@@ -40,13 +61,29 @@ fn going_live_takes_commissioning_and_twenty_plans_predicted_first() {
     clinic.wait(TimeDelta::days(2));
     clinic.send(&known);
     clinic.enter(
-        clinic.results(&known, 0).into_iter().map(|(entry, made)| Entry { date: made.into(), ..entry }).collect(),
+        clinic
+            .results(&known, 0)
+            .into_iter()
+            .map(|(entry, made)| Entry {
+                date: made.into(),
+                ..entry
+            })
+            .collect(),
     );
     clinic.send_and_measure(19);
-    refused(clinic.activate(model, false, "Trust me"), "has 19 newly measured");
+    refused(
+        clinic.activate(model, false, "Trust me"),
+        "has 19 newly measured",
+    );
     let last = clinic.new_plan(Some(Design::SIMPLE));
     clinic.send(&last);
-    clinic.enter(clinic.entries(&last, 0).into_iter().map(|entry| Entry { gpr: 91.0, ..entry }).collect());
+    clinic.enter(
+        clinic
+            .entries(&last, 0)
+            .into_iter()
+            .map(|entry| Entry { gpr: 91.0, ..entry })
+            .collect(),
+    );
     refused(clinic.activate(model, false, ""), "--why");
     clinic.activate(model, false, "Reviewed").unwrap();
     is(clinic.probe(), "low_risk", &[]);
@@ -57,21 +94,66 @@ fn each_unknown_sends_a_plain_plan_to_measurement() {
     let mut clinic = Clinic::live("");
     type Edit = fn(&mut SimulatedPlan);
     let cases: [(Edit, &str, &str); 11] = [
-        (|own| own.plan.groups[0].beams[1].energy_mv = Some(10.0), "not_assessed", "out_of_scope"),
-        (|own| own.plan.groups[0].beams[1].fluence_mode = "FFF".into(), "not_assessed", "out_of_scope"),
-        (|own| own.plan.groups[0].beams[1].layers[0].boundaries_mm[0] = -210.0, "not_assessed", "out_of_scope"),
         (
-            |own| own.plan.groups[0].beams[1].control_points.iter_mut().for_each(|point| point.gantry_deg = 0.0),
+            |own| own.plan.groups[0].beams[1].energy_mv = Some(10.0),
             "not_assessed",
             "out_of_scope",
         ),
-        (|own| own.plan.planning_system.name = "ARIA RadOnc".into(), "not_assessed", "out_of_scope"),
-        (|own| own.plan.planning_system.major_version = Some(18), "measure", "planning_system_changed"),
-        (|own| own.plan.groups[0].beams[1].machine_name = "Other".into(), "not_assessed", "several_machines"),
-        (|own| own.plan.groups[0].dose_per_fraction_gy = None, "not_assessed", "metric_undefined"),
-        (|own| own.plan.groups[0].dose_per_fraction_gy = Some(24.0), "measure", "unfamiliar"),
-        (|own| own.identity.verification = true, "not_assessed", "verification_plan"),
-        (|own| own.identity.patient_id.clear(), "measure", "no_patient_id"),
+        (
+            |own| own.plan.groups[0].beams[1].fluence_mode = "FFF".into(),
+            "not_assessed",
+            "out_of_scope",
+        ),
+        (
+            |own| own.plan.groups[0].beams[1].layers[0].boundaries_mm[0] = -210.0,
+            "not_assessed",
+            "out_of_scope",
+        ),
+        (
+            |own| {
+                own.plan.groups[0].beams[1]
+                    .control_points
+                    .iter_mut()
+                    .for_each(|point| point.gantry_deg = 0.0)
+            },
+            "not_assessed",
+            "out_of_scope",
+        ),
+        (
+            |own| own.plan.planning_system.name = "ARIA RadOnc".into(),
+            "not_assessed",
+            "out_of_scope",
+        ),
+        (
+            |own| own.plan.planning_system.major_version = Some(18),
+            "measure",
+            "planning_system_changed",
+        ),
+        (
+            |own| own.plan.groups[0].beams[1].machine_name = "Other".into(),
+            "not_assessed",
+            "several_machines",
+        ),
+        (
+            |own| own.plan.groups[0].dose_per_fraction_gy = None,
+            "not_assessed",
+            "metric_undefined",
+        ),
+        (
+            |own| own.plan.groups[0].dose_per_fraction_gy = Some(24.0),
+            "measure",
+            "unfamiliar",
+        ),
+        (
+            |own| own.identity.verification = true,
+            "not_assessed",
+            "verification_plan",
+        ),
+        (
+            |own| own.identity.patient_id.clear(),
+            "measure",
+            "no_patient_id",
+        ),
     ];
     for (edit, verdict, code) in cases {
         let mut plan = clinic.new_plan(Some(Design::SIMPLE));
@@ -80,7 +162,9 @@ fn each_unknown_sends_a_plain_plan_to_measurement() {
         is(outcome(&clinic.assess(&plan)), verdict, &[code]);
     }
     let rule = |conditions: &str| format!("{MACHINE}[[always_measure]]\nname = 'r'\n{conditions}");
-    let criteria = ["3/3", "3/2"].map(|name| format!("[[criteria]]\nname = '{name}'\naction_limit = 90\n")).concat();
+    let criteria = ["3/3", "3/2"]
+        .map(|name| format!("[[criteria]]\nname = '{name}'\naction_limit = 90\n"))
+        .concat();
     for (settings, verdict, codes) in [
         (
             rule(
@@ -89,16 +173,36 @@ fn each_unknown_sends_a_plain_plan_to_measurement() {
             "measure",
             &["always_measure"][..],
         ),
-        (rule("label_contains = ['simp']\nmin_dose_per_fraction_gy = 2.1"), "low_risk", &[]),
-        (format!("{MACHINE}[qa]\nsample_share = 0.049"), "measure", &["sample_too_small"]),
-        (format!("{MACHINE}[qa]\nsample_share = 1"), "measure", &["random_sample"]),
+        (
+            rule("label_contains = ['simp']\nmin_dose_per_fraction_gy = 2.1"),
+            "low_risk",
+            &[],
+        ),
+        (
+            format!("{MACHINE}[qa]\nsample_share = 0.049"),
+            "measure",
+            &["sample_too_small"],
+        ),
+        (
+            format!("{MACHINE}[qa]\nsample_share = 1"),
+            "measure",
+            &["random_sample"],
+        ),
         (
             format!("{MACHINE}{criteria}[[criteria]]\nname = '2/2'\naction_limit = 81"),
             "measure",
             &["action_limit_changed"],
         ),
-        (format!("{MACHINE}leaf_speed_mm_per_s = 20"), "not_assessed", &["machine_limits_changed"]),
-        (format!("{MACHINE}qa_device = 'Other'"), "not_assessed", &["no_model"]),
+        (
+            format!("{MACHINE}leaf_speed_mm_per_s = 20"),
+            "not_assessed",
+            &["machine_limits_changed"],
+        ),
+        (
+            format!("{MACHINE}qa_device = 'Other'"),
+            "not_assessed",
+            &["no_model"],
+        ),
     ] {
         clinic = clinic.restart_with(&settings);
         is(clinic.probe(), verdict, codes);
@@ -110,8 +214,15 @@ fn a_failed_measurement_undoes_an_all_clear_and_raises_an_alert() {
     let mut clinic = Clinic::live("");
     let plan = clinic.new_plan(Some(Design::SIMPLE));
     let id = clinic.send(&plan).id.to_string();
-    let added = clinic.enter(vec![Entry { gpr: 89.9, ..clinic.entries(&plan, 0).remove(1) }]);
-    is(outcome(&clinic.show(&plan).assessment.unwrap()), "measure", &["measurement_failed"]);
+    let added = clinic.enter(vec![Entry {
+        gpr: 89.9,
+        ..clinic.entries(&plan, 0).remove(1)
+    }]);
+    is(
+        outcome(&clinic.show(&plan).assessment.unwrap()),
+        "measure",
+        &["measurement_failed"],
+    );
     assert!(
         clinic
             .run(QaStatus)
@@ -120,20 +231,60 @@ fn a_failed_measurement_undoes_an_all_clear_and_raises_an_alert() {
             .iter()
             .any(|alert| alert.kind == "missed_failure" && alert.text.contains(&id[..12]))
     );
-    let first = clinic.run(ShowPlan { id, report: Some(1), recompute: true }).unwrap();
+    let first = clinic
+        .run(ShowPlan {
+            id,
+            report: Some(1),
+            recompute: true,
+        })
+        .unwrap();
     assert_eq!(
-        (outcome(&first.assessment.unwrap()).0, first.reproduced, first.summary.superseded),
+        (
+            outcome(&first.assessment.unwrap()).0,
+            first.reproduced,
+            first.summary.superseded
+        ),
         ("low_risk", Some(true), true)
     );
 
-    let Entered::New(record) = &added.outcomes[0] else { panic!() };
+    let Entered::New(record) = &added.outcomes[0] else {
+        panic!()
+    };
     let (id, by) = (record.id.to_string(), BY.to_string());
-    clinic.run(VoidMeasurement { id: id.clone(), by: by.clone(), why: "Typo".into(), ..Default::default() }).unwrap();
-    is(outcome(&clinic.show(&plan).assessment.unwrap()), "measure", &["measurement_voided"]);
-    clinic.enter(vec![Entry { gpr: 98.9, ..clinic.entries(&plan, 0).remove(1) }]);
-    is(outcome(&clinic.show(&plan).assessment.unwrap()), "low_risk", &[]);
-    clinic.run(RestoreMeasurement { id, by, why: "It was right".into() }).unwrap();
-    is(outcome(&clinic.show(&plan).assessment.unwrap()), "measure", &["measurement_failed"]);
+    clinic
+        .run(VoidMeasurement {
+            id: id.clone(),
+            by: by.clone(),
+            why: "Typo".into(),
+            ..Default::default()
+        })
+        .unwrap();
+    is(
+        outcome(&clinic.show(&plan).assessment.unwrap()),
+        "measure",
+        &["measurement_voided"],
+    );
+    clinic.enter(vec![Entry {
+        gpr: 98.9,
+        ..clinic.entries(&plan, 0).remove(1)
+    }]);
+    is(
+        outcome(&clinic.show(&plan).assessment.unwrap()),
+        "low_risk",
+        &[],
+    );
+    clinic
+        .run(RestoreMeasurement {
+            id,
+            by,
+            why: "It was right".into(),
+        })
+        .unwrap();
+    is(
+        outcome(&clinic.show(&plan).assessment.unwrap()),
+        "measure",
+        &["measurement_failed"],
+    );
 }
 
 #[test]
@@ -158,7 +309,10 @@ fn a_bad_result_counts_under_any_device_or_tolerance() {
             .concat();
         assert_eq!(outcome(&clinic.show(&plan).assessment.unwrap()).1, codes);
         assert_eq!(
-            [said.contains("missed a failure"), said.contains("test no model")],
+            [
+                said.contains("missed a failure"),
+                said.contains("test no model")
+            ],
             [codes == ["measurement_failed"], device == "Sim Aray"]
         );
     }
@@ -176,16 +330,27 @@ fn neither_an_edit_nor_a_copy_sheds_a_failure_or_an_order() {
         });
         edit.plan.groups[0].beams[0].name = "Renamed".into();
         copy.identity.plan_label = "Copy".into();
-        (copy.identity.sop_instance_uid, copy.plan.groups[0].beams[0].mu) =
-            ("2.25.1".into(), 1.01 * plan.plan.groups[0].beams[0].mu);
+        (
+            copy.identity.sop_instance_uid,
+            copy.plan.groups[0].beams[0].mu,
+        ) = ("2.25.1".into(), 1.01 * plan.plan.groups[0].beams[0].mu);
         [edit, copy]
     };
     clinic.send(&failed);
-    versions(&failed).iter().for_each(|plan| is(outcome(&clinic.send(plan)), "low_risk", &[]));
-    clinic.enter(vec![Entry { gpr: 70.0, ..clinic.entries(&failed, 0).remove(1) }]);
     versions(&failed)
         .iter()
-        .for_each(|plan| is(outcome(&clinic.show(plan).assessment.unwrap()), "measure", &["related_plan_failed"]));
+        .for_each(|plan| is(outcome(&clinic.send(plan)), "low_risk", &[]));
+    clinic.enter(vec![Entry {
+        gpr: 70.0,
+        ..clinic.entries(&failed, 0).remove(1)
+    }]);
+    versions(&failed).iter().for_each(|plan| {
+        is(
+            outcome(&clinic.show(plan).assessment.unwrap()),
+            "measure",
+            &["related_plan_failed"],
+        )
+    });
 
     let review = |id: &str, orders_measurement| ReviewPlan {
         id: id.into(),
@@ -197,13 +362,20 @@ fn neither_an_edit_nor_a_copy_sheds_a_failure_or_an_order() {
     let ([edit, copy], id) = (versions(&ordered), clinic.send(&ordered).id.to_string());
     let copy_id = clinic.send(&copy).id.to_string();
     clinic.run(review(&id, true)).unwrap();
-    [&ordered, &copy]
-        .iter()
-        .for_each(|plan| is(outcome(&clinic.show(plan).assessment.unwrap()), "measure", &["ordered"]));
+    [&ordered, &copy].iter().for_each(|plan| {
+        is(
+            outcome(&clinic.show(plan).assessment.unwrap()),
+            "measure",
+            &["ordered"],
+        )
+    });
     clinic.wait(TimeDelta::minutes(1));
     for id in [id, copy_id] {
         clinic.run(review(&id, false)).unwrap();
-        assert!(!clinic.run(Reassess { id, by: BY.into() }).unwrap().1, "a sign-off lifted the order");
+        assert!(
+            !clinic.run(Reassess { id, by: BY.into() }).unwrap().1,
+            "a sign-off lifted the order"
+        );
     }
     is(outcome(&clinic.send(&edit)), "measure", &["ordered"]);
 }
@@ -214,15 +386,33 @@ fn a_failed_result_undoes_an_all_clear_even_if_the_node_died_as_it_was_entered()
     let mut clinic = Clinic::live("");
     let plan = clinic.new_plan(Some(Design::SIMPLE));
     let id = clinic.send(&plan).id;
-    let entries = vec![Entry { gpr: 70.0, ..clinic.entries(&plan, 0).remove(1) }];
-    let tried =
-        clinic.run(AddMeasurements { entries, dry_run: true, by: BY.into(), source: Source::Simulated }).unwrap();
-    let [Entered::New(record)] = &tried.outcomes[..] else { panic!("{tried:?}") };
+    let entries = vec![Entry {
+        gpr: 70.0,
+        ..clinic.entries(&plan, 0).remove(1)
+    }];
+    let tried = clinic
+        .run(AddMeasurements {
+            entries,
+            dry_run: true,
+            by: BY.into(),
+            source: Source::Simulated,
+        })
+        .unwrap();
+    let [Entered::New(record)] = &tried.outcomes[..] else {
+        panic!("{tried:?}")
+    };
     let mut change = clinic.ops.store.change();
-    change.put(MEASUREMENTS, record.key(), record as &MeasurementRecord).and(change.push(UNFOLLOWED, &id)).unwrap();
+    change
+        .put(MEASUREMENTS, record.key(), record as &MeasurementRecord)
+        .and(change.push(UNFOLLOWED, &id))
+        .unwrap();
     change.commit().unwrap();
     clinic.ops.check_before_clearing(clinic.now).unwrap();
-    is(outcome(&clinic.show(&plan).assessment.unwrap()), "measure", &["measurement_failed"]);
+    is(
+        outcome(&clinic.show(&plan).assessment.unwrap()),
+        "measure",
+        &["measurement_failed"],
+    );
 }
 
 #[test]
@@ -235,9 +425,13 @@ fn a_plan_cleared_before_an_event_is_in_doubt_until_it_is_measured() {
     assert!(clinic.show(&plan).summary.in_doubt);
     // In another spelling, which is the same device.
     let device = format!("{}®", clinic.site.device.to_uppercase().replace(' ', "-"));
-    let added = clinic.enter(vec![Entry { device, ..clinic.entries(&plan, 0).remove(1) }]);
+    let added = clinic.enter(vec![Entry {
+        device,
+        ..clinic.entries(&plan, 0).remove(1)
+    }]);
     assert!(
-        !added.consequences.concat().contains("test no model") && !clinic.show(&plan).summary.in_doubt,
+        !added.consequences.concat().contains("test no model")
+            && !clinic.show(&plan).summary.in_doubt,
         "{added:?}"
     );
 }
@@ -249,10 +443,20 @@ fn a_suspended_model_holds_back_what_another_would_clear() {
     clinic.send_and_measure(300);
     let second = clinic.train(Kind::Ridge, 1);
     clinic.go_live(second);
-    assert_eq!([clinic.state(first), clinic.state(second)], ["live", "live"]);
+    assert_eq!(
+        [clinic.state(first), clinic.state(second)],
+        ["live", "live"]
+    );
     let plan = clinic.new_plan(Some(Design::SIMPLE));
     is(outcome(&clinic.send(&plan)), "low_risk", &[]);
-    clinic.run(Suspend { id: second.to_string(), by: BY.into(), why: "Doubt".into(), ..Default::default() }).unwrap();
+    clinic
+        .run(Suspend {
+            id: second.to_string(),
+            by: BY.into(),
+            why: "Doubt".into(),
+            ..Default::default()
+        })
+        .unwrap();
     is(clinic.probe(), "measure", &["model_suspended"]);
     clinic.activate(second, true, "").unwrap();
     is(clinic.probe(), "low_risk", &[]);
@@ -265,7 +469,10 @@ fn results_from_before_an_event_do_not_lift_it() {
     let cleared = clinic.send(&cleared).id;
     let plans: Vec<SimulatedPlan> = (0..20).map(|_| clinic.new_plan(None)).collect();
     plans.iter().for_each(|plan| drop(clinic.send(plan)));
-    let in_the_morning = plans.iter().flat_map(|plan| clinic.entries(plan, 0)).collect();
+    let in_the_morning = plans
+        .iter()
+        .flat_map(|plan| clinic.entries(plan, 0))
+        .collect();
     clinic.wait(TimeDelta::hours(3));
     clinic.run(event()).unwrap();
     clinic.wait(TimeDelta::hours(3));
@@ -274,7 +481,12 @@ fn results_from_before_an_event_do_not_lift_it() {
     clinic.send_and_measure(20);
     clinic.check(revalidate(0)).unwrap();
     assert!(
-        clinic.run(ShowModel(TRAINED.models[0].to_string())).unwrap().to_review.iter().any(|plan| plan.id == cleared)
+        clinic
+            .run(ShowModel(TRAINED.models[0].to_string()))
+            .unwrap()
+            .to_review
+            .iter()
+            .any(|plan| plan.id == cleared)
     );
 }
 
@@ -286,16 +498,28 @@ fn a_beam_that_may_be_treatment_is_never_dropped_in_silence() {
     third.number = 3;
     plan.plan.groups[0].beams.insert(0, third);
     for kind in ["TREATMNT  ", "SETUP     "] {
-        let assessment =
-            clinic.run(AssessFile(Blob(crate::support::patched(&file(&plan), "TREATMENT ", kind)))).unwrap();
+        let assessment = clinic
+            .run(AssessFile(Blob(crate::support::patched(
+                &file(&plan),
+                "TREATMENT ",
+                kind,
+            ))))
+            .unwrap();
         is(outcome(&assessment), "measure", &["beam_left_out"]);
     }
     plan.plan.groups[0].beams.remove(0);
     let number_of_beams = |digit: u8| [0x0A, 0x30, 0x80, 0, 2, 0, 0, 0, digit, b' '];
     let mut one_lost = file(&plan);
-    let place = one_lost.windows(10).position(|window| window == number_of_beams(b'2')).unwrap();
+    let place = one_lost
+        .windows(10)
+        .position(|window| window == number_of_beams(b'2'))
+        .unwrap();
     one_lost[place..][..10].copy_from_slice(&number_of_beams(b'3'));
-    is(outcome(&clinic.run(AssessFile(Blob(one_lost))).unwrap()), "measure", &["beam_left_out"]);
+    is(
+        outcome(&clinic.run(AssessFile(Blob(one_lost))).unwrap()),
+        "measure",
+        &["beam_left_out"],
+    );
 }
 
 #[test]
@@ -305,9 +529,20 @@ fn suspension_replaces_an_undelivered_all_clear_and_lists_what_was_cleared() {
     let cleared = [&delivered, &waiting].map(|plan| clinic.send(plan).id);
     let deliver_all = |clinic: &Clinic, most| {
         let next = || {
-            clinic.ops.next_parcel("pacs", clinic.now).unwrap().inspect(|parcel| {
-                clinic.ops.record_outcome(&parcel.key, deliver::Outcome::Delivered(String::new()), clinic.now).unwrap()
-            })
+            clinic
+                .ops
+                .next_parcel("pacs", clinic.now)
+                .unwrap()
+                .inspect(|parcel| {
+                    clinic
+                        .ops
+                        .record_outcome(
+                            &parcel.key,
+                            destinations::Outcome::Delivered(String::new()),
+                            clinic.now,
+                        )
+                        .unwrap()
+                })
         };
         std::iter::from_fn(next)
             .take(most)
@@ -316,13 +551,28 @@ fn suspension_replaces_an_undelivered_all_clear_and_lists_what_was_cleared() {
     };
     assert_eq!(deliver_all(&clinic, 1), [true]);
     clinic.run(event()).unwrap();
-    is(outcome(&clinic.show(&waiting).assessment.unwrap()), "measure", &["model_suspended"]);
+    is(
+        outcome(&clinic.show(&waiting).assessment.unwrap()),
+        "measure",
+        &["model_suspended"],
+    );
     let status = clinic.run(QaStatus).unwrap();
     assert!(
-        status.needs_a_person && status.models[0].cleared_since_last_good_check.iter().map(|plan| plan.id).eq(cleared)
+        status.needs_a_person
+            && status.models[0]
+                .cleared_since_last_good_check
+                .iter()
+                .map(|plan| plan.id)
+                .eq(cleared)
     );
     // Sending the delivered all-clear again must not get past the suspension either.
-    clinic.run(Resend { id: cleared[0].to_string(), destination: None, by: BY.into() }).unwrap();
+    clinic
+        .run(Resend {
+            id: cleared[0].to_string(),
+            destination: None,
+            by: BY.into(),
+        })
+        .unwrap();
     assert_eq!(deliver_all(&clinic, 9), [false, false]);
 }
 
@@ -343,7 +593,13 @@ fn an_earlier_model_can_be_put_back_but_not_past_an_event() {
     clinic.site.errors.leaf_gap_mm = -0.35;
     clinic.run(event()).unwrap();
     clinic.send_and_measure(20);
-    assert!(clinic.check(revalidate(0)).unwrap().concat().contains("18 is now in scope"));
+    assert!(
+        clinic
+            .check(revalidate(0))
+            .unwrap()
+            .concat()
+            .contains("18 is now in scope")
+    );
     is(clinic.probe(), "low_risk", &[]);
 }
 
@@ -358,14 +614,24 @@ fn an_overdue_check_is_lifted_by_doing_it_but_a_failed_one_is_not() {
     is(clinic.probe(), "measure", &["model_suspended"]);
     assert!(!clinic.run(DailyCheck).unwrap().passed);
     clinic.measure(&reference[..3], 1);
-    assert!(clinic.run(monthly()).unwrap().said.concat().contains("not complete"));
+    assert!(
+        clinic
+            .run(monthly())
+            .unwrap()
+            .said
+            .concat()
+            .contains("not complete")
+    );
     clinic.send_and_measure(3);
     assert!(clinic.run(monthly()).unwrap().passed);
     is(clinic.probe(), "low_risk", &[]);
 
     clinic.wait(TimeDelta::days(30));
     let again = clinic.entries(&reference[0], 1).remove(1);
-    clinic.enter(vec![Entry { gpr: again.gpr - 2.1, ..again }]);
+    clinic.enter(vec![Entry {
+        gpr: again.gpr - 2.1,
+        ..again
+    }]);
     assert!(clinic.state(model) == "suspended" && !clinic.run(monthly()).unwrap().passed);
     clinic.wait(TimeDelta::days(60));
     clinic.run(DailyCheck).unwrap();
@@ -385,7 +651,10 @@ fn the_daily_check_notices_a_changed_prediction() {
     let clinic = clinic.restart_with(MACHINE);
     assert!(clinic.run(DailyCheck).unwrap().passed);
     std::fs::write(clinic.show(&reference[0]).stored_file, file(&reference[1])).unwrap();
-    refused(clinic.check(DailyCheck), "no longer gets the same prediction");
+    refused(
+        clinic.check(DailyCheck),
+        "no longer gets the same prediction",
+    );
     assert_eq!(clinic.state(model), "suspended");
 }
 
@@ -407,7 +676,10 @@ fn the_scenario_table_shows_what_moving_to_another_machine_costs() {
             .errors
             .mae
     };
-    assert!(evidence.scenarios.len() == 4 && mae("TrueBeam1", "Worn") > 2.0 * mae("TrueBeam1", "TrueBeam1"));
+    assert!(
+        evidence.scenarios.len() == 4
+            && mae("TrueBeam1", "Worn") > 2.0 * mae("TrueBeam1", "TrueBeam1")
+    );
     // Only the model's own machine testifies: its newest fifth, and three fifths of the rest.
     assert_eq!(evidence.witnesses.len(), 80 + 3 * 64);
 }
@@ -421,9 +693,18 @@ fn damaged_files_of_one_plan_do_not_keep_failed_results_from_counting() {
     for object in [lost.object, lost.assessment, half_lost.assessment] {
         std::fs::write(clinic.ops.store.objects.path(object), "damaged").unwrap();
     }
-    let failed = plans.iter().map(|plan| Entry { gpr: 70.0, ..clinic.entries(plan, 0).remove(1) });
+    let failed = plans.iter().map(|plan| Entry {
+        gpr: 70.0,
+        ..clinic.entries(plan, 0).remove(1)
+    });
     let said = clinic.enter(failed.collect()).consequences.concat();
-    assert!(said.contains(&format!("The report of plan {} may no longer hold", ids[0].short())), "{said}");
+    assert!(
+        said.contains(&format!(
+            "The report of plan {} may no longer hold",
+            ids[0].short()
+        )),
+        "{said}"
+    );
     for plan in &plans[1..] {
         assert_eq!(outcome(&clinic.show(plan).assessment.unwrap()).0, "measure");
     }

@@ -10,6 +10,7 @@ mod faults;
 mod formats;
 mod history;
 mod importer;
+mod layers;
 mod lifecycle;
 mod metrics_command;
 mod mutations;

@@ -3,15 +3,16 @@
 #[path = "../../fuzz/targets.rs"]
 mod targets;
 
-use std::{fs, path::Path};
+use std::fs;
+use std::path::Path;
 
-use psqa::{
-    dicom::{file::Envelope, rtplan},
-    random,
-};
+use psqa::domain::random;
+use psqa::formats::dicom::file::Envelope;
+use psqa::formats::dicom::rtplan;
 use rand::RngExt;
 
-use crate::support::{clinic::*, *};
+use crate::support::clinic::*;
+use crate::support::*;
 
 /// Seeded mutations of valid input, which mostly stay close enough to it to get past the first checks.
 fn mutations(name: &'static str, valid: Vec<u8>) -> impl Iterator<Item = Vec<u8>> {
@@ -39,7 +40,10 @@ fn mutations(name: &'static str, valid: Vec<u8>) -> impl Iterator<Item = Vec<u8>
                 0 => bytes.truncate(at + 1),
                 1 => drop(bytes.splice(at..at, piece.iter().copied())),
                 2 | 3 => bytes[at] ^= 1 << random.random_range(0..8),
-                _ => bytes[at..].iter_mut().zip(piece).for_each(|(old, new)| *old = *new),
+                _ => bytes[at..]
+                    .iter_mut()
+                    .zip(piece)
+                    .for_each(|(old, new)| *old = *new),
             }
         }
         bytes
@@ -50,37 +54,65 @@ fn mutations(name: &'static str, valid: Vec<u8>) -> impl Iterator<Item = Vec<u8>
 fn check(target: &'static str, seeds: Vec<Vec<u8>>) {
     let accepts = targets::named(target);
     for (number, seed) in seeds.into_iter().enumerate() {
-        if let Some(folder) = std::env::var_os("PSQA_WRITE_SEEDS").map(|folder| Path::new(&folder).join(target)) {
-            fs::create_dir_all(&folder).and_then(|()| fs::write(folder.join(number.to_string()), &seed)).unwrap();
+        if let Some(folder) =
+            std::env::var_os("PSQA_WRITE_SEEDS").map(|folder| Path::new(&folder).join(target))
+        {
+            fs::create_dir_all(&folder)
+                .and_then(|()| fs::write(folder.join(number.to_string()), &seed))
+                .unwrap();
         }
-        assert!(accepts(&seed) && mutations(target, seed).filter(|bytes| accepts(bytes)).count() > 10, "{number}");
+        assert!(
+            accepts(&seed)
+                && mutations(target, seed)
+                    .filter(|bytes| accepts(bytes))
+                    .count()
+                    > 10,
+            "{number}"
+        );
     }
 }
 
 /// Three control points, so that most bytes are structure.
 fn short_plan() -> Vec<u8> {
     file(
-        &psqa::simulate::Site { control_points: 3, ..psqa::simulate::Site::new(1) }
-            .plan(0, chrono::NaiveDate::default()),
+        &psqa::learn::simulate::Site {
+            control_points: 3,
+            ..psqa::learn::simulate::Site::new(1)
+        }
+        .plan(0, chrono::NaiveDate::default()),
     )
 }
 
 #[test]
 fn a_mutated_plan_is_declined_or_has_finite_metrics() {
-    let explicit = rtplan_in(&short_plan(), dicom_dictionary_std::uids::EXPLICIT_VR_LITTLE_ENDIAN);
+    let explicit = rtplan_in(
+        &short_plan(),
+        dicom_dictionary_std::uids::EXPLICIT_VR_LITTLE_ENDIAN,
+    );
     check("plan", vec![short_plan(), explicit]);
 }
 
 fn rtplan_in(file: &[u8], syntax: &str) -> Vec<u8> {
-    let (object, identity) =
-        (psqa::dicom::object::Attributes::from_own(&Envelope::open(file).unwrap()), rtplan::read_identity(file));
-    object.unwrap().into_file(&identity.sop_class_uid, &identity.sop_instance_uid, syntax).unwrap()
+    let (object, identity) = (
+        psqa::formats::dicom::object::Attributes::from_own(&Envelope::open(file).unwrap()),
+        rtplan::read_identity(file),
+    );
+    object
+        .unwrap()
+        .into_file(&identity.sop_class_uid, &identity.sop_instance_uid, syntax)
+        .unwrap()
 }
 
 #[test]
 fn a_mutated_table_is_refused_or_has_possible_rates() {
     let results = "patient_id,plan_label,beam,date,device,criterion,normalisation,threshold,gpr\n7,Lung,#1,13/01/2024 10:30,D,3%/2mm,local,10%,97.5\n8,\"A, B\",,2024-01-02,D,2/2,global,0.1,88 %\n";
-    check("table", vec![results.into(), "Title\n\nmcs;mu;gpr\n0,31;250;99,1\n0,12;1e3;91\n".into()]);
+    check(
+        "table",
+        vec![
+            results.into(),
+            "Title\n\nmcs;mu;gpr\n0,31;250;99,1\n0,12;1e3;91\n".into(),
+        ],
+    );
 }
 
 #[test]
@@ -95,14 +127,33 @@ fn mutated_fragments_give_back_what_was_sent_or_an_error() {
     let plan = short_plan();
     let object = Envelope::open(&plan).unwrap();
     let command = wire::store_command(&object);
-    let parts = [(1, &command[..20]), (3, &command[20..]), (0, &object.body[..100]), (2, &object.body[100..250])];
-    let script =
-        |context: u8| parts.map(|(flags, bytes)| [&[context, flags, bytes.len() as u8], bytes].concat()).concat();
+    let parts = [
+        (1, &command[..20]),
+        (3, &command[20..]),
+        (0, &object.body[..100]),
+        (2, &object.body[100..250]),
+    ];
+    let script = |context: u8| {
+        parts
+            .map(|(flags, bytes)| [&[context, flags, bytes.len() as u8], bytes].concat())
+            .concat()
+    };
     check("messages", vec![script(1), script(5)]);
 }
 
 #[test]
 fn a_mutated_model_is_refused_or_predicts_for_every_criterion() {
-    let file = Clinic::trained("").run(psqa::ops::models::FetchObject(TRAINED.models[0].0)).unwrap().0;
-    check("model", vec![file.splitn(2, |&byte| byte == b'\n').nth(1).unwrap().to_vec()]);
+    let file = Clinic::trained("")
+        .run(psqa::app::models::FetchObject(TRAINED.models[0].0))
+        .unwrap()
+        .0;
+    check(
+        "model",
+        vec![
+            file.splitn(2, |&byte| byte == b'\n')
+                .nth(1)
+                .unwrap()
+                .to_vec(),
+        ],
+    );
 }

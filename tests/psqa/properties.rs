@@ -1,20 +1,21 @@
 //! Changing a plan changes only the metrics that it should. Seeded, so every run tries the same plans.
 
-use proptest::{
-    collection::vec,
-    prelude::*,
-    test_runner::{Config, RngSeed},
-};
-use psqa::{
-    dicom::rtplan,
-    metrics::{self, MetricValues},
-    plan::*,
-};
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+use psqa::domain::plan::*;
+use psqa::formats::dicom::rtplan;
+use psqa::metrics::{self, MetricValues};
 
 use crate::support::example;
 
 pub fn seeded(cases: u32) -> Config {
-    Config { cases, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() }
+    Config {
+        cases,
+        rng_seed: RngSeed::Fixed(7),
+        failure_persistence: None,
+        ..Config::default()
+    }
 }
 
 /// Tenths of a millimetre make ties likely, and ties are where edge rules bite.
@@ -23,7 +24,12 @@ fn mm(range: std::ops::Range<i32>) -> impl Strategy<Value = f64> {
 }
 
 fn beam(number: i32) -> impl Strategy<Value = Beam> {
-    let pair = || (mm(-300..200), prop_oneof![1 => Just(0.0), 1 => Just(0.5), 6 => mm(1..400)]);
+    let pair = || {
+        (
+            mm(-300..200),
+            prop_oneof![1 => Just(0.0), 1 => Just(0.5), 6 => mm(1..400)],
+        )
+    };
     let point = (
         vec(pair(), 6),
         vec(pair(), 7),
@@ -38,26 +44,47 @@ fn beam(number: i32) -> impl Strategy<Value = Beam> {
                 pairs
                     .iter()
                     .map(|pair| pair.0)
-                    .chain(pairs.iter().map(|pair| ((pair.0 + pair.1) * 10.0).round() / 10.0))
+                    .chain(
+                        pairs
+                            .iter()
+                            .map(|pair| ((pair.0 + pair.1) * 10.0).round() / 10.0),
+                    )
                     .collect()
             };
-            let control_points = points.iter().enumerate().map(|(index, (first, second, turn, step, jaws))| {
-                angle += if is_arc { *turn } else { 0.0 };
-                weight += if index == 0 { 0.0 } else { step + f64::from(index == 1) };
-                ControlPoint {
-                    gantry_deg: angle % 360.0,
-                    rotation: Rotation::None,
-                    dose_rate_mu_per_min: Some(600.0),
-                    cumulative_weight: weight,
-                    x_jaws_mm: has_jaws.then_some([jaws[0], jaws[1]]),
-                    y_jaws_mm: has_jaws.then_some([jaws[2], jaws[3]]),
-                    leaves_mm: [banks(first), banks(second)][..1 + usize::from(two_layers)].to_vec(),
-                }
-            });
-            let layers =
-                [vec![-20.0, -10.0, -5.0, -2.5, 0.0, 5.0, 15.0], vec![-22.0, -15.0, -7.5, -2.5, 2.5, 7.5, 12.5, 17.5]]
-                    .map(|boundaries_mm| Layer { boundaries_mm });
-            let template = rtplan::read_plan(&example("simple", |_, _| {})).unwrap().1.groups.remove(0).beams.remove(0);
+            let control_points =
+                points
+                    .iter()
+                    .enumerate()
+                    .map(|(index, (first, second, turn, step, jaws))| {
+                        angle += if is_arc { *turn } else { 0.0 };
+                        weight += if index == 0 {
+                            0.0
+                        } else {
+                            step + f64::from(index == 1)
+                        };
+                        ControlPoint {
+                            gantry_deg: angle % 360.0,
+                            rotation: Rotation::None,
+                            dose_rate_mu_per_min: Some(600.0),
+                            cumulative_weight: weight,
+                            x_jaws_mm: has_jaws.then_some([jaws[0], jaws[1]]),
+                            y_jaws_mm: has_jaws.then_some([jaws[2], jaws[3]]),
+                            leaves_mm: [banks(first), banks(second)][..1 + usize::from(two_layers)]
+                                .to_vec(),
+                        }
+                    });
+            let layers = [
+                vec![-20.0, -10.0, -5.0, -2.5, 0.0, 5.0, 15.0],
+                vec![-22.0, -15.0, -7.5, -2.5, 2.5, 7.5, 12.5, 17.5],
+            ]
+            .map(|boundaries_mm| Layer { boundaries_mm });
+            let template = rtplan::read_plan(&example("simple", |_, _| {}))
+                .unwrap()
+                .1
+                .groups
+                .remove(0)
+                .beams
+                .remove(0);
             Beam {
                 number,
                 mu,
@@ -72,7 +99,14 @@ fn beam(number: i32) -> impl Strategy<Value = Beam> {
 /// Through a file, so that the reader is under test too.
 fn measured(beams: &[Beam]) -> Option<MetricValues> {
     let file = example("simple", |_, plan| plan.groups[0].beams = beams.to_vec());
-    Some(metrics::of_plan(&rtplan::read_plan(&file).unwrap().1, |_| ProfileName::Generic.limits()).ok()?.remove(0).plan)
+    Some(
+        metrics::of_plan(&rtplan::read_plan(&file).unwrap().1, |_| {
+            ProfileName::Generic.limits()
+        })
+        .ok()?
+        .remove(0)
+        .plan,
+    )
 }
 
 fn changed(beam: &Beam, change: impl Fn(&mut ControlPoint)) -> Beam {
@@ -85,16 +119,29 @@ fn changed(beam: &Beam, change: impl Fn(&mut ControlPoint)) -> Beam {
 fn differences(before: &[Beam], after: &[Beam]) -> Vec<&'static str> {
     let (before, after) = (measured(before), measured(after));
     assert_eq!(before.is_some(), after.is_some());
-    let pairs = before.iter().flat_map(MetricValues::iter).zip(after.iter().flat_map(MetricValues::iter));
-    let differ =
-        |a: Option<f64>, b: Option<f64>| a.zip(b).map_or(a != b, |(a, b)| (a - b).abs() > 1e-8 + 1e-7 * a.abs());
-    pairs.filter(|((_, a), (_, b))| differ(*a, *b)).map(|((metric, _), _)| metric.id).collect()
+    let pairs = before
+        .iter()
+        .flat_map(MetricValues::iter)
+        .zip(after.iter().flat_map(MetricValues::iter));
+    let differ = |a: Option<f64>, b: Option<f64>| {
+        a.zip(b)
+            .map_or(a != b, |(a, b)| (a - b).abs() > 1e-8 + 1e-7 * a.abs())
+    };
+    pairs
+        .filter(|((_, a), (_, b))| differ(*a, *b))
+        .map(|((metric, _), _)| metric.id)
+        .collect()
 }
 
 #[track_caller]
 fn changes_only(before: &Beam, after: Beam, may_change: &[&str]) {
     let differing = differences(std::slice::from_ref(before), &[after]);
-    assert!(differing.iter().all(|id| may_change.iter().any(|part| id.contains(part))), "{differing:?}");
+    assert!(
+        differing
+            .iter()
+            .all(|id| may_change.iter().any(|part| id.contains(part))),
+        "{differing:?}"
+    );
 }
 
 proptest! {

@@ -8,24 +8,23 @@ use std::cell::Cell;
 
 use chrono::TimeDelta;
 use diary::{Diary, Entry as Note};
-use proptest::{collection::vec, prelude::*, test_runner::TestRunner};
-use psqa::{
-    assess::{Assessment, Verdict},
-    commission::{Commissioning, Outcome},
-    dicom::file::Envelope,
-    import::Entry,
-    model::ModelId,
-    ops::{
-        lifecycle::{RecordCommissioning, Revalidate},
-        measurements::{Entered, VoidMeasurement},
-        models::ListModels,
-        routine::{MonthlyCheck, RecordEvent, Suspend},
-    },
-    settings::Settings,
-    simulate::{Design, SimulatedPlan},
-};
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::test_runner::TestRunner;
+use psqa::app::lifecycle::{RecordCommissioning, Revalidate};
+use psqa::app::measurements::{Entered, VoidMeasurement};
+use psqa::app::models::ListModels;
+use psqa::app::routine::{MonthlyCheck, RecordEvent, Suspend};
+use psqa::formats::dicom::file::Envelope;
+use psqa::formats::sheets::Entry;
+use psqa::learn::model::ModelId;
+use psqa::learn::simulate::{Design, SimulatedPlan};
+use psqa::qa::commissioning::{Commissioning, Outcome};
+use psqa::qa::verdict::{Assessment, Verdict};
+use psqa::system::settings::Settings;
 
-use crate::support::{MACHINE, clinic::*};
+use crate::support::MACHINE;
+use crate::support::clinic::*;
 
 const LINACS: [&str; 2] = ["TrueBeam1", "TrueBeam2"];
 const SETTINGS: [&str; 4] = [
@@ -59,7 +58,10 @@ enum Command {
 }
 
 fn commands() -> impl Strategy<Value = Vec<Command>> {
-    let (linac, model) = (|| 0..2usize, || prop_oneof![3 => Just(0usize), 1 => Just(1)]);
+    let (linac, model) = (
+        || 0..2usize,
+        || prop_oneof![3 => Just(0usize), 1 => Just(1)],
+    );
     let single = prop_oneof![
         5 => (linac(), prop::sample::select(vec![0, -1, -300])).prop_map(|(linac, days)| Command::Failure(linac, days)),
         4 => (0..40usize).prop_map(Command::Typo),
@@ -77,9 +79,20 @@ fn commands() -> impl Strategy<Value = Vec<Command>> {
     ];
     // Left to chance, a model would seldom come back.
     let recovery = (linac(), any::<bool>()).prop_map(|(linac, revalidates)| {
-        vec![Command::Campaign(linac), if revalidates { Command::Revalidate(0) } else { Command::Activate(0) }]
+        vec![
+            Command::Campaign(linac),
+            if revalidates {
+                Command::Revalidate(0)
+            } else {
+                Command::Activate(0)
+            },
+        ]
     });
-    vec(prop_oneof![5 => single.prop_map(|command| vec![command]), 1 => recovery], 22).prop_map(|parts| parts.concat())
+    vec(
+        prop_oneof![5 => single.prop_map(|command| vec![command]), 1 => recovery],
+        22,
+    )
+    .prop_map(|parts| parts.concat())
 }
 
 struct Sent {
@@ -108,14 +121,17 @@ impl Run<'_> {
             plan: self.pattern.plan.clone(),
             date: self.pattern.date,
         };
-        (plan.identity.patient_id, plan.identity.sop_instance_uid) = (patient.into(), format!("2.25.{uid}"));
+        (plan.identity.patient_id, plan.identity.sop_instance_uid) =
+            (patient.into(), format!("2.25.{uid}"));
         plan.identity.plan_date = None;
         for beam in &mut plan.plan.groups[0].beams {
             beam.machine_name = LINACS[linac].into();
             // Copies count once as evidence, so each patient has a parked leaf pair in a place of their own.
             let mut leaves = beam.control_points[0].leaves_mm[0].to_vec();
             let (pairs, number) = (leaves.len() / 2, patient[1..].parse().unwrap_or(0.0));
-            [0, pairs].iter().for_each(|&leaf| leaves[leaf] += 0.02 * number);
+            [0, pairs]
+                .iter()
+                .for_each(|&leaf| leaves[leaf] += 0.02 * number);
             beam.control_points[0].leaves_mm[0] = leaves.into();
         }
         plan
@@ -126,8 +142,17 @@ impl Run<'_> {
         if assessment.verdict == Verdict::LowRisk {
             self.times_cleared += 1;
             for opinion in assessment.charted_models() {
-                let model = self.models.iter().position(|&id| id == opinion.model).unwrap();
-                assert_eq!(self.diary.objection(model, linac, patient, self.clinic.now), None, "{:#?}", self.diary);
+                let model = self
+                    .models
+                    .iter()
+                    .position(|&id| id == opinion.model)
+                    .unwrap();
+                assert_eq!(
+                    self.diary.objection(model, linac, patient, self.clinic.now),
+                    None,
+                    "{:#?}",
+                    self.diary
+                );
             }
         }
     }
@@ -141,12 +166,28 @@ impl Run<'_> {
         let plan = self.plan_for(linac, &format!("P{number}"), number);
         let (clinic, file) = (&mut self.clinic, file(&plan));
         clinic.wait(TimeDelta::seconds(1));
-        clinic.ops.receive(&Envelope::open(&file).unwrap(), "ECLIPSE", clinic.now).unwrap();
+        clinic
+            .ops
+            .receive(&Envelope::open(&file).unwrap(), "ECLIPSE", clinic.now)
+            .unwrap();
         clinic.ops.assess_next(clinic.now).unwrap();
-        let psqa_id = psqa::dicom::rtplan::read(&file).id.to_string();
-        let entries = template.iter().map(|entry| Entry { psqa_id: psqa_id.clone(), ..entry.clone() }).collect();
-        self.sent.push(Sent { linac, plan, entries });
-        self.note(Note::Sent { plan: number, linac });
+        let psqa_id = psqa::formats::dicom::rtplan::read(&file).id.to_string();
+        let entries = template
+            .iter()
+            .map(|entry| Entry {
+                psqa_id: psqa_id.clone(),
+                ..entry.clone()
+            })
+            .collect();
+        self.sent.push(Sent {
+            linac,
+            plan,
+            entries,
+        });
+        self.note(Note::Sent {
+            plan: number,
+            linac,
+        });
         number
     }
 
@@ -156,11 +197,25 @@ impl Run<'_> {
         let date = self.clinic.now.naive_local() + TimeDelta::days(days_off);
         let entry = |&plan: &usize| {
             let predicted = self.sent[plan].entries[1].clone();
-            Entry { date, gpr: rate.unwrap_or(predicted.gpr), ..predicted }
+            Entry {
+                date,
+                gpr: rate.unwrap_or(predicted.gpr),
+                ..predicted
+            }
         };
-        for (&plan, outcome) in plans.iter().zip(self.clinic.enter(plans.iter().map(entry).collect()).outcomes) {
-            let Entered::New(record) = outcome else { unreachable!() };
-            self.note(Note::Result { result: self.results.len(), plan, fails: rate.is_some() });
+        for (&plan, outcome) in plans.iter().zip(
+            self.clinic
+                .enter(plans.iter().map(entry).collect())
+                .outcomes,
+        ) {
+            let Entered::New(record) = outcome else {
+                unreachable!()
+            };
+            self.note(Note::Result {
+                result: self.results.len(),
+                plan,
+                fails: rate.is_some(),
+            });
             self.results.push((plan, record.id.to_string()));
         }
     }
@@ -178,11 +233,26 @@ impl Run<'_> {
     }
 
     fn commission(&mut self, model: usize, passes: bool) {
-        let mut commissioning = Commissioning { model: self.models[model], ..self.evidence.clone() };
-        commissioning.judgements[1].outcome = if passes { Outcome::Passed } else { Outcome::FellShort };
+        let mut commissioning = Commissioning {
+            model: self.models[model],
+            ..self.evidence.clone()
+        };
+        commissioning.judgements[1].outcome = if passes {
+            Outcome::Passed
+        } else {
+            Outcome::FellShort
+        };
         // Its plots take longer to draw than all the rest.
-        commissioning.judgements.iter_mut().for_each(|judgement| judgement.pooled = None);
-        self.clinic.run(RecordCommissioning { commissioning, by: BY.into() }).unwrap();
+        commissioning
+            .judgements
+            .iter_mut()
+            .for_each(|judgement| judgement.pooled = None);
+        self.clinic
+            .run(RecordCommissioning {
+                commissioning,
+                by: BY.into(),
+            })
+            .unwrap();
         self.note(Note::Commissioned { model, passes });
     }
 
@@ -209,24 +279,41 @@ impl Run<'_> {
                 self.enter(&[self.sent.len().saturating_sub(back + 1)], Some(9.8), 0);
                 self.void(self.results.len() - 1);
                 let later = std::mem::replace(&mut self.clinic.now, time);
-                assert_eq!(self.standings(), before, "a typo and its void changed a standing");
+                assert_eq!(
+                    self.standings(),
+                    before,
+                    "a typo and its void changed a standing"
+                );
                 self.clinic.now = later;
             }
             Command::Void(back) => self.void(self.results.len().saturating_sub(back + 1)),
             Command::Repair(linac) => {
                 self.clinic
-                    .run(RecordEvent { machines: vec![LINACS[linac].into()], by, why, ..Default::default() })
+                    .run(RecordEvent {
+                        machines: vec![LINACS[linac].into()],
+                        by,
+                        why,
+                        ..Default::default()
+                    })
                     .unwrap();
                 self.note(Note::Event { linac: Some(linac) });
             }
             Command::NewDevice => {
                 self.clinic
-                    .run(RecordEvent { device: Some("SimArray".into()), by, why, ..Default::default() })
+                    .run(RecordEvent {
+                        device: Some("SimArray".into()),
+                        by,
+                        why,
+                        ..Default::default()
+                    })
                     .unwrap();
                 self.note(Note::Event { linac: None });
             }
             Command::Train => {
-                self.models.push(self.clinic.add_model_for_two_linacs(100 + self.models.len() as u64));
+                self.models.push(
+                    self.clinic
+                        .add_model_for_two_linacs(100 + self.models.len() as u64),
+                );
                 self.commission(self.models.len() - 1, true);
                 self.play(Command::Shadow(0), template);
             }
@@ -244,13 +331,22 @@ impl Run<'_> {
             }
             Command::Revalidate(back) => {
                 let model = model_of(back);
-                let _ =
-                    self.clinic.run(Revalidate { id: self.models[model].to_string(), by, why, ..Default::default() });
+                let _ = self.clinic.run(Revalidate {
+                    id: self.models[model].to_string(),
+                    by,
+                    why,
+                    ..Default::default()
+                });
                 self.note(Note::Revalidate { model });
             }
             Command::Suspend(back) => {
                 let model = model_of(back);
-                let suspend = Suspend { id: self.models[model].to_string(), by, why, ..Default::default() };
+                let suspend = Suspend {
+                    id: self.models[model].to_string(),
+                    by,
+                    why,
+                    ..Default::default()
+                };
                 if self.clinic.run(suspend).is_ok() {
                     self.note(Note::Suspend { model });
                 }
@@ -259,13 +355,25 @@ impl Run<'_> {
                 let mut plans: Vec<usize> = (0..3).map(|_| self.send(linac, template)).collect();
                 plans.extend(self.reference_plans(linac));
                 self.enter(&plans, None, 0);
-                self.clinic.run(MonthlyCheck { by, why, ..Default::default() }).unwrap();
+                self.clinic
+                    .run(MonthlyCheck {
+                        by,
+                        why,
+                        ..Default::default()
+                    })
+                    .unwrap();
                 self.note(Note::Monthly);
             }
             Command::Settings(choice) => {
-                self.clinic.install.configure(&format!("{MACHINE}{SECOND_MACHINE}{}", SETTINGS[choice]));
-                self.clinic.ops.use_settings(Settings::load(&self.clinic.install.path("psqa.toml")).unwrap());
-                self.note(Note::Settings { allow_clearing: choice == 0 });
+                self.clinic
+                    .install
+                    .configure(&format!("{MACHINE}{SECOND_MACHINE}{}", SETTINGS[choice]));
+                self.clinic
+                    .ops
+                    .use_settings(Settings::load(&self.clinic.install.path("psqa.toml")).unwrap());
+                self.note(Note::Settings {
+                    allow_clearing: choice == 0,
+                });
             }
             Command::ClockJump(days) => self.clinic.wait(TimeDelta::days(days)),
         }
@@ -276,11 +384,27 @@ impl Run<'_> {
     /// Three of each live model's.
     fn reference_plans(&self, linac: usize) -> std::collections::BTreeSet<usize> {
         let mut plans = std::collections::BTreeSet::new();
-        for machine in self.clinic.run(ListModels).unwrap().iter().flat_map(|model| &model.machines) {
-            let validation =
-                machine.standing.validation.iter().filter(|_| machine.standing.machine.as_str() == LINACS[linac]);
-            for id in validation.flat_map(|validation| &validation.reference_set).take(3) {
-                plans.extend(self.sent.iter().position(|sent| sent.entries[0].psqa_id == id.to_string()));
+        for machine in self
+            .clinic
+            .run(ListModels)
+            .unwrap()
+            .iter()
+            .flat_map(|model| &model.machines)
+        {
+            let validation = machine
+                .standing
+                .validation
+                .iter()
+                .filter(|_| machine.standing.machine.as_str() == LINACS[linac]);
+            for id in validation
+                .flat_map(|validation| &validation.reference_set)
+                .take(3)
+            {
+                plans.extend(
+                    self.sent
+                        .iter()
+                        .position(|sent| sent.entries[0].psqa_id == id.to_string()),
+                );
             }
         }
         plans
@@ -289,7 +413,9 @@ impl Run<'_> {
     /// A new patient on each linac, and a copy of the plan that was measured last.
     fn probe(&mut self) {
         for linac in 0..2 {
-            let undrawn = (0..).map(|uid| self.plan_for(linac, "New", uid)).find(|plan| !self.clinic.is_drawn(plan));
+            let undrawn = (0..)
+                .map(|uid| self.plan_for(linac, "New", uid))
+                .find(|plan| !self.clinic.is_drawn(plan));
             self.hold_to_the_rules(&self.clinic.assess(&undrawn.unwrap()), linac, None);
         }
         if let Some(&(number, _)) = self.results.last() {
@@ -305,7 +431,10 @@ fn no_sequence_clears_a_plan_against_the_rules_and_a_voided_typo_leaves_no_trace
     let evidence = Clinic::trained("").evidence(TRAINED.models[0]);
     let (times_cleared, times_after_a_stop) = (Cell::new(0), Cell::new(0));
     let cases = crate::support::from_environment("PSQA_SEQUENCES", 8) as u32;
-    let config = proptest::test_runner::Config { max_shrink_iters: 0, ..crate::properties::seeded(cases) };
+    let config = proptest::test_runner::Config {
+        max_shrink_iters: 0,
+        ..crate::properties::seeded(cases)
+    };
     let outcome = TestRunner::new(config).run(&commands(), |commands| {
         let mut clinic = Clinic::trained(SECOND_MACHINE);
         let pattern = clinic.new_plan(Some(Design::SIMPLE));
@@ -322,22 +451,37 @@ fn no_sequence_clears_a_plan_against_the_rules_and_a_voided_typo_leaves_no_trace
             times_cleared: 0,
         };
         run.play(Command::Train, &template);
-        for (entry, prediction) in template.iter_mut().zip(run.clinic.assess(&run.pattern).predictions) {
+        for (entry, prediction) in template
+            .iter_mut()
+            .zip(run.clinic.assess(&run.pattern).predictions)
+        {
             entry.gpr = (10.0 * prediction.gpr).round() / 10.0;
         }
-        let start = [Command::Campaign(0), Command::Campaign(1), Command::Activate(0)];
+        let start = [
+            Command::Campaign(0),
+            Command::Campaign(1),
+            Command::Activate(0),
+        ];
         let mut was_stopped = false;
         for command in start.into_iter().chain(commands) {
             let before = run.times_cleared;
             run.play(command, &template);
             run.probe();
-            was_stopped |= matches!(command, Command::NewDevice | Command::Suspend(0) | Command::ClockJump(50..));
-            times_after_a_stop.set(times_after_a_stop.get() + usize::from(was_stopped && run.times_cleared > before));
+            was_stopped |= matches!(
+                command,
+                Command::NewDevice | Command::Suspend(0) | Command::ClockJump(50..)
+            );
+            times_after_a_stop.set(
+                times_after_a_stop.get() + usize::from(was_stopped && run.times_cleared > before),
+            );
         }
         times_cleared.set(times_cleared.get() + run.times_cleared);
         Ok(())
     });
     outcome.unwrap();
     let counts = (times_cleared.get(), times_after_a_stop.get());
-    assert!(counts.0 >= 100 && counts.1 >= 5, "too few plans were cleared to show anything: {counts:?}");
+    assert!(
+        counts.0 >= 100 && counts.1 >= 5,
+        "too few plans were cleared to show anything: {counts:?}"
+    );
 }

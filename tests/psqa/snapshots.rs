@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use expect_test::expect_file;
-use psqa::simulate::Design;
+use psqa::learn::simulate::Design;
 use regex::Regex;
 use serde_json::Value;
 
@@ -32,7 +32,9 @@ fn masked(text: &str) -> String {
             (r"-{3,}|─{2,}", "--"),
             (r" \n", "\n"),
         ];
-        masks.map(|(pattern, mask)| (Regex::new(pattern).unwrap(), mask)).into()
+        masks
+            .map(|(pattern, mask)| (Regex::new(pattern).unwrap(), mask))
+            .into()
     });
     let mut text = text.to_string();
     for (pattern, mask) in MASKS.iter() {
@@ -96,12 +98,21 @@ impl Scene {
         let sheet = "patient_id,plan_label,date,device,criterion,gpr\nNobody,A,2024-01-08,SimArray,3%/2mm,97\n";
         install.write("sheet.csv", sheet);
         let model = TRAINED.models[0].short();
-        Self { install, cleared, flagged, model }
+        Self {
+            install,
+            cleared,
+            flagged,
+            model,
+        }
     }
 
     fn with_ids(&self, line: &str) -> String {
-        let line = line.replace("CLEARED", &self.cleared).replace("FLAGGED", &self.flagged);
-        let line = line.replace("MODEL", &self.model).replace("OTHER", &TRAINED.models[1].short());
+        let line = line
+            .replace("CLEARED", &self.cleared)
+            .replace("FLAGGED", &self.flagged);
+        let line = line
+            .replace("MODEL", &self.model)
+            .replace("OTHER", &TRAINED.models[1].short());
         if line.contains("RESULT") {
             let results = self.install.list("measurements list");
             let failure = results.iter().find(|result| result["gpr"] == 71.0).unwrap();
@@ -203,12 +214,17 @@ fn commands_and_stored_records() {
     check("commands", &scene.transcript(A_DAYS_WORK));
 
     // So that no listing is empty.
-    install.write("sheet.csv", install.read("sheet.csv").replace("Nobody", "Another"));
+    install.write(
+        "sheet.csv",
+        install.read("sheet.csv").replace("Nobody", "Another"),
+    );
     install.run("measurements import sheet.csv --by P");
     install.run("users add viewer --role viewer").ok();
     let destination = "[[destinations]]\nname = 'chart'\nkind = 'folder'\npath = 'out'\n";
     install.configure(&format!("{MACHINE}{destination}"));
-    install.run(&scene.with_ids("plans resend FLAGGED --by P")).ok();
+    install
+        .run(&scene.with_ids("plans resend FLAGGED --by P"))
+        .ok();
 
     let mut headers = String::new();
     let mut shapes = String::new();
@@ -216,7 +232,11 @@ fn commands_and_stored_records() {
         let csv = install.run(&format!("{line} --format csv")).out;
         headers += &format!("{line}: {}\n", csv.lines().next().unwrap_or_default());
     }
-    for line in LISTINGS.into_iter().chain(["plans show CLEARED", "models show MODEL", "assess plan.dcm"]) {
+    for line in
+        LISTINGS
+            .into_iter()
+            .chain(["plans show CLEARED", "models show MODEL", "assess plan.dcm"])
+    {
         shapes += &shape(line, &install.json(&scene.with_ids(line)));
     }
     check("csv-headers", &headers);
@@ -231,7 +251,11 @@ fn stored_records(install: &Install) -> String {
         let (key, record) = entry.unwrap();
         let key = String::from_utf8_lossy(&key);
         // The search terms hold the plans' own words.
-        let key = if key.starts_with("terms/word:") { "terms/word:".into() } else { masked(&key) };
+        let key = if key.starts_with("terms/word:") {
+            "terms/word:".into()
+        } else {
+            masked(&key)
+        };
         let record = serde_json::from_slice(&record).unwrap_or(Value::Null);
         add_paths(&record, &format!("{} ", key.trim_end()), &mut paths);
     }
@@ -245,20 +269,36 @@ fn console_and_report() {
     let port = peers::free_port();
     let pacs = need!(peers::Pacs::start(port, &[]));
     let destination = peers::destination("pacs", port);
-    install.configure(&format!("{MACHINE}{destination}[web]\nlisten = '127.0.0.1:0'\n"));
+    install.configure(&format!(
+        "{MACHINE}{destination}[web]\nlisten = '127.0.0.1:0'\n"
+    ));
     let password = install.run("users add admin --role admin").ok();
-    install.run(&scene.with_ids("plans resend FLAGGED --by P")).ok();
+    install
+        .run(&scene.with_ids("plans resend FLAGGED --by P"))
+        .ok();
     install.run("qa daily");
     let mut node = install.serve();
-    let url = node.process.wait_for(&install.path("node.log"), "console is at ");
+    let url = node
+        .process
+        .wait_for(&install.path("node.log"), "console is at ");
     install.settled();
 
     let mut console = Http::new(&url, None);
     console.log_in("admin", password.trim());
     let pictures = Regex::new(r"(?s)<svg.*?</svg>|<script.*?</script>").unwrap();
-    let (rows, tags) = (Regex::new("</(p|tr|li|h.|form)>").unwrap(), Regex::new("<[^>]*>").unwrap());
+    let (rows, tags) = (
+        Regex::new("</(p|tr|li|h.|form)>").unwrap(),
+        Regex::new("<[^>]*>").unwrap(),
+    );
     let mut pages = String::new();
-    for path in ["/?view=to_measure", "/plans/FLAGGED", "/models", "/upload", "/account", "/nowhere"] {
+    for path in [
+        "/?view=to_measure",
+        "/plans/FLAGGED",
+        "/models",
+        "/upload",
+        "/account",
+        "/nowhere",
+    ] {
         let html = console.get(&scene.with_ids(path)).body;
         let html = pictures.replace_all(&html, "");
         let lines = rows.replace_all(&html, "\n");
@@ -268,7 +308,10 @@ fn console_and_report() {
 
     let files = pacs.files();
     let report = files.iter().find(|path| text(path).contains("SR")).unwrap();
-    let tree = run(need!(peers::tool("dsrdump")).args(["+Pc", "+Pl"]).arg(report)).out;
+    let tree = run(need!(peers::tool("dsrdump"))
+        .args(["+Pc", "+Pl"])
+        .arg(report))
+    .out;
     let number = Regex::new(r#"="[^"]*""#).unwrap();
     check("sr-tree", &masked_values(&number, &tree));
 }
@@ -276,6 +319,8 @@ fn console_and_report() {
 /// The codes stay, and only the values go.
 fn masked_values(value: &Regex, tree: &str) -> String {
     let (header, items) = tree.split_at(tree.find("<CONTAINER").unwrap());
-    let items = value.replace_all(items, |found: &regex::Captures| masked(&found[0]).trim_end().to_string());
+    let items = value.replace_all(items, |found: &regex::Captures| {
+        masked(&found[0]).trim_end().to_string()
+    });
     format!("{}{items}", masked(header))
 }

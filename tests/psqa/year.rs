@@ -1,11 +1,10 @@
 //! A simulated clinic's year: history, training, commissioning, shadow, live, monthly checks, then an error that nobody records.
 
 use chrono::TimeDelta;
-use psqa::{
-    assess::Verdict,
-    ops::{routine::*, status::QaStatus},
-    qa::Cause,
-};
+use psqa::app::routine::*;
+use psqa::app::status::QaStatus;
+use psqa::qa::clearance::Cause;
+use psqa::qa::verdict::Verdict;
 
 use crate::support::clinic::*;
 
@@ -28,7 +27,10 @@ fn a_live_model_saves_work_for_months_and_a_leaf_gap_error_suspends_it() {
             let plan = clinic.new_plan(None);
             let (was_live, assessment) = (clinic.state(model) == "live", clinic.send(&plan));
             let results = clinic.entries(&plan, 0);
-            let fails = results.iter().zip([90.0, 90.0, 80.0]).any(|(entry, limit)| entry.gpr < limit);
+            let fails = results
+                .iter()
+                .zip([90.0, 90.0, 80.0])
+                .any(|(entry, limit)| entry.gpr < limit);
             assert!(was_live || assessment.verdict == Verdict::Measure);
             if day < ERROR_DAY {
                 saved += usize::from(assessment.verdict == Verdict::LowRisk);
@@ -44,8 +46,13 @@ fn a_live_model_saves_work_for_months_and_a_leaf_gap_error_suspends_it() {
         }
         if day % 30 == 0 && day < ERROR_DAY {
             clinic.measure(&reference[..3], day);
-            let checked =
-                clinic.run(MonthlyCheck { by: BY.into(), why: "Reviewed".into(), ..Default::default() }).unwrap();
+            let checked = clinic
+                .run(MonthlyCheck {
+                    by: BY.into(),
+                    why: "Reviewed".into(),
+                    ..Default::default()
+                })
+                .unwrap();
             assert!(checked.passed, "day {day}: {checked:?}");
         }
         if clinic.state(model) != "live" && suspended_after.is_none() {
@@ -58,10 +65,26 @@ fn a_live_model_saves_work_for_months_and_a_leaf_gap_error_suspends_it() {
         saved > plans / 3 && failures > 50 && missed <= failures / 10,
         "{saved} of {plans} saved, {missed} of {failures} missed"
     );
-    assert!((0.04..0.18).contains(&(drawn as f64 / (drawn + saved) as f64)), "{drawn} drawn");
-    assert!(suspended_after.is_some_and(|plans| plans <= 100), "{suspended_after:?}");
+    assert!(
+        (0.04..0.18).contains(&(drawn as f64 / (drawn + saved) as f64)),
+        "{drawn} drawn"
+    );
+    assert!(
+        suspended_after.is_some_and(|plans| plans <= 100),
+        "{suspended_after:?}"
+    );
     let status = clinic.run(QaStatus).unwrap();
-    assert!(matches!(status.models[0].model.machines[0].standing.holds[0].cause, Cause::Drift(_)));
-    let to_review: Vec<_> = status.models[0].cleared_since_last_good_check.iter().map(|plan| plan.id).collect();
-    assert!(status.needs_a_person && to_review == cleared_with_the_error, "{to_review:?}");
+    assert!(matches!(
+        status.models[0].model.machines[0].standing.holds[0].cause,
+        Cause::Drift(_)
+    ));
+    let to_review: Vec<_> = status.models[0]
+        .cleared_since_last_good_check
+        .iter()
+        .map(|plan| plan.id)
+        .collect();
+    assert!(
+        status.needs_a_person && to_review == cleared_with_the_error,
+        "{to_review:?}"
+    );
 }

@@ -3,38 +3,32 @@
 mod pacs;
 mod preparation;
 
-use std::{
-    fs,
-    net::SocketAddr,
-    path::{Path, PathBuf},
-    time::{Duration, Instant},
-};
+use std::fs;
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result, bail};
 use clap::Args;
 use tokio::runtime::Runtime;
 
-use super::{
-    Exit, files,
-    output::{remark, say},
-};
-use crate::{
-    clinic::Purpose,
-    clock, control,
-    dicom::{file::Envelope, filing::instance_uid, rtplan, sr},
-    net::scu::Association,
-    node::Node,
-    ops::{
-        plans::{ListPlans, PlanDetails, ShowPlan, Status},
-        users::{ChangeUser, ListUsers, UserAction, random_secret},
-    },
-    platform,
-    report::{Document, text},
-    settings::{Peer, Settings},
-    simulate::{Design, Site},
-    stop::Stop,
-    store::{DeliveryState, Installation, Role, Store},
-};
+use super::output::{remark, say};
+use super::{Exit, files};
+use crate::app::control;
+use crate::app::plans::{ListPlans, PlanDetails, ShowPlan, Status};
+use crate::app::users::{ChangeUser, ListUsers, UserAction, random_secret};
+use crate::domain::clinic::Purpose;
+use crate::formats::dicom::file::Envelope;
+use crate::formats::dicom::filing::instance_uid;
+use crate::formats::dicom::{rtplan, sr};
+use crate::formats::report::{Document, text};
+use crate::learn::simulate::{Design, Site};
+use crate::net::scu::Association;
+use crate::node::Node;
+use crate::store::{DeliveryState, Installation, Role, Store};
+use crate::system::settings::{Peer, Settings};
+use crate::system::stop::Stop;
+use crate::system::{clock, platform};
 
 const SEED: u64 = 1;
 const ACCOUNT: &str = "demo";
@@ -72,7 +66,8 @@ impl Demo {
         fs::write(&path, settings_text(&site, ANY_PORT, None, &[])?)?;
         let stored = preparation::make_a_model_live(&Settings::load(&path)?, &site)?;
         if plans.is_empty() {
-            let plan = |(index, design)| site.designed_plan(index, clock::now().date_naive(), design);
+            let plan =
+                |(index, design)| site.designed_plan(index, clock::now().date_naive(), design);
             plans = (stored..)
                 .zip([Design::SIMPLE, Design::COMPLEX])
                 .map(plan)
@@ -83,16 +78,40 @@ impl Demo {
         let runtime = Runtime::new()?;
         let (running, stop) = Stop::new();
         let pacs = runtime.block_on(pacs::start(folder.join("pacs"), stop.clone()))?;
-        let destinations: Vec<(&str, &Peer)> =
-            [("pacs", &pacs)].into_iter().chain(self.forward.iter().map(|peer| ("forward", peer))).collect();
-        fs::write(&path, settings_text(&site, ANY_PORT, self.stay.then_some(ANY_PORT), &destinations)?)?;
+        let destinations: Vec<(&str, &Peer)> = [("pacs", &pacs)]
+            .into_iter()
+            .chain(self.forward.iter().map(|peer| ("forward", peer)))
+            .collect();
+        fs::write(
+            &path,
+            settings_text(
+                &site,
+                ANY_PORT,
+                self.stay.then_some(ANY_PORT),
+                &destinations,
+            )?,
+        )?;
         let settings = Settings::load(&path)?;
         let node = runtime.block_on(Node::start(settings.clone()))?;
-        let (address, console) = (node.address, node.console.map(|address| address.to_string()));
-        fs::write(&path, settings_text(&site, &address.to_string(), console.as_deref(), &destinations)?)?;
+        let (address, console) = (
+            node.address,
+            node.console.map(|address| address.to_string()),
+        );
+        fs::write(
+            &path,
+            settings_text(
+                &site,
+                &address.to_string(),
+                console.as_deref(),
+                &destinations,
+            )?,
+        )?;
         let node = runtime.spawn(node.run(async move { stop.requested().await }));
 
-        remark(format!("Sending {} plans to PSQA at {address}...", plans.len()));
+        remark(format!(
+            "Sending {} plans to PSQA at {address}...",
+            plans.len()
+        ));
         let mut all_delivered = true;
         for plan in &plans {
             runtime.block_on(send(plan, address))?;
@@ -104,7 +123,10 @@ impl Demo {
         ))?;
         if let Some(console) = console {
             let signal = runtime.block_on(async { platform::stop_signal() })?;
-            say(format!("\nConsole: http://{console}/\nName: {ACCOUNT}\nPassword: {}", new_password(&settings)?))?;
+            say(format!(
+                "\nConsole: http://{console}/\nName: {ACCOUNT}\nPassword: {}",
+                new_password(&settings)?
+            ))?;
             say(format!(
                 "\nThe node runs until Ctrl-C. Send it a plan:\n  storescu -aet {SENDER} -aec PSQA {} {} plan.dcm",
                 address.ip(),
@@ -121,17 +143,26 @@ impl Demo {
     fn folder(&self) -> Result<PathBuf> {
         let folder = match &self.dir {
             Some(named) => std::path::absolute(named)?,
-            None => tempfile::Builder::new().prefix("psqa-demo-").tempdir()?.keep(),
+            None => tempfile::Builder::new()
+                .prefix("psqa-demo-")
+                .tempdir()?
+                .keep(),
         };
         let data = folder.join("data");
         match Installation::read(&data)? {
-            Some(installation) if installation.purpose == Purpose::Demo => {
-                drop(control::take_store(&Settings::load(&folder.join("psqa.toml"))?)?)
-            }
-            None if !["psqa.toml", "data", "pacs"].iter().any(|name| folder.join(name).exists()) => {
+            Some(installation) if installation.purpose == Purpose::Demo => drop(
+                control::take_store(&Settings::load(&folder.join("psqa.toml"))?)?,
+            ),
+            None if !["psqa.toml", "data", "pacs"]
+                .iter()
+                .any(|name| folder.join(name).exists()) =>
+            {
                 drop(Store::open(&data, Purpose::Demo)?)
             }
-            _ => bail!("{} holds settings or data that the demo did not make; name another --dir", folder.display()),
+            _ => bail!(
+                "{} holds settings or data that the demo did not make; name another --dir",
+                folder.display()
+            ),
         }
         Ok(folder)
     }
@@ -139,16 +170,34 @@ impl Demo {
 
 fn new_password(settings: &Settings) -> Result<String> {
     let password = random_secret(super::users::PASSWORD_CHARS);
-    let action = if control::call(settings, ListUsers)?.iter().any(|account| account.name == ACCOUNT) {
+    let action = if control::call(settings, ListUsers)?
+        .iter()
+        .any(|account| account.name == ACCOUNT)
+    {
         UserAction::SetPassword(password.clone())
     } else {
-        UserAction::Add { role: Role::Admin, password: password.clone() }
+        UserAction::Add {
+            role: Role::Admin,
+            password: password.clone(),
+        }
     };
-    control::call(settings, ChangeUser { name: ACCOUNT.into(), action, by: ACCOUNT.into() })?;
+    control::call(
+        settings,
+        ChangeUser {
+            name: ACCOUNT.into(),
+            action,
+            by: ACCOUNT.into(),
+        },
+    )?;
     Ok(password)
 }
 
-fn settings_text(site: &Site, listen: &str, console: Option<&str>, destinations: &[(&str, &Peer)]) -> Result<String> {
+fn settings_text(
+    site: &Site,
+    listen: &str,
+    console: Option<&str>,
+    destinations: &[(&str, &Peer)],
+) -> Result<String> {
     let (machine, profile) = (site.machine.as_str(), site.profile.as_str());
     let mut table = toml::toml! {
         data_dir = "data"
@@ -161,10 +210,25 @@ fn settings_text(site: &Site, listen: &str, console: Option<&str>, destinations:
         let (title, address) = (peer.ae_title.as_str(), peer.address.as_str());
         toml::toml! { name = name kind = "dicom" ae_title = title address = address formats = ["sr"] }
     };
-    table.extend(console.map(|listen| ("web".to_string(), toml::Value::from(toml::toml! { listen = listen }))));
+    table.extend(console.map(|listen| {
+        (
+            "web".to_string(),
+            toml::Value::from(toml::toml! { listen = listen }),
+        )
+    }));
     // The other two are the default titles of DCMTK's and pynetdicom's senders.
-    table.insert("senders".into(), Vec::from([SENDER, "STORESCU", "PYNETDICOM"].map(sender)).into());
-    table.insert("destinations".into(), destinations.iter().map(destination).collect::<Vec<_>>().into());
+    table.insert(
+        "senders".into(),
+        Vec::from([SENDER, "STORESCU", "PYNETDICOM"].map(sender)).into(),
+    );
+    table.insert(
+        "destinations".into(),
+        destinations
+            .iter()
+            .map(destination)
+            .collect::<Vec<_>>()
+            .into(),
+    );
     Ok(format!(
         "# Written by `psqa demo`, for its SIMULATED clinic. No plan is drawn at random, so every run shows the same.\n{}",
         toml::to_string(&table)?
@@ -175,14 +239,27 @@ async fn send(file: &[u8], node: SocketAddr) -> Result<()> {
     let (envelope, identity) = (Envelope::open(file)?, rtplan::read_identity(file));
     let peer: Peer = format!("PSQA@{node}").parse().map_err(anyhow::Error::msg)?;
     let own_title = SENDER.to_string().try_into().map_err(anyhow::Error::msg)?;
-    let mut association =
-        Association::open(&own_title, &peer, &[(&identity.sop_class_uid, &[&envelope.transfer_syntax])])
-            .await
-            .context("the node did not take the plan")?;
-    let receipt = association.store(&identity.sop_class_uid, &identity.sop_instance_uid, envelope.body).await?;
+    let mut association = Association::open(
+        &own_title,
+        &peer,
+        &[(&identity.sop_class_uid, &[&envelope.transfer_syntax])],
+    )
+    .await
+    .context("the node did not take the plan")?;
+    let receipt = association
+        .store(
+            &identity.sop_class_uid,
+            &identity.sop_instance_uid,
+            envelope.body,
+        )
+        .await?;
     association.release().await;
     if !receipt.status.is_stored() {
-        bail!("the node refused the plan with {}: {}", receipt.status, receipt.comment);
+        bail!(
+            "the node refused the plan with {}: {}",
+            receipt.status,
+            receipt.comment
+        );
     }
     Ok(())
 }
@@ -191,15 +268,25 @@ async fn send(file: &[u8], node: SocketAddr) -> Result<()> {
 fn wait_for_report(settings: &Settings, file: &[u8]) -> Result<PlanDetails> {
     let (started, id) = (Instant::now(), rtplan::read(file).id);
     loop {
-        let queued = control::call(settings, ListPlans { limit: Some(1), ..ListPlans::default() })?
-            .iter()
-            .any(|plan| plan.status == Status::Queued);
-        let details = control::call(settings, ShowPlan { id: id.to_string(), ..ShowPlan::default() })?;
-        let tried = details
-            .summary
-            .deliveries
-            .iter()
-            .all(|delivery| delivery.state != DeliveryState::Pending || !delivery.detail.is_empty());
+        let queued = control::call(
+            settings,
+            ListPlans {
+                limit: Some(1),
+                ..ListPlans::default()
+            },
+        )?
+        .iter()
+        .any(|plan| plan.status == Status::Queued);
+        let details = control::call(
+            settings,
+            ShowPlan {
+                id: id.to_string(),
+                ..ShowPlan::default()
+            },
+        )?;
+        let tried = details.summary.deliveries.iter().all(|delivery| {
+            delivery.state != DeliveryState::Pending || !delivery.detail.is_empty()
+        });
         if (!queued && details.report.is_some() && tried) || started.elapsed() > RESULT_TIMEOUT {
             return Ok(details);
         }
@@ -209,21 +296,38 @@ fn wait_for_report(settings: &Settings, file: &[u8]) -> Result<PlanDetails> {
 
 /// False if a destination did not get the report.
 fn show(details: &PlanDetails, folder: &Path) -> Result<bool> {
-    let (assessment, report) =
-        details.assessment.as_ref().zip(details.report.as_ref()).context("the node gave no result in time")?;
+    let (assessment, report) = details
+        .assessment
+        .as_ref()
+        .zip(details.report.as_ref())
+        .context("the node gave no result in time")?;
     say(format!(
         "\n{}\n{}\n",
         "-".repeat(100),
         text::summary(&Document::new(assessment, report.predecessors.first()))
     ))?;
     for delivery in &details.summary.deliveries {
-        let received = folder.join("pacs").join(format!("{}.dcm", instance_uid(&report.issue, sr::CLASSES[0])));
+        let received = folder.join("pacs").join(format!(
+            "{}.dcm",
+            instance_uid(&report.issue, sr::CLASSES[0])
+        ));
         say(match delivery.destination.as_str() {
             "pacs" if received.exists() => {
-                format!("The stand-in PACS received the Structured Report: {}", received.display())
+                format!(
+                    "The stand-in PACS received the Structured Report: {}",
+                    received.display()
+                )
             }
-            name => format!("To {name}: {} ({})", delivery.state.as_str(), delivery.detail),
+            name => format!(
+                "To {name}: {} ({})",
+                delivery.state.as_str(),
+                delivery.detail
+            ),
         })?;
     }
-    Ok(details.summary.deliveries.iter().all(|delivery| delivery.state == DeliveryState::Delivered))
+    Ok(details
+        .summary
+        .deliveries
+        .iter()
+        .all(|delivery| delivery.state == DeliveryState::Delivered))
 }

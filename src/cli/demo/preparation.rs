@@ -4,31 +4,25 @@ use anyhow::{Result, ensure};
 use chrono::Days;
 use rayon::prelude::*;
 
-use crate::{
-    cli::{
-        models,
-        output::{self, say},
-        simulate::measured,
-    },
-    clock,
-    control::{self, call},
-    dicom::file::Envelope,
-    import::Entry,
-    model::{FrozenMachine, Goal, Kind, Level, Recipe},
-    ops::{
-        Blob, Op,
-        history::{FetchHistory, ImportPlans},
-        lifecycle::Activate,
-        measurements::{AddMeasurements, Source},
-        models::{AddModel, ListModels},
-        plans::ListPlans,
-    },
-    qa::checks::VALIDATION_PLANS,
-    report::{commissioning, text},
-    settings::Settings,
-    simulate::Site,
-    train::{self, Order},
-};
+use crate::app::control::{self, call};
+use crate::app::history::{FetchHistory, ImportPlans};
+use crate::app::lifecycle::Activate;
+use crate::app::measurements::{AddMeasurements, Source};
+use crate::app::models::{AddModel, ListModels};
+use crate::app::plans::ListPlans;
+use crate::app::{Blob, Op};
+use crate::cli::models;
+use crate::cli::output::{self, say};
+use crate::cli::simulate::measured;
+use crate::formats::dicom::file::Envelope;
+use crate::formats::report::{commissioning, text};
+use crate::formats::sheets::Entry;
+use crate::learn::model::{FrozenMachine, Goal, Kind, Level, Recipe};
+use crate::learn::simulate::Site;
+use crate::learn::train::{self, Order};
+use crate::qa::clearance::checks::VALIDATION_PLANS;
+use crate::system::clock;
+use crate::system::settings::Settings;
 
 const HISTORY_PLANS: usize = 500;
 const IMPORT_BATCH: usize = 50;
@@ -37,14 +31,26 @@ const BY: &str = "psqa demo";
 /// `settings` has no destination, so none of this reaches a PACS. Gives the number of stored plans.
 pub fn make_a_model_live(settings: &Settings, site: &Site) -> Result<usize> {
     let stored = || Ok(call(settings, ListPlans::default())?.len());
-    if call(settings, ListModels)?.iter().any(|model| model.machines.iter().any(|machine| machine.may_clear)) {
+    if call(settings, ListModels)?
+        .iter()
+        .any(|model| model.machines.iter().any(|machine| machine.may_clear))
+    {
         say("Using the live model of the earlier demo in this folder.")?;
         return stored();
     }
     import_history(settings, site)?;
     let id = train_aclr(settings, site)?;
     let activate = |shadow, why: &str| {
-        call(settings, Activate { id: id.clone(), machines: Vec::new(), shadow, by: BY.into(), why: why.into() })
+        call(
+            settings,
+            Activate {
+                id: id.clone(),
+                machines: Vec::new(),
+                shadow,
+                by: BY.into(),
+                why: why.into(),
+            },
+        )
     };
     activate(true, "")?;
     run_in_shadow(settings, site, stored()?)?;
@@ -54,31 +60,61 @@ pub fn make_a_model_live(settings: &Settings, site: &Site) -> Result<usize> {
         "\nACLR on simulated plans that it never saw:\n\n{}\n",
         text::blocks(&commissioning::outcome(&evidence, &card))
     ))?;
-    ensure!(evidence.has_passed(), "the demo's model fell short, so it cannot go live");
-    let tested = activate(false, "A simulated clinic, whose complex plans scatter by more than 3 points")?;
+    ensure!(
+        evidence.has_passed(),
+        "the demo's model fell short, so it cannot go live"
+    );
+    let tested = activate(
+        false,
+        "A simulated clinic, whose complex plans scatter by more than 3 points",
+    )?;
     output::say_lines(&tested.said)?;
     ensure!(tested.passed, "the demo's model failed its end-to-end test");
-    say(format!("Open the commissioning report: {}", report.display()))?;
+    say(format!(
+        "Open the commissioning report: {}",
+        report.display()
+    ))?;
     stored()
 }
 
 fn results(entries: Vec<Vec<Entry>>) -> AddMeasurements {
-    AddMeasurements { entries: entries.concat(), dry_run: false, by: BY.into(), source: Source::Simulated }
+    AddMeasurements {
+        entries: entries.concat(),
+        dry_run: false,
+        by: BY.into(),
+        source: Source::Simulated,
+    }
 }
 
 fn import_history(settings: &Settings, site: &Site) -> Result<()> {
-    let (ops, yesterday) = (control::take_store(settings)?, clock::now().date_naive() - Days::new(1));
+    let (ops, yesterday) = (
+        control::take_store(settings)?,
+        clock::now().date_naive() - Days::new(1),
+    );
     let bar = output::progress("Simulating plans and their QA", HISTORY_PLANS);
     let batch = |indices: Vec<usize>| {
         let plan = |index| {
-            measured(site, &site.plan(index, Site::history_date(index, HISTORY_PLANS, yesterday)), false)
-                .inspect(|_| bar.inc(1))
+            measured(
+                site,
+                &site.plan(index, Site::history_date(index, HISTORY_PLANS, yesterday)),
+                false,
+            )
+            .inspect(|_| bar.inc(1))
         };
-        let (files, entries): (Vec<_>, Vec<_>) = indices.into_iter().map(plan).collect::<Result<_>>()?;
-        ImportPlans { files: files.into_iter().map(Blob).collect(), by: BY.into() }.run(&ops, clock::now())?;
+        let (files, entries): (Vec<_>, Vec<_>) =
+            indices.into_iter().map(plan).collect::<Result<_>>()?;
+        ImportPlans {
+            files: files.into_iter().map(Blob).collect(),
+            by: BY.into(),
+        }
+        .run(&ops, clock::now())?;
         Ok(entries.concat())
     };
-    let entries = (0..HISTORY_PLANS).into_par_iter().chunks(IMPORT_BATCH).map(batch).collect::<Result<_>>()?;
+    let entries = (0..HISTORY_PLANS)
+        .into_par_iter()
+        .chunks(IMPORT_BATCH)
+        .map(batch)
+        .collect::<Result<_>>()?;
     results(entries).run(&ops, clock::now())?;
     bar.finish();
     Ok(())
@@ -86,22 +122,46 @@ fn import_history(settings: &Settings, site: &Site) -> Result<()> {
 
 fn train_aclr(settings: &Settings, site: &Site) -> Result<String> {
     let order = Order {
-        recipe: Recipe { kind: Kind::Aclr, ..Recipe::default() },
+        recipe: Recipe {
+            kind: Kind::Aclr,
+            ..Recipe::default()
+        },
         level: Level::Plan,
         device: site.device.clone(),
-        machines: vec![FrozenMachine { name: site.machine.clone(), profile: site.profile.limits() }],
+        machines: vec![FrozenMachine {
+            name: site.machine.clone(),
+            profile: site.profile.limits(),
+        }],
         goals: settings
             .clinic
             .criteria
             .iter()
-            .map(|own| Goal { criterion: own.criterion, action_limit: own.action_limit, limit: own.action_limit })
+            .map(|own| Goal {
+                criterion: own.criterion,
+                action_limit: own.action_limit,
+                limit: own.action_limit,
+            })
             .collect(),
     };
     let bar = output::progress("Training ACLR", train::ticks(&order.recipe));
-    let history = call(settings, FetchHistory { machines: vec![site.machine.clone()] })?.history;
+    let history = call(
+        settings,
+        FetchHistory {
+            machines: vec![site.machine.clone()],
+        },
+    )?
+    .history;
     let model = train::train(&history, &order, None, &|| bar.inc(1))?.model;
     bar.finish();
-    Ok(call(settings, AddModel { file: Blob(model.to_bytes()?), imported: false, by: BY.into() })?.to_string())
+    Ok(call(
+        settings,
+        AddModel {
+            file: Blob(model.to_bytes()?),
+            imported: false,
+            by: BY.into(),
+        },
+    )?
+    .to_string())
 }
 
 /// The end-to-end test's plans: each is assessed first, and measured afterwards.

@@ -7,17 +7,13 @@ use anyhow::{Result, bail};
 use chrono::{NaiveDateTime, Timelike};
 use clap::{ArgGroup, Args, Subcommand};
 
-use super::{
-    Author, Context, Exit,
-    output::{Listing, say, say_lines},
-};
-use crate::{
-    clock,
-    gamma::{Normalisation, Tolerance},
-    import::{self, Entry},
-    ops::measurements::*,
-    qa::VoidKind,
-};
+use super::output::{Listing, say, say_lines};
+use super::{Author, Context, Exit};
+use crate::app::measurements::*;
+use crate::domain::gamma::{Normalisation, Tolerance};
+use crate::domain::voids::VoidKind;
+use crate::formats::sheets::{Entry, parse_date, rate};
+use crate::system::clock;
 
 #[derive(Subcommand)]
 pub enum Measurements {
@@ -86,10 +82,10 @@ pub struct Add {
     #[arg(long)]
     criterion: Tolerance,
     /// The passing rate in percent
-    #[arg(long, value_parser = |text: &str| import::rate(text, false))]
+    #[arg(long, value_parser = |text: &str| rate(text, false))]
     gpr: f64,
     /// Such as 2024-12-31 [default: now]
-    #[arg(long, value_parser = |text: &str| import::parse_date(text, None))]
+    #[arg(long, value_parser = |text: &str| parse_date(text, None))]
     date: Option<NaiveDateTime>,
     #[command(flatten)]
     analysis: Analysis,
@@ -103,14 +99,25 @@ impl Measurements {
             Self::Sheets(sheets) => return sheets.run(context),
             Self::Waiting(waiting) => waiting.run(context)?,
             Self::Add(add) => add.run(context)?,
-            Self::List { plan, listing } => list(listing, &context.call(ListMeasurements { plan })?)?,
+            Self::List { plan, listing } => {
+                list(listing, &context.call(ListMeasurements { plan })?)?
+            }
             Self::Restore(Correction { id, by, why }) => say_lines(
-                &[vec!["The measurement counts again.".into()], context.call(RestoreMeasurement { id, by, why })?]
-                    .concat(),
+                &[
+                    vec!["The measurement counts again.".into()],
+                    context.call(RestoreMeasurement { id, by, why })?,
+                ]
+                .concat(),
             )?,
-            Self::Void { correction: Correction { id, by, why }, kind } => say_lines(
-                &[vec!["The measurement is void.".into()], context.call(VoidMeasurement { id, kind, by, why })?]
-                    .concat(),
+            Self::Void {
+                correction: Correction { id, by, why },
+                kind,
+            } => say_lines(
+                &[
+                    vec!["The measurement is void.".into()],
+                    context.call(VoidMeasurement { id, kind, by, why })?,
+                ]
+                .concat(),
             )?,
         }
         Ok(Exit::Done)
@@ -134,20 +141,31 @@ fn list(listing: Listing, measurements: &[MeasurementSummary]) -> Result<()> {
     ];
     listing.print(measurements, header, |summary| {
         let own = &summary.record.measurement;
-        let counting = if summary.first_attempt { "first attempt" } else { "repeat" };
+        let counting = if summary.first_attempt {
+            "first attempt"
+        } else {
+            "repeat"
+        };
         [
             summary.record.id.short(),
             own.plan.short(),
             summary.patient_id.clone(),
             summary.plan_label.clone(),
-            Option::<i32>::from(own.subject).map(|number| format!("#{number}")).unwrap_or_default(),
+            Option::<i32>::from(own.subject)
+                .map(|number| format!("#{number}"))
+                .unwrap_or_default(),
             own.date_text(),
             own.device.clone(),
             own.criterion.tolerance.to_string(),
             own.criterion.normalisation.to_string(),
             own.criterion.dose_threshold.to_string(),
             own.gpr.to_string(),
-            if summary.record.voided.is_some() { "void" } else { counting }.into(),
+            if summary.record.voided.is_some() {
+                "void"
+            } else {
+                counting
+            }
+            .into(),
         ]
     })
 }
@@ -182,7 +200,9 @@ impl Add {
                     record.measurement.plan.short()
                 ))?,
                 Entered::AlreadyStored => say("This very measurement is stored already.")?,
-                Entered::Void(advice) => bail!("this very measurement is stored, and does not count: {advice}"),
+                Entered::Void(advice) => {
+                    bail!("this very measurement is stored, and does not count: {advice}")
+                }
                 Entered::Problem(problem) => bail!("the measurement is not stored: {problem}"),
             }
         }

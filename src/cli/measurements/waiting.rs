@@ -5,18 +5,14 @@ use chrono::{NaiveDateTime, NaiveTime};
 use clap::{Args, Subcommand};
 use serde::Serialize;
 
-use crate::{
-    cli::{
-        Author, Context,
-        output::{Listing, say_lines},
-    },
-    digest::Digest,
-    gamma::Tolerance,
-    import::{self, Row},
-    ops::waiting::{AssignWaiting, DiscardWaiting, ListWaiting},
-    store::WaitingResult,
-    time::Moment,
-};
+use crate::app::waiting::{AssignWaiting, DiscardWaiting, ListWaiting};
+use crate::cli::output::{Listing, say_lines};
+use crate::cli::{Author, Context};
+use crate::domain::digest::Digest;
+use crate::domain::gamma::Tolerance;
+use crate::domain::time::Moment;
+use crate::formats::sheets::{self, Row};
+use crate::store::WaitingResult;
 
 #[derive(Subcommand)]
 pub enum Waiting {
@@ -46,7 +42,7 @@ pub struct Assign {
     #[arg(long)]
     beam: Option<String>,
     /// In place of the row's date, such as 2024-12-31
-    #[arg(long, value_parser = |text: &str| import::parse_date(text, None))]
+    #[arg(long, value_parser = |text: &str| sheets::parse_date(text, None))]
     date: Option<NaiveDateTime>,
     /// In place of the row's QA device
     #[arg(long, value_name = "NAME")]
@@ -55,7 +51,7 @@ pub struct Assign {
     #[arg(long)]
     criterion: Option<Tolerance>,
     /// In place of the row's passing rate
-    #[arg(long, value_parser = |text: &str| import::rate(text, false))]
+    #[arg(long, value_parser = |text: &str| sheets::rate(text, false))]
     gpr: Option<f64>,
     #[command(flatten)]
     author: Author,
@@ -79,43 +75,111 @@ impl Waiting {
     pub fn run(self, context: &Context) -> Result<()> {
         match self {
             Self::List(listing) => list(listing, context.call(ListWaiting)?),
-            Self::Assign(Assign { id, plan, beam, date, device, criterion, gpr, author }) => {
-                let assign =
-                    AssignWaiting { id, plan, beam, date, device, tolerance: criterion, gpr, by: author.name() };
+            Self::Assign(Assign {
+                id,
+                plan,
+                beam,
+                date,
+                device,
+                criterion,
+                gpr,
+                author,
+            }) => {
+                let assign = AssignWaiting {
+                    id,
+                    plan,
+                    beam,
+                    date,
+                    device,
+                    tolerance: criterion,
+                    gpr,
+                    by: author.name(),
+                };
                 say_lines(&context.call(assign)?)
             }
-            Self::Discard { ids, why, author } => {
-                say_lines(&context.call(DiscardWaiting { ids, by: author.name(), why: why.unwrap_or_default() })?)
-            }
+            Self::Discard { ids, why, author } => say_lines(&context.call(DiscardWaiting {
+                ids,
+                by: author.name(),
+                why: why.unwrap_or_default(),
+            })?),
         }
     }
 }
 
 fn list(listing: Listing, waiting: Vec<WaitingResult>) -> Result<()> {
     let mut items = Vec::new();
-    for WaitingResult { id, row, problem, entered, entered_by, source, .. } in waiting {
-        let mut fields: serde_json::Map<_, _> = serde_json::from_value(serde_json::to_value(&row)?)?;
+    for WaitingResult {
+        id,
+        row,
+        problem,
+        entered,
+        entered_by,
+        source,
+        ..
+    } in waiting
+    {
+        let mut fields: serde_json::Map<_, _> =
+            serde_json::from_value(serde_json::to_value(&row)?)?;
         fields.shift_remove("problem");
-        items.push(Listed { id, file: source, entered_at: entered.at, entered_by, problem, fields, row });
+        items.push(Listed {
+            id,
+            file: source,
+            entered_at: entered.at,
+            entered_by,
+            problem,
+            fields,
+            row,
+        });
     }
-    let header =
-        ["id", "patient_id", "plan_label", "beam", "date", "device", "criterion", "gpr", "file", "line", "problem"];
-    listing.print(&items, header, |Listed { id, file, problem, row, .. }| {
-        let date = |date: NaiveDateTime| {
-            if date.time() == NaiveTime::MIN { date.date().to_string() } else { date.to_string() }
-        };
-        [
-            id.short(),
-            row.patient_id.clone(),
-            row.plan_label.clone(),
-            row.beam.clone(),
-            row.date.map(date).unwrap_or_default(),
-            row.device.clone(),
-            row.tolerance.map(|tolerance| tolerance.to_string()).unwrap_or_default(),
-            row.gpr.map(|gpr| gpr.to_string()).unwrap_or_default(),
-            file.clone(),
-            if row.line == 0 { String::new() } else { row.line.to_string() },
-            problem.clone(),
-        ]
-    })
+    let header = [
+        "id",
+        "patient_id",
+        "plan_label",
+        "beam",
+        "date",
+        "device",
+        "criterion",
+        "gpr",
+        "file",
+        "line",
+        "problem",
+    ];
+    listing.print(
+        &items,
+        header,
+        |Listed {
+             id,
+             file,
+             problem,
+             row,
+             ..
+         }| {
+            let date = |date: NaiveDateTime| {
+                if date.time() == NaiveTime::MIN {
+                    date.date().to_string()
+                } else {
+                    date.to_string()
+                }
+            };
+            [
+                id.short(),
+                row.patient_id.clone(),
+                row.plan_label.clone(),
+                row.beam.clone(),
+                row.date.map(date).unwrap_or_default(),
+                row.device.clone(),
+                row.tolerance
+                    .map(|tolerance| tolerance.to_string())
+                    .unwrap_or_default(),
+                row.gpr.map(|gpr| gpr.to_string()).unwrap_or_default(),
+                file.clone(),
+                if row.line == 0 {
+                    String::new()
+                } else {
+                    row.line.to_string()
+                },
+                problem.clone(),
+            ]
+        },
+    )
 }

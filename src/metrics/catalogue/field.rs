@@ -1,7 +1,9 @@
 //! Output, and the size of the field.
 
-use super::{Combine::*, Compute::*, DEFAULTS, Derived, Metric, SHARE, Unit};
-use crate::plan::{Axis, ControlPoint};
+use super::Combine::*;
+use super::Compute::*;
+use super::{DEFAULTS, Derived, Metric, SHARE, Unit};
+use crate::domain::plan::{Axis, ControlPoint};
 
 const WIDEST: &str = "The widest jaws over the beam. With two leaf layers the jaws are fixed, so the cells decide. They also decide along the leaves of an 80-pair MLC, which has no jaws there, if the stated jaws are 5 mm wider or more.";
 
@@ -25,7 +27,10 @@ pub const METRICS: &[Metric] = &[
         id: "mu_per_gy",
         code: "MU_PER_GY",
         label: "Meterset per gray",
-        unit: Unit { symbol: "MU/Gy", ucum: "{MU}/Gy" },
+        unit: Unit {
+            symbol: "MU/Gy",
+            ucum: "{MU}/Gy",
+        },
         formula: "MU / D",
         needs: "a dose per fraction",
         source: "SRS paper",
@@ -58,7 +63,10 @@ pub const METRICS: &[Metric] = &[
         label: "Field area",
         unit: Unit::MM2,
         formula: "`field_x_mm` · `field_y_mm`",
-        compute: PerBeam(|b| Some(field_size_mm(b, Axis::X) * field_size_mm(b, Axis::Y)), Maximum),
+        compute: PerBeam(
+            |b| Some(field_size_mm(b, Axis::X) * field_size_mm(b, Axis::Y)),
+            Maximum,
+        ),
         ..DEFAULTS
     },
     Metric {
@@ -85,13 +93,26 @@ pub const METRICS: &[Metric] = &[
 ];
 
 fn field_size_mm(b: &Derived, axis: Axis) -> f64 {
-    let delivering =
-        b.beam.control_points.iter().zip(&b.apertures.points).filter(|(_, aperture)| aperture.weight > 0.0);
-    let jaws = delivering.filter_map(|(point, _)| if axis == Axis::X { point.x_jaws_mm } else { point.y_jaws_mm });
-    let cells = b
-        .apertures
-        .envelopes()
-        .map(|row| if axis == b.beam.leaf_axis { [row.left, row.right] } else { [row.low, row.high] });
+    let delivering = b
+        .beam
+        .control_points
+        .iter()
+        .zip(&b.apertures.points)
+        .filter(|(_, aperture)| aperture.weight > 0.0);
+    let jaws = delivering.filter_map(|(point, _)| {
+        if axis == Axis::X {
+            point.x_jaws_mm
+        } else {
+            point.y_jaws_mm
+        }
+    });
+    let cells = b.apertures.envelopes().map(|row| {
+        if axis == b.beam.leaf_axis {
+            [row.left, row.right]
+        } else {
+            [row.low, row.high]
+        }
+    });
     let around = |a: [f64; 2], b: [f64; 2]| [a[0].min(b[0]), a[1].max(b[1])];
     let cells_mm = cells.reduce(around).map_or(0.0, |[from, to]| to - from);
     let (Some([from, to]), [layer]) = (jaws.reduce(around), b.beam.layers.as_slice()) else {
@@ -99,7 +120,11 @@ fn field_size_mm(b: &Derived, axis: Axis) -> f64 {
     };
     let jaws_mm = to - from;
     let jaws_are_virtual = axis == b.beam.leaf_axis && layer.pairs() == AGILITY_PAIRS;
-    if jaws_are_virtual && jaws_mm - cells_mm >= VIRTUAL_JAW_MARGIN_MM { cells_mm } else { jaws_mm }
+    if jaws_are_virtual && jaws_mm - cells_mm >= VIRTUAL_JAW_MARGIN_MM {
+        cells_mm
+    } else {
+        jaws_mm
+    }
 }
 
 fn jaw_area_mm2(point: &ControlPoint) -> Option<f64> {
@@ -117,5 +142,7 @@ fn mean_jaw_area_mm2(b: &Derived) -> Option<f64> {
 }
 
 fn area_jaw_ratio(b: &Derived) -> Option<f64> {
-    b.apertures.indexed_mean(|index, aperture| Some(aperture.area_mm2 / jaw_area_mm2(&b.beam.control_points[index])?))
+    b.apertures.indexed_mean(|index, aperture| {
+        Some(aperture.area_mm2 / jaw_area_mm2(&b.beam.control_points[index])?)
+    })
 }

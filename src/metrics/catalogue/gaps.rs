@@ -1,7 +1,10 @@
 //! The widths and places of the leaf gaps.
 
-use super::{Combine::*, Compute::*, DEFAULTS, Derived, Metric, SHARE, Unit};
-use crate::{metrics::apertures::Cell, plan::EPSILON};
+use super::Combine::*;
+use super::Compute::*;
+use super::{DEFAULTS, Derived, Metric, SHARE, Unit};
+use crate::domain::plan::EPSILON;
+use crate::metrics::apertures::Cell;
 
 macro_rules! small_aperture_score {
     ($mm:literal, $confirmed_by:literal) => {
@@ -14,7 +17,10 @@ macro_rules! small_aperture_score {
             source: "Crowe 2015",
             choice: "Minimum-gap pairs inside the jaws count; pairs at 0 mm do not.",
             confirmed_by: $confirmed_by,
-            compute: PerBeam(|b| share_of_cells(b, |cell| cell.gap() < f64::from($mm) - EPSILON), MuWeighted),
+            compute: PerBeam(
+                |b| share_of_cells(b, |cell| cell.gap() < f64::from($mm) - EPSILON),
+                MuWeighted,
+            ),
             ..DEFAULTS
         }
     };
@@ -70,7 +76,10 @@ pub const METRICS: &[Metric] = &[
     small_aperture_score!(2, ""),
     small_aperture_score!(5, "PlanComplexity (5 of 21 plans; it counts closed pairs)"),
     small_aperture_score!(10, "PlanComplexity (6 of 21 plans; it counts closed pairs)"),
-    small_aperture_score!(20, "PlanComplexity (14 of 21 plans; it counts closed pairs)"),
+    small_aperture_score!(
+        20,
+        "PlanComplexity (14 of 21 plans; it counts closed pairs)"
+    ),
     Metric {
         id: "mad_mm",
         code: "MAD",
@@ -80,7 +89,15 @@ pub const METRICS: &[Metric] = &[
         source: "Crowe 2015",
         choice: "Along the leaves' travel only.",
         confirmed_by: PYRADLIB,
-        compute: PerBeam(|b| Some(b.apertures.cell_mean(|cell| (cell.left + cell.right).abs() / 2.0)), MuWeighted),
+        compute: PerBeam(
+            |b| {
+                Some(
+                    b.apertures
+                        .cell_mean(|cell| (cell.left + cell.right).abs() / 2.0),
+                )
+            },
+            MuWeighted,
+        ),
         ..DEFAULTS
     },
     Metric {
@@ -91,16 +108,25 @@ pub const METRICS: &[Metric] = &[
         range: SHARE,
         source: "Crowe 2015",
         confirmed_by: PYRADLIB,
-        compute: PerBeam(|b| share_of_cells(b, |cell| (cell.left > EPSILON) | (cell.right < -EPSILON)), MuWeighted),
+        compute: PerBeam(
+            |b| share_of_cells(b, |cell| (cell.left > EPSILON) | (cell.right < -EPSILON)),
+            MuWeighted,
+        ),
         ..DEFAULTS
     },
 ];
 
 fn share_of_cells(b: &Derived, counts: impl Fn(&Cell) -> bool) -> Option<f64> {
-    Some(b.apertures.mean(|_, cells| cells.iter().filter(|cell| counts(cell)).count() as f64 / cells.len() as f64))
+    Some(b.apertures.mean(|_, cells| {
+        cells.iter().filter(|cell| counts(cell)).count() as f64 / cells.len() as f64
+    }))
 }
 
 fn gap_sd_mm(b: &Derived) -> Option<f64> {
     let mean_mm = b.apertures.cell_mean(Cell::gap);
-    Some(b.apertures.cell_mean(|cell| (cell.gap() - mean_mm).powi(2)).sqrt())
+    Some(
+        b.apertures
+            .cell_mean(|cell| (cell.gap() - mean_mm).powi(2))
+            .sqrt(),
+    )
 }

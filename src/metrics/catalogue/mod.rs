@@ -8,10 +8,11 @@ mod shape;
 mod timing;
 mod travel;
 
-use std::{collections::HashMap, sync::LazyLock};
+use std::collections::HashMap;
+use std::sync::LazyLock;
 
 use super::{BeamMetrics, Derived};
-use crate::plan::FractionGroup;
+use crate::domain::plan::FractionGroup;
 
 pub struct Metric {
     pub id: &'static str,
@@ -54,12 +55,30 @@ pub struct Unit {
 }
 
 impl Unit {
-    pub const NONE: Self = Self { symbol: "", ucum: "1" };
-    pub const PERCENT: Self = Self { symbol: "%", ucum: "%" };
-    const MM: Self = Self { symbol: "mm", ucum: "mm" };
-    const MM2: Self = Self { symbol: "mm²", ucum: "mm2" };
-    const PER_MM: Self = Self { symbol: "1/mm", ucum: "/mm" };
-    const MU: Self = Self { symbol: "MU", ucum: "{MU}" };
+    pub const NONE: Self = Self {
+        symbol: "",
+        ucum: "1",
+    };
+    pub const PERCENT: Self = Self {
+        symbol: "%",
+        ucum: "%",
+    };
+    const MM: Self = Self {
+        symbol: "mm",
+        ucum: "mm",
+    };
+    const MM2: Self = Self {
+        symbol: "mm²",
+        ucum: "mm2",
+    };
+    const PER_MM: Self = Self {
+        symbol: "1/mm",
+        ucum: "/mm",
+    };
+    const MU: Self = Self {
+        symbol: "MU",
+        ucum: "{MU}",
+    };
 }
 
 /// What an entry leaves unsaid.
@@ -92,7 +111,8 @@ pub const FAMILIES: [(&str, &[Metric]); 7] = [
 ];
 
 pub fn all() -> &'static [&'static Metric] {
-    static ALL: LazyLock<Vec<&Metric>> = LazyLock::new(|| FAMILIES.iter().flat_map(|family| family.1).collect());
+    static ALL: LazyLock<Vec<&Metric>> =
+        LazyLock::new(|| FAMILIES.iter().flat_map(|family| family.1).collect());
     &ALL
 }
 
@@ -122,11 +142,26 @@ mod tests {
     fn entries_are_complete_distinct_and_fit_in_dicom() {
         assert_eq!(all().len(), 82);
         for key in [|m: &Metric| m.id, |m: &Metric| m.code, |m: &Metric| m.label] {
-            assert_eq!(all().iter().map(|metric| key(metric)).collect::<HashSet<_>>().len(), 82);
+            assert_eq!(
+                all()
+                    .iter()
+                    .map(|metric| key(metric))
+                    .collect::<HashSet<_>>()
+                    .len(),
+                82
+            );
         }
         for metric in all() {
-            assert!((1..=16).contains(&metric.code.len()) && (1..=64).contains(&metric.label.len()), "{}", metric.id);
-            assert!(!metric.formula.is_empty() && metric.unit.ucum.len() <= 16, "{}", metric.id);
+            assert!(
+                (1..=16).contains(&metric.code.len()) && (1..=64).contains(&metric.label.len()),
+                "{}",
+                metric.id
+            );
+            assert!(
+                !metric.formula.is_empty() && metric.unit.ucum.len() <= 16,
+                "{}",
+                metric.id
+            );
         }
     }
 }

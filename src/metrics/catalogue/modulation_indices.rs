@@ -1,11 +1,9 @@
 //! Park's indices for leaf speed, acceleration and total modulation.
 
-use super::{
-    Combine::*,
-    Compute::*,
-    DEFAULTS, Metric,
-    timing::{DYNAMIC, speeds},
-};
+use super::Combine::*;
+use super::Compute::*;
+use super::timing::{DYNAMIC, speeds};
+use super::{DEFAULTS, Metric};
 
 const INDEX: Metric = Metric {
     needs: DYNAMIC,
@@ -46,4 +44,9 @@ macro_rules! indices {
     };
 }
 
-pub const METRICS: &[Metric] = indices!(("0p2", "0.2", 0), ("0p5", "0.5", 1), ("1", "1", 2), ("2", "2", 3));
+pub const METRICS: &[Metric] = indices!(
+    ("0p2", "0.2", 0),
+    ("0p5", "0.5", 1),
+    ("1", "1", 2),
+    ("2", "2", 3)
+);

@@ -1,6 +1,7 @@
 //! What only a plan has: its prescription, and ACLR's copies of its first two beams.
 
-use super::{Compute::*, DEFAULTS, Metric, Unit};
+use super::Compute::*;
+use super::{DEFAULTS, Metric, Unit};
 
 const DOSE: &str = "a dose per fraction";
 
@@ -25,7 +26,10 @@ pub const METRICS: &[Metric] = &[
         id: "dose_per_fraction_gy",
         code: "FRACTION_DOSE",
         label: "Dose per fraction",
-        unit: Unit { symbol: "Gy", ucum: "Gy" },
+        unit: Unit {
+            symbol: "Gy",
+            ucum: "Gy",
+        },
         formula: "D",
         range: "> 0",
         needs: "a prescription or beam doses",
@@ -42,14 +46,45 @@ pub const METRICS: &[Metric] = &[
         needs: DOSE,
         source: "Du 2014",
         compute: PerPlan(|group, _| {
-            Some(2.0 * group.beams.iter().map(|beam| beam.mu).sum::<f64>() / group.dose_per_fraction_gy?)
+            Some(
+                2.0 * group.beams.iter().map(|beam| beam.mu).sum::<f64>()
+                    / group.dose_per_fraction_gy?,
+            )
         }),
         ..DEFAULTS
     },
     of_beam!(1, "first", "mu", "MU", "Meterset", Unit::MU),
-    of_beam!(1, "first", "field_x_mm", "FIELD_X", "Field size X", Unit::MM),
-    of_beam!(1, "first", "field_y_mm", "FIELD_Y", "Field size Y", Unit::MM),
+    of_beam!(
+        1,
+        "first",
+        "field_x_mm",
+        "FIELD_X",
+        "Field size X",
+        Unit::MM
+    ),
+    of_beam!(
+        1,
+        "first",
+        "field_y_mm",
+        "FIELD_Y",
+        "Field size Y",
+        Unit::MM
+    ),
     of_beam!(2, "second", "mu", "MU", "Meterset", Unit::MU),
-    of_beam!(2, "second", "field_x_mm", "FIELD_X", "Field size X", Unit::MM),
-    of_beam!(2, "second", "field_y_mm", "FIELD_Y", "Field size Y", Unit::MM),
+    of_beam!(
+        2,
+        "second",
+        "field_x_mm",
+        "FIELD_X",
+        "Field size X",
+        Unit::MM
+    ),
+    of_beam!(
+        2,
+        "second",
+        "field_y_mm",
+        "FIELD_Y",
+        "Field size Y",
+        Unit::MM
+    ),
 ];

@@ -2,8 +2,11 @@
 
 use std::f64::consts::PI;
 
-use super::{Combine::*, Compute::*, DEFAULTS, Derived, Metric, SHARE, Unit};
-use crate::metrics::{chords::Chords, edge_band::EdgeBand};
+use super::Combine::*;
+use super::Compute::*;
+use super::{DEFAULTS, Derived, Metric, SHARE, Unit};
+use crate::metrics::chords::Chords;
+use crate::metrics::edge_band::EdgeBand;
 
 pub const METRICS: &[Metric] = &[
     Metric {
@@ -35,7 +38,10 @@ pub const METRICS: &[Metric] = &[
         formula: "1 − `mean_area_mm2` / `union_area_mm2`",
         range: SHARE,
         source: "Du 2014",
-        compute: PerBeam(|b| Some(modulation(b, b.apertures.union_area_mm2())), MuWeighted),
+        compute: PerBeam(
+            |b| Some(modulation(b, b.apertures.union_area_mm2())),
+            MuWeighted,
+        ),
         ..DEFAULTS
     },
     Metric {
@@ -46,7 +52,15 @@ pub const METRICS: &[Metric] = &[
         range: SHARE,
         source: "a common variant of Du 2014",
         confirmed_by: "PlanComplexity",
-        compute: PerBeam(|b| Some(modulation(b, b.apertures.envelopes().map(|row| row.max_area).sum())), MuWeighted),
+        compute: PerBeam(
+            |b| {
+                Some(modulation(
+                    b,
+                    b.apertures.envelopes().map(|row| row.max_area).sum(),
+                ))
+            },
+            MuWeighted,
+        ),
         ..DEFAULTS
     },
     Metric {
@@ -58,7 +72,12 @@ pub const METRICS: &[Metric] = &[
         source: "Du 2014",
         choice: "The perimeter counts the leaf ends of both banks.",
         compute: PerBeam(
-            |b| Some(b.apertures.mean(|a, _| a.perimeter_mm.powi(2) / (4.0 * PI * a.area_mm2))),
+            |b| {
+                Some(
+                    b.apertures
+                        .mean(|a, _| a.perimeter_mm.powi(2) / (4.0 * PI * a.area_mm2)),
+                )
+            },
             MuWeighted,
         ),
         ..DEFAULTS
@@ -72,7 +91,10 @@ pub const METRICS: &[Metric] = &[
         source: "Younge 2012",
         choice: "Leaf sides only.",
         confirmed_by: "PlanComplexity (19 of 21 plans), ApertureComplexity (11 of 15)",
-        compute: PerBeam(|b| Some(b.apertures.mean(|a, _| a.side_mm / a.area_mm2)), MuWeighted),
+        compute: PerBeam(
+            |b| Some(b.apertures.mean(|a, _| a.side_mm / a.area_mm2)),
+            MuWeighted,
+        ),
         ..DEFAULTS
     },
     Metric {
@@ -83,7 +105,10 @@ pub const METRICS: &[Metric] = &[
         formula: "⟨P / A⟩",
         source: "Götstedt 2015",
         confirmed_by: "DVHA-MLCA (static and step-and-shoot plans)",
-        compute: PerBeam(|b| Some(b.apertures.mean(|a, _| a.perimeter_mm / a.area_mm2)), MuWeighted),
+        compute: PerBeam(
+            |b| Some(b.apertures.mean(|a, _| a.perimeter_mm / a.area_mm2)),
+            MuWeighted,
+        ),
         ..DEFAULTS
     },
     Metric {
@@ -92,7 +117,10 @@ pub const METRICS: &[Metric] = &[
         label: "Mean aperture perimeter",
         unit: Unit::MM,
         formula: "⟨P⟩",
-        compute: PerBeam(|b| Some(b.apertures.mean(|a, _| a.perimeter_mm)), MuWeighted),
+        compute: PerBeam(
+            |b| Some(b.apertures.mean(|a, _| a.perimeter_mm)),
+            MuWeighted,
+        ),
         ..DEFAULTS
     },
     Metric {
@@ -101,7 +129,10 @@ pub const METRICS: &[Metric] = &[
         label: "Equivalent square field",
         unit: Unit::MM,
         formula: "⟨4A / P⟩",
-        compute: PerBeam(|b| Some(b.apertures.mean(|a, _| 4.0 * a.area_mm2 / a.perimeter_mm)), MuWeighted),
+        compute: PerBeam(
+            |b| Some(b.apertures.mean(|a, _| 4.0 * a.area_mm2 / a.perimeter_mm)),
+            MuWeighted,
+        ),
         ..DEFAULTS
     },
     Metric {
@@ -111,7 +142,10 @@ pub const METRICS: &[Metric] = &[
         formula: "⟨n⟩",
         range: "≥ 1",
         choice: "With two layers it counts rows, which are half a leaf wide.",
-        compute: PerBeam(|b| Some(b.apertures.mean(|_, cells| cells.len() as f64)), MuWeighted),
+        compute: PerBeam(
+            |b| Some(b.apertures.mean(|_, cells| cells.len() as f64)),
+            MuWeighted,
+        ),
         ..DEFAULTS
     },
     Metric {
@@ -122,7 +156,10 @@ pub const METRICS: &[Metric] = &[
         range: SHARE,
         source: "SRS paper",
         choice: "The paper gives no formula; this one is ours.",
-        compute: PerBeam(|b| Some(b.apertures.mean(|a, _| a.tongue_and_groove)), MuWeighted),
+        compute: PerBeam(
+            |b| Some(b.apertures.mean(|a, _| a.tongue_and_groove)),
+            MuWeighted,
+        ),
         ..DEFAULTS
     },
     Metric {
@@ -134,7 +171,10 @@ pub const METRICS: &[Metric] = &[
         source: "McNiven 2010",
         choice: "The envelope is clipped by the jaws, and leaves out closed pairs.",
         confirmed_by: "PlanComplexity (to 1e-3, 20 of 24 plans)",
-        compute: PerBeam(|b| Some(mean_area_mm2(b) / envelope_area_mm2(b)), MuWeighted),
+        compute: PerBeam(
+            |b| Some(mean_area_mm2(b) / envelope_area_mm2(b)),
+            MuWeighted,
+        ),
         ..DEFAULTS
     },
     Metric {
@@ -146,7 +186,10 @@ pub const METRICS: &[Metric] = &[
         source: "McNiven 2010",
         choice: "Closed rows are passed over.",
         confirmed_by: "PlanComplexity (to 1e-3)",
-        compute: PerBeam(|b| Some(b.apertures.weighted_sum(|a| a.leaf_sequence_variability)), MuWeighted),
+        compute: PerBeam(
+            |b| Some(b.apertures.weighted_sum(|a| a.leaf_sequence_variability)),
+            MuWeighted,
+        ),
         ..DEFAULTS
     },
     Metric {
@@ -195,20 +238,33 @@ fn modulation(b: &Derived, whole_area_mm2: f64) -> f64 {
 }
 
 fn envelope_area_mm2(b: &Derived) -> f64 {
-    b.apertures.envelopes().map(|row| (row.right - row.left) * row.max_height).sum()
+    b.apertures
+        .envelopes()
+        .map(|row| (row.right - row.left) * row.max_height)
+        .sum()
 }
 
 pub fn mcs(b: &Derived) -> f64 {
-    let intervals = b.apertures.points.array_windows().zip(&b.apertures.interval_shares);
+    let intervals = b
+        .apertures
+        .points
+        .array_windows()
+        .zip(&b.apertures.interval_shares);
     let scores = intervals.map(|([from, to], share)| {
-        share * (from.area_mm2 + to.area_mm2) * (from.leaf_sequence_variability + to.leaf_sequence_variability) / 4.0
+        share
+            * (from.area_mm2 + to.area_mm2)
+            * (from.leaf_sequence_variability + to.leaf_sequence_variability)
+            / 4.0
     });
     scores.sum::<f64>() / envelope_area_mm2(b)
 }
 
 fn cam(b: &Derived) -> Option<f64> {
     let mut chords = Chords::default();
-    Some(b.apertures.mean(|aperture, cells| chords.converted_aperture(cells, aperture.area_mm2)))
+    Some(
+        b.apertures
+            .mean(|aperture, cells| chords.converted_aperture(cells, aperture.area_mm2)),
+    )
 }
 
 fn eam(b: &Derived) -> Option<f64> {

@@ -1,17 +1,36 @@
 //! Times and speeds, as estimated from the machine's limits.
 
-use super::{Combine::*, Compute::*, DEFAULTS, Derived, Metric, SHARE, Unit};
-use crate::{metrics::speeds::Speeds, plan::EPSILON, stats};
+use super::Combine::*;
+use super::Compute::*;
+use super::{DEFAULTS, Derived, Metric, SHARE, Unit};
+use crate::domain::plan::EPSILON;
+use crate::domain::stats;
+use crate::metrics::speeds::Speeds;
 
 pub const DYNAMIC: &str = "a dynamic beam";
 const DYNAMIC_ARC: &str = "a dynamic arc";
 const POOLED: &str = "Pooled over involved leaves, zeros included.";
 
-const MM_S: Unit = Unit { symbol: "mm/s", ucum: "mm/s" };
-const MM_S2: Unit = Unit { symbol: "mm/s²", ucum: "mm/s2" };
-const MU_MIN: Unit = Unit { symbol: "MU/min", ucum: "{MU}/min" };
-const DEG_S: Unit = Unit { symbol: "deg/s", ucum: "deg/s" };
-const PER_S: Unit = Unit { symbol: "1/s", ucum: "/s" };
+const MM_S: Unit = Unit {
+    symbol: "mm/s",
+    ucum: "mm/s",
+};
+const MM_S2: Unit = Unit {
+    symbol: "mm/s²",
+    ucum: "mm/s2",
+};
+const MU_MIN: Unit = Unit {
+    symbol: "MU/min",
+    ucum: "{MU}/min",
+};
+const DEG_S: Unit = Unit {
+    symbol: "deg/s",
+    ucum: "deg/s",
+};
+const PER_S: Unit = Unit {
+    symbol: "1/s",
+    ucum: "/s",
+};
 
 macro_rules! leaf_share {
     (speed, $($bin:tt)*) => { leaf_share!(@ "speed", "SPEED", "speeds", "s", "mm/s", leaf_speed_mm_s, $($bin)*) };
@@ -38,18 +57,40 @@ macro_rules! leaf_share {
     };
 }
 
-const LEAF: Metric = Metric { needs: DYNAMIC, source: "Park 2015", choice: POOLED, ..DEFAULTS };
-const LEAF_SHARE: Metric = Metric { range: SHARE, ..LEAF };
+const LEAF: Metric = Metric {
+    needs: DYNAMIC,
+    source: "Park 2015",
+    choice: POOLED,
+    ..DEFAULTS
+};
+const LEAF_SHARE: Metric = Metric {
+    range: SHARE,
+    ..LEAF
+};
 
 pub const METRICS: &[Metric] = &[
     Metric {
         id: "delivery_time_s",
         code: "DELIVERY_TIME",
         label: "Estimated delivery time",
-        unit: Unit { symbol: "s", ucum: "s" },
+        unit: Unit {
+            symbol: "s",
+            ucum: "s",
+        },
         formula: "Σ t",
         choice: "No acceleration limits, jaw speeds or pauses between beams.",
-        compute: PerBeam(|b| Some(b.motion.intervals.iter().map(|interval| interval.time_s).sum()), Sum),
+        compute: PerBeam(
+            |b| {
+                Some(
+                    b.motion
+                        .intervals
+                        .iter()
+                        .map(|interval| interval.time_s)
+                        .sum(),
+                )
+            },
+            Sum,
+        ),
         ..DEFAULTS
     },
     Metric {
@@ -118,7 +159,10 @@ pub const METRICS: &[Metric] = &[
         unit: MU_MIN,
         formula: "mean ρ",
         needs: DYNAMIC,
-        compute: PerBeam(|b| Some(stats::mean(&speeds(b)?.dose_rates_mu_min)), MuWeighted),
+        compute: PerBeam(
+            |b| Some(stats::mean(&speeds(b)?.dose_rates_mu_min)),
+            MuWeighted,
+        ),
         ..DEFAULTS
     },
     Metric {
@@ -128,18 +172,27 @@ pub const METRICS: &[Metric] = &[
         unit: MU_MIN,
         formula: "SD of ρ",
         needs: DYNAMIC,
-        compute: PerBeam(|b| Some(stats::sd(&speeds(b)?.dose_rates_mu_min)), MuWeighted),
+        compute: PerBeam(
+            |b| Some(stats::sd(&speeds(b)?.dose_rates_mu_min)),
+            MuWeighted,
+        ),
         ..DEFAULTS
     },
     Metric {
         id: "dose_rate_modulation",
         code: "DOSE_RATE_MODUL",
         label: "Dose rate modulation",
-        unit: Unit { symbol: "MU/min/deg", ucum: "{MU}/min/deg" },
+        unit: Unit {
+            symbol: "MU/min/deg",
+            ucum: "{MU}/min/deg",
+        },
         formula: "V(ρ) / ΣΔθ",
         needs: DYNAMIC_ARC,
         source: "SRS paper",
-        compute: PerBeam(|b| variation_per_deg(b, &speeds(b)?.dose_rates_mu_min), MuWeighted),
+        compute: PerBeam(
+            |b| variation_per_deg(b, &speeds(b)?.dose_rates_mu_min),
+            MuWeighted,
+        ),
         ..DEFAULTS
     },
     Metric {
@@ -180,11 +233,19 @@ pub fn speeds<'a>(b: &'a Derived) -> Option<&'a Speeds> {
 }
 
 fn gantry_speeds<'a>(b: &'a Derived) -> Option<&'a [f64]> {
-    b.motion.arc_deg().and(Some(&speeds(b)?.gantry_speeds_deg_s))
+    b.motion
+        .arc_deg()
+        .and(Some(&speeds(b)?.gantry_speeds_deg_s))
 }
 
 fn variation_per_deg(b: &Derived, series: &[f64]) -> Option<f64> {
-    Some(series.array_windows().map(|[before, now]| (now - before).abs()).sum::<f64>() / b.motion.arc_deg()?)
+    Some(
+        series
+            .array_windows()
+            .map(|[before, now]| (now - before).abs())
+            .sum::<f64>()
+            / b.motion.arc_deg()?,
+    )
 }
 
 fn leaf_speed_modulation_per_s(b: &Derived) -> Option<f64> {

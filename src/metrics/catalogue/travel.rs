@@ -1,13 +1,19 @@
 //! How far the gantry and the leaves travel.
 
-use super::{ARC, Combine::*, Compute::*, DEFAULTS, Metric, SHARE, Unit, shape::mcs};
+use super::Combine::*;
+use super::Compute::*;
+use super::shape::mcs;
+use super::{ARC, DEFAULTS, Metric, SHARE, Unit};
 
 pub const METRICS: &[Metric] = &[
     Metric {
         id: "arc_length_deg",
         code: "ARC_LENGTH",
         label: "Arc length",
-        unit: Unit { symbol: "deg", ucum: "deg" },
+        unit: Unit {
+            symbol: "deg",
+            ucum: "deg",
+        },
         formula: "ΣΔθ",
         confirmed_by: "rt-complexity-lens",
         compute: PerBeam(|b| Some(b.motion.arc_length_deg), Sum),
@@ -33,34 +39,52 @@ pub const METRICS: &[Metric] = &[
         range: SHARE,
         source: "Masi 2013",
         choice: "Floored at 0.",
-        compute: PerBeam(|b| Some(mcs(b) * (1.0 - b.motion.mean_leaf_travel_mm() / 1000.0).max(0.0)), MuWeighted),
+        compute: PerBeam(
+            |b| Some(mcs(b) * (1.0 - b.motion.mean_leaf_travel_mm() / 1000.0).max(0.0)),
+            MuWeighted,
+        ),
         ..DEFAULTS
     },
     Metric {
         id: "leaf_travel_per_mu_mm",
         code: "TRAVEL_PER_MU",
         label: "Leaf travel per MU",
-        unit: Unit { symbol: "mm/MU", ucum: "mm/{MU}" },
+        unit: Unit {
+            symbol: "mm/MU",
+            ucum: "mm/{MU}",
+        },
         formula: "T / MU",
-        compute: PerBeam(|b| Some(b.motion.involved_travel_mm / b.beam.mu), MuWeighted),
+        compute: PerBeam(
+            |b| Some(b.motion.involved_travel_mm / b.beam.mu),
+            MuWeighted,
+        ),
         ..DEFAULTS
     },
     Metric {
         id: "leaf_travel_per_deg_mm",
         code: "TRAVEL_PER_DEG",
         label: "Leaf travel per degree",
-        unit: Unit { symbol: "mm/deg", ucum: "mm/deg" },
+        unit: Unit {
+            symbol: "mm/deg",
+            ucum: "mm/deg",
+        },
         formula: "`leaf_travel_mm` / ΣΔθ",
         needs: ARC,
         source: "Masi 2013",
-        compute: PerBeam(|b| Some(b.motion.mean_leaf_travel_mm() / b.motion.arc_deg()?), MuWeighted),
+        compute: PerBeam(
+            |b| Some(b.motion.mean_leaf_travel_mm() / b.motion.arc_deg()?),
+            MuWeighted,
+        ),
         ..DEFAULTS
     },
     Metric {
         id: "mu_per_deg",
         code: "MU_PER_DEG",
         label: "Meterset per degree",
-        unit: Unit { symbol: "MU/deg", ucum: "{MU}/deg" },
+        unit: Unit {
+            symbol: "MU/deg",
+            ucum: "{MU}/deg",
+        },
         formula: "MU / ΣΔθ",
         needs: ARC,
         confirmed_by: "rt-complexity-lens",

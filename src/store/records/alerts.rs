@@ -5,7 +5,12 @@ use std::fmt::Display;
 use serde::{Deserialize, Serialize};
 
 use super::Signature;
-use crate::{digest::Digest, gamma::MeasurementId, model::ModelId, plan::PlanId, store::Table, time::Moment};
+use crate::domain::digest::Digest;
+use crate::domain::gamma::MeasurementId;
+use crate::domain::plan::PlanId;
+use crate::domain::time::Moment;
+use crate::learn::model::ModelId;
+use crate::store::Table;
 
 pub const MISSED_FAILURE: &str = "missed_failure";
 

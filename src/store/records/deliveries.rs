@@ -4,14 +4,12 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::{Alert, Report};
-use crate::{
-    assess::Verdict,
-    digest::Digest,
-    plan::PlanId,
-    settings::{Format, Route},
-    store::Table,
-    time::Moment,
-};
+use crate::domain::digest::Digest;
+use crate::domain::plan::PlanId;
+use crate::domain::time::Moment;
+use crate::qa::verdict::Verdict;
+use crate::store::Table;
+use crate::system::settings::{Format, Route};
 
 /// By [`Delivery::key`].
 pub const DELIVERIES: Table<Delivery> = Table::new("deliveries");
@@ -99,8 +97,15 @@ impl Form {
     }
 
     pub fn fits(self, route: &Route) -> bool {
-        let first_choice = if self == Self::ComprehensiveSr { Self::EnhancedSr } else { self };
-        route.formats().iter().any(|&format| Self::of(format, route) == first_choice)
+        let first_choice = if self == Self::ComprehensiveSr {
+            Self::EnhancedSr
+        } else {
+            self
+        };
+        route
+            .formats()
+            .iter()
+            .any(|&format| Self::of(format, route) == first_choice)
     }
 }
 
@@ -149,7 +154,10 @@ impl Delivery {
     }
 
     pub fn key(&self) -> String {
-        format!("{}/{}/{}/{}", self.plan, self.report, self.destination, self.format)
+        format!(
+            "{}/{}/{}/{}",
+            self.plan, self.report, self.destination, self.format
+        )
     }
 }
 

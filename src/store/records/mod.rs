@@ -8,19 +8,17 @@ use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 
 use super::Table;
-use crate::{
-    assess::Verdict,
-    clinic::{Clinic, MachineName},
-    digest::Digest,
-    gamma::{Measurement, MeasurementId},
-    model::{Level, ModelId, Scope},
-    plan::PlanId,
-    qa::{Attempt, Decision, Frozen, Limits, Selection, Summary, Void},
-    report::Issue,
-    time::{Moment, Place, Stamp},
-};
+use crate::domain::clinic::{Clinic, MachineName};
+use crate::domain::digest::Digest;
+use crate::domain::gamma::{Measurement, MeasurementId};
+use crate::domain::plan::PlanId;
+use crate::domain::time::{Moment, Place, Stamp};
+use crate::formats::report::Issue;
+use crate::learn::model::{Level, ModelId, Scope};
+use crate::qa::clearance::{Attempt, Decision, Frozen, Limits, Selection, Summary, Void};
+use crate::qa::verdict::Verdict;
 
-pub use crate::qa::Signature;
+pub use crate::qa::clearance::Signature;
 pub use alerts::*;
 pub use deliveries::*;
 pub use waiting::*;
@@ -65,7 +63,9 @@ pub const TERMS: Table<PlanId> = Table::new("terms");
 pub const USERS: Table<User> = Table::new("users");
 
 /// Each may do all that those before it may.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Role {
     Viewer,
@@ -250,7 +250,9 @@ impl PlanRecord {
 
     /// The latest review, unless it is a sign-off that a later report has ended.
     pub fn current_review(&self) -> Option<&Review> {
-        self.review.as_ref().filter(|review| review.orders_measurement || review.report == self.reports.len())
+        self.review
+            .as_ref()
+            .filter(|review| review.orders_measurement || review.report == self.reports.len())
     }
 }
 
@@ -269,7 +271,10 @@ impl MeasurementRecord {
         Attempt {
             id: self.id,
             measurement: self.measurement.clone(),
-            entered: Stamp { place: Place::of_key(&self.order), at: self.recorded_at },
+            entered: Stamp {
+                place: Place::of_key(&self.order),
+                at: self.recorded_at,
+            },
             limits: self.limits,
             void: self.voided.clone(),
             restored: self.restored,

@@ -3,14 +3,12 @@
 use serde::{Deserialize, Serialize};
 
 use super::Signature;
-use crate::{
-    digest::Digest,
-    gamma::MeasurementId,
-    import::{Mapping, Row},
-    plan::PlanId,
-    store::Table,
-    time::Stamp,
-};
+use crate::domain::digest::Digest;
+use crate::domain::gamma::MeasurementId;
+use crate::domain::plan::PlanId;
+use crate::domain::time::Stamp;
+use crate::formats::sheets::{Mapping, Row};
+use crate::store::Table;
 
 /// By id.
 pub const WAITING: Table<WaitingResult> = Table::new("waiting");

@@ -4,45 +4,57 @@ use std::collections::BTreeSet;
 
 use maud::{Markup, html};
 
-use crate::{
-    deliver::{Courier, make_folder},
-    describe,
-    ops::{
-        admin::{AuditPage, NodeState, NodeStatus},
-        outbox::{WasFolderUsed, advice_for_removed},
-        users::ListUsers,
-    },
-    report::{article::Block, html::blocks},
-    settings::{Route, Settings},
-    store::{Delivery, DeliveryState},
-    time::to_the_minute,
-    web::{
-        frame,
-        visit::{Answer, Problem, Visit},
-    },
-};
+use crate::app::admin::{AuditPage, NodeState, NodeStatus};
+use crate::app::outbox::{WasFolderUsed, advice_for_removed};
+use crate::app::users::ListUsers;
+use crate::domain::time::to_the_minute;
+use crate::formats::report::article::Block;
+use crate::formats::report::html::blocks;
+use crate::net::destinations::{Courier, make_folder};
+use crate::store::{Delivery, DeliveryState};
+use crate::system::settings::{Route, Settings};
+use crate::web::frame;
+use crate::web::visit::{Answer, Problem, Visit};
+use crate::words;
 
 /// For each destination, so that one long queue hides no other.
 const DELIVERIES_SHOWN: usize = 20;
 
 fn listed<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
-    Some(items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", "))
-        .filter(|list| !list.is_empty())
-        .unwrap_or("all".into())
+    Some(
+        items
+            .into_iter()
+            .map(|item| item.to_string())
+            .collect::<Vec<_>>()
+            .join(", "),
+    )
+    .filter(|list| !list.is_empty())
+    .unwrap_or("all".into())
 }
 
 fn for_destination<'a>(deliveries: &'a [Delivery], name: &str) -> Vec<&'a Delivery> {
-    deliveries.iter().filter(|delivery| delivery.destination == name).collect()
+    deliveries
+        .iter()
+        .filter(|delivery| delivery.destination == name)
+        .collect()
 }
 
 fn destination_names<'a>(deliveries: impl IntoIterator<Item = &'a Delivery>) -> BTreeSet<&'a str> {
-    deliveries.into_iter().map(|delivery| delivery.destination.as_str()).collect()
+    deliveries
+        .into_iter()
+        .map(|delivery| delivery.destination.as_str())
+        .collect()
 }
 
 fn delivery_row(visit: &Visit, delivery: &Delivery) -> Markup {
     let resend = html! { button name="destination" value=(delivery.destination) { "Send again" } };
     let can_be_sent_again = delivery.state == DeliveryState::Failed
-        && visit.app.ops.settings().destination(&delivery.destination).is_some();
+        && visit
+            .app
+            .ops
+            .settings()
+            .destination(&delivery.destination)
+            .is_some();
     html! {
         tr {
             td { (frame::plan_link(delivery.plan)) @if delivery.is_correction { " (corrects an all-clear)" } }
@@ -68,13 +80,24 @@ fn deliveries(visit: &Visit, heading: &str, deliveries: &[Delivery]) -> Markup {
             }
         }
     };
-    let columns = [heading, "Destination", "Format", "Queued", "Attempts", "Last error", ""];
+    let columns = [
+        heading,
+        "Destination",
+        "Format",
+        "Queued",
+        "Attempts",
+        "Last error",
+        "",
+    ];
     html! { @if !deliveries.is_empty() { (frame::table(&columns, rows)) } }
 }
 
 /// How many reports wait for this destination, and why.
 fn backlog(node: &NodeState, name: &str) -> String {
-    let (pending, failed) = (for_destination(&node.pending, name), for_destination(&node.failed, name));
+    let (pending, failed) = (
+        for_destination(&node.pending, name),
+        for_destination(&node.failed, name),
+    );
     if pending.is_empty() && failed.is_empty() {
         return "Nothing is waiting".into();
     }
@@ -116,19 +139,39 @@ fn clinic(settings: &Settings) -> [Block; 4] {
             machine.qa_device.clone().unwrap_or_default(),
         ]
     });
-    let criteria = settings
+    let criteria = settings.clinic.criteria.iter().map(|own| {
+        [
+            own.criterion.in_full(),
+            format!("{}%", own.action_limit.0),
+            listed(&own.machines),
+        ]
+    });
+    let rules: Vec<&str> = settings
         .clinic
-        .criteria
+        .always_measure
         .iter()
-        .map(|own| [own.criterion.in_full(), format!("{}%", own.action_limit.0), listed(&own.machines)]);
-    let rules: Vec<&str> = settings.clinic.always_measure.iter().map(|rule| rule.name.as_str()).collect();
+        .map(|rule| rule.name.as_str())
+        .collect();
     [
         Block::Heading("Machines and criteria".into()),
-        Block::table(["Machine", "Aliases", "Profile", "Limits", "QA device"], machines),
+        Block::table(
+            ["Machine", "Aliases", "Profile", "Limits", "QA device"],
+            machines,
+        ),
         Block::table(["Criterion", "Action limit", "Machines"], criteria),
         Block::facts([
-            ("Random sample", crate::report::numbers::percent(settings.clinic.sample_share)),
-            ("Always measured", if rules.is_empty() { "no rule".into() } else { rules.join(", ") }),
+            (
+                "Random sample",
+                crate::formats::report::numbers::percent(settings.clinic.sample_share),
+            ),
+            (
+                "Always measured",
+                if rules.is_empty() {
+                    "no rule".into()
+                } else {
+                    rules.join(", ")
+                },
+            ),
         ]),
     ]
 }
@@ -140,14 +183,19 @@ pub fn page(visit: &Visit) -> Answer {
         td { (visit.form("/admin/echo", html! { button name="destination" value=(own.name) { "Echo" } })) }
     } } };
     let refusals = html! { @for own in &node.recent.refusals { tr { td.nowrap { (to_the_minute(own.at)) } td { (own.ae_title) } td { (own.address) } td { pre { (own.advice) } } } } };
-    let senders = settings
-        .senders
-        .iter()
-        .map(|sender| [sender.ae_title.to_string(), listed(sender.from.iter().map(|subnet| subnet.0))]);
-    let accounts = visit
-        .run(ListUsers)?
-        .into_iter()
-        .map(|own| [own.name, own.role.as_str().into(), if own.has_token { "yes" } else { "no" }.into()]);
+    let senders = settings.senders.iter().map(|sender| {
+        [
+            sender.ae_title.to_string(),
+            listed(sender.from.iter().map(|subnet| subnet.0)),
+        ]
+    });
+    let accounts = visit.run(ListUsers)?.into_iter().map(|own| {
+        [
+            own.name,
+            own.role.as_str().into(),
+            if own.has_token { "yes" } else { "no" }.into(),
+        ]
+    });
     let content = html! {
         h1 { "Admin" }
         @if let Some(problem) = &node.recent.settings_problem { p.message.refusal { (problem) } }
@@ -173,7 +221,7 @@ pub fn audit(visit: &Visit) -> Answer {
     let page = visit.run(AuditPage(visit.filled("before")))?;
     let content = html! {
         h1 { "Audit log" }
-        div.audit { (blocks(&[describe::audit_table(&page.entries)])?) }
+        div.audit { (blocks(&[words::audit_table(&page.entries)])?) }
         @if let Some(older) = page.older { p { a href={"/admin/audit?before=" (older)} { "Older entries" } } }
     };
     visit.show("/admin", "Audit log", content)
@@ -182,15 +230,24 @@ pub fn audit(visit: &Visit) -> Answer {
 /// Only a destination in the settings can be asked, never an address from the form.
 pub fn echo(visit: &Visit) -> Answer {
     let settings = visit.app.ops.settings();
-    let destination =
-        settings.destination(visit.raw("destination")).ok_or("there is no such destination".to_string())?;
+    let destination = settings
+        .destination(visit.raw("destination"))
+        .ok_or("there is no such destination".to_string())?;
     if let Route::Folder(folder) = &destination.route
         && !visit.run(WasFolderUsed(folder.path.clone()))?
     {
         // If this fails, the probe says that the folder is missing.
         let _ = make_folder(&folder.path);
     }
-    let probe = tokio::runtime::Handle::current().block_on(Courier::new(&settings.node.ae_title, destination).probe());
-    let (lines, works) = describe::probe(&destination.name, probe);
-    visit.then_show("/admin", if works { Ok(lines) } else { Err(Problem::from(lines.join("\n"))) })
+    let probe = tokio::runtime::Handle::current()
+        .block_on(Courier::new(&settings.node.ae_title, destination).probe());
+    let (lines, works) = words::probe(&destination.name, probe);
+    visit.then_show(
+        "/admin",
+        if works {
+            Ok(lines)
+        } else {
+            Err(Problem::from(lines.join("\n")))
+        },
+    )
 }

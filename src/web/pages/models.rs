@@ -1,32 +1,23 @@
 //! Models and their routine QA.
 
-use axum::{
-    http::header,
-    response::{Html, IntoResponse},
-};
+use axum::http::header;
+use axum::response::{Html, IntoResponse};
 use maud::{Markup, html};
 
-use crate::{
-    describe,
-    ops::{
-        alerts::Acknowledge,
-        lifecycle::{Activate, Checked, Revalidate},
-        models::{FetchObject, ListModels, ModelDetails, ShowModel},
-        routine::{MonthlyCheck, RecordEvent, Suspend},
-        status::{ClearedPlan, MachineView, ModelStatus, ModelView, QaStatus},
-    },
-    qa::{Chart, Page, Stage, WayBack, plan_state::PlanState},
-    report::{
-        article::Block,
-        html::blocks,
-        plot::{Mark, Plot},
-    },
-    time::to_the_minute,
-    web::{
-        frame,
-        visit::{Answer, Problem, Visit},
-    },
-};
+use crate::app::alerts::Acknowledge;
+use crate::app::lifecycle::{Activate, Checked, Revalidate};
+use crate::app::models::{FetchObject, ListModels, ModelDetails, ShowModel};
+use crate::app::routine::{MonthlyCheck, RecordEvent, Suspend};
+use crate::app::status::{ClearedPlan, MachineView, ModelStatus, ModelView, QaStatus};
+use crate::domain::time::to_the_minute;
+use crate::formats::report::article::Block;
+use crate::formats::report::html::blocks;
+use crate::formats::report::plot::{Mark, Plot};
+use crate::qa::clearance::plan_state::PlanState;
+use crate::qa::clearance::{Chart, Page, Stage, WayBack};
+use crate::web::frame;
+use crate::web::visit::{Answer, Problem, Visit};
+use crate::words;
 
 pub fn overview(visit: &Visit) -> Answer {
     let (status, models) = (visit.run(QaStatus)?, visit.run(ListModels)?);
@@ -44,7 +35,7 @@ pub fn overview(visit: &Visit) -> Answer {
     let content = html! {
         h1 { "Models and QA" }
         p.message.refusal[status.needs_a_person] { @if status.needs_a_person { "Something needs a person." } @else { "Nothing is due." } }
-        @if let Some(text) = describe::waiting_failures(&status) { p.message.refusal { (text) } }
+        @if let Some(text) = words::waiting_failures(&status) { p.message.refusal { (text) } }
         @if !status.alerts.is_empty() { h2 #alerts { "Alerts" } (frame::table(&["Raised", "Alert", ""], alerts)) }
         @for model in &status.models { (in_use(model)?) }
         @if status.models.is_empty() { p { "No model is live or in shadow, so every plan is measured as usual." } }
@@ -70,10 +61,14 @@ fn event_form(visit: &Visit, models: &[ModelView]) -> Markup {
             label,
             field,
             "",
-            [("", "Unchanged")].into_iter().chain(names.into_iter().map(|name| (name, name))),
+            [("", "Unchanged")]
+                .into_iter()
+                .chain(names.into_iter().map(|name| (name, name))),
         )
     };
-    let systems = scopes().flat_map(|scope| &scope.planning_systems).map(|system| system.name.as_str());
+    let systems = scopes()
+        .flat_map(|scope| &scope.planning_systems)
+        .map(|system| system.name.as_str());
     let fields = html! {
         (choice("Machine", "machine", settings.clinic.machines.iter().map(|machine| machine.name.as_str()).collect()))
         (choice("QA device", "device", scopes().map(|scope| scope.device.as_str()).collect()))
@@ -93,10 +88,22 @@ fn report_link(model: &ModelView) -> Markup {
 }
 
 fn chart((finding, chart): (String, &Chart)) -> Plot {
-    let sums = [0.0].into_iter().chain(chart.points.iter().map(|point| point.sum));
-    Plot::new(format!("If the line reaches the dashes, {finding}."), "Plans since validation", "Cumulative sum")
-        .with(Mark::Guide, [(0.0, chart.limit), (chart.points.len().max(10) as f64, chart.limit)])
-        .with(Mark::Line, (0..).map(f64::from).zip(sums))
+    let sums = [0.0]
+        .into_iter()
+        .chain(chart.points.iter().map(|point| point.sum));
+    Plot::new(
+        format!("If the line reaches the dashes, {finding}."),
+        "Plans since validation",
+        "Cumulative sum",
+    )
+    .with(
+        Mark::Guide,
+        [
+            (0.0, chart.limit),
+            (chart.points.len().max(10) as f64, chart.limit),
+        ],
+    )
+    .with(Mark::Line, (0..).map(f64::from).zip(sums))
 }
 
 fn plans_to_review(plans: &[&ClearedPlan]) -> Markup {
@@ -114,16 +121,21 @@ fn plans_to_review(plans: &[&ClearedPlan]) -> Markup {
 
 fn in_use(status: &ModelStatus) -> Result<Markup, Problem> {
     let model = &status.model;
-    let from_earlier = status.to_review.iter().filter(|plan| !plan.is_suspension_open);
-    let in_doubt: Vec<&ClearedPlan> = from_earlier.chain(&status.cleared_since_last_good_check).collect();
+    let from_earlier = status
+        .to_review
+        .iter()
+        .filter(|plan| !plan.is_suspension_open);
+    let in_doubt: Vec<&ClearedPlan> = from_earlier
+        .chain(&status.cleared_since_last_good_check)
+        .collect();
     Ok(html! {
         h2 { "Model " a href={"/models/" (model.record.id)} { (model.record.id.short()) } " is " @if model.state == "shadow" { "in " } (model.state) }
         @for due in &status.due { p.message.refusal { (due) } }
-        (blocks(&[Block::Paragraph(describe::headline(model)), describe::machines(model)])?)
+        (blocks(&[Block::Paragraph(words::headline(model)), words::machines(model)])?)
         (plans_to_review(&in_doubt))
         @for watch in &status.watch {
-            h3 { (describe::watch_heading(watch)) }
-            (blocks(&[describe::watch(watch)])?)
+            h3 { (words::watch_heading(watch)) }
+            (blocks(&[words::watch(watch)])?)
             @if !watch.progress.missed.is_empty() {
                 p.links { strong { "Missed failures:" } @for &plan in &watch.progress.missed { (frame::plan_link(plan)) } }
             }
@@ -135,9 +147,15 @@ fn in_use(status: &ModelStatus) -> Result<Markup, Problem> {
 pub fn page(visit: &Visit) -> Answer {
     let details = visit.run(ShowModel(visit.id.clone()))?;
     let model = &details.model;
-    let mut card = vec![Block::facts([("Model (SHA-256)", model.record.id.to_string())])];
-    card.extend(describe::card(&details.card));
-    card.extend([Block::Heading("History".into()), describe::audit_table(&details.audit)]);
+    let mut card = vec![Block::facts([(
+        "Model (SHA-256)",
+        model.record.id.to_string(),
+    )])];
+    card.extend(words::card(&details.card));
+    card.extend([
+        Block::Heading("History".into()),
+        words::audit_table(&details.audit),
+    ]);
     let content = html! {
         h1 { "Model " (model.record.id.short()) span.quiet { " · " (model.state) } }
         p { "Commissioning: " @if model.commissioning.is_some() { (report_link(model)) } @else { "not yet" } }
@@ -153,7 +171,8 @@ pub fn page(visit: &Visit) -> Answer {
 fn on_machine(visit: &Visit, model: &ModelView, machine: &MachineView) -> Markup {
     let standing = &machine.standing;
     let form = |fields: Markup| {
-        let content = html! { input type="hidden" name="machine" value=(standing.machine); (fields) };
+        let content =
+            html! { input type="hidden" name="machine" value=(standing.machine); (fields) };
         visit.form(&format!("/models/{}/state", model.record.id), content)
     };
     let is_tested = standing.validation.is_some();
@@ -197,38 +216,93 @@ fn checks(details: &ModelDetails) -> Markup {
 
 pub fn commissioning(visit: &Visit) -> Answer {
     let approval = visit.run(ShowModel(visit.id.clone()))?.model.commissioning;
-    stored_page(visit, approval.ok_or("this model has not been commissioned".to_string())?.page)
+    stored_page(
+        visit,
+        approval
+            .ok_or("this model has not been commissioned".to_string())?
+            .page,
+    )
 }
 
 pub fn check(visit: &Visit) -> Answer {
     let checks = visit.run(ShowModel(visit.id.clone()))?.checks;
-    let index = visit.raw("number").parse::<usize>().ok().and_then(|number| number.checked_sub(1));
+    let index = visit
+        .raw("number")
+        .parse::<usize>()
+        .ok()
+        .and_then(|number| number.checked_sub(1));
     let page = index.and_then(|index| checks.get(index)?.page);
-    stored_page(visit, page.ok_or("this model has no such check".to_string())?)
+    stored_page(
+        visit,
+        page.ok_or("this model has no such check".to_string())?,
+    )
 }
 
 /// A report as it was signed. It has its own styles and no script.
 fn stored_page(visit: &Visit, page: Page) -> Answer {
     let policy = "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'";
-    Ok(([(header::CONTENT_SECURITY_POLICY, policy)], Html(visit.run(FetchObject(page.report))?.0)).into_response())
+    Ok((
+        [(header::CONTENT_SECURITY_POLICY, policy)],
+        Html(visit.run(FetchObject(page.report))?.0),
+    )
+        .into_response())
 }
 
 pub fn change_state(visit: &Visit) -> Answer {
     let (id, by, why) = (visit.id.clone(), visit.by(), visit.field("why"));
     let machines: Vec<String> = visit.filled("machine").into_iter().collect();
     let outcome = match visit.raw("action") {
-        "shadow" => visit.run(Activate { id, machines, shadow: true, by, why }).and_then(passed),
-        "activate" => visit.run(Activate { id, machines, shadow: false, by, why }).and_then(passed),
-        "suspend" => visit.run(Suspend { id, machines, by, why }),
-        "revalidate" => visit.run(Revalidate { id, machines, by, why }).and_then(passed),
-        "monthly" => visit.run(MonthlyCheck { model: Some(id), machines, by, why }).and_then(passed),
+        "shadow" => visit
+            .run(Activate {
+                id,
+                machines,
+                shadow: true,
+                by,
+                why,
+            })
+            .and_then(passed),
+        "activate" => visit
+            .run(Activate {
+                id,
+                machines,
+                shadow: false,
+                by,
+                why,
+            })
+            .and_then(passed),
+        "suspend" => visit.run(Suspend {
+            id,
+            machines,
+            by,
+            why,
+        }),
+        "revalidate" => visit
+            .run(Revalidate {
+                id,
+                machines,
+                by,
+                why,
+            })
+            .and_then(passed),
+        "monthly" => visit
+            .run(MonthlyCheck {
+                model: Some(id),
+                machines,
+                by,
+                why,
+            })
+            .and_then(passed),
         _ => Err("the form names no action".to_string().into()),
     };
     visit.then_show(&format!("/models/{}", visit.id), outcome)
 }
 
 fn passed(checked: Checked) -> Result<Vec<String>, Problem> {
-    if checked.passed { Ok(checked.said) } else { Err(checked.said.join("\n").into()) }
+    if checked.passed {
+        Ok(checked.said)
+    } else {
+        Err(checked.said.join("\n").into())
+    }
 }
 
 pub fn event(visit: &Visit) -> Answer {
@@ -243,6 +317,13 @@ pub fn event(visit: &Visit) -> Answer {
 }
 
 pub fn acknowledge(visit: &Visit) -> Answer {
-    let closed = visit.run(Acknowledge { ids: vec![visit.field("alert")], by: visit.by(), why: String::new() });
-    visit.then_show("/models", closed.map(|_| vec!["The alert is acknowledged.".into()]))
+    let closed = visit.run(Acknowledge {
+        ids: vec![visit.field("alert")],
+        by: visit.by(),
+        why: String::new(),
+    });
+    visit.then_show(
+        "/models",
+        closed.map(|_| vec!["The alert is acknowledged.".into()]),
+    )
 }

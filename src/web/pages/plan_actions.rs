@@ -3,33 +3,33 @@
 use chrono::Timelike;
 use maud::{Markup, html};
 
-use crate::{
-    clinic::Clinic,
-    gamma::{Criterion, Measurement, Subject},
-    import::{self, Entry},
-    ops::{
-        measurements::{AddMeasurements, Entered, Source, VoidMeasurement},
-        outbox::Resend,
-        plans::{PlanDetails, Reassess},
-        review::ReviewPlan,
-    },
-    qa::Limits,
-    store::MeasurementRecord,
-    web::{
-        frame,
-        visit::{Answer, Problem, Visit},
-    },
-};
+use crate::app::measurements::{AddMeasurements, Entered, Source, VoidMeasurement};
+use crate::app::outbox::Resend;
+use crate::app::plans::{PlanDetails, Reassess};
+use crate::app::review::ReviewPlan;
+use crate::domain::clinic::Clinic;
+use crate::domain::gamma::{Criterion, Measurement, Subject};
+use crate::formats::sheets::{self, Entry};
+use crate::qa::clearance::Limits;
+use crate::store::MeasurementRecord;
+use crate::web::frame;
+use crate::web::visit::{Answer, Problem, Visit};
 
-const VOID_KINDS: [(&str, &str); 3] =
-    [("typo", "A typing error"), ("wrong-plan", "It is another plan's"), ("set-up", "A set-up error")];
+const VOID_KINDS: [(&str, &str); 3] = [
+    ("typo", "A typing error"),
+    ("wrong-plan", "It is another plan's"),
+    ("set-up", "A set-up error"),
+];
 
 fn back(visit: &Visit, outcome: Result<Vec<String>, Problem>) -> Answer {
     visit.then_show(&format!("/plans/{}", visit.id), outcome)
 }
 
 pub fn measurements(visit: &Visit, details: &PlanDetails) -> Markup {
-    let (settings, path) = (visit.app.ops.settings(), format!("/plans/{}", details.record.id));
+    let (settings, path) = (
+        visit.app.ops.settings(),
+        format!("/plans/{}", details.record.id),
+    );
     let machine = details.summary.machine.clone().unwrap_or_default();
     let rows = html! {
         @for record in &details.measurements {
@@ -60,8 +60,15 @@ pub fn measurements(visit: &Visit, details: &PlanDetails) -> Markup {
 
 fn badge(record: &MeasurementRecord, clinic: &Clinic, machine: &str) -> Markup {
     let Measurement { criterion, gpr, .. } = &record.measurement;
-    let today = Limits { action: clinic.limit_to_judge(machine, criterion), model: None };
-    let fails = record.limits.strictest(today).action.is_some_and(|limit| limit.is_failed_by(*gpr));
+    let today = Limits {
+        action: clinic.limit_to_judge(machine, criterion),
+        model: None,
+    };
+    let fails = record
+        .limits
+        .strictest(today)
+        .action
+        .is_some_and(|limit| limit.is_failed_by(*gpr));
     html! {
         @if record.voided.is_some() {}
         @else if fails { span.badge.measure { "Failed" } }
@@ -82,17 +89,37 @@ fn field_name(beam: Option<i32>, criterion: &Criterion) -> String {
 
 fn entry_form(visit: &Visit, details: &PlanDetails, machine: &str, path: &str) -> Markup {
     let settings = visit.app.ops.settings();
-    let criteria: Vec<Criterion> = settings.clinic.criteria_for(machine).map(|own| own.criterion).collect();
+    let criteria: Vec<Criterion> = settings
+        .clinic
+        .criteria_for(machine)
+        .map(|own| own.criterion)
+        .collect();
     let device = [
-        details.measurements.last().map(|record| &record.measurement.device),
-        settings.clinic.machine(machine).and_then(|machine| machine.qa_device.as_ref()),
+        details
+            .measurements
+            .last()
+            .map(|record| &record.measurement.device),
+        settings
+            .clinic
+            .machine(machine)
+            .and_then(|machine| machine.qa_device.as_ref()),
         details
             .assessment
             .as_ref()
-            .and_then(|assessment| assessment.models.iter().min_by_key(|opinion| opinion.shadow))
+            .and_then(|assessment| {
+                assessment
+                    .models
+                    .iter()
+                    .min_by_key(|opinion| opinion.shadow)
+            })
             .map(|opinion| &opinion.device),
     ];
-    let by_beam = details.summary.finding.predictions.iter().any(|prediction| prediction.subject != Subject::Plan);
+    let by_beam = details
+        .summary
+        .finding
+        .predictions
+        .iter()
+        .any(|prediction| prediction.subject != Subject::Plan);
     let inputs = |beam: Option<i32>, of: &str| {
         html! { div.fields { @for criterion in &criteria {
             label { (of) (criterion) " (%)" input.rate name=(field_name(beam, criterion)) inputmode="decimal" pattern="[0-9]{1,3}([.,][0-9]*)? ?%?" autocomplete="off"; }
@@ -113,11 +140,24 @@ fn entry_form(visit: &Visit, details: &PlanDetails, machine: &str, path: &str) -
 }
 
 fn entries(visit: &Visit) -> Result<Vec<Entry>, String> {
-    let (day, now) = (import::parse_date(&visit.field("date"), None)?, visit.now.naive_local());
-    let date = if day.date() == now.date() { now.with_nanosecond(0).unwrap_or(now) } else { day };
+    let (day, now) = (
+        sheets::parse_date(&visit.field("date"), None)?,
+        visit.now.naive_local(),
+    );
+    let date = if day.date() == now.date() {
+        now.with_nanosecond(0).unwrap_or(now)
+    } else {
+        day
+    };
     let mut entries = Vec::new();
-    for (name, value) in visit.fields.iter().filter(|(_, value)| !value.trim().is_empty()) {
-        if let ["gpr", beam, tolerance, normalisation, threshold] = name.split('|').collect::<Vec<_>>()[..] {
+    for (name, value) in visit
+        .fields
+        .iter()
+        .filter(|(_, value)| !value.trim().is_empty())
+    {
+        if let ["gpr", beam, tolerance, normalisation, threshold] =
+            name.split('|').collect::<Vec<_>>()[..]
+        {
             entries.push(Entry {
                 psqa_id: visit.id.clone(),
                 sop_instance_uid: String::new(),
@@ -129,26 +169,42 @@ fn entries(visit: &Visit) -> Result<Vec<Entry>, String> {
                 tolerance: tolerance.parse()?,
                 normalisation: Some(normalisation.parse()?),
                 dose_threshold: Some(threshold.parse().map_err(|_| "the form is damaged")?),
-                gpr: import::rate(value.trim(), false)?,
+                gpr: sheets::rate(value.trim(), false)?,
             });
         }
     }
-    if entries.is_empty() { Err("type at least one passing rate".into()) } else { Ok(entries) }
+    if entries.is_empty() {
+        Err("type at least one passing rate".into())
+    } else {
+        Ok(entries)
+    }
 }
 
 /// All of the form's results are stored, or none.
 pub fn measure(visit: &Visit) -> Answer {
     let store = |entries: Vec<Entry>| {
         let add = |dry_run| {
-            visit.run(AddMeasurements { entries: entries.clone(), dry_run, by: visit.by(), source: Source::Typed })
+            visit.run(AddMeasurements {
+                entries: entries.clone(),
+                dry_run,
+                by: visit.by(),
+                source: Source::Typed,
+            })
         };
-        if let Some(Entered::Problem(problem) | Entered::Void(problem)) =
-            add(true)?.outcomes.into_iter().find(|outcome| matches!(outcome, Entered::Problem(_) | Entered::Void(_)))
+        if let Some(Entered::Problem(problem) | Entered::Void(problem)) = add(true)?
+            .outcomes
+            .into_iter()
+            .find(|outcome| matches!(outcome, Entered::Problem(_) | Entered::Void(_)))
         {
             return Err(problem.into());
         }
         let added = add(false)?;
-        let saved = match added.outcomes.iter().filter(|outcome| matches!(outcome, Entered::New(_))).count() {
+        let saved = match added
+            .outcomes
+            .iter()
+            .filter(|outcome| matches!(outcome, Entered::New(_)))
+            .count()
+        {
             0 => "That is stored already.".into(),
             1 => "Saved 1 result.".into(),
             count => format!("Saved {count} results."),
@@ -160,9 +216,16 @@ pub fn measure(visit: &Visit) -> Answer {
 
 pub fn void(visit: &Visit) -> Answer {
     let kind = visit.choice("kind")?.unwrap_or_default();
-    let voided =
-        visit.run(VoidMeasurement { id: visit.field("measurement"), kind, by: visit.by(), why: visit.field("why") });
-    back(visit, voided.map(|consequences| [vec!["The result is void.".into()], consequences].concat()))
+    let voided = visit.run(VoidMeasurement {
+        id: visit.field("measurement"),
+        kind,
+        by: visit.by(),
+        why: visit.field("why"),
+    });
+    back(
+        visit,
+        voided.map(|consequences| [vec!["The result is void.".into()], consequences].concat()),
+    )
 }
 
 /// `report` is the number of the report on the page, so that a stale page cannot sign off a later one.
@@ -195,7 +258,11 @@ pub fn resend(visit: &Visit) -> Answer {
     back(
         visit,
         visit
-            .run(Resend { id: visit.id.clone(), destination: visit.filled("destination"), by: visit.by() })
+            .run(Resend {
+                id: visit.id.clone(),
+                destination: visit.filled("destination"),
+                by: visit.by(),
+            })
             .map(|_| vec!["The report is queued.".into()]),
     )
 }
@@ -204,7 +271,10 @@ pub fn reassess(visit: &Visit) -> Answer {
     back(
         visit,
         visit
-            .run(Reassess { id: visit.id.clone(), by: visit.by() })
-            .map(|(plan, changed)| vec![crate::describe::reassessment(&plan, changed)]),
+            .run(Reassess {
+                id: visit.id.clone(),
+                by: visit.by(),
+            })
+            .map(|(plan, changed)| vec![crate::words::reassessment(&plan, changed)]),
     )
 }

@@ -2,21 +2,18 @@
 
 use std::sync::Arc;
 
-use axum::{http::header, response::IntoResponse};
+use axum::http::header;
+use axum::response::IntoResponse;
 use clap::ValueEnum;
 use encoding_rs::Encoding;
 use maud::{Markup, html};
 
-use crate::{
-    describe::ImportSummary,
-    digest::Digest,
-    import::{DateOrder, Header, Options, Sheet, Source, column_mapping},
-    ops::sheets::{FetchMappings, ImportSheet},
-    web::{
-        frame,
-        visit::{Answer, Problem, Visit},
-    },
-};
+use crate::app::sheets::{FetchMappings, ImportSheet};
+use crate::domain::digest::Digest;
+use crate::formats::sheets::{DateOrder, Header, Options, Sheet, Source, column_mapping};
+use crate::web::frame;
+use crate::web::visit::{Answer, Problem, Visit};
+use crate::words::ImportSummary;
 
 const PROBLEMS_SHOWN: usize = 100;
 
@@ -29,52 +26,100 @@ pub struct Upload {
 }
 
 fn held(visit: &Visit) -> Option<Arc<Upload>> {
-    visit.app.logins.update(visit.login.as_ref()?.0, |login| login.upload.clone())?
+    visit
+        .app
+        .logins
+        .update(visit.login.as_ref()?.0, |login| login.upload.clone())?
 }
 
 fn run(visit: &Visit, upload: &Upload, dry_run: bool) -> Result<ImportSummary, Problem> {
     if let Some(stop) = upload.sheet.stops.first() {
         return Err(format!("the file cannot be imported: {stop}").into());
     }
-    let added = visit.run(ImportSheet::new(&upload.sheet, "an upload".into(), upload.file, dry_run, visit.by()))?;
-    Ok(ImportSummary::of(&upload.sheet, added, &visit.app.ops.settings().clinic, dry_run))
+    let added = visit.run(ImportSheet::new(
+        &upload.sheet,
+        "an upload".into(),
+        upload.file,
+        dry_run,
+        visit.by(),
+    ))?;
+    Ok(ImportSummary::of(
+        &upload.sheet,
+        added,
+        &visit.app.ops.settings().clinic,
+        dry_run,
+    ))
 }
 
 fn read(visit: &Visit) -> Result<Upload, String> {
     let lines = |name: &str| {
-        visit.raw(name).lines().map(str::trim).filter(|line| !line.is_empty()).map(String::from).collect::<Vec<_>>()
+        visit
+            .raw(name)
+            .lines()
+            .map(str::trim)
+            .filter(|line| !line.is_empty())
+            .map(String::from)
+            .collect::<Vec<_>>()
     };
     let options = Options {
-        columns: lines("columns").iter().map(|line| column_mapping(line)).collect::<Result<_, _>>()?,
+        columns: lines("columns")
+            .iter()
+            .map(|line| column_mapping(line))
+            .collect::<Result<_, _>>()?,
         ignored: lines("ignore"),
         remembered: visit.run(FetchMappings).map_err(|Problem(_, why)| why)?,
         today: Some(visit.now.date_naive()),
         device: visit.filled("device"),
-        tolerance: visit.filled("criterion").map(|text| text.parse()).transpose()?,
-        normalisation: visit.filled("normalisation").map(|text| text.parse()).transpose()?,
+        tolerance: visit
+            .filled("criterion")
+            .map(|text| text.parse())
+            .transpose()?,
+        normalisation: visit
+            .filled("normalisation")
+            .map(|text| text.parse())
+            .transpose()?,
         dose_threshold: visit
             .filled("dose_threshold")
-            .map(|text| text.parse().map_err(|_| "the dose threshold is not a number"))
+            .map(|text| {
+                text.parse()
+                    .map_err(|_| "the dose threshold is not a number")
+            })
             .transpose()?,
-        date_order: visit.filled("date_order").map(|text| DateOrder::from_str(&text, true)).transpose()?,
+        date_order: visit
+            .filled("date_order")
+            .map(|text| DateOrder::from_str(&text, true))
+            .transpose()?,
     };
     let encoding = visit
         .filled("encoding")
         .map(|label| Encoding::for_label(label.as_bytes()).ok_or("that encoding is not known"))
         .transpose()?;
-    let sheet =
-        Sheet::read(&Source { bytes: &visit.file, encoding, sheet: visit.filled("sheet").as_deref() }, &options);
-    let sheet = sheet
-        .map_err(|problem| format!("the file cannot be imported: {problem}. The options are the fields below."))?;
-    Ok(Upload { sheet, file: Digest::of(&visit.file), ticket: crate::ops::users::random_secret(16) })
+    let sheet = Sheet::read(
+        &Source {
+            bytes: &visit.file,
+            encoding,
+            sheet: visit.filled("sheet").as_deref(),
+        },
+        &options,
+    );
+    let sheet = sheet.map_err(|problem| {
+        format!("the file cannot be imported: {problem}. The options are the fields below.")
+    })?;
+    Ok(Upload {
+        sheet,
+        file: Digest::of(&visit.file),
+        ticket: crate::app::users::random_secret(16),
+    })
 }
 
 pub fn hold(visit: &Visit) -> Answer {
     let upload = read(visit).map(Arc::new);
-    visit
-        .login
-        .iter()
-        .for_each(|(key, _)| _ = visit.app.logins.update(*key, |login| login.upload = upload.clone().ok()));
+    visit.login.iter().for_each(|(key, _)| {
+        _ = visit
+            .app
+            .logins
+            .update(*key, |login| login.upload = upload.clone().ok())
+    });
     visit.then_show("/upload", upload.map(|_| Vec::new()).map_err(Problem::from))
 }
 
@@ -82,16 +127,26 @@ pub fn import(visit: &Visit) -> Answer {
     let upload = held(visit)
         .filter(|upload| upload.ticket == visit.raw("ticket"))
         .ok_or(Problem::from("upload the file again".to_string()));
-    visit.then_show("/upload", upload.and_then(|upload| run(visit, &upload, false)).map(|summary| summary.lines))
+    visit.then_show(
+        "/upload",
+        upload
+            .and_then(|upload| run(visit, &upload, false))
+            .map(|summary| summary.lines),
+    )
 }
 
 pub fn problems(visit: &Visit) -> Answer {
     let upload = held(visit).ok_or("upload the file again".to_string())?;
-    let file = upload.sheet.problem_file(&run(visit, &upload, true)?.problems)?;
+    let file = upload
+        .sheet
+        .problem_file(&run(visit, &upload, true)?.problems)?;
     Ok((
         [
             (header::CONTENT_TYPE, "text/csv; charset=utf-8"),
-            (header::CONTENT_DISPOSITION, "attachment; filename=\"problems.csv\""),
+            (
+                header::CONTENT_DISPOSITION,
+                "attachment; filename=\"problems.csv\"",
+            ),
         ],
         file,
     )
@@ -102,7 +157,10 @@ fn columns(header: &Header) -> Markup {
     let rows = html! {
         @for column in &header.columns { tr { td { (column.name) } td { (ImportSummary::role(&column.role)) } } }
     };
-    frame::table(&[&format!("Column on line {}", header.line), "Read as"], rows)
+    frame::table(
+        &[&format!("Column on line {}", header.line), "Read as"],
+        rows,
+    )
 }
 
 fn stopped(sheet: &Sheet) -> Markup {

@@ -4,21 +4,15 @@ use axum::response::{Html, IntoResponse};
 use maud::{Markup, html};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
-use crate::{
-    assess::Verdict,
-    ops::{
-        plans::{PlanSummary, Status},
-        worklist::{View, Worklist},
-    },
-    qa::plan_state::PlanState,
-    report::readable_name,
-    store::DeliveryState,
-    time::to_the_minute,
-    web::{
-        frame,
-        visit::{Answer, Problem, Visit},
-    },
-};
+use crate::app::plans::{PlanSummary, Status};
+use crate::app::worklist::{View, Worklist};
+use crate::domain::time::to_the_minute;
+use crate::formats::report::readable_name;
+use crate::qa::clearance::plan_state::PlanState;
+use crate::qa::verdict::Verdict;
+use crate::store::DeliveryState;
+use crate::web::frame;
+use crate::web::visit::{Answer, Problem, Visit};
 
 const FILTERS: [&str; 4] = ["view", "search", "verdict", "machine"];
 const VIEWS: [(&str, &str, View); 4] = [
@@ -40,7 +34,10 @@ pub fn query(visit: &Visit) -> Result<Worklist, Problem> {
 
 /// The worklist with the present filters, and one field changed.
 fn link(visit: &Visit, name: &str, value: &str) -> String {
-    let kept = FILTERS.into_iter().filter(|own| *own != name).map(|own| (own, visit.raw(own)));
+    let kept = FILTERS
+        .into_iter()
+        .filter(|own| *own != name)
+        .map(|own| (own, visit.raw(own)));
     let pairs = kept
         .chain([(name, value)])
         .filter(|(_, value)| !value.is_empty())
@@ -50,10 +47,16 @@ fn link(visit: &Visit, name: &str, value: &str) -> String {
 
 pub fn page(visit: &Visit) -> Answer {
     let (settings, view) = (visit.app.ops.settings(), query(visit)?.view);
-    let verdicts = [("", "Any")].into_iter().chain(Verdict::ALL.map(|verdict| (verdict.as_str(), verdict.in_words())));
-    let machines = [("", "Any")]
+    let verdicts = [("", "Any")]
         .into_iter()
-        .chain(settings.clinic.machines.iter().map(|machine| (machine.name.as_str(), machine.name.as_str())));
+        .chain(Verdict::ALL.map(|verdict| (verdict.as_str(), verdict.in_words())));
+    let machines = [("", "Any")].into_iter().chain(
+        settings
+            .clinic
+            .machines
+            .iter()
+            .map(|machine| (machine.name.as_str(), machine.name.as_str())),
+    );
     let content = html! {
         h1 { "Worklist" }
         nav.tabs aria-label="Views" { @for (value, name, own) in VIEWS { a href=(link(visit, "view", value)) aria-current=[(own == view).then_some("page")] { (name) } } }
@@ -76,10 +79,21 @@ pub fn rows(visit: &Visit) -> Answer {
 
 fn list(visit: &Visit) -> Result<Markup, Problem> {
     let query = query(visit)?;
-    let (is_filtered, view) =
-        (!query.search.is_empty() || query.verdict.is_some() || query.machine.is_some(), query.view);
+    let (is_filtered, view) = (
+        !query.search.is_empty() || query.verdict.is_some() || query.machine.is_some(),
+        query.view,
+    );
     let page = visit.run(query)?;
-    let header = ["Received", "Patient", "Plan", "Machine", "Verdict", "Why", "Measurement", "Report"];
+    let header = [
+        "Received",
+        "Patient",
+        "Plan",
+        "Machine",
+        "Verdict",
+        "Why",
+        "Measurement",
+        "Report",
+    ];
     Ok(html! {
         @if page.queued > 0 { p.message { (page.queued) " more being assessed." } }
         @if page.too_broad { p.message { "Many words start like this, and not all were searched. Type more of it." } }
@@ -99,7 +113,11 @@ fn list(visit: &Visit) -> Result<Markup, Problem> {
 }
 
 fn row(plan: &PlanSummary) -> Markup {
-    let has = |state| plan.deliveries.iter().any(|delivery| delivery.state == state);
+    let has = |state| {
+        plan.deliveries
+            .iter()
+            .any(|delivery| delivery.state == state)
+    };
     html! {
         tr.superseded[plan.superseded] {
             td.nowrap { (to_the_minute(plan.received_at)) }

@@ -1,45 +1,54 @@
 //! Alerts reach a person.
 
-use std::{
-    fs,
-    io::{BufRead, BufReader, Write},
-    net::{TcpListener, TcpStream},
-    process::Command,
-    sync::{Arc, Mutex},
-};
+use std::fs;
+use std::io::{BufRead, BufReader, Write};
+use std::net::{TcpListener, TcpStream};
+use std::process::Command;
+use std::sync::{Arc, Mutex};
 
 use dicom_dictionary_std::uids::ENHANCED_SR_STORAGE;
 
 use super::plan_of;
-use crate::{
-    need,
-    support::{
-        Install, eventually, in_project,
-        peers::{destination, tool},
-        run, text,
-        wire::{scripted_pacs, send},
-    },
-};
+use crate::need;
+use crate::support::peers::{destination, tool};
+use crate::support::wire::{scripted_pacs, send};
+use crate::support::{Install, eventually, in_project, run, text};
 
 /// A destination that refuses the first report, which raises an alert.
 fn refusing_pacs() -> String {
-    destination("pacs", scripted_pacs(&[ENHANCED_SR_STORAGE], vec![0xC000]).0)
+    destination(
+        "pacs",
+        scripted_pacs(&[ENHANCED_SR_STORAGE], vec![0xC000]).0,
+    )
 }
 
 #[test]
 fn a_command_that_fails_is_tried_again_also_after_a_restart_until_it_succeeds_once() {
     let command = "echo >> tries; test -e mended && echo $PSQA_ALERT_KIND >> alerts";
-    let install = Install::new(&format!("{}[alerts]\ncommand = ['sh', '-c', '{command}']", refusing_pacs()));
+    let install = Install::new(&format!(
+        "{}[alerts]\ncommand = ['sh', '-c', '{command}']",
+        refusing_pacs()
+    ));
     let node = install.serve();
     send(node.port, &plan_of("AAA"));
-    eventually("a second try", || fs::read(install.path("tries")).ok().filter(|tries| tries.len() >= 2));
-    install.run("qa status").fails(1, "The alert command failed");
+    eventually("a second try", || {
+        fs::read(install.path("tries"))
+            .ok()
+            .filter(|tries| tries.len() >= 2)
+    });
+    install
+        .run("qa status")
+        .fails(1, "The alert command failed");
     install.run("test-alert").fails(1, "exit status: 1");
     drop(node);
 
     let _node = install.serve();
     install.write("mended", "");
-    eventually("the alert", || fs::read(install.path("alerts")).ok().filter(|kinds| !kinds.is_empty()));
+    eventually("the alert", || {
+        fs::read(install.path("alerts"))
+            .ok()
+            .filter(|kinds| !kinds.is_empty())
+    });
     install.run("test-alert").ok();
     assert_eq!(install.read("alerts"), "delivery_failed\ntest\n");
 }
@@ -79,7 +88,11 @@ fn take_mail(mut stream: TcpStream, is_busy: bool) -> Option<String> {
 fn mail_goes_out_under_the_units_limits_once_the_server_takes_it() {
     need!(tool("curl").and(tool("setpriv")));
     let may_mount = run(need!(tool("unshare")).args(["-rm", "true"])).code == 0;
-    need!(may_mount.then_some(()).ok_or("the right to make a mount namespace".to_string()));
+    need!(
+        may_mount
+            .then_some(())
+            .ok_or("the right to make a mount namespace".to_string())
+    );
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let server = format!("smtp://{}", listener.local_addr().unwrap());
     let inbox = Arc::new(Mutex::new(Vec::new()));
@@ -91,8 +104,17 @@ fn mail_goes_out_under_the_units_limits_once_the_server_takes_it() {
         }
     });
     let mailer = in_project("packaging/psqa-mail");
-    let command = [text(&mailer), &server, "psqa@example.org", "ann@example.org", "bea@example.org"];
-    let install = Install::new(&format!("{}[alerts]\ncommand = {command:?}", refusing_pacs()));
+    let command = [
+        text(&mailer),
+        &server,
+        "psqa@example.org",
+        "ann@example.org",
+        "bea@example.org",
+    ];
+    let install = Install::new(&format!(
+        "{}[alerts]\ncommand = {command:?}",
+        refusing_pacs()
+    ));
     fs::create_dir(install.path("data")).unwrap();
     let confine = "mount --bind data data && mount -o remount,bind,ro / && exec setpriv --no-new-privs \"$0\" serve";
     let node = install.serve_by(Command::new("unshare").args(["-rm", "sh", "-c", confine]));

@@ -1,21 +1,15 @@
 //! The correction of an all-clear goes first, and reaches whoever holds the all-clear or raises an alert.
 
-use psqa::{
-    assess::Verdict,
-    deliver::Outcome,
-    ops::{
-        outbox::{DropQueue, MoveQueue},
-        review::ReviewPlan,
-    },
-    plan::PlanId,
-    simulate::{Design, SimulatedPlan},
-};
+use psqa::app::outbox::{DropQueue, MoveQueue};
+use psqa::app::review::ReviewPlan;
+use psqa::domain::plan::PlanId;
+use psqa::learn::simulate::{Design, SimulatedPlan};
+use psqa::net::destinations::Outcome;
+use psqa::qa::verdict::Verdict;
 
-use crate::support::{
-    MACHINE,
-    clinic::{BY, Clinic},
-    peers::destination,
-};
+use crate::support::MACHINE;
+use crate::support::clinic::{BY, Clinic};
+use crate::support::peers::destination;
 
 fn settings(destinations: &str) -> String {
     format!("{MACHINE}{destinations}")
@@ -31,8 +25,13 @@ fn with_all_clear() -> (Clinic, SimulatedPlan, PlanId) {
 }
 
 fn order_measurement(clinic: &Clinic, plan: PlanId) {
-    let order =
-        ReviewPlan { id: plan.to_string(), orders_measurement: true, report: None, by: BY.into(), why: "Doubt".into() };
+    let order = ReviewPlan {
+        id: plan.to_string(),
+        orders_measurement: true,
+        report: None,
+        by: BY.into(),
+        why: "Doubt".into(),
+    };
     clinic.run(order).unwrap();
 }
 
@@ -43,12 +42,17 @@ fn send_another(clinic: &mut Clinic) -> PlanId {
 
 fn attempt(clinic: &Clinic, destination: &str, outcome: Outcome) -> Option<(PlanId, Verdict)> {
     let parcel = clinic.ops.next_parcel(destination, clinic.now).unwrap()?;
-    clinic.ops.record_outcome(&parcel.key, outcome, clinic.now).unwrap();
+    clinic
+        .ops
+        .record_outcome(&parcel.key, outcome, clinic.now)
+        .unwrap();
     Some((parcel.document.plan, parcel.document.verdict))
 }
 
 fn abort(clinic: &Clinic) -> PlanId {
-    attempt(clinic, "pacs", Outcome::StepAside("it aborted".into())).unwrap().0
+    attempt(clinic, "pacs", Outcome::StepAside("it aborted".into()))
+        .unwrap()
+        .0
 }
 
 fn deliver_all(clinic: &Clinic, destination: &str) -> Vec<(PlanId, Verdict)> {
@@ -56,12 +60,18 @@ fn deliver_all(clinic: &Clinic, destination: &str) -> Vec<(PlanId, Verdict)> {
 }
 
 fn order_of_arrival(clinic: &Clinic) -> Vec<PlanId> {
-    deliver_all(clinic, "pacs").into_iter().map(|(plan, _)| plan).collect()
+    deliver_all(clinic, "pacs")
+        .into_iter()
+        .map(|(plan, _)| plan)
+        .collect()
 }
 
 fn correction_alerts(clinic: &Clinic) -> Vec<String> {
     let alerts = clinic.ops.open_alerts().unwrap().into_iter();
-    alerts.filter(|alert| alert.kind == "correction_undelivered").map(|alert| alert.text).collect()
+    alerts
+        .filter(|alert| alert.kind == "correction_undelivered")
+        .map(|alert| alert.text)
+        .collect()
 }
 
 fn edit(plan: &mut SimulatedPlan) {
@@ -69,7 +79,14 @@ fn edit(plan: &mut SimulatedPlan) {
 }
 
 fn move_queue(clinic: &Clinic, from: &str, to: &str) {
-    clinic.run(MoveQueue { from: from.into(), to: to.into(), by: BY.into(), why: String::new() }).unwrap();
+    clinic
+        .run(MoveQueue {
+            from: from.into(),
+            to: to.into(),
+            by: BY.into(),
+            why: String::new(),
+        })
+        .unwrap();
 }
 
 #[test]
@@ -89,7 +106,10 @@ fn it_is_still_a_correction_after_an_all_clear_that_never_went_out() {
     let edited = clinic.send(&plan);
     assert_eq!(edited.verdict, Verdict::LowRisk);
     order_measurement(&clinic, edited.id);
-    assert_eq!(deliver_all(&clinic, "pacs"), [(edited.id, Verdict::Measure), (other, Verdict::Measure)]);
+    assert_eq!(
+        deliver_all(&clinic, "pacs"),
+        [(edited.id, Verdict::Measure), (other, Verdict::Measure)]
+    );
 }
 
 #[test]
@@ -100,7 +120,10 @@ fn a_correction_that_fails_raises_an_alert_and_lets_others_by_but_is_first_again
     assert_eq!([abort(&clinic), abort(&clinic)], [cleared, first]);
     assert_eq!(order_of_arrival(&clinic), [cleared, second, first]);
     let alerts = correction_alerts(&clinic);
-    assert!(alerts.len() == 1 && alerts[0].contains(&cleared.short()), "{alerts:?}");
+    assert!(
+        alerts.len() == 1 && alerts[0].contains(&cleared.short()),
+        "{alerts:?}"
+    );
 }
 
 #[test]
@@ -123,25 +146,39 @@ fn no_report_arrives_after_the_one_that_supersedes_it() {
 }
 
 #[test]
-fn a_removed_destination_that_holds_the_all_clear_raises_an_alert_and_its_correction_can_be_moved() {
+fn a_removed_destination_that_holds_the_all_clear_raises_an_alert_and_its_correction_can_be_moved()
+{
     let (clinic, _, cleared) = with_all_clear();
-    let clinic = clinic.restart_with(&settings(&(destination("archive", 9) + "verdicts = ['low_risk']")));
+    let clinic = clinic.restart_with(&settings(
+        &(destination("archive", 9) + "verdicts = ['low_risk']"),
+    ));
     order_measurement(&clinic, cleared);
     let alerts = correction_alerts(&clinic);
-    assert!(alerts.len() == 1 && alerts[0].contains("psqa deliveries move pacs"), "{alerts:?}");
+    assert!(
+        alerts.len() == 1 && alerts[0].contains("psqa deliveries move pacs"),
+        "{alerts:?}"
+    );
     assert_eq!(deliver_all(&clinic, "archive"), []);
     move_queue(&clinic, "pacs", "archive");
-    assert_eq!(deliver_all(&clinic, "archive"), [(cleared, Verdict::Measure)]);
+    assert_eq!(
+        deliver_all(&clinic, "archive"),
+        [(cleared, Verdict::Measure)]
+    );
 }
 
 #[test]
 fn after_a_move_later_corrections_follow_and_another_address_raises_an_alert() {
     for (port, alerts) in [(9, 0), (7, 1)] {
         let (clinic, _, cleared) = with_all_clear();
-        let clinic = clinic.restart_with(&settings(&(destination("archive", port) + "verdicts = ['low_risk']")));
+        let clinic = clinic.restart_with(&settings(
+            &(destination("archive", port) + "verdicts = ['low_risk']"),
+        ));
         move_queue(&clinic, "pacs", "archive");
         order_measurement(&clinic, cleared);
-        assert_eq!(deliver_all(&clinic, "archive"), [(cleared, Verdict::Measure)]);
+        assert_eq!(
+            deliver_all(&clinic, "archive"),
+            [(cleared, Verdict::Measure)]
+        );
         assert_eq!(correction_alerts(&clinic).len(), alerts);
     }
 }
@@ -166,6 +203,17 @@ fn removing_the_destination_of_a_queued_correction_and_dropping_it_each_raise_an
     let clinic = clinic.restart_with(&settings(""));
     clinic.ops.keep_house(clinic.now).unwrap();
     assert_eq!(correction_alerts(&clinic).len(), 1);
-    clinic.run(DropQueue { destination: "pacs".into(), plan: None, by: BY.into(), why: "Retired".into() }).unwrap();
-    assert!(correction_alerts(&clinic).iter().any(|text| text.contains("was dropped")));
+    clinic
+        .run(DropQueue {
+            destination: "pacs".into(),
+            plan: None,
+            by: BY.into(),
+            why: "Retired".into(),
+        })
+        .unwrap();
+    assert!(
+        correction_alerts(&clinic)
+            .iter()
+            .any(|text| text.contains("was dropped"))
+    );
 }

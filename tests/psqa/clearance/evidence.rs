@@ -1,28 +1,38 @@
 //! What must not pass for evidence, and what must not spoil it.
 
-use psqa::{
-    import::{Options, Sheet, Source},
-    ops::{
-        lifecycle::Revalidate,
-        routine::{DailyCheck, MonthlyCheck, RecordEvent},
-        sheets::ImportSheet,
-        status::QaStatus,
-        waiting::{DiscardWaiting, ListWaiting},
-    },
-    simulate::SimulatedPlan,
-};
+use psqa::app::lifecycle::Revalidate;
+use psqa::app::routine::{DailyCheck, MonthlyCheck, RecordEvent};
+use psqa::app::sheets::ImportSheet;
+use psqa::app::status::QaStatus;
+use psqa::app::waiting::{DiscardWaiting, ListWaiting};
+use psqa::formats::sheets::{Options, Sheet, Source};
+use psqa::learn::simulate::SimulatedPlan;
 
 use super::{copy, event};
-use crate::support::{MACHINE, clinic::*};
+use crate::support::MACHINE;
+use crate::support::clinic::*;
 
 impl Clinic {
     fn import_rate(&self, plan: &SimulatedPlan, label: &str, rate: &str) {
         let (patient, today) = (&plan.identity.patient_id, self.now.date_naive());
-        let text = format!("MRN,Plan,Date,Device,Criterion,GPR\n{patient},{label},{today},SimArray,3/2,{rate}\n");
-        let source = Source { bytes: text.as_bytes(), encoding: None, sheet: None };
+        let text = format!(
+            "MRN,Plan,Date,Device,Criterion,GPR\n{patient},{label},{today},SimArray,3/2,{rate}\n"
+        );
+        let source = Source {
+            bytes: text.as_bytes(),
+            encoding: None,
+            sheet: None,
+        };
         let sheet = Sheet::read(&source, &Options::default()).unwrap();
-        let hash = psqa::digest::Digest::of(text.as_bytes());
-        self.run(ImportSheet::new(&sheet, "qa.csv".into(), hash, false, BY.into())).unwrap();
+        let hash = psqa::domain::digest::Digest::of(text.as_bytes());
+        self.run(ImportSheet::new(
+            &sheet,
+            "qa.csv".into(),
+            hash,
+            false,
+            BY.into(),
+        ))
+        .unwrap();
     }
 }
 
@@ -34,10 +44,23 @@ fn no_check_passes_while_a_failure_of_an_unflagged_plan_is_waiting() {
     clinic.send_and_measure(3);
     let plan = clinic.send_plain_plan();
     clinic.import_rate(&plan, "Simpel", "70");
-    let monthly = || MonthlyCheck { by: BY.into(), why: "Reviewed".into(), ..Default::default() };
-    refused(clinic.check(monthly()), "may be failures that the model missed");
+    let monthly = || MonthlyCheck {
+        by: BY.into(),
+        why: "Reviewed".into(),
+        ..Default::default()
+    };
+    refused(
+        clinic.check(monthly()),
+        "may be failures that the model missed",
+    );
     let ids = vec![clinic.run(ListWaiting).unwrap()[0].id.to_string()];
-    clinic.run(DiscardWaiting { ids, by: BY.into(), why: "A test".into() }).unwrap();
+    clinic
+        .run(DiscardWaiting {
+            ids,
+            by: BY.into(),
+            why: "A test".into(),
+        })
+        .unwrap();
     clinic.check(monthly()).unwrap();
 }
 
@@ -65,13 +88,27 @@ fn a_failure_that_is_written_untidily_raises_an_alert_and_a_pass_does_not() {
 #[test]
 fn copies_of_one_plan_count_once() {
     let mut clinic = Clinic::live("");
-    clinic.run(RecordEvent { machines: vec!["TrueBeam1".into()], ..event() }).unwrap();
+    clinic
+        .run(RecordEvent {
+            machines: vec!["TrueBeam1".into()],
+            ..event()
+        })
+        .unwrap();
     let plan = clinic.new_plan(None);
-    let copies: Vec<_> =
-        (0..20).map(|uid| copy(&plan, uid, |copy| copy.identity.patient_id = format!("Copy{uid}"))).collect();
+    let copies: Vec<_> = (0..20)
+        .map(|uid| {
+            copy(&plan, uid, |copy| {
+                copy.identity.patient_id = format!("Copy{uid}")
+            })
+        })
+        .collect();
     copies.iter().for_each(|copy| drop(clinic.send(copy)));
     clinic.measure(&copies, 0);
-    let revalidate = Revalidate { id: TRAINED.models[0].to_string(), by: BY.into(), ..Default::default() };
+    let revalidate = Revalidate {
+        id: TRAINED.models[0].to_string(),
+        by: BY.into(),
+        ..Default::default()
+    };
     refused(clinic.check(revalidate), "19 more are copies");
 }
 
@@ -88,7 +125,12 @@ fn a_wrong_qa_device_in_the_settings_holds_a_model_only_until_it_is_mended() {
 fn an_event_that_stops_no_model_says_so() {
     let clinic = Clinic::live(SECOND_MACHINE);
     for (machine, warns) in [("TrueBeam2", true), ("TrueBeam1", false)] {
-        let said = clinic.run(RecordEvent { machines: vec![machine.into()], ..event() }).unwrap();
+        let said = clinic
+            .run(RecordEvent {
+                machines: vec![machine.into()],
+                ..event()
+            })
+            .unwrap();
         assert_eq!(said.concat().contains("stops none"), warns);
     }
 }
@@ -97,18 +139,30 @@ fn an_event_that_stops_no_model_says_so() {
 fn plans_measured_before_a_reference_plan_fell_revalidate_nothing() {
     let (mut clinic, model) = (Clinic::trained(""), TRAINED.models[0]);
     let reference = clinic.go_live(model);
-    clinic.run(RecordEvent { machines: vec!["TrueBeam1".into()], ..event() }).unwrap();
+    clinic
+        .run(RecordEvent {
+            machines: vec!["TrueBeam1".into()],
+            ..event()
+        })
+        .unwrap();
     clinic.send_and_measure(20);
     let rate = clinic.entries(&reference[0], 0)[1].gpr;
     clinic.enter_rate(&reference[0], "", rate - 2.5);
-    let revalidate = Revalidate { id: model.to_string(), by: BY.into(), why: "Fine".into(), ..Default::default() };
+    let revalidate = Revalidate {
+        id: model.to_string(),
+        by: BY.into(),
+        why: "Fine".into(),
+        ..Default::default()
+    };
     refused(clinic.check(revalidate), "has 0 newly measured");
 }
 
 #[test]
 fn a_recent_failure_under_a_mistyped_patient_id_needs_a_person() {
     let mut clinic = Clinic::live("");
-    let stranger = copy(&clinic.send_plain_plan(), 1, |copy| copy.identity.patient_id.push('7'));
+    let stranger = copy(&clinic.send_plain_plan(), 1, |copy| {
+        copy.identity.patient_id.push('7')
+    });
     for (rate, count) in [("98", 0), ("82", 1)] {
         clinic.import_rate(&stranger, "Simple", rate);
         let status = clinic.run(QaStatus).unwrap();

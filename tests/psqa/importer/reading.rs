@@ -16,7 +16,13 @@ pub fn brief(ran: &Ran, columns: &str) -> Vec<String> {
     let mut rows = Vec::new();
     for row in csv_rows(&ran.out) {
         if row["problem"].is_empty() {
-            rows.push(columns.split(' ').map(|column| row[column].as_str()).collect::<Vec<_>>().join("|"));
+            rows.push(
+                columns
+                    .split(' ')
+                    .map(|column| row[column].as_str())
+                    .collect::<Vec<_>>()
+                    .join("|"),
+            );
         } else {
             rows.push(format!("line {}: {}", row["line"], row["problem"]));
         }
@@ -32,7 +38,11 @@ pub fn expect(ran: &Ran, columns: &str, expected: &[&str]) {
         Some((line, words)) => found.starts_with(&format!("{line}:")) && found.contains(words),
         None => found == expected,
     };
-    assert!(found.len() == expected.len() && found.iter().zip(expected).all(fits), "{found:#?}\n{}", ran.err);
+    assert!(
+        found.len() == expected.len() && found.iter().zip(expected).all(fits),
+        "{found:#?}\n{}",
+        ran.err
+    );
 }
 
 #[track_caller]
@@ -49,11 +59,22 @@ fn what_a_row_says_wins_over_the_options() {
         ("Low dose threshold", "20", "dose_threshold", "20"),
         ("Analysis", "Local gamma", "normalisation", "local"),
         ("Whatever", "LOCAL", "normalisation", "local"),
-        ("Criteria", "2%L/2mm/5%", "criterion normalisation dose_threshold", "2%/2mm|local|5"),
+        (
+            "Criteria",
+            "2%L/2mm/5%",
+            "criterion normalisation dose_threshold",
+            "2%/2mm|local|5",
+        ),
         ("Time", "5:30 PM", "date", "2024-02-13 17:30:00"),
     ] {
-        let content = format!("MRN,Plan,Date,{heading},Pass rate\n7,Lung,2024-02-13,{cells},84.2\n");
-        check(&content, &format!("{GIVEN} --normalisation global --dose-threshold 10"), column, &[value]);
+        let content =
+            format!("MRN,Plan,Date,{heading},Pass rate\n7,Lung,2024-02-13,{cells},84.2\n");
+        check(
+            &content,
+            &format!("{GIVEN} --normalisation global --dose-threshold 10"),
+            column,
+            &[value],
+        );
     }
 }
 
@@ -80,8 +101,9 @@ fn a_column_that_might_matter_stops_the_sheet_until_it_is_ignored() {
         ("Initial pass rate", "80.5", "81.5", "more passing rates"),
         ("Gantry", "181", "179", "lines 2 and 3"),
     ] {
-        let content =
-            format!("MRN,Plan,Date,{heading},GPR\n7,Lung,2024-02-13,{first},99.1\n7,Lung,2024-02-13,{second},84.2\n");
+        let content = format!(
+            "MRN,Plan,Date,{heading},GPR\n7,Lung,2024-02-13,{first},99.1\n7,Lung,2024-02-13,{second},84.2\n"
+        );
         let ran = run(&content, GIVEN);
         assert!(
             ran.err.contains(&format!("--ignore {heading:?}")) && ran.err.contains(reason),
@@ -89,7 +111,12 @@ fn a_column_that_might_matter_stops_the_sheet_until_it_is_ignored() {
             ran.err
         );
         expect(&ran, "gpr", &["line 2: is left out", "line 3: is left out"]);
-        check(&content, &format!("{GIVEN} --ignore {}", heading.replace(' ', "_")), "gpr", &["99.1", "84.2"]);
+        check(
+            &content,
+            &format!("{GIVEN} --ignore {}", heading.replace(' ', "_")),
+            "gpr",
+            &["99.1", "84.2"],
+        );
     }
 }
 
@@ -101,7 +128,11 @@ fn remarks_initials_and_other_findings_stop_nothing() {
                    3,8,Brain,2024-02-13,TB2,3,97,0.4,Pass,95,CD,\n";
     let ran = run(content, GIVEN);
     expect(&ran, "line gpr", &["2|84.2", "4|99.1", "5|97"]);
-    assert!(ran.err.contains("\"MRN\": patient_id") && ran.err.contains("Left out: \"#\", \"Linac\""), "{}", ran.err);
+    assert!(
+        ran.err.contains("\"MRN\": patient_id") && ran.err.contains("Left out: \"#\", \"Linac\""),
+        "{}",
+        ran.err
+    );
 }
 
 #[test]
@@ -118,35 +149,72 @@ fn a_remark_that_says_how_the_row_was_measured_holds_back_that_row() {
 fn a_header_that_cannot_be_followed_stops_the_sheet() {
     let three_rows = ",,,ArcCHECK,EPID\n,,,Global,Local\nMRN,Plan,Date,3%/3mm,2%/2mm\n7,Lung,2024-02-13,99.5,84.2\n";
     run(three_rows, GIVEN).fails(1, "line 1 looks like a further row of the header");
-    run("MRN,Plan,Date,GPR,\n,,,First,Repeat\n7,Lung,2024-02-13,84.2,98.1\n", GIVEN).fails(1, "could each be meant");
+    run(
+        "MRN,Plan,Date,GPR,\n,,,First,Repeat\n7,Lung,2024-02-13,84.2,98.1\n",
+        GIVEN,
+    )
+    .fails(1, "could each be meant");
     let plans = "7,A,2024-02-13,99.5,1\n7,A,2024-02-13,84.2,2\n8,A,2024-02-13,97.5,\n9,A,2024-02-13,97.5,\n";
     run(&format!("MRN,Plan,Date,GPR,\n{plans}"), GIVEN).fails(1, "--ignore \"column E\"");
-    let side_by_side =
-        "MRN,Plan,Date,GPR,,MRN,Plan,Date,GPR\n7,A,2024-02-13,99.5,,8,B,2024-02-13,84.2\n9,C,2024-02-13,97.5\n";
+    let side_by_side = "MRN,Plan,Date,GPR,,MRN,Plan,Date,GPR\n7,A,2024-02-13,99.5,,8,B,2024-02-13,84.2\n9,C,2024-02-13,97.5\n";
     run(side_by_side, GIVEN).fails(1, "--ignore \"column I\"");
-    run("MRN,Plan,Date,GPR,DTA 3%/2mm\n7,Lung,2024-02-13,99.5,84.2\n", GIVEN).fails(1, "more passing rates");
+    run(
+        "MRN,Plan,Date,GPR,DTA 3%/2mm\n7,Lung,2024-02-13,99.5,84.2\n",
+        GIVEN,
+    )
+    .fails(1, "more passing rates");
 }
 
 #[test]
 fn yes_means_what_the_heading_asks() {
-    let content = format!("{OWN},Local\n7,Lung,2024-02-13,A,3/2,97,yes\n8,Lung,2024-02-13,A,3/2,97,no\n");
-    check(&content, "--column normalisation=Local", "normalisation", &["local", "global"]);
+    let content =
+        format!("{OWN},Local\n7,Lung,2024-02-13,A,3/2,97,yes\n8,Lung,2024-02-13,A,3/2,97,no\n");
+    check(
+        &content,
+        "--column normalisation=Local",
+        "normalisation",
+        &["local", "global"],
+    );
     let content_with_heading = "MRN,Plan,Date,Local,GPR\n7,Lung,2024-02-13,2/2,97\n";
-    check(content_with_heading, "--device A --column criterion=Local", "criterion normalisation", &["2%/2mm|local"]);
-    check(&content.replace("Local", "N"), "--column normalisation=N", "gpr", &["line 2: neither", "line 3: neither"]);
+    check(
+        content_with_heading,
+        "--device A --column criterion=Local",
+        "criterion normalisation",
+        &["2%/2mm|local"],
+    );
+    check(
+        &content.replace("Local", "N"),
+        "--column normalisation=N",
+        "gpr",
+        &["line 2: neither", "line 3: neither"],
+    );
 }
 
 #[test]
 fn each_column_of_rates_is_read_as_its_heading_says() {
     let content = "MRN,Plan,Date,GPR 3%/3mm,Local gamma 2/2,EPID pass rate 3%/2mm,Mean gamma 3%/3mm\n\
                    7,Lung,2024-02-13,99.5,88.1,,0.4\n8,Lung,2024-02-13,,,97,\n";
-    let expected = ["ArcCHECK|3%/3mm||99.5", "ArcCHECK|2%/2mm|local|88.1", "EPID|3%/2mm||97"];
-    check(content, GIVEN, "device criterion normalisation gpr", &expected);
+    let expected = [
+        "ArcCHECK|3%/3mm||99.5",
+        "ArcCHECK|2%/2mm|local|88.1",
+        "EPID|3%/2mm||97",
+    ];
+    check(
+        content,
+        GIVEN,
+        "device criterion normalisation gpr",
+        &expected,
+    );
     let with_hints = "MRN,Plan,Date,Pass rate\n,,(y-m-d),[%]\n7,Lung,2024-02-13,99.5\n";
     check(with_hints, GIVEN, "date gpr", &["2024-02-13|99.5"]);
     let content = "MRN,Plan,Date,Pass rate,\n,,,Arc 1,Arc 2\n7,Lung,2024-02-13,99.5,88.1\n";
     check(content, GIVEN, "beam gpr", &["Arc 1|99.5", "Arc 2|88.1"]);
-    check("MRN,Plan,Date,Criterion,GPR 3%/3mm\n7,Lung,2024-02-13,2/2,97\n", GIVEN, "gpr", &["line 2: both"]);
+    check(
+        "MRN,Plan,Date,Criterion,GPR 3%/3mm\n7,Lung,2024-02-13,2/2,97\n",
+        GIVEN,
+        "gpr",
+        &["line 2: both"],
+    );
 }
 
 #[test]
@@ -155,7 +223,15 @@ fn one_of_two_columns_with_one_name_is_chosen_by_its_letter() {
     run(&content, "").fails(1, "could each be meant");
     let folder = Install::empty();
     folder.write("t.csv", content);
-    let ran = folder.run_with(&["measurements", "read", "t.csv", "--format", "csv", "--column", "gpr=column G"]);
+    let ran = folder.run_with(&[
+        "measurements",
+        "read",
+        "t.csv",
+        "--format",
+        "csv",
+        "--column",
+        "gpr=column G",
+    ]);
     expect(&ran, "gpr", &["84.2"]);
 }
 
@@ -163,32 +239,81 @@ fn one_of_two_columns_with_one_name_is_chosen_by_its_letter() {
 fn a_second_header_is_followed_or_stops_the_sheet() {
     let first = "MRN,Plan,Date,GPR 3%/3mm\n7,Lung,2024-02-13,99\n\n";
     let content = format!("{first}From March\nDate,MRN,Plan,GPR 2%/2mm\n2024-03-13,8,Brain,88\n");
-    check(&content, GIVEN, "line patient_id criterion gpr", &["2|7|3%/3mm|99", "6|8|2%/2mm|88"]);
-    run(&format!("{first}MRN,Plan,Date,Points\n8,Brain,2024-03-13,88\n"), GIVEN).fails(1, "line 4 is another header");
+    check(
+        &content,
+        GIVEN,
+        "line patient_id criterion gpr",
+        &["2|7|3%/3mm|99", "6|8|2%/2mm|88"],
+    );
+    run(
+        &format!("{first}MRN,Plan,Date,Points\n8,Brain,2024-03-13,88\n"),
+        GIVEN,
+    )
+    .fails(1, "line 4 is another header");
 }
 
 #[test]
 fn titles_and_notes_are_not_overridden() {
     let table = "MRN,Plan,Date,GPR\n7,Lung,2024-02-13,99\n";
     let titled = format!("Gamma 2%/2mm, local\n\n{table}Mean,,,99\n");
-    check(&titled, "--device A", "criterion normalisation", &["2%/2mm|local"]);
+    check(
+        &titled,
+        "--device A",
+        "criterion normalisation",
+        &["2%/2mm|local"],
+    );
     check(&titled, GIVEN, "gpr", &["line 4: says 2%/2mm"]);
     let changed = format!("{table}From here on 2%/2mm\n8,Lung,2024-02-14,88\n");
-    check(&changed, GIVEN, "gpr", &["99", "line 4: line 3 says 2%/2mm"]);
-    check(&format!("{table}All rates are local gamma\n"), GIVEN, "gpr", &["line 2: speaks of local gamma"]);
-    check(&format!("Local QA records\n{table}"), GIVEN, "normalisation gpr", &["|99"]);
+    check(
+        &changed,
+        GIVEN,
+        "gpr",
+        &["99", "line 4: line 3 says 2%/2mm"],
+    );
+    check(
+        &format!("{table}All rates are local gamma\n"),
+        GIVEN,
+        "gpr",
+        &["line 2: speaks of local gamma"],
+    );
+    check(
+        &format!("Local QA records\n{table}"),
+        GIVEN,
+        "normalisation gpr",
+        &["|99"],
+    );
 }
 
 #[test]
 fn no_row_vanishes_or_slips() {
     let row = |rate: &str, note: &str| format!("7,Lung,2024-02-13,A,3/2,{rate},{note}\n");
-    let quotes = format!("{OWN},note\n{}{}{}", row("97", "\"5 cm"), row("84", ""), row("98", "\"7 cm"));
+    let quotes = format!(
+        "{OWN},note\n{}{}{}",
+        row("97", "\"5 cm"),
+        row("84", ""),
+        row("98", "\"7 cm")
+    );
     run(&quotes, "").fails(1, "quotation mark on line 2");
     for slipped in [row("89,6", ""), row("89", "6")] {
-        check(&format!("{OWN},note\n{slipped}"), "", "gpr", &["line 2: 89,6"]);
+        check(
+            &format!("{OWN},note\n{slipped}"),
+            "",
+            "gpr",
+            &["line 2: 89,6"],
+        );
     }
-    check(&format!("{OWN},Points\n{}", row("89", "612")), "", "gpr", &["89"]);
-    check(&format!("{OWN}\n7;Lung;2024-02-13;A;3/2;84.2\n"), "", "gpr", &["line 2: no passing rate"]);
+    check(
+        &format!("{OWN},Points\n{}", row("89", "612")),
+        "",
+        "gpr",
+        &["89"],
+    );
+    check(
+        &format!("{OWN}\n7;Lung;2024-02-13;A;3/2;84.2\n"),
+        "",
+        "gpr",
+        &["line 2: no passing rate"],
+    );
     for line_end in ["\n", "\r\n", "\r"] {
         let content = format!("\n{OWN},note\n\n\n{}\n{}", row("97.5", ""), row("98.5", ""));
         check(&content.replace('\n', line_end), "", "line", &["5", "7"]);
@@ -197,22 +322,48 @@ fn no_row_vanishes_or_slips() {
 
 #[test]
 fn full_width_digits_are_digits() {
-    check(&format!("{OWN}\n7,Lung,2024-02-13,A,３％／２ｍｍ,９８．４\n"), "", "criterion gpr", &["3%/2mm|98.4"]);
+    check(
+        &format!("{OWN}\n7,Lung,2024-02-13,A,３％／２ｍｍ,９８．４\n"),
+        "",
+        "criterion gpr",
+        &["3%/2mm|98.4"],
+    );
 }
 
 #[test]
 fn a_placeholder_is_no_rate() {
     for placeholder in ["0", "0.0%", "1", "-1", "999", "n/a", "TBD"] {
-        check(&format!("{OWN}\n7,Lung,2024-02-13,A,3/2,{placeholder}\n"), "", "gpr", &["line 2: rate"]);
+        check(
+            &format!("{OWN}\n7,Lung,2024-02-13,A,3/2,{placeholder}\n"),
+            "",
+            "gpr",
+            &["line 2: rate"],
+        );
     }
 }
 
 #[test]
 fn attempts_are_put_in_order_or_the_order_is_asked_for() {
     let row = |day: u8, rest: &str| format!("7,Lung,2024-02-{day},A,3/2,{rest}\n");
-    check(&format!("{OWN},Attempt\n{}{}", row(13, "98.5,2"), row(13, "84.2,1")), "", "gpr", &["84.2", "98.5"]);
-    let newest_first = [row(15, "99"), row(14, "98.5"), row(14, "84.2"), row(13, "97")].concat();
-    check(&format!("{OWN}\n{newest_first}"), "", "gpr", &["99", "line 3: newest", "line 4: newest", "97"]);
+    check(
+        &format!("{OWN},Attempt\n{}{}", row(13, "98.5,2"), row(13, "84.2,1")),
+        "",
+        "gpr",
+        &["84.2", "98.5"],
+    );
+    let newest_first = [
+        row(15, "99"),
+        row(14, "98.5"),
+        row(14, "84.2"),
+        row(13, "97"),
+    ]
+    .concat();
+    check(
+        &format!("{OWN}\n{newest_first}"),
+        "",
+        "gpr",
+        &["99", "line 3: newest", "line 4: newest", "97"],
+    );
 }
 
 #[test]
@@ -230,54 +381,111 @@ fn a_folder_is_searched_and_a_bad_file_holds_up_no_other() {
 
 #[test]
 fn a_mapping_can_be_kept_and_applies_to_its_own_header_only() {
-    use psqa::import::{Field, Mapping, Options, Row, Sheet, Source};
+    use psqa::formats::sheets::{Field, Mapping, Options, Row, Sheet, Source};
     let read = |text: &str, options: &Options| {
-        Sheet::read(&Source { bytes: text.as_bytes(), encoding: None, sheet: None }, options)
+        Sheet::read(
+            &Source {
+                bytes: text.as_bytes(),
+                encoding: None,
+                sheet: None,
+            },
+            options,
+        )
     };
     let text = "MRN,Plan,Date,Device,Criterion,Feld,Wert\n7,Lung,13.02.2024x,A,3/2,6X,84.2\n";
-    let given =
-        Options { columns: vec![(Field::Gpr, "Wert".into())], ignored: vec!["Feld".into()], ..Options::default() };
+    let given = Options {
+        columns: vec![(Field::Gpr, "Wert".into())],
+        ignored: vec!["Feld".into()],
+        ..Options::default()
+    };
     let kept = serde_json::to_string(&read(text, &given).unwrap().headers[0].mapping).unwrap();
-    let later = Options { remembered: vec![serde_json::from_str::<Mapping>(&kept).unwrap()], ..Options::default() };
+    let later = Options {
+        remembered: vec![serde_json::from_str::<Mapping>(&kept).unwrap()],
+        ..Options::default()
+    };
 
     let sheet = read(&text.to_uppercase().replace(',', ";"), &later).unwrap();
     let row: Row = serde_json::from_str(&serde_json::to_string(&sheet.rows[0]).unwrap()).unwrap();
     assert!(sheet.stops.is_empty() && row == sheet.rows[0]);
-    assert_eq!((row.gpr, row.date, row.unread[&Field::Date].as_str()), (Some(84.2), None, "13.02.2024X"));
+    assert_eq!(
+        (row.gpr, row.date, row.unread[&Field::Date].as_str()),
+        (Some(84.2), None, "13.02.2024X")
+    );
     assert_eq!(row.cells_under_headings().nth(5), Some(("FELD", "6X")));
     assert!(read(&text.replace("Feld", "Bogen"), &later).is_err());
 }
 
 #[test]
 fn a_heading_may_put_the_distance_first() {
-    for (heading, cell) in [("Criteria (mm/%)", "2/3"), ("DTA/DD", "2/3"), ("Gamma (%/mm)", "3/2"), ("mm/%", "3%/2mm")]
-    {
+    for (heading, cell) in [
+        ("Criteria (mm/%)", "2/3"),
+        ("DTA/DD", "2/3"),
+        ("Gamma (%/mm)", "3/2"),
+        ("mm/%", "3%/2mm"),
+    ] {
         let content = format!("MRN,Date,Device,{heading},GPR\n7,2024-02-13,A,{cell},84\n");
         let folder = Install::empty();
         folder.write("t.csv", content);
         let column = format!("criterion={heading}");
-        let ran = folder.run_with(&["measurements", "read", "t.csv", "--format", "csv", "--column", &column]);
+        let ran = folder.run_with(&[
+            "measurements",
+            "read",
+            "t.csv",
+            "--format",
+            "csv",
+            "--column",
+            &column,
+        ]);
         expect(&ran, "criterion", &["3%/2mm"]);
     }
 }
 
 #[test]
 fn a_second_rate_is_a_repeat_only_if_its_heading_says_so() {
-    let sheet = |headings: &str, cells: &str| format!("MRN,Date,{headings}\n7,2024-02-13,{cells}\n");
+    let sheet =
+        |headings: &str, cells: &str| format!("MRN,Date,{headings}\n7,2024-02-13,{cells}\n");
     let both = |second: &str| format!("{GIVEN} --column gpr=G1 --column gpr={second}");
-    check(&sheet("G1,Repeat", "84.1,98.1"), &both("Repeat"), "gpr", &["84.1", "98.1"]);
+    check(
+        &sheet("G1,Repeat", "84.1,98.1"),
+        &both("Repeat"),
+        "gpr",
+        &["84.1", "98.1"],
+    );
     run(&sheet("G1,G2", "98.1,84.1"), &both("G2")).fails(1, "would be stored as a repeat");
-    run(&sheet("G1,Repeat,Repeat device", "98.1,84.1,Delta4"), &both("Repeat")).fails(1, "a row of its own");
+    run(
+        &sheet("G1,Repeat,Repeat device", "98.1,84.1,Delta4"),
+        &both("Repeat"),
+    )
+    .fails(1, "a row of its own");
 }
 
 #[test]
 fn ticks_for_devices_directions_in_remarks_and_a_second_table_are_noticed() {
-    run("MRN,Date,AC,D4,GPR\n7,2024-02-13,x,,98.1\n8,2024-02-13,,x,84.1\n", GIVEN).fails(1, "a tick for a QA device");
-    check("MRN,Date,GPR,Notes\n7,2024-02-13,84.1,CCW\n", GIVEN, "gpr", &["line 2: its remark says CCW"]);
+    run(
+        "MRN,Date,AC,D4,GPR\n7,2024-02-13,x,,98.1\n8,2024-02-13,,x,84.1\n",
+        GIVEN,
+    )
+    .fails(1, "a tick for a QA device");
+    check(
+        "MRN,Date,GPR,Notes\n7,2024-02-13,84.1,CCW\n",
+        GIVEN,
+        "gpr",
+        &["line 2: its remark says CCW"],
+    );
     let folder = Install::empty();
-    folder.write("t.csv", "MRN,Date,GPR,,MRN,Day,GPR\n7,2024-02-13,98.1,,8,2024-02-13,84.1\n");
-    let mut command =
-        vec!["measurements", "read", "t.csv", "--column", "gpr=column C", "--column", "patient_id=column A"];
+    folder.write(
+        "t.csv",
+        "MRN,Date,GPR,,MRN,Day,GPR\n7,2024-02-13,98.1,,8,2024-02-13,84.1\n",
+    );
+    let mut command = vec![
+        "measurements",
+        "read",
+        "t.csv",
+        "--column",
+        "gpr=column C",
+        "--column",
+        "patient_id=column A",
+    ];
     command.extend(GIVEN.split(' '));
     folder.run_with(&command).fails(1, "a second table");
 }
@@ -286,13 +494,23 @@ fn ticks_for_devices_directions_in_remarks_and_a_second_table_are_noticed() {
 fn a_repeat_never_passes_for_the_first_attempt() {
     let sheet = "MRN,Date,Repeat,GPR\n7,2024-02-13,91.2,79.3\n";
     run(sheet, &format!("{GIVEN} --column gpr=Repeat")).fails(1, "looks like the first attempt");
-    check(sheet, &format!("{GIVEN} --column gpr=Repeat --column gpr=GPR"), "gpr", &["79.3", "91.2"]);
+    check(
+        sheet,
+        &format!("{GIVEN} --column gpr=Repeat --column gpr=GPR"),
+        "gpr",
+        &["79.3", "91.2"],
+    );
 }
 
 #[test]
 fn a_remark_that_is_another_criterion_holds_its_row() {
     let sheet = "MRN,Date,GPR 3%/2mm,Comment\n7,2024-02-13,97.1,3%/3mm\n8,2024-02-13,97.1,3%/2mm\n";
-    check(sheet, "--device ArcCHECK", "criterion", &["line 2: both 3%/2mm and 3%/3mm", "3%/2mm"]);
+    check(
+        sheet,
+        "--device ArcCHECK",
+        "criterion",
+        &["line 2: both 3%/2mm and 3%/3mm", "3%/2mm"],
+    );
 }
 
 #[test]
@@ -304,7 +522,17 @@ fn a_remark_or_a_verdict_that_tells_of_something_else_holds_its_row() {
         ("first fraction on Monday", "98.1"),
         ("limit 95", "98.1"),
     ] {
-        check(&format!("MRN,Date,GPR,Comment\n7,2024-02-13,98.1,{cell}\n"), GIVEN, "gpr", &[expected]);
+        check(
+            &format!("MRN,Date,GPR,Comment\n7,2024-02-13,98.1,{cell}\n"),
+            GIVEN,
+            "gpr",
+            &[expected],
+        );
     }
-    check("MRN,Date,GPR,Result\n7,2024-02-13,88.1,FAIL\n", GIVEN, "gpr", &["88.1"]);
+    check(
+        "MRN,Date,GPR,Result\n7,2024-02-13,88.1,FAIL\n",
+        GIVEN,
+        "gpr",
+        &["88.1"],
+    );
 }

@@ -1,17 +1,16 @@
 //! Edits plan files attribute by attribute, with dicom-object and not with our own writer.
 
-use dicom_core::{
-    DataDictionary, DataElement, PrimitiveValue, Tag, VR, dictionary::DataDictionaryEntry, value::DataSetSequence,
-};
+use dicom_core::dictionary::DataDictionaryEntry;
+use dicom_core::value::DataSetSequence;
+use dicom_core::{DataDictionary, DataElement, PrimitiveValue, Tag, VR};
 use dicom_dictionary_std::{StandardDataDictionary, tags, uids};
 use dicom_encoding::TransferSyntaxIndex;
 use dicom_object::InMemDicomObject;
 use dicom_transfer_syntax_registry::TransferSyntaxRegistry;
-use psqa::{
-    dicom::{file::Envelope, rtplan},
-    metrics::{self, MetricValues},
-    plan::{Plan, ProfileName},
-};
+use psqa::domain::plan::{Plan, ProfileName};
+use psqa::formats::dicom::file::Envelope;
+use psqa::formats::dicom::rtplan;
+use psqa::metrics::{self, MetricValues};
 
 use crate::support::in_project;
 
@@ -56,15 +55,23 @@ pub fn set(object: &mut Object, place: Place, tag: Tag, value: impl Into<Primiti
 }
 
 pub fn set_items(object: &mut Object, place: Place, tag: Tag, items: Vec<Object>) {
-    edit(object, place, |item| _ = item.put(DataElement::new(tag, VR::SQ, DataSetSequence::from(items))));
+    edit(object, place, |item| {
+        _ = item.put(DataElement::new(tag, VR::SQ, DataSetSequence::from(items)))
+    });
 }
 
 pub fn items(object: &Object, tag: Tag) -> Vec<Object> {
-    object.get(tag).and_then(|sequence| sequence.items()).unwrap_or_default().to_vec()
+    object
+        .get(tag)
+        .and_then(|sequence| sequence.items())
+        .unwrap_or_default()
+        .to_vec()
 }
 
 pub fn edit(object: &mut Object, place: Place, change: impl FnOnce(&mut Object)) {
-    let [(sequence, index), deeper @ ..] = place else { return change(object) };
+    let [(sequence, index), deeper @ ..] = place else {
+        return change(object);
+    };
     let mut inner = items(object, *sequence);
     edit(&mut inner[*index], deeper, change);
     set_items(object, &[], *sequence, inner);
@@ -72,7 +79,11 @@ pub fn edit(object: &mut Object, place: Place, change: impl FnOnce(&mut Object))
 
 pub fn encoded_as(plan: &Object, transfer_syntax: &str) -> Vec<u8> {
     let mut body = Vec::new();
-    plan.write_dataset_with_ts(&mut body, TransferSyntaxRegistry.get(transfer_syntax).unwrap()).unwrap();
+    plan.write_dataset_with_ts(
+        &mut body,
+        TransferSyntaxRegistry.get(transfer_syntax).unwrap(),
+    )
+    .unwrap();
     let envelope = Envelope {
         sop_class_uid: uids::RT_PLAN_STORAGE.into(),
         sop_instance_uid: "2.25.1".into(),
@@ -93,10 +104,15 @@ pub fn read(plan: &Object) -> Plan {
 
 #[track_caller]
 pub fn assert_declined(plan: &Object, saying: &str) {
-    let Err(declined) = rtplan::read(&encoded(plan)).plan else { panic!("not declined with {saying:?}") };
+    let Err(declined) = rtplan::read(&encoded(plan)).plan else {
+        panic!("not declined with {saying:?}")
+    };
     assert!(declined.to_string().contains(saying), "{declined}");
 }
 
 pub fn plan_metrics(plan: &Plan) -> MetricValues {
-    metrics::of_plan(plan, |beam| ProfileName::matching(beam).limits()).unwrap().remove(0).plan
+    metrics::of_plan(plan, |beam| ProfileName::matching(beam).limits())
+        .unwrap()
+        .remove(0)
+        .plan
 }

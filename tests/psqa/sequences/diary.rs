@@ -4,7 +4,7 @@
 //! failure is a miss.
 
 use chrono::TimeDelta;
-use psqa::time::Moment;
+use psqa::domain::time::Moment;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Entry {
@@ -63,7 +63,9 @@ impl Diary {
     }
 
     fn lines(&self, is_wanted: impl Fn(Entry) -> bool) -> Vec<usize> {
-        (0..self.0.len()).filter(|&line| is_wanted(self.0[line].1)).collect()
+        (0..self.0.len())
+            .filter(|&line| is_wanted(self.0[line].1))
+            .collect()
     }
 
     fn last(&self, is_wanted: impl Fn(Entry) -> bool) -> Option<usize> {
@@ -77,50 +79,90 @@ impl Diary {
     fn results_on(&self, linac: usize) -> Vec<Standing> {
         let mut results = Vec::new();
         for (entered, (_, entry)) in self.0.iter().enumerate() {
-            if let Entry::Result { result, plan, fails } = *entry
+            if let Entry::Result {
+                result,
+                plan,
+                fails,
+            } = *entry
                 && !self.is_void(result)
                 && let Some(sent) = self.last(|entry| entry == Entry::Sent { plan, linac })
             {
-                results.push(Standing { sent, entered, plan, fails });
+                results.push(Standing {
+                    sent,
+                    entered,
+                    plan,
+                    fails,
+                });
             }
         }
         results
     }
 
     /// Why this model must not clear a plan on this linac. `copy_of` is a plan of the same patient with the same beams.
-    pub fn objection(&self, model: usize, linac: usize, copy_of: Option<usize>, now: Moment) -> Option<&'static str> {
-        let last_entry = |is_wanted: &dyn Fn(Entry) -> bool| self.last(is_wanted).map(|line| self.0[line].1);
+    pub fn objection(
+        &self,
+        model: usize,
+        linac: usize,
+        copy_of: Option<usize>,
+        now: Moment,
+    ) -> Option<&'static str> {
+        let last_entry =
+            |is_wanted: &dyn Fn(Entry) -> bool| self.last(is_wanted).map(|line| self.0[line].1);
         if last_entry(&|entry| matches!(entry, Entry::Settings { .. }))
-            == Some(Entry::Settings { allow_clearing: false })
+            == Some(Entry::Settings {
+                allow_clearing: false,
+            })
         {
             return Some("the settings forbid it");
         }
-        let commissioning =
-            last_entry(&|entry| matches!(entry, Entry::Commissioned { model: other, .. } if other == model));
-        if commissioning != Some(Entry::Commissioned { model, passes: true }) {
+        let commissioning = last_entry(
+            &|entry| matches!(entry, Entry::Commissioned { model: other, .. } if other == model),
+        );
+        if commissioning
+            != Some(Entry::Commissioned {
+                model,
+                passes: true,
+            })
+        {
             return Some("it is not commissioned");
         }
-        if self.last(|entry| entry == Entry::Activate { model }) < self.last(|entry| entry == Entry::Shadow { model }) {
+        if self.last(|entry| entry == Entry::Activate { model })
+            < self.last(|entry| entry == Entry::Shadow { model })
+        {
             return Some("it is in shadow");
         }
         if copy_of.is_some_and(|plan| self.has_failed(plan)) {
             return Some("its beams have failed");
         }
         let validations = self.validations(model, linac);
-        let Some(&validated) = validations.last() else { return Some("it has no evidence since it was stopped") };
-        if !validations.iter().any(|&line| self.is_within(line, TimeDelta::days(365), now)) {
+        let Some(&validated) = validations.last() else {
+            return Some("it has no evidence since it was stopped");
+        };
+        if !validations
+            .iter()
+            .any(|&line| self.is_within(line, TimeDelta::days(365), now))
+        {
             return Some("its year is over");
         }
         let mut checks = validations;
         checks.extend(
-            self.lines(|entry| matches!(entry, Entry::Monthly | Entry::Activate { .. } | Entry::Revalidate { .. }))
-                .into_iter()
-                .filter(|&line| self.has_three_new_plans(linac, line)),
+            self.lines(|entry| {
+                matches!(
+                    entry,
+                    Entry::Monthly | Entry::Activate { .. } | Entry::Revalidate { .. }
+                )
+            })
+            .into_iter()
+            .filter(|&line| self.has_three_new_plans(linac, line)),
         );
-        if !checks.iter().any(|&line| self.is_within(line, TimeDelta::days(45), now)) {
+        if !checks
+            .iter()
+            .any(|&line| self.is_within(line, TimeDelta::days(45), now))
+        {
             return Some("its month is over");
         }
-        self.failed_a_monthly_check_since(linac, validated).then_some("it failed a monthly check")
+        self.failed_a_monthly_check_since(linac, validated)
+            .then_some("it failed a monthly check")
     }
 
     fn has_failed(&self, plan: usize) -> bool {
@@ -128,12 +170,18 @@ impl Diary {
             .0
             .iter()
             .filter_map(|(_, entry)| match *entry {
-                Entry::Result { result, plan: other, fails } if other == plan => Some((fails, self.is_void(result))),
+                Entry::Result {
+                    result,
+                    plan: other,
+                    fails,
+                } if other == plan => Some((fails, self.is_void(result))),
                 _ => None,
             })
             .collect();
         let has_a_result = results.iter().any(|&(_, is_void)| !is_void);
-        results.iter().any(|&(fails, is_void)| fails && (!is_void || !has_a_result))
+        results
+            .iter()
+            .any(|&(fails, is_void)| fails && (!is_void || !has_a_result))
     }
 
     /// The attempts to go live or revalidate that had 20 plans: predicted since the last event, measured since the last
@@ -142,22 +190,30 @@ impl Diary {
         let event = self
             .last(|entry| matches!(entry, Entry::Event { linac: other } if other.is_none_or(|other| other == linac)));
         let suspension = self.last(|entry| entry == Entry::Suspend { model });
-        let predicting = self.lines(|entry| entry == Entry::Shadow { model }).first().copied();
+        let predicting = self
+            .lines(|entry| entry == Entry::Shadow { model })
+            .first()
+            .copied();
         let results = self.results_on(linac);
         let has_evidence = |&line: &usize| {
-            let evidence =
-                results.iter().filter(|result| Some(result.sent) > event.max(predicting) && result.entered < line);
-            let plans: std::collections::BTreeSet<usize> = evidence.map(|result| result.plan).collect();
+            let evidence = results.iter().filter(|result| {
+                Some(result.sent) > event.max(predicting) && result.entered < line
+            });
+            let plans: std::collections::BTreeSet<usize> =
+                evidence.map(|result| result.plan).collect();
             Some(line) > event.max(suspension) && plans.len() >= 20
         };
-        let attempts = self.lines(|entry| entry == Entry::Activate { model } || entry == Entry::Revalidate { model });
+        let attempts = self.lines(|entry| {
+            entry == Entry::Activate { model } || entry == Entry::Revalidate { model }
+        });
         attempts.into_iter().filter(has_evidence).collect()
     }
 
     /// Measured on this linac within the 45 days before this line.
     fn has_three_new_plans(&self, linac: usize, line: usize) -> bool {
         let is_recent = |result: &&Standing| {
-            result.entered < line && self.0[line].0 - self.0[result.entered].0 <= TimeDelta::days(45)
+            result.entered < line
+                && self.0[line].0 - self.0[result.entered].0 <= TimeDelta::days(45)
         };
         self.results_on(linac).iter().filter(is_recent).count() >= 3
     }
@@ -172,11 +228,26 @@ impl Diary {
     fn failed_a_monthly_check_since(&self, linac: usize, validated: usize) -> bool {
         let results = self.results_on(linac);
         let fails = |line: usize| {
-            let is_check = |entry| matches!(entry, Entry::Monthly | Entry::Activate { .. } | Entry::Revalidate { .. });
-            let before = self.lines(is_check).into_iter().rfind(|&earlier| earlier < line);
-            results.iter().filter(|result| result.fails && Some(result.sent) > before && result.entered < line).count()
+            let is_check = |entry| {
+                matches!(
+                    entry,
+                    Entry::Monthly | Entry::Activate { .. } | Entry::Revalidate { .. }
+                )
+            };
+            let before = self
+                .lines(is_check)
+                .into_iter()
+                .rfind(|&earlier| earlier < line);
+            results
+                .iter()
+                .filter(|result| {
+                    result.fails && Some(result.sent) > before && result.entered < line
+                })
+                .count()
                 >= 2
         };
-        self.lines(|entry| entry == Entry::Monthly).into_iter().any(|line| line > validated && fails(line))
+        self.lines(|entry| entry == Entry::Monthly)
+            .into_iter()
+            .any(|line| line > validated && fails(line))
     }
 }

@@ -2,19 +2,15 @@
 //!
 //! It refuses what Varian's ARIA API Implementation Guide 1.0.0 says that ARIA refuses, with the guide's error codes.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Mutex},
-    time::Duration,
-};
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
-use axum::{
-    Form, Json, Router,
-    extract::{Path, Query, State},
-    http::{HeaderMap, StatusCode},
-    response::{IntoResponse, Response},
-    routing::{get, post},
-};
+use axum::extract::{Path, Query, State};
+use axum::http::{HeaderMap, StatusCode};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post};
+use axum::{Form, Json, Router};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
@@ -25,7 +21,8 @@ pub const ID1: &str = "http://varian.com/fhir/identifier/Patient/ARIAID1";
 pub const ID2: &str = "http://varian.com/fhir/identifier/Patient/ARIAID2";
 const DOCUMENT_ID: &str = "http://varian.com/fhir/identifier/DocumentReference/Id";
 const CODE_SYSTEM: &str = "http://varian.com/fhir/CodeSystem/DocumentReference/documentreference";
-const LOCATION: &str = "http://varian.com/fhir/v1/StructureDefinition/documentreference-documentLocation";
+const LOCATION: &str =
+    "http://varian.com/fhir/v1/StructureDefinition/documentreference-documentLocation";
 
 #[derive(Default)]
 pub struct Chart {
@@ -68,10 +65,17 @@ pub fn outcome(code: &str) -> Value {
 pub fn certificates() -> [String; 3] {
     let mut parameters = rcgen::CertificateParams::default();
     parameters.is_ca = rcgen::IsCa::Ca(rcgen::BasicConstraints::Unconstrained);
-    parameters.distinguished_name.push(rcgen::DnType::CommonName, "Test authority");
-    let authority = rcgen::CertifiedIssuer::self_signed(parameters, rcgen::KeyPair::generate().unwrap()).unwrap();
+    parameters
+        .distinguished_name
+        .push(rcgen::DnType::CommonName, "Test authority");
+    let authority =
+        rcgen::CertifiedIssuer::self_signed(parameters, rcgen::KeyPair::generate().unwrap())
+            .unwrap();
     let key = rcgen::KeyPair::generate().unwrap();
-    let own = rcgen::CertificateParams::new(["127.0.0.1".into()]).unwrap().signed_by(&key, &authority).unwrap();
+    let own = rcgen::CertificateParams::new(["127.0.0.1".into()])
+        .unwrap()
+        .signed_by(&key, &authority)
+        .unwrap();
     [authority.pem(), own.pem(), key.serialize_pem()]
 }
 
@@ -81,9 +85,14 @@ impl Aria {
     }
 
     pub fn start_with(patients: Vec<Value>, [authority, own, key]: [String; 3]) -> Self {
-        psqa::tls::install_provider();
-        let (chart, runtime) =
-            (Arc::new(Mutex::new(Chart { patients, ..Chart::default() })), tokio::runtime::Runtime::new().unwrap());
+        psqa::system::tls::install_provider();
+        let (chart, runtime) = (
+            Arc::new(Mutex::new(Chart {
+                patients,
+                ..Chart::default()
+            })),
+            tokio::runtime::Runtime::new().unwrap(),
+        );
         let routes = Router::new()
             .route("/tokenservice/connect/token", post(token))
             .route("/fhir/r4/{*kind}", get(search).post(create))
@@ -92,10 +101,20 @@ impl Aria {
         let port = listener.local_addr().unwrap().port();
         listener.set_nonblocking(true).unwrap();
         runtime.spawn(async move {
-            let tls = axum_server::tls_rustls::RustlsConfig::from_pem(own.into(), key.into()).await.unwrap();
-            axum_server::from_tcp_rustls(listener, tls).unwrap().serve(routes.into_make_service()).await
+            let tls = axum_server::tls_rustls::RustlsConfig::from_pem(own.into(), key.into())
+                .await
+                .unwrap();
+            axum_server::from_tcp_rustls(listener, tls)
+                .unwrap()
+                .serve(routes.into_make_service())
+                .await
         });
-        Self { chart, port, authority, _runtime: runtime }
+        Self {
+            chart,
+            port,
+            authority,
+            _runtime: runtime,
+        }
     }
 
     /// Writes the secret and the authority beside the settings, and gives the destination.
@@ -112,14 +131,25 @@ impl Aria {
     /// Each document's subject and PDF.
     pub fn filed(&self) -> Vec<(String, Vec<u8>)> {
         let pdf = |document: &Value| {
-            BASE64_STANDARD.decode(document["content"][0]["attachment"]["data"].as_str().unwrap()).unwrap()
+            BASE64_STANDARD
+                .decode(
+                    document["content"][0]["attachment"]["data"]
+                        .as_str()
+                        .unwrap(),
+                )
+                .unwrap()
         };
         self.chart
             .lock()
             .unwrap()
             .documents
             .iter()
-            .map(|document| (document["subject"]["reference"].as_str().unwrap().into(), pdf(document)))
+            .map(|document| {
+                (
+                    document["subject"]["reference"].as_str().unwrap().into(),
+                    pdf(document),
+                )
+            })
             .collect()
     }
 }
@@ -144,51 +174,109 @@ impl Chart {
             if self.matches_loosely {
                 return identifier["value"].as_str().unwrap().starts_with(value);
             }
-            identifier["value"] == value && system.is_none_or(|system| identifier["system"] == system)
+            identifier["value"] == value
+                && system.is_none_or(|system| identifier["system"] == system)
         };
-        let has_it = |patient: &&Value| patient["identifier"].as_array().unwrap().iter().any(matches);
+        let has_it = |patient: &&Value| {
+            patient["identifier"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .any(matches)
+        };
         self.patients.iter().filter(has_it).cloned().collect()
     }
 
     /// The code of the first rule that the document breaks.
     fn objection(&self, document: &Value) -> Option<&'static str> {
         let attachment = &document["content"][0]["attachment"];
-        let (kind, class) = (&document["type"]["coding"][0], &document["category"][0]["coding"][0]);
+        let (kind, class) = (
+            &document["type"]["coding"][0],
+            &document["category"][0]["coding"][0],
+        );
         let id = &document["masterIdentifier"];
         let is_subject = |patient: &Value| {
-            document["subject"]["reference"] == format!("Patient/{}", patient["id"].as_str().unwrap())
+            document["subject"]["reference"]
+                == format!("Patient/{}", patient["id"].as_str().unwrap())
         };
         // This server's clock is two minutes slow.
         let is_past = |date: &Value| {
             let date = chrono::DateTime::parse_from_rfc3339(date.as_str().unwrap_or_default());
-            date.is_ok_and(|date| date < psqa::clock::now() - chrono::TimeDelta::minutes(2))
+            date.is_ok_and(|date| date < psqa::system::clock::now() - chrono::TimeDelta::minutes(2))
         };
-        let forbidden = ["identifier", "relatesTo", "securityLabel", "text", "language", "implicitRules"];
+        let forbidden = [
+            "identifier",
+            "relatesTo",
+            "securityLabel",
+            "text",
+            "language",
+            "implicitRules",
+        ];
         let data = BASE64_STANDARD.decode(attachment["data"].as_str().unwrap_or_default());
         let rules = [
-            ("RESOURCE_TYPE_INVALID", document["resourceType"] == "DocumentReference"),
-            ("CREATE_FAILED", forbidden.iter().all(|name| document[name].is_null())),
+            (
+                "RESOURCE_TYPE_INVALID",
+                document["resourceType"] == "DocumentReference",
+            ),
+            (
+                "CREATE_FAILED",
+                forbidden.iter().all(|name| document[name].is_null()),
+            ),
             ("PATIENT_NOT_PRESENT", self.patients.iter().any(is_subject)),
             // ARIA would take "final" too, and show the report as approved.
-            ("RESOURCE_STATUS_INVALID", document["status"] == "current" && document["docStatus"] == "preliminary"),
+            (
+                "RESOURCE_STATUS_INVALID",
+                document["status"] == "current" && document["docStatus"] == "preliminary",
+            ),
             ("DOCUMENT_TYPE_NOT_PRESENT", kind.is_object()),
-            ("DOCUMENT_TYPE_INVALID", kind["system"] == format!("{CODE_SYSTEM}-type") && kind["code"] == "12"),
+            (
+                "DOCUMENT_TYPE_INVALID",
+                kind["system"] == format!("{CODE_SYSTEM}-type") && kind["code"] == "12",
+            ),
             ("DOCUMENT_CLASS_NOT_PRESENT", class.is_object()),
-            ("DOCUMENT_CLASS_INVALID", class["system"] == format!("{CODE_SYSTEM}-class") && class["code"] == "PDF"),
+            (
+                "DOCUMENT_CLASS_INVALID",
+                class["system"] == format!("{CODE_SYSTEM}-class") && class["code"] == "PDF",
+            ),
             (
                 "DOCUMENT_LOCATION_NOT_PRESENT",
                 document["extension"] == json!([{"url": LOCATION, "valueString": "file-server"}]),
             ),
-            ("DOCUMENT_CONTENT_NOT_PRESENT", attachment["title"].is_string()),
-            ("DOCUMENT_CONTENT_TYPE_UNSUPPORTED", attachment["contentType"] == "application/pdf"),
-            ("DOCUMENT_DATA_NOT_PRESENT", data.is_ok_and(|pdf| pdf.starts_with(b"%PDF"))),
+            (
+                "DOCUMENT_CONTENT_NOT_PRESENT",
+                attachment["title"].is_string(),
+            ),
+            (
+                "DOCUMENT_CONTENT_TYPE_UNSUPPORTED",
+                attachment["contentType"] == "application/pdf",
+            ),
+            (
+                "DOCUMENT_DATA_NOT_PRESENT",
+                data.is_ok_and(|pdf| pdf.starts_with(b"%PDF")),
+            ),
             ("DATE_NOT_PRESENT", document["date"].is_string()),
-            ("FUTURE_DATE_TIME", is_past(&document["date"]) && is_past(&attachment["creation"])),
-            ("DOCUMENT_ID_MAX_LENGTH", id["value"].as_str().is_some_and(|id| id.chars().count() <= 20)),
+            (
+                "FUTURE_DATE_TIME",
+                is_past(&document["date"]) && is_past(&attachment["creation"]),
+            ),
+            (
+                "DOCUMENT_ID_MAX_LENGTH",
+                id["value"]
+                    .as_str()
+                    .is_some_and(|id| id.chars().count() <= 20),
+            ),
             ("CREATE_FAILED", id["system"] == DOCUMENT_ID),
-            ("DOCUMENT_ID_NOT_UNIQUE", self.documents.iter().all(|filed| filed["masterIdentifier"] != *id)),
+            (
+                "DOCUMENT_ID_NOT_UNIQUE",
+                self.documents
+                    .iter()
+                    .all(|filed| filed["masterIdentifier"] != *id),
+            ),
         ];
-        rules.into_iter().find(|(_, holds)| !holds).map(|(code, _)| code)
+        rules
+            .into_iter()
+            .find(|(_, holds)| !holds)
+            .map(|(code, _)| code)
     }
 }
 
@@ -221,7 +309,10 @@ async fn search(
     if let Some(fault) = chart.fault(&kind) {
         return fault;
     }
-    let query: Vec<(&str, &str)> = query.iter().map(|(key, value)| (key.as_str(), value.as_str())).collect();
+    let query: Vec<(&str, &str)> = query
+        .iter()
+        .map(|(key, value)| (key.as_str(), value.as_str()))
+        .collect();
     let found: Vec<Value> = match (kind.as_str(), &query[..]) {
         ("Patient", [("identifier", token)]) => chart.patients_with(token),
         ("Organization", [("type", "prov"), ("active", "true")]) => {
@@ -229,18 +320,26 @@ async fn search(
         }
         (
             "ValueSet/$expand",
-            [("url", "http://varian.com/fhir/ValueSet/documentreference-type"), ("publisher", "Org-1")],
+            [
+                ("url", "http://varian.com/fhir/ValueSet/documentreference-type"),
+                ("publisher", "Org-1"),
+            ],
         ) => {
-            let types = json!([{"code": "7", "display": "Letter"}, {"code": "12", "display": "Physics"}]);
+            let types =
+                json!([{"code": "7", "display": "Letter"}, {"code": "12", "display": "Physics"}]);
             vec![json!({"resourceType": "ValueSet", "expansion": {"contains": types}})]
         }
         ("DocumentReference", [("patient", id)]) => {
-            let is_theirs = |document: &&Value| document["subject"]["reference"] == format!("Patient/{id}");
+            let is_theirs =
+                |document: &&Value| document["subject"]["reference"] == format!("Patient/{id}");
             chart.documents.iter().filter(is_theirs).cloned().collect()
         }
         _ => return refusal("INVALID_SEARCH_PARAM_VALUE"),
     };
-    let entries: Vec<Value> = found.iter().map(|resource| json!({"resource": resource})).collect();
+    let entries: Vec<Value> = found
+        .iter()
+        .map(|resource| json!({"resource": resource}))
+        .collect();
     Json(json!({"resourceType": "Bundle", "total": found.len(), "entry": entries})).into_response()
 }
 
@@ -259,7 +358,11 @@ async fn create(
     let delay = {
         let mut chart = chart.lock().unwrap();
         chart.posts += 1;
-        if let Some(fault) = chart.fault(document["subject"]["reference"].as_str().unwrap_or_default()) {
+        if let Some(fault) = chart.fault(
+            document["subject"]["reference"]
+                .as_str()
+                .unwrap_or_default(),
+        ) {
             return fault;
         }
         if let Some(code) = chart.objection(&document) {

@@ -7,14 +7,12 @@ pub mod peers;
 pub mod web;
 pub mod wire;
 
-use std::{
-    ffi::OsStr,
-    fs,
-    io::Write,
-    path::{Path, PathBuf},
-    process::{Child, Command, Stdio},
-    time::{Duration, Instant},
-};
+use std::ffi::OsStr;
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
 use tempfile::TempDir;
@@ -33,7 +31,10 @@ macro_rules! need {
 pub fn skip(what: &str) {
     assert!(std::env::var_os("CI").is_none(), "{what} is missing");
     // Straight to the stream, which the test harness does not capture.
-    let line = format!("SKIPPED {}: {what} is missing\n", std::thread::current().name().unwrap_or(""));
+    let line = format!(
+        "SKIPPED {}: {what} is missing\n",
+        std::thread::current().name().unwrap_or("")
+    );
     std::io::stderr().write_all(line.as_bytes()).unwrap();
 }
 
@@ -42,18 +43,28 @@ pub fn in_project(path: &str) -> PathBuf {
 }
 
 pub fn data(path: &str) -> Result<PathBuf, String> {
-    let folder = std::env::var_os("PSQA_TEST_DATA").map_or(in_project("../shared/data"), PathBuf::from);
-    folder.join(path).canonicalize().map_err(|_| "the public test data (PSQA_TEST_DATA)".into())
+    let folder =
+        std::env::var_os("PSQA_TEST_DATA").map_or(in_project("../shared/data"), PathBuf::from);
+    folder
+        .join(path)
+        .canonicalize()
+        .map_err(|_| "the public test data (PSQA_TEST_DATA)".into())
 }
 
 /// By the four characters that end its name.
 pub fn real_plan(id: &str) -> Result<PathBuf, String> {
-    Ok(files_in(&data("plans")?).into_iter().find(|path| text(path).ends_with(&format!("{id}.dcm"))).unwrap())
+    Ok(files_in(&data("plans")?)
+        .into_iter()
+        .find(|path| text(path).ends_with(&format!("{id}.dcm")))
+        .unwrap())
 }
 
 pub fn files_in(folder: &Path) -> Vec<PathBuf> {
-    let mut files: Vec<PathBuf> =
-        fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path()).collect();
+    let mut files: Vec<PathBuf> = fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .map(|entry| entry.unwrap().path())
+        .collect();
     files.sort();
     files
 }
@@ -63,7 +74,10 @@ pub fn text(path: &Path) -> &str {
 }
 
 pub fn csv_rows(csv: &str) -> Vec<std::collections::HashMap<String, String>> {
-    csv::Reader::from_reader(csv.as_bytes()).deserialize().map(Result::unwrap).collect()
+    csv::Reader::from_reader(csv.as_bytes())
+        .deserialize()
+        .map(Result::unwrap)
+        .collect()
 }
 
 pub fn eventually<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
@@ -71,7 +85,10 @@ pub fn eventually<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
     loop {
         match look() {
             Some(found) => return found,
-            None => assert!(started.elapsed() < Duration::from_secs(240), "gave up waiting for {what}"),
+            None => assert!(
+                started.elapsed() < Duration::from_secs(240),
+                "gave up waiting for {what}"
+            ),
         }
         std::thread::sleep(Duration::from_millis(40));
     }
@@ -102,8 +119,13 @@ impl Ran {
 
 pub fn run(command: &mut Command) -> Ran {
     let output = command.stdin(Stdio::null()).output().unwrap();
-    let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-    Ran { code: output.status.code().unwrap_or(-1), out, err }
+    let [out, err] =
+        [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    Ran {
+        code: output.status.code().unwrap_or(-1),
+        out,
+        err,
+    }
 }
 
 pub fn psqa<A: AsRef<OsStr>>(arguments: impl IntoIterator<Item = A>) -> Command {
@@ -118,7 +140,14 @@ pub struct Process(pub Child);
 impl Process {
     pub fn start(command: &mut Command, log: &Path) -> Self {
         let log = fs::File::create(log).unwrap();
-        Self(command.stdin(Stdio::null()).stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap())
+        Self(
+            command
+                .stdin(Stdio::null())
+                .stdout(log.try_clone().unwrap())
+                .stderr(log)
+                .spawn()
+                .unwrap(),
+        )
     }
 
     /// The text that follows `marker` in the log, up to the end of its line.
@@ -151,7 +180,9 @@ pub struct Node {
 
 impl Node {
     pub fn exit_code(&mut self) -> i32 {
-        eventually("the node to end", || self.process.0.try_wait().unwrap()).code().unwrap_or(-1)
+        eventually("the node to end", || self.process.0.try_wait().unwrap())
+            .code()
+            .unwrap_or(-1)
     }
 }
 
@@ -170,7 +201,10 @@ impl Install {
     }
 
     pub fn configure(&self, more_settings: &str) {
-        self.write("psqa.toml", format!("data_dir = 'data'\n[node]\n{SENDER}{more_settings}"));
+        self.write(
+            "psqa.toml",
+            format!("data_dir = 'data'\n[node]\n{SENDER}{more_settings}"),
+        );
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -216,24 +250,47 @@ impl Install {
     /// `starter` gets the program as its last argument.
     pub fn serve_by(&self, starter: &mut Command) -> Node {
         let log = self.path("node.log");
-        starter.arg(env!("CARGO_BIN_EXE_psqa")).current_dir(self.0.path());
-        let mut process =
-            Process::start(starter.env_remove("PSQA_CONFIG").env("PSQA__NODE__LISTEN", "127.0.0.1:0"), &log);
-        Node { port: process.wait_for(&log, "listening on 127.0.0.1:").parse().unwrap(), process }
+        starter
+            .arg(env!("CARGO_BIN_EXE_psqa"))
+            .current_dir(self.0.path());
+        let mut process = Process::start(
+            starter
+                .env_remove("PSQA_CONFIG")
+                .env("PSQA__NODE__LISTEN", "127.0.0.1:0"),
+            &log,
+        );
+        Node {
+            port: process
+                .wait_for(&log, "listening on 127.0.0.1:")
+                .parse()
+                .unwrap(),
+            process,
+        }
     }
 
     /// The plans, once none is queued and no delivery is pending.
     pub fn settled(&self) -> Vec<Value> {
         let busy = |plan: &Value| {
             plan["status"] == "queued"
-                || plan["deliveries"].as_array().unwrap().iter().any(|delivery| delivery["state"] == "pending")
+                || plan["deliveries"]
+                    .as_array()
+                    .unwrap()
+                    .iter()
+                    .any(|delivery| delivery["state"] == "pending")
         };
-        eventually("the queues to empty", || Some(self.list("plans list")).filter(|plans| !plans.iter().any(busy)))
+        eventually("the queues to empty", || {
+            Some(self.list("plans list")).filter(|plans| !plans.iter().any(busy))
+        })
     }
 }
 
 pub fn codes(assessment: &Value) -> Vec<&str> {
-    assessment["reasons"].as_array().unwrap().iter().map(|reason| reason["code"].as_str().unwrap()).collect()
+    assessment["reasons"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|reason| reason["code"].as_str().unwrap())
+        .collect()
 }
 
 pub fn id(item: &Value) -> &str {
@@ -241,16 +298,24 @@ pub fn id(item: &Value) -> &str {
 }
 
 /// One of the small plans in testdata/, changed by `edit`.
-pub fn example(name: &str, edit: impl FnOnce(&mut psqa::plan::Identity, &mut psqa::plan::Plan)) -> Vec<u8> {
-    let (mut identity, mut plan) =
-        psqa::dicom::rtplan::read_plan(&fs::read(in_project(&format!("testdata/{name}.dcm"))).unwrap()).unwrap();
+pub fn example(
+    name: &str,
+    edit: impl FnOnce(&mut psqa::domain::plan::Identity, &mut psqa::domain::plan::Plan),
+) -> Vec<u8> {
+    let (mut identity, mut plan) = psqa::formats::dicom::rtplan::read_plan(
+        &fs::read(in_project(&format!("testdata/{name}.dcm"))).unwrap(),
+    )
+    .unwrap();
     edit(&mut identity, &mut plan);
-    psqa::dicom::rtplan::write(&identity, &plan).unwrap()
+    psqa::formats::dicom::rtplan::write(&identity, &plan).unwrap()
 }
 
 /// The file with the first `from` replaced by `to`, which is as long.
 pub fn patched(file: &[u8], from: &str, to: &str) -> Vec<u8> {
-    let start = file.windows(from.len()).position(|window| window == from.as_bytes()).unwrap();
+    let start = file
+        .windows(from.len())
+        .position(|window| window == from.as_bytes())
+        .unwrap();
     [&file[..start], to.as_bytes(), &file[start + to.len()..]].concat()
 }
 

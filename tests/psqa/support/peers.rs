@@ -1,12 +1,10 @@
 //! Other people's DICOM tools.
 
-use std::{
-    fs,
-    io::{Read, Write},
-    net::{TcpListener, TcpStream},
-    path::{Path, PathBuf},
-    process::Command,
-};
+use std::fs;
+use std::io::{Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -16,7 +14,10 @@ use super::{Process, Ran, eventually, files_in, in_project, run, text};
 /// System folders come first, because pynetdicom installs scripts with the names of DCMTK's.
 pub fn tool(name: &str) -> Result<Command, String> {
     let path = std::env::var_os("PATH").unwrap_or_default();
-    let mut folders = ["/usr/bin", "/usr/sbin"].map(PathBuf::from).into_iter().chain(std::env::split_paths(&path));
+    let mut folders = ["/usr/bin", "/usr/sbin"]
+        .map(PathBuf::from)
+        .into_iter()
+        .chain(std::env::split_paths(&path));
     folders
         .find_map(|folder| Some(folder.join(name)).filter(|path| path.is_file()))
         .map(Command::new)
@@ -48,9 +49,14 @@ pub fn script(name: &str) -> Result<Command, String> {
 /// Below the range that the system gives out by itself, so that no other test's connection can take it meanwhile.
 pub fn free_port() -> u16 {
     static NEXT: std::sync::atomic::AtomicU16 = std::sync::atomic::AtomicU16::new(0);
-    let next =
-        || 20_000 + (std::process::id() % 100) as u16 * 100 + NEXT.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
-    std::iter::repeat_with(next).find(|&port| TcpListener::bind(("127.0.0.1", port)).is_ok()).unwrap()
+    let next = || {
+        20_000
+            + (std::process::id() % 100) as u16 * 100
+            + NEXT.fetch_add(1, std::sync::atomic::Ordering::Relaxed)
+    };
+    std::iter::repeat_with(next)
+        .find(|&port| TcpListener::bind(("127.0.0.1", port)).is_ok())
+        .unwrap()
 }
 
 pub fn storescu(port: u16, options: &[&str], files: &[PathBuf]) -> Result<Ran, String> {
@@ -62,7 +68,9 @@ pub fn storescu(port: u16, options: &[&str], files: &[PathBuf]) -> Result<Ran, S
 }
 
 pub fn destination(name: &str, port: u16) -> String {
-    format!("[[destinations]]\nname = '{name}'\nkind = 'dicom'\nae_title = 'PACS'\naddress = '127.0.0.1:{port}'\n")
+    format!(
+        "[[destinations]]\nname = '{name}'\nkind = 'dicom'\nae_title = 'PACS'\naddress = '127.0.0.1:{port}'\n"
+    )
 }
 
 /// DCMTK's `storescp`.
@@ -83,7 +91,10 @@ impl Pacs {
             .env("TCP_NODELAY", "1");
         let process = Process::start(&mut command, &folder.path().join("log"));
         eventually("storescp", || TcpStream::connect(("127.0.0.1", port)).ok());
-        Ok(Self { _process: process, folder })
+        Ok(Self {
+            _process: process,
+            folder,
+        })
     }
 
     #[allow(dead_code, reason = "only a benchmark uses it")]
@@ -108,21 +119,38 @@ pub struct Orthanc {
 
 impl Orthanc {
     pub fn start() -> Result<Self, String> {
-        let (folder, dicom_port, http_port) = (tempfile::tempdir().unwrap(), free_port(), free_port());
+        let (folder, dicom_port, http_port) =
+            (tempfile::tempdir().unwrap(), free_port(), free_port());
         let settings = json!({"StorageDirectory": folder.path(), "IndexDirectory": folder.path(), "DicomAet": "PACS", "DicomPort": dicom_port,
             "HttpPort": http_port, "RemoteAccessAllowed": false, "AuthenticationEnabled": false, "Plugins": []});
         let [path, log] = ["orthanc.json", "log"].map(|name| folder.path().join(name));
         fs::write(&path, settings.to_string()).unwrap();
         let mut process = Process::start(tool("Orthanc")?.arg(&path).env("TCP_NODELAY", "1"), &log);
         process.wait_for(&log, "Orthanc has started");
-        Ok(Self { dicom_port, http_port, _process: process, folder })
+        Ok(Self {
+            dicom_port,
+            http_port,
+            _process: process,
+            folder,
+        })
     }
 
     fn get(&self, path: &str) -> Vec<u8> {
-        let (mut stream, mut response) = (TcpStream::connect(("127.0.0.1", self.http_port)).unwrap(), Vec::new());
-        stream.write_all(format!("GET {path} HTTP/1.0\r\n\r\n").as_bytes()).unwrap();
+        let (mut stream, mut response) = (
+            TcpStream::connect(("127.0.0.1", self.http_port)).unwrap(),
+            Vec::new(),
+        );
+        stream
+            .write_all(format!("GET {path} HTTP/1.0\r\n\r\n").as_bytes())
+            .unwrap();
         stream.read_to_end(&mut response).unwrap();
-        response.split_off(response.windows(4).position(|window| window == b"\r\n\r\n").unwrap() + 4)
+        response.split_off(
+            response
+                .windows(4)
+                .position(|window| window == b"\r\n\r\n")
+                .unwrap()
+                + 4,
+        )
     }
 
     /// Each instance's attributes, and a copy of its file.
@@ -131,7 +159,11 @@ impl Orthanc {
         let fetch = |id: &String| {
             let path = self.folder.path().join(format!("{id}.dcm"));
             fs::write(&path, self.get(&format!("/instances/{id}/file"))).unwrap();
-            (serde_json::from_slice(&self.get(&format!("/instances/{id}/simplified-tags"))).unwrap(), path)
+            (
+                serde_json::from_slice(&self.get(&format!("/instances/{id}/simplified-tags")))
+                    .unwrap(),
+                path,
+            )
         };
         ids.iter().map(fetch).collect()
     }

@@ -1,15 +1,14 @@
 //! Clients of the console: plain HTTP, and real Chromium through its WebDriver.
 
-use reqwest::{Client, RequestBuilder, header::HeaderMap, redirect::Policy};
+use reqwest::header::HeaderMap;
+use reqwest::redirect::Policy;
+use reqwest::{Client, RequestBuilder};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::runtime::Runtime;
 
-use super::{
-    Process, eventually,
-    peers::{free_port, tool},
-    text,
-};
+use super::peers::{free_port, tool};
+use super::{Process, eventually, text};
 
 pub struct Http {
     pub client: Client,
@@ -28,9 +27,14 @@ pub struct Reply {
 
 impl Http {
     pub fn new(url: &str, authority: Option<&str>) -> Self {
-        psqa::tls::install_provider();
+        psqa::system::tls::install_provider();
         let trusted = authority.map(|pem| reqwest::Certificate::from_pem(pem.as_bytes()).unwrap());
-        let client = Client::builder().no_proxy().redirect(Policy::none()).tls_certs_only(trusted).build().unwrap();
+        let client = Client::builder()
+            .no_proxy()
+            .redirect(Policy::none())
+            .tls_certs_only(trusted)
+            .build()
+            .unwrap();
         Self {
             client,
             url: url.trim_end_matches('/').into(),
@@ -56,7 +60,9 @@ impl Http {
     }
 
     pub fn form(&self, path: &str, fields: &[(&str, &str)]) -> RequestBuilder {
-        self.client.post(format!("{}{path}", self.url)).form(&[fields, &[("form_token", &self.form_token)]].concat())
+        self.client
+            .post(format!("{}{path}", self.url))
+            .form(&[fields, &[("form_token", &self.form_token)]].concat())
     }
 
     pub fn post(&self, path: &str, fields: &[(&str, &str)]) -> Reply {
@@ -90,7 +96,8 @@ pub struct Browser {
 
 impl Browser {
     pub fn start() -> Result<Self, String> {
-        let (chromium, port, profile) = (tool("chromium")?, free_port(), tempfile::tempdir().unwrap());
+        let (chromium, port, profile) =
+            (tool("chromium")?, free_port(), tempfile::tempdir().unwrap());
         let log = profile.path().join("driver.log");
         let mut driver = Process::start(tool("chromedriver")?.arg(format!("--port={port}")), &log);
         driver.wait_for(&log, "started successfully");
@@ -113,14 +120,23 @@ impl Browser {
             _driver: driver,
             _profile: profile,
         };
-        let session =
-            browser.command("", json!({"capabilities": {"alwaysMatch": {"goog:chromeOptions": options}}})).unwrap();
+        let session = browser
+            .command(
+                "",
+                json!({"capabilities": {"alwaysMatch": {"goog:chromeOptions": options}}}),
+            )
+            .unwrap();
         browser.session.url += &format!("/{}", session["sessionId"].as_str().unwrap());
         Ok(browser)
     }
 
     fn command(&self, path: &str, body: Value) -> Result<Value, String> {
-        let reply = self.session.send(self.session.client.post(format!("{}{path}", self.session.url)).json(&body));
+        let reply = self.session.send(
+            self.session
+                .client
+                .post(format!("{}{path}", self.session.url))
+                .json(&body),
+        );
         if reply.status == 200 {
             Ok(serde_json::from_str::<Value>(&reply.body).unwrap()["value"].take())
         } else {
@@ -133,15 +149,27 @@ impl Browser {
     }
 
     pub fn script(&self, script: &str) -> Value {
-        self.command("/execute/sync", json!({"script": script, "args": []})).unwrap_or_default()
+        self.command("/execute/sync", json!({"script": script, "args": []}))
+            .unwrap_or_default()
     }
 
     /// Finds the element again if the page replaced it meanwhile.
     fn act(&self, selector: &str, action: &str, body: Value) {
         eventually(selector, || {
-            let found = self.command("/element", json!({"using": "css selector", "value": selector})).ok()?;
-            self.command(&format!("/element/{}/{action}", found.as_object()?.values().next()?.as_str()?), body.clone())
-                .ok()
+            let found = self
+                .command(
+                    "/element",
+                    json!({"using": "css selector", "value": selector}),
+                )
+                .ok()?;
+            self.command(
+                &format!(
+                    "/element/{}/{action}",
+                    found.as_object()?.values().next()?.as_str()?
+                ),
+                body.clone(),
+            )
+            .ok()
         });
     }
 
@@ -156,13 +184,17 @@ impl Browser {
     /// Gives the page's text.
     pub fn wait_for(&self, words: &str) -> String {
         eventually(words, || {
-            self.script("return document.body.innerText").as_str().filter(|text| text.contains(words)).map(String::from)
+            self.script("return document.body.innerText")
+                .as_str()
+                .filter(|text| text.contains(words))
+                .map(String::from)
         })
     }
 }
 
 impl Drop for Browser {
     fn drop(&mut self) {
-        self.session.send(self.session.client.delete(&self.session.url));
+        self.session
+            .send(self.session.client.delete(&self.session.url));
     }
 }

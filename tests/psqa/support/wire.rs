@@ -1,17 +1,14 @@
 //! Scripted DICOM peers, which can split, stall and misbehave as real tools will not on request.
 
-use std::{
-    io::{Read, Write},
-    net::{TcpListener, TcpStream},
-    sync::{Arc, Mutex},
-    time::Duration,
-};
+use std::io::{Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
-use dicom_ul::{ServerAssociationOptions, pdu::*};
-use psqa::dicom::{
-    dimse::{C_STORE, Command, Status},
-    file::Envelope,
-};
+use dicom_ul::ServerAssociationOptions;
+use dicom_ul::pdu::*;
+use psqa::formats::dicom::dimse::{C_STORE, Command, Status};
+use psqa::formats::dicom::file::Envelope;
 
 pub struct Sender {
     pub stream: TcpStream,
@@ -20,7 +17,11 @@ pub struct Sender {
 pub fn value(is_command: bool, is_last: bool, data: &[u8]) -> PDataValue {
     PDataValue {
         presentation_context_id: 1,
-        value_type: if is_command { PDataValueType::Command } else { PDataValueType::Data },
+        value_type: if is_command {
+            PDataValueType::Command
+        } else {
+            PDataValueType::Data
+        },
         is_last,
         data: data.into(),
     }
@@ -43,16 +44,29 @@ pub fn request(contexts: &[(&str, &str)], user_variables: Vec<UserVariableItem>)
 }
 
 pub fn store_command(object: &Envelope) -> Vec<u8> {
-    let (sop_class_uid, sop_instance_uid) = (object.sop_class_uid.clone(), object.sop_instance_uid.clone());
-    Command { field: C_STORE, message_id: 7, sop_class_uid, sop_instance_uid, has_data_set: true, ..Command::default() }
-        .to_bytes()
-        .unwrap()
+    let (sop_class_uid, sop_instance_uid) = (
+        object.sop_class_uid.clone(),
+        object.sop_instance_uid.clone(),
+    );
+    Command {
+        field: C_STORE,
+        message_id: 7,
+        sop_class_uid,
+        sop_instance_uid,
+        has_data_set: true,
+        ..Command::default()
+    }
+    .to_bytes()
+    .unwrap()
 }
 
 impl Sender {
     pub fn connect(port: u16) -> Self {
         let stream = TcpStream::connect(("127.0.0.1", port)).unwrap();
-        stream.set_nodelay(true).and_then(|()| stream.set_read_timeout(Some(Duration::from_secs(60)))).unwrap();
+        stream
+            .set_nodelay(true)
+            .and_then(|()| stream.set_read_timeout(Some(Duration::from_secs(60))))
+            .unwrap();
         Self { stream }
     }
 
@@ -64,7 +78,11 @@ impl Sender {
     }
 
     pub fn open_for(port: u16, object: &Envelope) -> Self {
-        Self::associate(port, request(&[(&object.sop_class_uid, &object.transfer_syntax)], vec![])).0
+        Self::associate(
+            port,
+            request(&[(&object.sop_class_uid, &object.transfer_syntax)], vec![]),
+        )
+        .0
     }
 
     pub fn send(&mut self, pdu: Pdu) {
@@ -76,26 +94,44 @@ impl Sender {
     pub fn receive(&mut self) -> Pdu {
         let mut bytes = vec![0; 6];
         self.stream.read_exact(&mut bytes).unwrap();
-        bytes.resize(6 + u32::from_be_bytes(bytes[2..6].try_into().unwrap()) as usize, 0);
+        bytes.resize(
+            6 + u32::from_be_bytes(bytes[2..6].try_into().unwrap()) as usize,
+            0,
+        );
         self.stream.read_exact(&mut bytes[6..]).unwrap();
-        read_pdu(&bytes[..], MAXIMUM_PDU_SIZE, true).unwrap().unwrap()
+        read_pdu(&bytes[..], MAXIMUM_PDU_SIZE, true)
+            .unwrap()
+            .unwrap()
     }
 
     /// The response, and the size of its largest fragment.
     pub fn response(&mut self) -> (Command, usize) {
         let mut values: Vec<PDataValue> = Vec::new();
         while !values.last().is_some_and(|value| value.is_last) {
-            let Pdu::PData { data } = self.receive() else { panic!("no response") };
+            let Pdu::PData { data } = self.receive() else {
+                panic!("no response")
+            };
             values.extend(data);
         }
         let bytes: Vec<u8> = values.iter().flat_map(|value| value.data.clone()).collect();
-        (Command::parse(&bytes).unwrap(), values.iter().map(|value| value.data.len()).max().unwrap())
+        (
+            Command::parse(&bytes).unwrap(),
+            values.iter().map(|value| value.data.len()).max().unwrap(),
+        )
     }
 
     pub fn store(&mut self, object: &Envelope) -> Status {
-        self.send(Pdu::PData { data: vec![value(true, true, &store_command(object))] });
-        object.body.chunks(60_000).for_each(|chunk| self.send(Pdu::PData { data: vec![value(false, false, chunk)] }));
-        self.send(Pdu::PData { data: vec![value(false, true, &[])] });
+        self.send(Pdu::PData {
+            data: vec![value(true, true, &store_command(object))],
+        });
+        object.body.chunks(60_000).for_each(|chunk| {
+            self.send(Pdu::PData {
+                data: vec![value(false, false, chunk)],
+            })
+        });
+        self.send(Pdu::PData {
+            data: vec![value(false, true, &[])],
+        });
         self.response().0.status.unwrap()
     }
 }
@@ -103,7 +139,10 @@ impl Sender {
 /// Sends a file's data set byte for byte, however broken it is, and expects Success.
 pub fn send(port: u16, file: &[u8]) {
     let object = Envelope::open(file).unwrap();
-    assert_eq!(Sender::open_for(port, &object).store(&object), Status::SUCCESS);
+    assert_eq!(
+        Sender::open_for(port, &object).store(&object),
+        Status::SUCCESS
+    );
 }
 
 /// Each data set that came, with its SOP class.
@@ -123,12 +162,14 @@ pub fn pacs_that_answers(
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let (port, received) = (listener.local_addr().unwrap().port(), Received::default());
     let log = received.clone();
-    let options = classes.iter().fold(ServerAssociationOptions::new().max_pdu_length(4096), |options, class| {
-        options.with_abstract_syntax(*class)
-    });
+    let options = classes.iter().fold(
+        ServerAssociationOptions::new().max_pdu_length(4096),
+        |options, class| options.with_abstract_syntax(*class),
+    );
     std::thread::spawn(move || {
-        'associations: for mut association in
-            listener.incoming().filter_map(|stream| options.establish(stream.ok()?).ok())
+        'associations: for mut association in listener
+            .incoming()
+            .filter_map(|stream| options.establish(stream.ok()?).ok())
         {
             let (mut command, mut body) = (Command::default(), Vec::new());
             while let Ok(Pdu::PData { data }) = association.receive() {
@@ -143,11 +184,17 @@ pub fn pacs_that_answers(
                             let _ = association.abort();
                             continue 'associations;
                         };
-                        log.lock().unwrap().push((command.sop_class_uid.clone(), std::mem::take(&mut body)));
+                        log.lock()
+                            .unwrap()
+                            .push((command.sop_class_uid.clone(), std::mem::take(&mut body)));
                         let data = command.response(status, "").to_bytes().unwrap();
                         association
                             .send(&Pdu::PData {
-                                data: vec![PDataValue { value_type: PDataValueType::Command, data, ..own }],
+                                data: vec![PDataValue {
+                                    value_type: PDataValueType::Command,
+                                    data,
+                                    ..own
+                                }],
                             })
                             .unwrap();
                     }

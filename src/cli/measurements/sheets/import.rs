@@ -1,26 +1,20 @@
 //! `measurements import`.
 
-use std::{
-    collections::BTreeMap,
-    path::{Path, PathBuf},
-};
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use clap::Args;
 
 use super::{Input, tell_stops};
-use crate::{
-    cli::{
-        Author, Context, Exit, UsageError, files,
-        output::{remark, say_lines},
-    },
-    control,
-    describe::ImportSummary,
-    import::Sheet,
-    ops::sheets::{FetchMappings, ImportSheet},
-    settings::Settings,
-    store::Installation,
-};
+use crate::app::control;
+use crate::app::sheets::{FetchMappings, ImportSheet};
+use crate::cli::output::{remark, say_lines};
+use crate::cli::{Author, Context, Exit, UsageError, files};
+use crate::formats::sheets::Sheet;
+use crate::store::Installation;
+use crate::system::settings::Settings;
+use crate::words::ImportSummary;
 
 const PROBLEMS_SHOWN: usize = 20;
 
@@ -43,7 +37,10 @@ impl Import {
         let settings = context.settings()?;
         let (paths, mut all_stored) = self.input.files();
         if paths.len() > 1 && self.problems.is_some() {
-            return Err(UsageError("--problems takes the problems of one file; leave it out".into()).into());
+            return Err(UsageError(
+                "--problems takes the problems of one file; leave it out".into(),
+            )
+            .into());
         }
         for path in &paths {
             if paths.len() > 1 {
@@ -57,7 +54,11 @@ impl Import {
     /// Whether every row is stored. A file that cannot be used does not hold up the others.
     fn import(&self, path: &Path, settings: &Settings) -> Result<bool> {
         let has_store = Installation::read(&settings.data_dir)?.is_some();
-        let remembered = if has_store { control::call(settings, FetchMappings)? } else { Vec::new() };
+        let remembered = if has_store {
+            control::call(settings, FetchMappings)?
+        } else {
+            Vec::new()
+        };
         let (sheet, hash) = match self.input.read(path, remembered) {
             Ok(read) => read,
             Err(error) => {
@@ -70,9 +71,18 @@ impl Import {
             tell_stops(path, &sheet);
             return Ok(false);
         }
-        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        let added = control::call(settings, ImportSheet::new(&sheet, name, hash, self.dry_run, self.author.name()))?;
-        let ImportSummary { lines, problems, .. } = ImportSummary::of(&sheet, added, &settings.clinic, self.dry_run);
+        let name = path
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned();
+        let added = control::call(
+            settings,
+            ImportSheet::new(&sheet, name, hash, self.dry_run, self.author.name()),
+        )?;
+        let ImportSummary {
+            lines, problems, ..
+        } = ImportSummary::of(&sheet, added, &settings.clinic, self.dry_run);
         say_lines(&lines)?;
         say_lines(&ImportSummary::columns(&sheet))?;
         if !problems.is_empty() {
@@ -81,12 +91,20 @@ impl Import {
         Ok(problems.is_empty() && !sheet.rows.is_empty())
     }
 
-    fn list_problems(&self, input: &Path, sheet: &Sheet, problems: &BTreeMap<usize, String>) -> Result<()> {
+    fn list_problems(
+        &self,
+        input: &Path,
+        sheet: &Sheet,
+        problems: &BTreeMap<usize, String>,
+    ) -> Result<()> {
         for (&index, problem) in problems.iter().take(PROBLEMS_SHOWN) {
             say_lines(&[format!("line {}: {problem}", sheet.rows[index].line)])?;
         }
         let content = sheet.problem_file(problems).map_err(anyhow::Error::msg)?;
-        let path = self.problems.clone().unwrap_or_else(|| unused_name(input, &content));
+        let path = self
+            .problems
+            .clone()
+            .unwrap_or_else(|| unused_name(input, &content));
         if is_same(&path, input) {
             bail!("--problems names the file being imported; choose another");
         }
@@ -118,5 +136,6 @@ fn holds(path: &Path, content: &[u8]) -> bool {
 }
 
 fn is_same(path: &Path, other: &Path) -> bool {
-    path.canonicalize().is_ok_and(|path| other.canonicalize().is_ok_and(|other| other == path))
+    path.canonicalize()
+        .is_ok_and(|path| other.canonicalize().is_ok_and(|other| other == path))
 }

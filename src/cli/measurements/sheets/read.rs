@@ -6,15 +6,11 @@ use clap::Args;
 use serde::Serialize;
 
 use super::{Input, tell_stops};
-use crate::{
-    cli::{
-        Exit,
-        output::{Listing, remark},
-    },
-    describe::ImportSummary,
-    gamma::{Normalisation, Tolerance},
-    import::Row,
-};
+use crate::cli::Exit;
+use crate::cli::output::{Listing, remark};
+use crate::domain::gamma::{Normalisation, Tolerance};
+use crate::formats::sheets::Row;
+use crate::words::ImportSummary;
 
 #[derive(Args)]
 pub struct Read {
@@ -76,19 +72,30 @@ impl Read {
             if paths.len() > 1 {
                 remark(format!("{}:", path.display()));
             }
-            ImportSummary::columns(&sheet).iter().chain(&ImportSummary::reading(&sheet)).for_each(remark);
+            ImportSummary::columns(&sheet)
+                .iter()
+                .chain(&ImportSummary::reading(&sheet))
+                .for_each(remark);
             all_read &= !tell_stops(path, &sheet);
-            items.extend(sheet.rows.into_iter().map(|row| Item::of(path.display().to_string(), row)));
+            items.extend(
+                sheet
+                    .rows
+                    .into_iter()
+                    .map(|row| Item::of(path.display().to_string(), row)),
+            );
         }
         self.listing.print(&items, HEADER, Item::cells)?;
-        Ok(Exit::failed_if(!all_read || items.iter().any(|item| item.problem.is_some())))
+        Ok(Exit::failed_if(
+            !all_read || items.iter().any(|item| item.problem.is_some()),
+        ))
     }
 }
 
 impl Item {
     fn of(file: String, row: Row) -> Self {
-        let is_whole_plan =
-            ["composite", "total", "all", "plan"].iter().any(|word| row.beam.eq_ignore_ascii_case(word));
+        let is_whole_plan = ["composite", "total", "all", "plan"]
+            .iter()
+            .any(|word| row.beam.eq_ignore_ascii_case(word));
         Self {
             file,
             line: row.line,
@@ -96,7 +103,11 @@ impl Item {
             plan_label: row.plan_label,
             sop_instance_uid: row.sop_instance_uid,
             psqa_id: row.psqa_id,
-            beam: if is_whole_plan { String::new() } else { row.beam },
+            beam: if is_whole_plan {
+                String::new()
+            } else {
+                row.beam
+            },
             date: row.date,
             device: row.device,
             criterion: row.tolerance,

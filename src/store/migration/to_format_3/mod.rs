@@ -3,10 +3,8 @@
 mod models;
 mod plans;
 
-use crate::{
-    store::{AUDIT, MEASUREMENTS, Result, Store},
-    time::{Moment, Place, Stamp},
-};
+use crate::domain::time::{Moment, Place, Stamp};
+use crate::store::{AUDIT, MEASUREMENTS, Result, Store};
 
 pub fn migrate(store: &Store) -> Result<()> {
     let places = Places::of(store)?;
@@ -35,6 +33,12 @@ impl Places {
     /// With the place of the last entry that was made by then.
     fn stamp(&self, at: Moment) -> Stamp {
         let made_by_then = &self.0[..self.0.partition_point(|(time, _)| *time <= at)];
-        Stamp { place: made_by_then.last().map(|(_, place)| *place).unwrap_or_default(), at }
+        Stamp {
+            place: made_by_then
+                .last()
+                .map(|(_, place)| *place)
+                .unwrap_or_default(),
+            at,
+        }
     }
 }

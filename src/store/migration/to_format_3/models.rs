@@ -5,22 +5,21 @@ use std::collections::BTreeSet;
 use serde::Deserialize;
 
 use super::Places;
-use crate::{
-    clinic::MachineName,
-    commission::{Commissioning, Source},
-    dicom::rtplan,
-    model::{Model, ModelCard, ModelId},
-    plan::{PlanId, PlanningSystem, SetupTrait},
-    qa::{
-        Act, Approval, Changed, Check, CheckKind, Decision, Dossier, PastFailure, Signature, Stage, Stop,
-        checks::{self, Candidates, MONTHLY_PLANS, VALIDATION_PLANS},
-    },
-    store::{
-        ALERTS, AUDIT, Alert, Change, DECISIONS, MISSED_FAILURE, MODELS, ModelRecord, PLANS, Result, Store, Table,
-        UNANNOUNCED,
-    },
-    time::{Moment, Place, Stamp},
-    train,
+use crate::domain::clinic::MachineName;
+use crate::domain::plan::{PlanId, PlanningSystem, SetupTrait};
+use crate::domain::time::{Moment, Place, Stamp};
+use crate::formats::dicom::rtplan;
+use crate::learn::model::{Model, ModelCard, ModelId};
+use crate::learn::train;
+use crate::qa::clearance::checks::{self, Candidates, MONTHLY_PLANS, VALIDATION_PLANS};
+use crate::qa::clearance::{
+    Act, Approval, Changed, Check, CheckKind, Decision, Dossier, PastFailure, Signature, Stage,
+    Stop,
+};
+use crate::qa::commissioning::{Commissioning, Source};
+use crate::store::{
+    ALERTS, AUDIT, Alert, Change, DECISIONS, MISSED_FAILURE, MODELS, ModelRecord, PLANS, Result,
+    Store, Table, UNANNOUNCED,
 };
 
 /// The same records as [`MODELS`]. One without a stage has been migrated already.
@@ -68,8 +67,16 @@ pub fn migrate(store: &Store, places: &Places) -> Result<()> {
         change.put(DECISIONS, event.place, event)?;
     }
     for mut record in store.all(MODELS, "")? {
-        if let Some(old) = store.get(OLD_STATES, record.id)?.filter(|old| old.stage.is_some()) {
-            let conversion = Conversion { store, places, model: record.id, decisions: Vec::new() };
+        if let Some(old) = store
+            .get(OLD_STATES, record.id)?
+            .filter(|old| old.stage.is_some())
+        {
+            let conversion = Conversion {
+                store,
+                places,
+                model: record.id,
+                decisions: Vec::new(),
+            };
             conversion.run(&mut change, &mut record, &old, &events)?;
             change.put(MODELS, record.id, &record)?;
         }
@@ -85,7 +92,11 @@ fn events(store: &Store) -> Result<Vec<Decision>> {
         if entry.action == "event" {
             events.push(Decision {
                 place: Place::of_key(&key),
-                signature: Signature { by: entry.by, at: entry.at, why: entry.detail },
+                signature: Signature {
+                    by: entry.by,
+                    at: entry.at,
+                    why: entry.detail,
+                },
                 model: None,
                 act: Act::Event(Changed::Machine(vec![MachineName::new(&entry.subject)])),
             });
@@ -95,12 +106,25 @@ fn events(store: &Store) -> Result<Vec<Decision>> {
 }
 
 impl Conversion<'_> {
-    fn run(mut self, change: &mut Change, record: &mut ModelRecord, old: &OldState, events: &[Decision]) -> Result<()> {
+    fn run(
+        mut self,
+        change: &mut Change,
+        record: &mut ModelRecord,
+        old: &OldState,
+        events: &[Decision],
+    ) -> Result<()> {
         // A model whose file is damaged has no evidence, and so keeps no machine.
-        let model = self.store.objects.get(self.model.0).ok().and_then(|file| Model::from_bytes(&file).ok());
+        let model = self
+            .store
+            .objects
+            .get(self.model.0)
+            .ok()
+            .and_then(|file| Model::from_bytes(&file).ok());
         let card = model.map(|model| model.card);
-        let commissioning: Option<Commissioning> =
-            old.commissioning.as_ref().and_then(|approval| self.store.objects.get_json(approval.page.evidence).ok());
+        let commissioning: Option<Commissioning> = old
+            .commissioning
+            .as_ref()
+            .and_then(|approval| self.store.objects.get_json(approval.page.evidence).ok());
         if old.stage != Some(Stage::Trained) {
             self.decide(record.added_at, Act::PutInShadow { machine: None });
         }
@@ -109,37 +133,74 @@ impl Conversion<'_> {
                 (Some(card), Some(commissioning)) => self.past_failures(card, commissioning)?,
                 _ => Vec::new(),
             };
-            self.decide(approval.at, Act::Commissioned { approval: approval.clone(), failures });
+            self.decide(
+                approval.at,
+                Act::Commissioned {
+                    approval: approval.clone(),
+                    failures,
+                },
+            );
         }
-        let mut names: Vec<MachineName> =
-            record.scope.machine_names().iter().map(|name| MachineName::new(name)).collect();
+        let mut names: Vec<MachineName> = record
+            .scope
+            .machine_names()
+            .iter()
+            .map(|name| MachineName::new(name))
+            .collect();
         let mut kept = Vec::new();
         if let Some(card) = &card {
             record.scope.setup_traits = self.setup_traits(card, commissioning.as_ref())?;
             (names, kept) = self.keep_machines_with_evidence(change, card, old, events)?;
         }
-        record.last_daily = old.validation.as_ref().map(|validation| self.places.stamp(validation.last_daily));
+        record.last_daily = old
+            .validation
+            .as_ref()
+            .map(|validation| self.places.stamp(validation.last_daily));
         self.set_stages(change, record, old, &names, &kept)?;
         self.keep_suspension(old, &kept);
         for (index, decision) in self.decisions.iter().enumerate() {
-            change.put(DECISIONS, format!("{}/{}/{index:05}", decision.place, self.model), decision)?;
+            change.put(
+                DECISIONS,
+                format!("{}/{}/{index:05}", decision.place, self.model),
+                decision,
+            )?;
         }
         Ok(())
     }
 
     fn decide(&mut self, at: Moment, act: Act) {
-        self.decide_as(Signature { by: "psqa".into(), at, why: String::new() }, act);
+        self.decide_as(
+            Signature {
+                by: "psqa".into(),
+                at,
+                why: String::new(),
+            },
+            act,
+        );
     }
 
     fn decide_as(&mut self, signature: Signature, act: Act) {
         let place = self.places.stamp(signature.at).place;
-        self.decisions.push(Decision { place, signature, model: Some(self.model), act });
+        self.decisions.push(Decision {
+            place,
+            signature,
+            model: Some(self.model),
+            act,
+        });
     }
 
-    fn past_failures(&self, card: &ModelCard, commissioning: &Commissioning) -> Result<Vec<PastFailure>> {
+    fn past_failures(
+        &self,
+        card: &ModelCard,
+        commissioning: &Commissioning,
+    ) -> Result<Vec<PastFailure>> {
         let mut failures: Vec<PastFailure> = Vec::new();
         for (judgement, goal) in commissioning.judgements.iter().zip(card.goals()) {
-            for trial in judgement.trials.iter().filter(|trial| goal.limit.is_failed_by(trial.measured)) {
+            for trial in judgement
+                .trials
+                .iter()
+                .filter(|trial| goal.limit.is_failed_by(trial.measured))
+            {
                 let witness = &commissioning.witnesses[trial.plan];
                 let fails_action_limit = goal.action_limit.is_failed_by(trial.measured);
                 if let Some(known) = failures.iter_mut().find(|known| known.plan == witness.plan) {
@@ -153,7 +214,10 @@ impl Conversion<'_> {
                         plan: plan.id,
                         machine: plan.name_in_plan(),
                         measured_on: witness.date,
-                        entered: results.first().map(|result| Place::of_key(&result.order)).unwrap_or_default(),
+                        entered: results
+                            .first()
+                            .map(|result| Place::of_key(&result.order))
+                            .unwrap_or_default(),
                         fails_action_limit,
                         flagged: trial.flagged,
                     });
@@ -169,11 +233,16 @@ impl Conversion<'_> {
         card: &ModelCard,
         commissioning: Option<&Commissioning>,
     ) -> Result<Option<BTreeSet<SetupTrait>>> {
-        let witnesses = commissioning.iter().flat_map(|commissioning| &commissioning.witnesses);
+        let witnesses = commissioning
+            .iter()
+            .flat_map(|commissioning| &commissioning.witnesses);
         let traits = train::setup_traits_of(
             &self.traits_of(card.training.plans.iter().copied())?,
-            &self
-                .traits_of(witnesses.map(|witness| witness.plan).filter(|plan| !card.training.plans.contains(plan)))?,
+            &self.traits_of(
+                witnesses
+                    .map(|witness| witness.plan)
+                    .filter(|plan| !card.training.plans.contains(plan)),
+            )?,
         );
         Ok(Some(traits).filter(|traits| !traits.is_empty()))
     }
@@ -181,8 +250,14 @@ impl Conversion<'_> {
     fn traits_of(&self, plans: impl Iterator<Item = PlanId>) -> Result<Vec<BTreeSet<SetupTrait>>> {
         let mut traits = Vec::new();
         for id in plans {
-            let file = self.store.get(PLANS, id)?.and_then(|record| self.store.objects.get(record.object).ok());
-            traits.extend(file.and_then(|file| rtplan::read_plan(&file).ok()).map(|(_, plan)| plan.setup_traits()));
+            let file = self
+                .store
+                .get(PLANS, id)?
+                .and_then(|record| self.store.objects.get(record.object).ok());
+            traits.extend(
+                file.and_then(|file| rtplan::read_plan(&file).ok())
+                    .map(|(_, plan)| plan.setup_traits()),
+            );
         }
         Ok(traits)
     }
@@ -196,30 +271,58 @@ impl Conversion<'_> {
         events: &[Decision],
     ) -> Result<(Vec<MachineName>, Vec<MachineName>)> {
         // An event since the validation suspends its machine, but takes nothing from the evidence before it.
-        let validated = old.validation.as_ref().map(|validation| self.places.stamp(validation.at).place);
-        let mut decisions: Vec<Decision> =
-            events.iter().filter(|event| Some(event.place) < validated).cloned().collect();
+        let validated = old
+            .validation
+            .as_ref()
+            .map(|validation| self.places.stamp(validation.at).place);
+        let mut decisions: Vec<Decision> = events
+            .iter()
+            .filter(|event| Some(event.place) < validated)
+            .cloned()
+            .collect();
         decisions.extend(self.decisions.iter().cloned());
         let (mut names, mut kept) = (Vec::new(), Vec::new());
-        for dossier in Dossier::all(self.model, card, &decisions, self.store.followed(self.model, card)?) {
+        for dossier in Dossier::all(
+            self.model,
+            card,
+            &decisions,
+            self.store.followed(self.model, card)?,
+        ) {
             self.keep_alerts(change, &dossier)?;
             names.push(dossier.name.clone());
             let evidence = Candidates::of(&dossier, &[]).usable;
-            let Some(validation) = old.validation.as_ref().filter(|_| evidence.len() >= VALIDATION_PLANS) else {
+            let Some(validation) = old
+                .validation
+                .as_ref()
+                .filter(|_| evidence.len() >= VALIDATION_PLANS)
+            else {
                 continue;
             };
             let is_reference = |plan: &PlanId| validation.reference_set.contains(plan);
-            let mut plans: Vec<PlanId> =
-                dossier.plans.iter().map(|plan| plan.frozen.plan).filter(is_reference).collect();
+            let mut plans: Vec<PlanId> = dossier
+                .plans
+                .iter()
+                .map(|plan| plan.frozen.plan)
+                .filter(is_reference)
+                .collect();
             if plans.len() < MONTHLY_PLANS {
-                plans = checks::latest(&evidence, VALIDATION_PLANS).iter().map(|plan| plan.frozen.plan).collect();
+                plans = checks::latest(&evidence, VALIDATION_PLANS)
+                    .iter()
+                    .map(|plan| plan.frozen.plan)
+                    .collect();
             }
-            let tested = dossier.observed.iter().filter(|plan| is_reference(&plan.frozen.plan));
+            let tested = dossier
+                .observed
+                .iter()
+                .filter(|plan| is_reference(&plan.frozen.plan));
             let test = Check {
                 kind: CheckKind::EndToEnd,
                 machine: dossier.name.clone(),
                 passed: true,
-                rests_on: tested.flat_map(|plan| &plan.pairs).map(|pair| pair.result).collect(),
+                rests_on: tested
+                    .flat_map(|plan| &plan.pairs)
+                    .map(|pair| pair.result)
+                    .collect(),
                 plans,
                 added_systems: old.added_systems.clone(),
                 missed: Vec::new(),
@@ -227,7 +330,12 @@ impl Conversion<'_> {
                 was_shifted: false,
                 page: None,
             };
-            let monthly = Check { kind: CheckKind::Monthly, rests_on: Vec::new(), plans: Vec::new(), ..test.clone() };
+            let monthly = Check {
+                kind: CheckKind::Monthly,
+                rests_on: Vec::new(),
+                plans: Vec::new(),
+                ..test.clone()
+            };
             self.decide(validation.at, Act::Checked(test));
             if validation.last_monthly > validation.at {
                 self.decide(validation.last_monthly, Act::Checked(monthly));
@@ -240,11 +348,22 @@ impl Conversion<'_> {
     /// A miss that has had its alert must not raise it again under its new id.
     fn keep_alerts(&self, change: &mut Change, dossier: &Dossier) -> Result<()> {
         for plan in &dossier.observed {
-            let old_id = Alert::id_of(MISSED_FAILURE, format!("{} {}", self.model, plan.frozen.plan));
+            let old_id = Alert::id_of(
+                MISSED_FAILURE,
+                format!("{} {}", self.model, plan.frozen.plan),
+            );
             if let (Some(failure), Some(alert)) = (plan.failure, change.get(ALERTS, old_id)?) {
                 let id = Alert::id_of_miss(self.model, plan.frozen.plan, failure.result);
                 change.remove(ALERTS, old_id);
-                change.put(ALERTS, id, &Alert { id, model: Some(self.model), ..alert })?;
+                change.put(
+                    ALERTS,
+                    id,
+                    &Alert {
+                        id,
+                        model: Some(self.model),
+                        ..alert
+                    },
+                )?;
             }
         }
         Ok(())
@@ -258,13 +377,20 @@ impl Conversion<'_> {
         names: &[MachineName],
         kept: &[MachineName],
     ) -> Result<()> {
-        let at = old.validation.as_ref().map_or(record.added_at, |validation| validation.at);
+        let at = old
+            .validation
+            .as_ref()
+            .map_or(record.added_at, |validation| validation.at);
         for machine in names.iter().cloned() {
             match old.stage {
                 Some(Stage::Retired) => self.decide(at, Act::Retired { machine }),
-                Some(Stage::Live) if kept.contains(&machine) => {
-                    self.decide(at, Act::Activated { machine, monthly_check: None })
-                }
+                Some(Stage::Live) if kept.contains(&machine) => self.decide(
+                    at,
+                    Act::Activated {
+                        machine,
+                        monthly_check: None,
+                    },
+                ),
                 Some(Stage::Live) => self.announce_shadow(change, &machine, at)?,
                 _ => {}
             }
@@ -272,7 +398,12 @@ impl Conversion<'_> {
         Ok(())
     }
 
-    fn announce_shadow(&self, change: &mut Change, machine: &MachineName, at: Moment) -> Result<()> {
+    fn announce_shadow(
+        &self,
+        change: &mut Change,
+        machine: &MachineName,
+        at: Moment,
+    ) -> Result<()> {
         const KIND: &str = "machine_in_shadow";
         let id = self.model.short();
         let alert = Alert {
@@ -294,7 +425,13 @@ impl Conversion<'_> {
     fn keep_suspension(&mut self, old: &OldState, kept: &[MachineName]) {
         for &(from, until) in &old.doubted {
             let [from, to]: [Stamp; 2] = [from, until].map(|at| self.places.stamp(at));
-            self.decide(until, Act::Doubted { from: from.place, until: to.place });
+            self.decide(
+                until,
+                Act::Doubted {
+                    from: from.place,
+                    until: to.place,
+                },
+            );
         }
         match (&old.suspension, &old.validation) {
             (Some(suspension), Some(validation)) if suspension.cause == "monthly_overdue" => {
@@ -302,12 +439,21 @@ impl Conversion<'_> {
                 for machine in kept.iter().cloned() {
                     self.decide_as(
                         suspension.signature.clone(),
-                        Act::Lapsed { machine, due: CheckKind::Monthly, after },
+                        Act::Lapsed {
+                            machine,
+                            due: CheckKind::Monthly,
+                            after,
+                        },
                     );
                 }
             }
-            (Some(suspension), _) => self
-                .decide_as(suspension.signature.clone(), Act::Suspended { machine: None, stop: Stop::BeforeUpgrade }),
+            (Some(suspension), _) => self.decide_as(
+                suspension.signature.clone(),
+                Act::Suspended {
+                    machine: None,
+                    stop: Stop::BeforeUpgrade,
+                },
+            ),
             (None, _) => {}
         }
     }

@@ -3,18 +3,16 @@
 use serde::Deserialize;
 
 use super::Places;
-use crate::{
-    assess::Verdict,
-    clinic::{Clinic, MachineName},
-    gamma::Subject,
-    model::ModelId,
-    plan::PlanningSystem,
-    qa::{Frozen, Limits},
-    store::{
-        CLEARANCES, Change, Clearance, DRAWS, LABELS, MEASURED_KIN, MEASUREMENTS, MODELS, ORDERS, PLANS, PREDICTIONS,
-        PlanRecord, Result, Store, TERMS, Table, UNFOLLOWED,
-    },
-    time::{Moment, Place, Stamp},
+use crate::domain::clinic::{Clinic, MachineName};
+use crate::domain::gamma::Subject;
+use crate::domain::plan::PlanningSystem;
+use crate::domain::time::{Moment, Place, Stamp};
+use crate::learn::model::ModelId;
+use crate::qa::clearance::{Frozen, Limits};
+use crate::qa::verdict::Verdict;
+use crate::store::{
+    CLEARANCES, Change, Clearance, DRAWS, LABELS, MEASURED_KIN, MEASUREMENTS, MODELS, ORDERS,
+    PLANS, PREDICTIONS, PlanRecord, Result, Store, TERMS, Table, UNFOLLOWED,
 };
 
 /// So that memory does not grow with the store.
@@ -45,7 +43,11 @@ struct AssessedUnder {
 }
 
 pub fn migrate(store: &Store, places: &Places) -> Result<()> {
-    let models: Vec<ModelId> = store.all(MODELS, "")?.iter().map(|record| record.id).collect();
+    let models: Vec<ModelId> = store
+        .all(MODELS, "")?
+        .iter()
+        .map(|record| record.id)
+        .collect();
     let mut change = store.change();
     for entry in store.entries(ORDERS, "") {
         let (kin, mut order) = entry?;
@@ -69,18 +71,35 @@ pub fn migrate(store: &Store, places: &Places) -> Result<()> {
     change.commit()
 }
 
-fn migrate_record(store: &Store, change: &mut Change, record: &mut PlanRecord, places: &Places) -> Result<()> {
+fn migrate_record(
+    store: &Store,
+    change: &mut Change,
+    record: &mut PlanRecord,
+    places: &Places,
+) -> Result<()> {
     if let Some(review) = &mut record.review {
         review.place = places.stamp(review.signature.at).place;
-        review.report = record.reports.iter().filter(|report| report.issue.at <= review.signature.at).count();
+        review.report = record
+            .reports
+            .iter()
+            .filter(|report| report.issue.at <= review.signature.at)
+            .count();
     }
     // As format 2 indexed it. Where the rules now say otherwise, following the plan up mends that.
-    let is_signed_off = record.current_review().is_some_and(|review| !review.orders_measurement);
-    let is_asked_for = record.reports.last().is_some_and(|report| report.verdict != Verdict::LowRisk);
-    record.awaits_measurement =
-        is_asked_for && !(record.measured || record.superseded || record.verification || is_signed_off);
+    let is_signed_off = record
+        .current_review()
+        .is_some_and(|review| !review.orders_measurement);
+    let is_asked_for = record
+        .reports
+        .last()
+        .is_some_and(|report| report.verdict != Verdict::LowRisk);
+    record.awaits_measurement = is_asked_for
+        && !(record.measured || record.superseded || record.verification || is_signed_off);
     if let Some(order) = change.get(ORDERS, record.lineage)? {
-        record.label_key().map(|key| change.put(ORDERS, key, &order)).transpose()?;
+        record
+            .label_key()
+            .map(|key| change.put(ORDERS, key, &order))
+            .transpose()?;
         if record.measured {
             change.push(UNFOLLOWED, &record.id)?;
         }
@@ -109,8 +128,14 @@ fn keep_draw(store: &Store, change: &mut Change, record: &PlanRecord) -> Result<
 
 /// Of several current plans with one patient and label, the newest is the one that a replan will replace.
 fn keep_label(change: &mut Change, record: &PlanRecord) -> Result<()> {
-    let Some(key) = record.label_key().filter(|_| !record.superseded) else { return Ok(()) };
-    let other = change.get(LABELS, key)?.map(|id| change.get(PLANS, id)).transpose()?.flatten();
+    let Some(key) = record.label_key().filter(|_| !record.superseded) else {
+        return Ok(());
+    };
+    let other = change
+        .get(LABELS, key)?
+        .map(|id| change.get(PLANS, id))
+        .transpose()?
+        .flatten();
     if other.is_none_or(|other| other.order < record.order) {
         change.put(LABELS, key, &record.id)?;
     }
@@ -119,13 +144,28 @@ fn keep_label(change: &mut Change, record: &PlanRecord) -> Result<()> {
 
 /// The settings under which the plan was assessed at that time, or else first. None if that cannot be read.
 fn clinic_at(store: &Store, record: &PlanRecord, at: Moment) -> Option<Clinic> {
-    let report = record.reports.iter().rfind(|report| report.issue.at <= at).or(record.reports.first())?;
-    store.objects.get_json::<Assessed>(report.assessment).ok().map(|assessed| assessed.basis.clinic)
+    let report = record
+        .reports
+        .iter()
+        .rfind(|report| report.issue.at <= at)
+        .or(record.reports.first())?;
+    store
+        .objects
+        .get_json::<Assessed>(report.assessment)
+        .ok()
+        .map(|assessed| assessed.basis.clinic)
 }
 
-fn migrate_results(store: &Store, change: &mut Change, record: &PlanRecord, places: &Places) -> Result<()> {
+fn migrate_results(
+    store: &Store,
+    change: &mut Change,
+    record: &PlanRecord,
+    places: &Places,
+) -> Result<()> {
     let results = store.results_of(record.id)?;
-    let Some(first) = results.first() else { return Ok(()) };
+    let Some(first) = results.first() else {
+        return Ok(());
+    };
     let clinic = clinic_at(store, record, first.recorded_at);
     if let Some(patient) = record.patient_key() {
         change.put(MEASURED_KIN, format!("{patient}/{}", record.id), &record.id)?;
@@ -135,8 +175,12 @@ fn migrate_results(store: &Store, change: &mut Change, record: &PlanRecord, plac
     }
     for mut result in results {
         if let (Some(clinic), Some(machine)) = (&clinic, &record.machine) {
-            let action = clinic.limit_to_judge(clinic.machine_name(machine), &result.measurement.criterion);
-            result.limits = Limits { action, model: None };
+            let action =
+                clinic.limit_to_judge(clinic.machine_name(machine), &result.measurement.criterion);
+            result.limits = Limits {
+                action,
+                model: None,
+            };
         }
         if let Some(void) = &mut result.voided {
             void.place = places.stamp(void.signature.at).place;
@@ -157,9 +201,10 @@ fn migrate_prediction(
     let key = format!("{model}/{}", record.id);
     // A plan that came only once has the place of its first report, however wrong the clock was.
     let stamp = |at: Moment| match record.reports.first() {
-        Some(first) if first.issue.at == at && record.received_at <= at => {
-            Stamp { place: Place::of_key(&record.order), at }
-        }
+        Some(first) if first.issue.at == at && record.received_at <= at => Stamp {
+            place: Place::of_key(&record.order),
+            at,
+        },
         _ => places.stamp(at),
     };
     if let Some(old) = store.get(OLD_FROZEN, &key)? {
@@ -173,7 +218,11 @@ fn migrate_prediction(
             apertures: None,
             name_in_plan: MachineName::new(record.machine.as_ref().unwrap_or(&old.machine)),
             planning_system: old.planning_system,
-            criteria: clinic.iter().flat_map(|clinic| clinic.criteria_for(&old.machine)).cloned().collect(),
+            criteria: clinic
+                .iter()
+                .flat_map(|clinic| clinic.criteria_for(&old.machine))
+                .cloned()
+                .collect(),
             machine: old.machine,
             selection: record.selection,
             flagged_for_devices: Vec::new(),
@@ -182,7 +231,14 @@ fn migrate_prediction(
         change.remove(OLD_FROZEN, &key);
     }
     if let Some(at) = store.get(OLD_CLEARED, &key)? {
-        change.put(CLEARANCES, &key, &Clearance { machine: record.name_in_plan(), stamp: stamp(at) })?;
+        change.put(
+            CLEARANCES,
+            &key,
+            &Clearance {
+                machine: record.name_in_plan(),
+                stamp: stamp(at),
+            },
+        )?;
         change.remove(OLD_CLEARED, &key);
     }
     Ok(())

@@ -1,7 +1,0 @@
-//! The one place that reads the time of day.
-
-use crate::time::Moment;
-
-pub fn now() -> Moment {
-    chrono::Local::now().fixed_offset()
-}

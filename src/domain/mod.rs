@@ -1,0 +1,10 @@
+//! The field's nouns: plans, beams, machines, gamma criteria and measurements, with ids, time and statistics.
+
+pub mod clinic;
+pub mod digest;
+pub mod gamma;
+pub mod plan;
+pub mod random;
+pub mod stats;
+pub mod time;
+pub mod voids;

@@ -1,0 +1,137 @@
+//! The command sets of C-ECHO and C-STORE (PS3.7 section 9.3), and their statuses.
+
+use dicom_core::Tag;
+use dicom_dictionary_std::{tags, uids};
+
+use super::dataset::{Encoding, Item};
+use super::object::{Attributes, EncodeError};
+
+pub const C_STORE: u16 = 0x0001;
+pub const C_ECHO: u16 = 0x0030;
+pub const C_CANCEL: u16 = 0x0FFF;
+pub const RESPONSE: u16 = 0x8000;
+const NO_DATA_SET: u16 = 0x0101;
+const MEDIUM_PRIORITY: u16 = 0;
+const MAX_TEXT_CHARS: usize = 64;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Status(pub u16);
+
+impl Status {
+    pub const SUCCESS: Self = Self(0);
+    pub const OUT_OF_RESOURCES: Self = Self(0xA700);
+    pub const CANNOT_UNDERSTAND: Self = Self(0xC000);
+    pub const UNRECOGNISED_OPERATION: Self = Self(0x0211);
+    const DUPLICATE: Self = Self(0x0111);
+
+    /// After a warning (PS3.7 annex C) or "duplicate", the peer has the object too.
+    pub fn is_stored(self) -> bool {
+        self == Self::SUCCESS
+            || self == Self::DUPLICATE
+            || matches!(self.0, 0x0001 | 0x0107 | 0x0116 | 0xB000..=0xBFFF)
+    }
+
+    pub fn is_out_of_resources(self) -> bool {
+        self.0 & 0xFF00 == Self::OUT_OF_RESOURCES.0
+    }
+}
+
+impl std::fmt::Display for Status {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "status 0x{:04X}", self.0)
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Command {
+    pub field: u16,
+    /// In a response, that of its request.
+    pub message_id: u16,
+    pub sop_class_uid: String,
+    pub sop_instance_uid: String,
+    pub has_data_set: bool,
+    pub status: Option<Status>,
+    pub error_comment: String,
+}
+
+impl Command {
+    pub fn parse(bytes: &[u8]) -> Option<Self> {
+        let item = Item::parse(bytes, Encoding::ImplicitLittle).ok()?;
+        let word = |tag: Tag| Some(u16::from_le_bytes(item.get(tag)?.value.try_into().ok()?));
+        let text = |tag: Tag| {
+            item.bytes(tag)
+                .iter()
+                .filter(|byte| (b' '..=b'~').contains(byte))
+                .take(MAX_TEXT_CHARS)
+                .map(|&byte| char::from(byte))
+                .collect()
+        };
+        Some(Self {
+            field: word(tags::COMMAND_FIELD)?,
+            message_id: word(tags::MESSAGE_ID_BEING_RESPONDED_TO).or(word(tags::MESSAGE_ID))?,
+            sop_class_uid: text(tags::AFFECTED_SOP_CLASS_UID),
+            sop_instance_uid: text(tags::AFFECTED_SOP_INSTANCE_UID),
+            has_data_set: word(tags::COMMAND_DATA_SET_TYPE)? != NO_DATA_SET,
+            status: word(tags::STATUS).map(Status),
+            error_comment: text(tags::ERROR_COMMENT),
+        })
+    }
+
+    pub fn response(&self, status: Status, error_comment: &str) -> Self {
+        Self {
+            field: self.field | RESPONSE,
+            has_data_set: false,
+            status: Some(status),
+            error_comment: error_comment.into(),
+            ..self.clone()
+        }
+    }
+
+    pub fn to_bytes(&self) -> Result<Vec<u8>, EncodeError> {
+        let mut command = Attributes::default()
+            .text_if_any(tags::AFFECTED_SOP_CLASS_UID, &self.sop_class_uid)
+            .text_if_any(tags::AFFECTED_SOP_INSTANCE_UID, &self.sop_instance_uid)
+            .text_if_any(tags::ERROR_COMMENT, &self.error_comment)
+            .value(tags::COMMAND_FIELD, self.field)
+            .value(
+                tags::COMMAND_DATA_SET_TYPE,
+                if self.has_data_set { 0 } else { NO_DATA_SET },
+            );
+        command = match self.status {
+            Some(status) => command
+                .value(tags::MESSAGE_ID_BEING_RESPONDED_TO, self.message_id)
+                .value(tags::STATUS, status.0),
+            None if self.field == C_STORE => command
+                .value(tags::MESSAGE_ID, self.message_id)
+                .value(tags::PRIORITY, MEDIUM_PRIORITY),
+            None => command.value(tags::MESSAGE_ID, self.message_id),
+        };
+        let length = command.to_data_set(uids::IMPLICIT_VR_LITTLE_ENDIAN)?.len() as u32;
+        command
+            .value(tags::COMMAND_GROUP_LENGTH, length)
+            .to_data_set(uids::IMPLICIT_VR_LITTLE_ENDIAN)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn warnings_and_duplicates_count_as_stored() {
+        let stored = [
+            0, 0xB000, 0x0107, 0xB007, 0x0111, 0xA700, 0xA7FF, 0xA900, 0xC000, 0x0110,
+        ]
+        .map(|code| Status(code).is_stored());
+        assert_eq!(
+            stored,
+            [
+                true, true, true, true, true, false, false, false, false, false
+            ]
+        );
+        assert_eq!(
+            [0xA7FF, 0xA900].map(|code| Status(code).is_out_of_resources()),
+            [true, false]
+        );
+    }
+}

@@ -1,0 +1,279 @@
+//! An XLSX workbook's cells as the spreadsheet shows them, but never rounded.
+
+use std::collections::BTreeMap;
+use std::io::{self, Cursor, Read};
+
+use calamine::{Data, DataRef, Dimensions, Reader, Style, Xlsx, XlsxError};
+
+use super::{
+    IsHeader, Line, MAX_CELLS, MAX_COLUMNS, MAX_TABLE_BYTES, Source, Tab, clean, collect, header,
+    over_limit,
+};
+use crate::formats::sheets::numbers::tidy;
+
+/// A workbook's XML is several times the size of its text.
+const MAX_UNPACKED_BYTES: u64 = 256 << 20;
+/// No id or label is padded to more digits.
+const MAX_PADDING: usize = 32;
+
+/// The one sheet that has a header, and the others that are not empty.
+pub fn read(source: &Source, is_header: IsHeader) -> Result<(Tab, Vec<Tab>), String> {
+    let unreadable =
+        |error: &dyn std::error::Error| format!("it is not a readable XLSX workbook: {error}");
+    if unpacked_bytes(source.bytes).map_err(|error| unreadable(&error))? > MAX_UNPACKED_BYTES {
+        return Err(format!(
+            "it is over the limit of {} MiB once unpacked",
+            MAX_UNPACKED_BYTES >> 20
+        ));
+    }
+    let mut book = Xlsx::new(Cursor::new(source.bytes)).map_err(|error| unreadable(&error))?;
+    let names = book.sheet_names();
+    let (mut with_header, mut others) = (Vec::new(), Vec::new());
+    let mut size = Size::default();
+    for name in names.iter().filter(|name| {
+        source
+            .sheet
+            .is_none_or(|wanted| wanted.eq_ignore_ascii_case(name))
+    }) {
+        let lines = sheet(&mut book, name, &mut size)?;
+        if header::first(&lines, is_header).is_some() {
+            with_header.push(Tab {
+                name: name.clone(),
+                lines,
+            });
+        } else {
+            others.push(Tab {
+                name: name.clone(),
+                lines,
+            });
+        }
+    }
+    if with_header.len() > 1 {
+        let names: Vec<&String> = with_header.iter().map(|tab| &tab.name).collect();
+        return Err(format!(
+            "the sheets {names:?} all hold results; take each in turn with --sheet"
+        ));
+    }
+    let mut tabs = with_header.into_iter().chain(others);
+    let chosen = tabs
+        .next()
+        .ok_or(format!("it has no such sheet; its sheets are {names:?}"))?;
+    Ok((chosen, tabs.filter(|tab| !tab.lines.is_empty()).collect()))
+}
+
+/// Counted to just past the limit, since the sizes that a ZIP file states may be lies.
+fn unpacked_bytes(bytes: &[u8]) -> zip::result::ZipResult<u64> {
+    let (mut archive, mut total) = (zip::ZipArchive::new(Cursor::new(bytes))?, 0);
+    for index in 0..archive.len() {
+        total += io::copy(
+            &mut archive
+                .by_index(index)?
+                .take(MAX_UNPACKED_BYTES + 1 - total),
+            &mut io::sink(),
+        )?;
+    }
+    Ok(total)
+}
+
+/// Of all sheets together. Many cells can share one long text.
+#[derive(Default)]
+struct Size {
+    cells: usize,
+    text_bytes: usize,
+}
+
+impl Size {
+    fn put(&mut self, line: &mut Line, column: usize, text: String) -> Result<(), String> {
+        // A cell that is written again counts again, or overlapping merges could take any time.
+        self.cells += (column + 1).saturating_sub(line.cells.len()).max(1);
+        self.text_bytes += text.len();
+        if column >= MAX_COLUMNS || self.cells > MAX_CELLS {
+            return Err(over_limit());
+        } else if self.text_bytes > MAX_TABLE_BYTES {
+            return Err(format!(
+                "its text is over the limit of {} MiB",
+                MAX_TABLE_BYTES >> 20
+            ));
+        }
+        line.cells
+            .resize(line.cells.len().max(column + 1), String::new());
+        line.cells[column] = text;
+        Ok(())
+    }
+}
+
+/// Cell by cell, since one stray cell in a far corner would make a dense range huge.
+fn sheet(book: &mut Xlsx<Cursor<&[u8]>>, name: &str, size: &mut Size) -> Result<Vec<Line>, String> {
+    let unreadable = |error: XlsxError| format!("the sheet {name:?} cannot be read: {error}");
+    let mut reader = match book.worksheet_cells_reader(name) {
+        Err(XlsxError::NotAWorksheet(_)) => return Ok(Vec::new()),
+        reader => reader.map_err(unreadable)?,
+    };
+    let looks: Vec<Look> = reader.styles().iter().map(Look::of).collect();
+    let mut lines = BTreeMap::<u32, Line>::new();
+    while let Some((cell, style)) = reader.next_cell_with_style_id().map_err(unreadable)? {
+        let look = looks.get(style).copied().unwrap_or_default();
+        let text = shown(cell.get_value(), look.format);
+        if text.is_empty() {
+            continue;
+        }
+        let (row, column) = cell.get_position();
+        let line = lines.entry(row).or_insert_with(|| Line {
+            number: row as usize + 1,
+            ..Line::default()
+        });
+        size.put(line, column as usize, text)?;
+        if look.is_struck {
+            line.struck.push(column as usize);
+        }
+    }
+    drop(reader);
+    for merge in book.merge_cells_by_sheet_name(name).map_err(unreadable)? {
+        spread(merge, &mut lines, size)?;
+    }
+    collect(lines.into_values().map(Ok))
+}
+
+/// A file holds a merged cell's text only in its first line.
+fn spread(
+    merge: Dimensions,
+    lines: &mut BTreeMap<u32, Line>,
+    size: &mut Size,
+) -> Result<(), String> {
+    let Dimensions {
+        start: (top, left),
+        end: (bottom, right),
+    } = merge;
+    let column = left as usize;
+    let Some(first) = lines
+        .get_mut(&top)
+        .filter(|line| !line.cell(column).is_empty())
+    else {
+        return Ok(());
+    };
+    if right > left && first.merged_across.len() < MAX_COLUMNS {
+        first.merged_across.push(column..=right as usize);
+    }
+    if bottom > top {
+        let (text, is_struck) = (
+            first.cell(column).to_string(),
+            first.struck.contains(&column),
+        );
+        for (_, line) in lines.range_mut(top..=bottom) {
+            size.put(line, column, text.clone())?;
+            line.merged_down.push(column);
+            if is_struck {
+                line.struck.push(column);
+            }
+        }
+    }
+    Ok(())
+}
+
+/// What of a cell's style bears on its meaning.
+#[derive(Clone, Copy, Default)]
+struct Look {
+    is_struck: bool,
+    format: Format,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+enum Format {
+    #[default]
+    Plain,
+    /// 0.985 is shown as 98.5%.
+    Percent,
+    /// With six digits, 123 is shown as 000123.
+    Digits(usize),
+    /// With two decimals, 1.1 is shown as 1.10, which is another plan's label.
+    Decimals(usize),
+}
+
+impl Look {
+    fn of(style: &Style) -> Self {
+        Self {
+            is_struck: style
+                .font
+                .as_ref()
+                .is_some_and(|font| font.has_strikethrough()),
+            format: style
+                .number_format
+                .as_ref()
+                .map_or(Format::Plain, |format| Format::of(&format.format_code)),
+        }
+    }
+}
+
+impl Format {
+    fn of(code: &str) -> Self {
+        let is_zeros = |text: &str| {
+            (1..=MAX_PADDING).contains(&text.len()) && text.bytes().all(|byte| byte == b'0')
+        };
+        // A percent sign in quotation marks or after a backslash is mere text, and does not scale the number.
+        let mut unquoted = code.split('"').step_by(2);
+        if unquoted.any(|part| part.replace("\\%", "").contains('%')) {
+            Self::Percent
+        } else if is_zeros(code) {
+            Self::Digits(code.len())
+        } else if let Some(decimals) = code
+            .strip_prefix("0.")
+            .filter(|decimals| is_zeros(decimals))
+        {
+            Self::Decimals(decimals.len())
+        } else {
+            Self::Plain
+        }
+    }
+}
+
+fn shown(value: &DataRef, format: Format) -> String {
+    match value {
+        DataRef::Empty => String::new(),
+        DataRef::DateTime(moment) => {
+            let (year, month, day, hour, minute, second, _) = moment.to_ymd_hms_milli();
+            let time = format!("{hour:02}:{minute:02}:{second:02}");
+            if moment.as_f64() < 1.0 {
+                time
+            } else {
+                format!("{year}-{month:02}-{day:02} {time}")
+            }
+        }
+        DataRef::Float(number) => shown_number(*number, format),
+        DataRef::Int(number) if format != Format::Plain => shown_number(*number as f64, format),
+        other => clean(&Data::from(other.clone()).to_string()),
+    }
+}
+
+fn shown_number(number: f64, format: Format) -> String {
+    let is_whole = number.fract() == 0.0;
+    match format {
+        Format::Percent => format!("{}%", tidy(100.0 * number)),
+        Format::Digits(width) if is_whole => format!("{number:0width$}"),
+        Format::Decimals(decimals)
+            if !is_whole && format!("{number:.decimals$}").parse() == Ok(number) =>
+        {
+            format!("{number:.decimals$}")
+        }
+        _ => number.to_string(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Format, shown_number};
+
+    #[test]
+    fn a_number_is_read_as_it_is_shown_but_not_rounded() {
+        for (number, code, text) in [
+            (0.8996, "0.0%", "89.96%"),
+            (98.5, "0.0\"%\"", "98.5"),
+            (98.5, "0.0\\%", "98.5"),
+            (123.0, "000000", "000123"),
+            (1.1, "0.00", "1.10"),
+            (89.96, "0.0", "89.96"),
+            (89.6, "0", "89.6"),
+        ] {
+            assert_eq!(shown_number(number, Format::of(code)), text, "{code}");
+        }
+    }
+}

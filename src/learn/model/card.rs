@@ -1,0 +1,314 @@
+//! All that is known about a model apart from its weights. It holds no time of day, so that training is repeatable.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use chrono::NaiveDate;
+use serde::{Deserialize, Serialize};
+
+use super::{Design, from_root};
+use crate::domain::gamma::{ActionLimit, Criterion, Subject, Threshold, device_key};
+use crate::domain::plan::{BeamKind, PlanId, PlanningSystem, Profile, SetupTrait};
+use crate::domain::stats::Results;
+use crate::metrics::{catalogue, features};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ModelCard {
+    pub recipe: Recipe,
+    /// The learners that were chosen; the prediction is their mean.
+    pub designs: Vec<Design>,
+    pub level: Level,
+    /// Trained on at least one simulated plan.
+    pub simulated: bool,
+    pub scope: Scope,
+    pub targets: Vec<Target>,
+    pub features: Vec<Feature>,
+    pub baseline: Baseline,
+    pub training: Period,
+    /// The newest plans, which nothing was fitted, tuned or chosen on.
+    pub test: Period,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Recipe {
+    pub kind: Kind,
+    pub seed: u64,
+    /// The share of failing plans that the threshold should catch.
+    pub sensitivity: f64,
+    /// Rounds of the forest's random search.
+    pub rounds: usize,
+    /// Whether the forest favours low rates; by default the search decides.
+    pub forest_weights: Option<bool>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    /// ACLR, forest, ridge or their mean, whichever does best in cross-validation
+    Auto,
+    /// The autoencoder-based classification-regression network
+    Aclr,
+    /// The radiosurgery paper's random forest
+    Forest,
+    /// Ridge regression
+    Ridge,
+    /// Always the median: the baseline to beat
+    Median,
+}
+
+/// Whether the measurements, and so the predictions, are of whole plans or of single beams.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub enum Level {
+    Plan,
+    Beam,
+}
+
+impl Level {
+    pub fn of(subject: Subject) -> Self {
+        if subject == Subject::Plan {
+            Self::Plan
+        } else {
+            Self::Beam
+        }
+    }
+
+    /// The features that stand for these of a plan at this level, each once.
+    pub fn features(self, of_plan: impl IntoIterator<Item = &'static str>) -> Vec<&'static str> {
+        let mut seen = BTreeSet::new();
+        let own = |id| {
+            if self == Self::Beam {
+                features::for_single_beams(id)
+            } else {
+                Some(id)
+            }
+        };
+        of_plan
+            .into_iter()
+            .filter_map(own)
+            .filter(|id| seen.insert(*id))
+            .collect()
+    }
+}
+
+/// What the model was trained on. Outside it there is no prediction.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Scope {
+    pub machines: Vec<FrozenMachine>,
+    pub device: String,
+    pub beam_kinds: BTreeSet<BeamKind>,
+    pub planning_systems: BTreeSet<PlanningSystem>,
+    /// None in a model file of format 1. They are then worked out from its stored plans, and kept in its record.
+    #[serde(default)]
+    pub setup_traits: Option<BTreeSet<SetupTrait>>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct FrozenMachine {
+    pub name: String,
+    pub profile: Profile,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Target {
+    #[serde(flatten)]
+    pub goal: Goal,
+    #[serde(flatten)]
+    pub calibration: Calibration,
+    /// The training plans' median rate, which a useful model must beat.
+    pub median: f64,
+    pub cross_validation: Results,
+    pub test: Option<Results>,
+}
+
+/// A criterion to predict, and its limits.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Goal {
+    #[serde(flatten)]
+    pub criterion: Criterion,
+    /// As in the settings at the time of training.
+    pub action_limit: ActionLimit,
+    /// What counts as a failure for this model: the action limit, or a stricter one.
+    pub limit: ActionLimit,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Calibration {
+    /// None if there were too few failures; the criterion is then predicted, but decides nothing.
+    pub threshold: Option<Threshold>,
+    pub failing_plans: usize,
+    pub attained_sensitivity: Option<f64>,
+    /// Added to a predicted root, it gives the 95% lower bound.
+    pub lower_margin: f64,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Feature {
+    pub id: String,
+    pub revision: u32,
+    /// Among the training plans, in steps of 5% from the lowest to the highest.
+    pub quantiles: [f64; 21],
+    /// For each target, the mean prediction with this feature at each of [`Feature::deciles`], and its correlates following.
+    pub partial_dependence: Vec<[f64; 9]>,
+}
+
+/// How out-of-fold predictions behaved, for the drift charts to compare with.
+///
+/// Flagged plans have larger residuals and are measured more often, so each side has its own spread.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Baseline {
+    pub flagged: Spread,
+    pub cleared: Spread,
+    pub unfamiliar_share: f64,
+}
+
+/// Of a plan's mean residual, in square roots of 100 - GPR.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Spread {
+    pub mean: f64,
+    pub sd: f64,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Period {
+    pub first_day: Option<NaiveDate>,
+    pub last_day: Option<NaiveDate>,
+    pub plans: BTreeSet<PlanId>,
+}
+
+impl Default for Recipe {
+    fn default() -> Self {
+        Self {
+            kind: Kind::Auto,
+            seed: 1,
+            sensitivity: 0.95,
+            rounds: 20,
+            forest_weights: None,
+        }
+    }
+}
+
+impl ModelCard {
+    pub fn algorithm(&self) -> String {
+        match self.designs.as_slice() {
+            [design] => design.name().into(),
+            designs => format!(
+                "mean of {}",
+                designs
+                    .iter()
+                    .map(Design::name)
+                    .collect::<Vec<_>>()
+                    .join(", ")
+            ),
+        }
+    }
+
+    pub fn goals(&self) -> Vec<Goal> {
+        self.targets.iter().map(|target| target.goal).collect()
+    }
+
+    /// The criteria that have a threshold.
+    pub fn calibrated(&self) -> Vec<Criterion> {
+        self.targets
+            .iter()
+            .filter(|target| target.calibration.threshold.is_some())
+            .map(|target| target.goal.criterion)
+            .collect()
+    }
+
+    /// A feature that this version computes by another formula, or not at all.
+    pub fn outdated_feature(&self) -> Option<&Feature> {
+        self.features.iter().find(|feature| {
+            catalogue::find(&feature.id).is_none_or(|metric| metric.revision != feature.revision)
+        })
+    }
+
+    pub(super) fn is_consistent(&self) -> bool {
+        !self.features.is_empty()
+            && !self.targets.is_empty()
+            && !self.scope.machines.is_empty()
+            && self
+                .features
+                .iter()
+                .all(|feature| feature.partial_dependence.len() == self.targets.len())
+    }
+}
+
+impl Scope {
+    pub fn machine(&self, name: &str) -> Option<&FrozenMachine> {
+        self.machines
+            .iter()
+            .find(|machine| machine.name.eq_ignore_ascii_case(name))
+    }
+
+    pub fn machine_names(&self) -> Vec<String> {
+        self.machines
+            .iter()
+            .map(|machine| machine.name.clone())
+            .collect()
+    }
+
+    pub fn has_device(&self, device: &str) -> bool {
+        device_key(&self.device) == device_key(device)
+    }
+}
+
+impl Calibration {
+    pub fn lower_bound(&self, root: f64) -> f64 {
+        from_root(root + self.lower_margin.max(0.0))
+    }
+
+    /// Whether this prediction alone sends the plan to measurement.
+    pub fn flags(&self, gpr: f64, limit: ActionLimit) -> bool {
+        gpr.is_nan()
+            || limit.is_failed_by(gpr)
+            || self.threshold.is_some_and(|threshold| threshold.flags(gpr))
+    }
+}
+
+impl Goal {
+    /// A report must not call a risk low beside a lower bound that fails.
+    pub fn flags(&self, calibration: &Calibration, root: f64) -> bool {
+        calibration.flags(from_root(root), self.limit)
+            || self
+                .action_limit
+                .is_failed_by(calibration.lower_bound(root))
+    }
+}
+
+impl Feature {
+    pub fn median(&self) -> f64 {
+        self.quantiles[10]
+    }
+
+    /// From the 5th to the 95th percentile.
+    pub fn usual_range(&self) -> [f64; 2] {
+        [self.quantiles[1], self.quantiles[19]]
+    }
+
+    pub fn deciles(&self) -> [f64; 9] {
+        std::array::from_fn(|index| self.quantiles[2 * index + 2])
+    }
+
+    /// The percentage of training plans below this value.
+    pub fn percentile(&self, value: f64) -> f64 {
+        let part = |&[low, high]: &[f64; 2]| match high - low {
+            0.0 if value == low => 0.5,
+            0.0 => f64::from(value > low),
+            step => ((value - low) / step).clamp(0.0, 1.0),
+        };
+        5.0 * self.quantiles.array_windows().map(part).sum::<f64>()
+    }
+
+    /// How far its partial dependence moves a target's prediction.
+    pub fn influence(&self, target: usize) -> f64 {
+        let rates = self.partial_dependence[target];
+        rates.into_iter().fold(f64::MIN, f64::max) - rates.into_iter().fold(f64::MAX, f64::min)
+    }
+}
+
+impl fmt::Display for Level {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if *self == Self::Plan { "plan" } else { "beam" })
+    }
+}

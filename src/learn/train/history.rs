@@ -1,0 +1,205 @@
+//! A clinic's measured plans, and the table that they give.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use chrono::NaiveDateTime;
+use serde::{Deserialize, Serialize};
+
+use crate::domain::clinic::MachineName;
+use crate::domain::digest::Digest;
+use crate::domain::gamma::{Criterion, Subject, device_key};
+use crate::domain::plan::{BeamKind, PlanId, PlanningSystem, SIMULATOR, SetupTrait};
+use crate::domain::time::Place;
+use crate::domain::voids::VoidedResult;
+use crate::learn::model::{Goal, Level, ModelCard, Row, Scope};
+use crate::metrics::{GroupMetrics, features};
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct History {
+    /// Oldest first.
+    pub cases: Vec<Case>,
+    /// How many measured plans cannot be used, for each reason.
+    pub left_out: BTreeMap<String, usize>,
+    pub voids: Vec<PastVoid>,
+    /// The plans whose failures were voided as typing errors and never replaced, each with those failures as its rates.
+    /// Nothing is learnt from them.
+    pub voided_failures: Vec<Case>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct PastVoid {
+    pub name_in_plan: MachineName,
+    pub result: VoidedResult,
+}
+
+/// One revision of a plan, with at least one measurement.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Case {
+    pub plan: PlanId,
+    pub patient: Digest,
+    /// Of its first measurement.
+    pub date: NaiveDateTime,
+    pub entered: Place,
+    /// As the settings name it.
+    pub machine: String,
+    pub name_in_plan: MachineName,
+    pub planning_system: PlanningSystem,
+    pub beam_kinds: BTreeSet<BeamKind>,
+    pub setup_traits: BTreeSet<SetupTrait>,
+    /// A rule, or the plan itself, asks for a measurement whatever is predicted.
+    pub is_always_measured: bool,
+    /// It is from a time when no model cleared plans.
+    pub all_were_measured: bool,
+    pub metrics: GroupMetrics,
+    /// First attempts only: a repeat that passes must not hide the failure before it.
+    pub rates: Vec<Rate>,
+    /// The inverse of its chance of having been measured.
+    pub weight: f64,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Rate {
+    pub device: String,
+    pub subject: Subject,
+    pub criterion: Criterion,
+    pub gpr: f64,
+}
+
+impl Rate {
+    pub fn level(&self) -> Level {
+        Level::of(self.subject)
+    }
+
+    pub fn is_on(&self, device: &str) -> bool {
+        device_key(&self.device) == device_key(device)
+    }
+}
+
+impl Case {
+    pub fn is_within(&self, scope: &Scope) -> bool {
+        scope.machine(&self.machine).is_some()
+            && self.beam_kinds.is_subset(&scope.beam_kinds)
+            && scope.planning_systems.contains(&self.planning_system)
+            && scope
+                .setup_traits
+                .as_ref()
+                .is_none_or(|traits| self.setup_traits.is_subset(traits))
+    }
+
+    pub fn is_simulated(&self) -> bool {
+        self.planning_system.name == SIMULATOR
+    }
+}
+
+impl History {
+    /// A row for each measured plan or beam that has all these features. [`Row::plan`] is the case's index.
+    pub fn rows(
+        &self,
+        device: &str,
+        level: Level,
+        goals: &[Goal],
+        feature_ids: &[&str],
+    ) -> Vec<Row> {
+        let mut groups = BTreeMap::new();
+        let mut rows = Vec::new();
+        for (plan, case) in self.cases.iter().enumerate() {
+            let next_group = groups.len();
+            let group = *groups.entry(case.patient).or_insert(next_group);
+            let rates: Vec<&Rate> = case
+                .rates
+                .iter()
+                .filter(|rate| rate.level() == level && rate.is_on(device))
+                .collect();
+            for subject in rates
+                .iter()
+                .map(|rate| rate.subject)
+                .collect::<BTreeSet<_>>()
+            {
+                let rate = |goal: &Goal| {
+                    rates
+                        .iter()
+                        .find(|rate| rate.subject == subject && rate.criterion == goal.criterion)
+                        .map(|rate| rate.gpr)
+                };
+                let rates: Vec<Option<f64>> = goals.iter().map(rate).collect();
+                let features = feature_ids
+                    .iter()
+                    .map(|id| features::value(&case.metrics, subject, id))
+                    .collect::<Option<Vec<f64>>>();
+                if let Some(features) = features.filter(|_| rates.iter().any(Option::is_some)) {
+                    rows.push(Row {
+                        features,
+                        rates,
+                        weight: case.weight,
+                        plan,
+                        group,
+                    });
+                }
+            }
+        }
+        rows
+    }
+
+    pub fn rows_for(&self, card: &ModelCard) -> Vec<Row> {
+        let ids: Vec<&str> = card
+            .features
+            .iter()
+            .map(|feature| feature.id.as_str())
+            .collect();
+        self.rows(&card.scope.device, card.level, &card.goals(), &ids)
+    }
+
+    pub fn rates(&self) -> impl Iterator<Item = &Rate> {
+        self.cases.iter().flat_map(|case| &case.rates)
+    }
+
+    /// Each device once, in its first spelling.
+    pub fn devices(&self) -> Vec<String> {
+        let mut devices = BTreeMap::new();
+        self.rates().for_each(|rate| {
+            _ = devices
+                .entry(device_key(&rate.device))
+                .or_insert_with(|| rate.device.clone())
+        });
+        devices.into_values().collect()
+    }
+
+    /// What there is to train on, in plain words.
+    pub fn inventory(&self) -> String {
+        let mut counts = BTreeMap::<String, usize>::new();
+        let devices = self.devices();
+        for case in &self.cases {
+            let kinds = case.rates.iter().map(|rate| {
+                let device = devices
+                    .iter()
+                    .find(|device| rate.is_on(device))
+                    .unwrap_or(&rate.device);
+                format!(
+                    "{} measurements on {device} at {}",
+                    rate.level(),
+                    rate.criterion.in_full()
+                )
+            });
+            kinds
+                .collect::<BTreeSet<_>>()
+                .into_iter()
+                .for_each(|kind| *counts.entry(kind).or_default() += 1);
+        }
+        let mut lines: Vec<String> = counts
+            .iter()
+            .map(|(kind, count)| format!("  {count} plans with {kind}"))
+            .collect();
+        lines.extend(
+            self.left_out
+                .iter()
+                .map(|(reason, count)| format!("  {count} measured plans left out: {reason}")),
+        );
+        if lines.is_empty() {
+            return "The history has no measured plan for this machine. Add some with `psqa plans import` and `psqa measurements import`.".into();
+        }
+        format!(
+            "The history has:\n{}\nA criterion is used only if the settings list it with the same normalisation and dose threshold.",
+            lines.join("\n")
+        )
+    }
+}

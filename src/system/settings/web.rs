@@ -1,0 +1,49 @@
+//! Where the console listens.
+
+use std::net::SocketAddr;
+use std::num::NonZeroU16;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use crate::system::tls::TlsFiles;
+
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Web {
+    pub listen: SocketAddr,
+    tls_certificate: Option<PathBuf>,
+    tls_key: Option<PathBuf>,
+    #[serde(skip)]
+    pub tls: Option<TlsFiles>,
+    pub idle_minutes: NonZeroU16,
+}
+
+impl Default for Web {
+    fn default() -> Self {
+        Self {
+            listen: ([127, 0, 0, 1], 8080).into(),
+            tls_certificate: None,
+            tls_key: None,
+            tls: None,
+            idle_minutes: const { NonZeroU16::new(60).unwrap() },
+        }
+    }
+}
+
+impl Web {
+    pub(super) fn check(mut self, folder: &Path) -> Result<Self, String> {
+        self.tls = TlsFiles::of(
+            [self.tls_certificate.take(), self.tls_key.take(), None],
+            folder,
+        )
+        .map_err(|problem| format!("[web]: {problem}"))?;
+        if self.tls.is_none() && !self.listen.ip().is_loopback() {
+            return Err(format!(
+                "[web] listens on {}, beyond loopback, so it needs TLS: name tls_certificate and tls_key",
+                self.listen
+            ));
+        }
+        Ok(self)
+    }
+}
