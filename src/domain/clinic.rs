@@ -17,6 +17,57 @@ pub struct Clinic {
     pub sample_share: f64,
 }
 
+impl Clinic {
+    /// The machine with this name or alias.
+    pub fn machine(&self, name: &str) -> Option<&Machine> {
+        self.machines
+            .iter()
+            .find(|machine| machine.answers_to(name))
+    }
+
+    /// Turns the machine name in a plan into the name in the settings. An unknown name is kept.
+    pub fn machine_name<'a>(&'a self, in_plan: &'a str) -> &'a str {
+        self.machine(in_plan)
+            .map_or(in_plan, |machine| &machine.name)
+    }
+
+    /// The speed limits of the beam's machine. If the settings lack it, they are guessed.
+    pub fn profile_for(&self, beam: &Beam) -> Profile {
+        match self.machine(&beam.machine_name) {
+            Some(machine) => machine.profile,
+            None => ProfileName::matching(beam).limits(),
+        }
+    }
+
+    pub fn criteria_for<'a>(
+        &'a self,
+        machine: &'a str,
+    ) -> impl Iterator<Item = &'a ClinicCriterion> {
+        self.criteria
+            .iter()
+            .filter(move |criterion| criterion.applies_to(machine))
+    }
+
+    /// None unless exactly this criterion is listed for the machine.
+    pub fn action_limit(&self, machine: &str, criterion: &Criterion) -> Option<ActionLimit> {
+        self.criteria_for(machine)
+            .find(|listed| listed.criterion == *criterion)
+            .map(|listed| listed.action_limit)
+    }
+
+    pub fn tolerance_limit(&self, machine: &str, criterion: &Criterion) -> Option<ToleranceLimit> {
+        self.criteria_for(machine)
+            .find(|listed| listed.criterion == *criterion)
+            .map(ClinicCriterion::tolerance_limit)
+    }
+
+    /// Like [`Self::action_limit`], but falls back on similar criteria: see [`limit_to_judge`].
+    pub fn limit_to_judge(&self, machine: &str, criterion: &Criterion) -> Option<ActionLimit> {
+        limit_to_judge(self.criteria_for(machine), criterion)
+    }
+}
+
+/// A gamma criterion that the clinic uses, with its limits.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ClinicCriterion {
     pub criterion: Criterion,
@@ -24,11 +75,51 @@ pub struct ClinicCriterion {
     /// None if the settings leave it to its default.
     #[serde(default)]
     pub tolerance_limit: Option<ToleranceLimit>,
-    /// Empty for all.
+    /// The machines that it is used on. Empty for all.
     pub machines: Vec<String>,
 }
 
-/// Applies when every condition that it states holds.
+impl ClinicCriterion {
+    pub fn tolerance_limit(&self) -> ToleranceLimit {
+        self.tolerance_limit
+            .unwrap_or(ToleranceLimit::usual_for(self.action_limit))
+    }
+
+    pub fn applies_to(&self, machine: &str) -> bool {
+        includes_machine(&self.machines, machine)
+    }
+}
+
+/// The action limit for a rate that was measured under `criterion`, which may not be listed.
+///
+/// In order of preference, it is:
+///
+/// 1. the limit of that very criterion;
+/// 2. the limit of the first criterion with the same tolerance;
+/// 3. the highest limit among criteria with a stricter tolerance. A rate that is below it under
+///    the looser tolerance could only fail by more under the stricter one.
+pub fn limit_to_judge<'a>(
+    criteria: impl IntoIterator<Item = &'a ClinicCriterion>,
+    criterion: &Criterion,
+) -> Option<ActionLimit> {
+    let mut of_same_tolerance = None;
+    let mut highest_of_stricter: Option<ActionLimit> = None;
+    for listed in criteria {
+        if listed.criterion == *criterion {
+            return Some(listed.action_limit);
+        }
+        if listed.criterion.tolerance == criterion.tolerance {
+            of_same_tolerance.get_or_insert(listed.action_limit);
+        } else if listed.criterion.tolerance.is_within(criterion.tolerance)
+            && highest_of_stricter.is_none_or(|highest| listed.action_limit > highest)
+        {
+            highest_of_stricter = Some(listed.action_limit);
+        }
+    }
+    of_same_tolerance.or(highest_of_stricter)
+}
+
+/// Describes plans that are always measured. It applies when every condition that it states holds.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Rule {
@@ -42,6 +133,45 @@ pub struct Rule {
     pub label_contains: Vec<String>,
 }
 
+impl Rule {
+    pub fn applies(&self, machine: &str, label: &str, group: &FractionGroup) -> bool {
+        includes_machine(&self.machines, machine)
+            && self.matches_technique(group)
+            && self.matches_label(label)
+            && self.matches_dose(group)
+    }
+
+    fn matches_technique(&self, group: &FractionGroup) -> bool {
+        let is_listed = |beam: &Beam| self.techniques.contains(&beam.technique());
+        self.techniques.is_empty() || group.beams.iter().any(is_listed)
+    }
+
+    fn matches_label(&self, label: &str) -> bool {
+        let is_in_label = |part: &String| label.to_lowercase().contains(&part.to_lowercase());
+        self.label_contains.is_empty() || self.label_contains.iter().any(is_in_label)
+    }
+
+    fn matches_dose(&self, group: &FractionGroup) -> bool {
+        const ROUNDING_GY: f64 = 1e-6;
+        let Some(least_gy) = self.min_dose_per_fraction_gy else {
+            return true;
+        };
+        match group.dose_per_fraction_gy {
+            Some(dose_gy) => dose_gy >= least_gy - ROUNDING_GY,
+            // A plan that states no dose per fraction could have any dose.
+            None => true,
+        }
+    }
+}
+
+/// In the settings, an empty list of machines stands for all of them.
+fn includes_machine(machines: &[String], machine: &str) -> bool {
+    machines.is_empty()
+        || machines
+            .iter()
+            .any(|listed| listed.eq_ignore_ascii_case(machine))
+}
+
 /// What a data directory is for. Simulated models work only outside the clinic.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -49,81 +179,14 @@ pub enum Purpose {
     Clinic,
     /// Made by `simulate`.
     Practice,
-    /// Made by `demo`; it alone takes any machine and predicts for any VMAT plan.
+    /// Made by `demo`. Only here is any machine accepted, and any VMAT plan given a prediction.
     Demo,
-}
-
-impl Clinic {
-    pub fn machine(&self, name: &str) -> Option<&Machine> {
-        self.machines
-            .iter()
-            .find(|machine| machine.answers_to(name))
-    }
-
-    /// The settings' name for the machine that a plan names so.
-    pub fn machine_name<'a>(&'a self, in_plan: &'a str) -> &'a str {
-        self.machine(in_plan)
-            .map_or(in_plan, |machine| &machine.name)
-    }
-
-    pub fn profile_for(&self, beam: &Beam) -> Profile {
-        self.machine(&beam.machine_name).map_or_else(
-            || ProfileName::matching(beam).limits(),
-            |machine| machine.profile,
-        )
-    }
-
-    pub fn criteria_for<'a>(
-        &'a self,
-        machine: &'a str,
-    ) -> impl Iterator<Item = &'a ClinicCriterion> {
-        self.criteria
-            .iter()
-            .filter(move |criterion| criterion.applies_to(machine))
-    }
-
-    pub fn action_limit(&self, machine: &str, criterion: &Criterion) -> Option<ActionLimit> {
-        self.criteria_for(machine)
-            .find(|own| own.criterion == *criterion)
-            .map(|own| own.action_limit)
-    }
-
-    pub fn tolerance_limit(&self, machine: &str, criterion: &Criterion) -> Option<ToleranceLimit> {
-        self.criteria_for(machine)
-            .find(|listed| listed.criterion == *criterion)
-            .map(ClinicCriterion::tolerance_limit)
-    }
-
-    pub fn limit_to_judge(&self, machine: &str, criterion: &Criterion) -> Option<ActionLimit> {
-        limit_to_judge(self.criteria_for(machine), criterion)
-    }
-}
-
-/// A rate under a criterion that is not listed is held to the limit of one with the same tolerance, or else
-/// to those of stricter ones, which it could only fail by more.
-pub fn limit_to_judge<'a>(
-    criteria: impl IntoIterator<Item = &'a ClinicCriterion>,
-    criterion: &Criterion,
-) -> Option<ActionLimit> {
-    let mut of_same_tolerance = None;
-    let mut highest_of_stricter: Option<ActionLimit> = None;
-    for listed in criteria {
-        if listed.criterion == *criterion {
-            return Some(listed.action_limit);
-        } else if listed.criterion.tolerance == criterion.tolerance {
-            of_same_tolerance = of_same_tolerance.or(Some(listed.action_limit));
-        } else if listed.criterion.tolerance.is_within(criterion.tolerance)
-            && Some(listed.action_limit) > highest_of_stricter
-        {
-            highest_of_stricter = Some(listed.action_limit);
-        }
-    }
-    of_same_tolerance.or(highest_of_stricter)
 }
 
 /// A Treatment Machine Name, as plans give it. Letter case does not count.
 ///
-/// An alias in the settings may well be another linac, so each name earns its own clearance.
+/// Aliases are not resolved. An alias in the settings may well be another linac, so clearance has
+/// to be earned under each name separately.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct MachineName(String);
 
@@ -164,40 +227,5 @@ impl Eq for MachineName {}
 impl fmt::Display for MachineName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0)
-    }
-}
-
-impl ClinicCriterion {
-    pub fn tolerance_limit(&self) -> ToleranceLimit {
-        self.tolerance_limit
-            .unwrap_or(ToleranceLimit::usual_for(self.action_limit))
-    }
-
-    pub fn applies_to(&self, machine: &str) -> bool {
-        self.machines.is_empty()
-            || self
-                .machines
-                .iter()
-                .any(|own| own.eq_ignore_ascii_case(machine))
-    }
-}
-
-impl Rule {
-    /// A plan that states no dose per fraction could have any, so that condition holds for it.
-    pub fn applies(&self, machine: &str, label: &str, group: &FractionGroup) -> bool {
-        fn any<T>(options: &[T], holds: impl Fn(&T) -> bool) -> bool {
-            options.is_empty() || options.iter().any(holds)
-        }
-        any(&self.machines, |own| own.eq_ignore_ascii_case(machine))
-            && any(&self.techniques, |&technique| {
-                group.beams.iter().any(|beam| beam.technique() == technique)
-            })
-            && any(&self.label_contains, |part| {
-                label.to_lowercase().contains(&part.to_lowercase())
-            })
-            && self
-                .min_dose_per_fraction_gy
-                .zip(group.dose_per_fraction_gy)
-                .is_none_or(|(least, gy)| gy >= least - 1e-6)
     }
 }

@@ -21,7 +21,9 @@ impl Digest {
     /// Each part is prefixed with its length, so that parts cannot run together.
     pub fn of_parts<P: AsRef<[u8]>>(parts: impl IntoIterator<Item = P>) -> Self {
         let mut hasher = PartHasher::default();
-        parts.into_iter().for_each(|part| hasher.add(part.as_ref()));
+        for part in parts {
+            hasher.add(part.as_ref());
+        }
         hasher.finish()
     }
 
@@ -29,6 +31,7 @@ impl Digest {
         &self.0
     }
 
+    /// The first digits, for showing to people.
     pub fn short(&self) -> String {
         hex::encode(&self.0[..SHORT_DIGITS / 2])
     }
@@ -40,6 +43,7 @@ impl Digest {
     }
 }
 
+/// Builds the same digest as [`Digest::of_parts`], one part at a time.
 #[derive(Default)]
 pub struct PartHasher(Sha256);
 
@@ -92,7 +96,8 @@ impl From<Digest> for String {
 macro_rules! digest_id {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
-        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(serde::Serialize, serde::Deserialize)]
         pub struct $name(pub $crate::domain::digest::Digest);
 
         impl $name {

@@ -1,4 +1,5 @@
-//! The field's nouns: plans, beams, machines, gamma criteria and measurements, with ids, time and statistics.
+//! The field's nouns: plans, beams, machines, gamma criteria and measurements, with ids, time and
+//! statistics.
 
 pub mod clinic;
 pub mod digest;

@@ -1,4 +1,6 @@
-//! Seeded randomness. Parallel work takes one stream for each piece, so that results do not depend on scheduling.
+//! Seeded randomness.
+//!
+//! Parallel work takes one stream for each piece, so that results do not depend on scheduling.
 
 use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
@@ -17,6 +19,7 @@ pub fn stream(seed: u64, purpose: &str, index: usize) -> Random {
     Random::from_seed(*Digest::of_parts(parts).as_bytes())
 }
 
+/// A draw from the normal distribution with mean 0 and this standard deviation.
 pub fn normal(random: &mut Random, sd: f64) -> f64 {
     sd * random.sample::<f64, _>(StandardNormal)
 }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::gamma::Criterion;
 use super::plan::PlanId;
 
+// Why a result was struck out. The doc comments of the variants are help text on the command line.
 #[derive(
     Debug,
     Clone,
@@ -37,8 +38,10 @@ pub struct VoidedResult {
     pub plan: PlanId,
     pub criterion: Criterion,
     pub gpr: f64,
+    /// Whether the result failed the clinic's action limit or the model's.
     pub has_failed: bool,
     pub kind: VoidKind,
+    /// Who struck it out.
     pub by: String,
     pub on: NaiveDate,
     pub why: String,

@@ -1,19 +1,21 @@
 //! A beam control point by control point, for showing where it is hard to deliver.
 
-use super::apertures::{self, Apertures};
+use super::apertures::Apertures;
+use super::cells::{self, Cell};
 use super::motion::Motion;
 use crate::domain::plan::{Axis, Beam, Profile};
 
 /// Left, bottom, right and top, in the collimator's X and Y.
 pub type Rectangle = [f64; 4];
 
+/// What is open at one control point.
 pub struct Frame {
     pub gantry_deg: f64,
     pub delivered_mu: f64,
     pub openings_mm: Vec<Rectangle>,
 }
 
-/// The interval that ends at `control_point`.
+/// How fast the machine runs in the interval that ends at `control_point`.
 pub struct Pace {
     pub control_point: usize,
     pub dose_rate_mu_min: f64,
@@ -21,63 +23,70 @@ pub struct Pace {
     pub fastest_leaf_mm_s: f64,
 }
 
+/// One frame for each control point, with or without MU.
 pub fn frames(beam: &Beam) -> impl Iterator<Item = Frame> {
-    let mut rows = apertures::rows(&beam.layers);
-    let total_weight = beam
-        .control_points
-        .last()
-        .map_or(1.0, |last| last.cumulative_weight);
+    let mut rows = cells::rows(&beam.layers);
+    let final_weight = beam.final_weight();
     beam.control_points.iter().map(move |point| {
-        let (mut cells, (along, across)) = (Vec::new(), beam.jaws_along_and_across(point));
-        apertures::add_cells(&mut cells, &mut rows, &point.leaves_mm, along, across);
-        let rectangle = |cell: apertures::Cell| match beam.leaf_axis {
-            Axis::X => [cell.left, cell.low, cell.right, cell.high],
-            Axis::Y => [cell.low, cell.left, cell.high, cell.right],
-        };
+        let mut cells = Vec::new();
+        cells::add_cells(&mut cells, &mut rows, beam, point);
+        let openings = cells
+            .into_iter()
+            .map(|cell| rectangle(cell, beam.leaf_axis));
         Frame {
             gantry_deg: point.gantry_deg,
-            delivered_mu: beam.mu * point.cumulative_weight / total_weight,
-            openings_mm: cells.into_iter().map(rectangle).collect(),
+            delivered_mu: beam.mu * point.cumulative_weight / final_weight,
+            openings_mm: openings.collect(),
         }
     })
 }
 
-/// The same estimates that the timing metrics rest on.
+fn rectangle(cell: Cell, leaf_axis: Axis) -> Rectangle {
+    match leaf_axis {
+        Axis::X => [cell.left, cell.low, cell.right, cell.high],
+        Axis::Y => [cell.low, cell.left, cell.high, cell.right],
+    }
+}
+
+/// One pace for each interval that takes time, by the estimates that the timing metrics rest on.
 pub fn paces(beam: &Beam, profile: &Profile) -> Vec<Pace> {
     let Some(apertures) = Apertures::of(beam) else {
         return Vec::new();
     };
     let motion = Motion::of(beam, &apertures, profile);
-    let intervals = (1..).zip(
-        motion
-            .intervals
-            .iter()
-            .zip(motion.displacements_mm.chunks_exact(motion.involved.len())),
-    );
-    let timed = intervals
-        .filter(|(_, (interval, _))| interval.time_s > 0.0)
-        .map(|(control_point, (interval, moved_mm))| Pace {
-            control_point,
-            dose_rate_mu_min: 60.0 * interval.mu / interval.time_s,
-            gantry_speed_deg_s: interval.gantry_deg / interval.time_s,
-            fastest_leaf_mm_s: moved_mm.iter().copied().fold(0.0, f64::max) / interval.time_s,
-        });
-    timed.collect()
+
+    let mut paces = Vec::new();
+    for (index, (interval, moved_mm)) in motion.leaf_moves_mm().enumerate() {
+        if interval.time_s > 0.0 {
+            let farthest_mm = moved_mm.iter().copied().fold(0.0, f64::max);
+            paces.push(Pace {
+                control_point: index + 1,
+                dose_rate_mu_min: interval.dose_rate_mu_min(),
+                gantry_speed_deg_s: interval.gantry_speed_deg_s(),
+                fastest_leaf_mm_s: farthest_mm / interval.time_s,
+            });
+        }
+    }
+    paces
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::domain::plan::ProfileName;
-    use crate::domain::plan::examples::*;
+    use crate::domain::plan::examples::{clipped_arc, timed_arc};
 
     #[test]
-    fn the_worked_examples_give_their_openings_and_speeds() {
+    fn a_frame_shows_the_openings_inside_the_jaws() {
         let frame = frames(&clipped_arc()).next().unwrap();
         assert_eq!(
             frame.openings_mm,
             [[-10.0, -10.0, 10.0, -5.0], [-20.0, -5.0, 20.0, 5.0]]
         );
+    }
+
+    #[test]
+    fn the_slowest_axis_sets_each_pace() {
         let rounded = |pace: &Pace| {
             [
                 pace.dose_rate_mu_min,

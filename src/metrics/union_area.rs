@@ -1,69 +1,112 @@
 //! The exact area that a beam ever exposes.
 
-use super::apertures::{Cell, max, min};
+use super::cells::Cell;
+use super::finite::{max, min};
 
+/// The area of the union of the cells, in mm².
 pub fn of(cells: &[Cell], row_count: usize) -> f64 {
     let mut rows: Vec<Vec<Cell>> = vec![Vec::new(); row_count];
     for cell in cells {
-        // Successive openings of a row nearly always touch, which leaves few rectangles to sweep.
-        match rows[cell.row].last_mut() {
-            Some(last)
-                if (last.low, last.high) == (cell.low, cell.high)
-                    && cell.left <= last.right
-                    && cell.right >= last.left =>
-            {
-                (last.left, last.right) = (min(last.left, cell.left), max(last.right, cell.right));
+        // Successive openings of a row nearly always touch. Merging them leaves few to sweep.
+        let rectangles = &mut rows[cell.row];
+        match rectangles.last_mut() {
+            Some(last) if form_one_rectangle(last, cell) => {
+                last.left = min(last.left, cell.left);
+                last.right = max(last.right, cell.right);
             }
-            _ => rows[cell.row].push(*cell),
+            _ => rectangles.push(*cell),
         }
     }
     rows.iter().map(|rectangles| swept_area(rectangles)).sum()
 }
 
-/// Bentley's sweep, so that tracking jaws cost n log n and not n².
+fn form_one_rectangle(cell: &Cell, other: &Cell) -> bool {
+    let are_level = cell.low == other.low && cell.high == other.high;
+    are_level && other.left <= cell.right && other.right >= cell.left
+}
+
+/// The left or right side of a rectangle.
+#[derive(Clone, Copy)]
+struct Side<'a> {
+    position_mm: f64,
+    /// 1 where the rectangle begins, and -1 where it ends.
+    change: i32,
+    rectangle: &'a Cell,
+}
+
+/// Bentley's sweep: a line moves from left to right, and a segment tree tracks how much of it the
+/// rectangles cover. With tracking jaws that costs n log n and not n².
 fn swept_area(rectangles: &[Cell]) -> f64 {
-    let mut cuts: Vec<f64> = rectangles
+    let mut cuts_mm: Vec<f64> = rectangles
         .iter()
         .flat_map(|cell| [cell.low, cell.high])
         .collect();
-    cuts.sort_unstable_by(f64::total_cmp);
-    cuts.dedup();
-    let mut events: Vec<(f64, i32, &Cell)> = rectangles
-        .iter()
-        .flat_map(|cell| [(cell.left, 1, cell), (cell.right, -1, cell)])
-        .collect();
-    events.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-    let mut tree = vec![Span::default(); 4 * cuts.len()];
-    let (mut area, mut previous) = (0.0, 0.0);
-    for (position, change, cell) in events {
-        area += tree[1].covered * (position - previous);
-        previous = position;
-        cover(&mut tree, 1, &cuts, cell, change);
+    cuts_mm.sort_unstable_by(f64::total_cmp);
+    cuts_mm.dedup();
+
+    let mut sides = Vec::with_capacity(2 * rectangles.len());
+    for rectangle in rectangles {
+        sides.push(Side {
+            position_mm: rectangle.left,
+            change: 1,
+            rectangle,
+        });
+        sides.push(Side {
+            position_mm: rectangle.right,
+            change: -1,
+            rectangle,
+        });
     }
-    area
+    sides.sort_unstable_by(|side, other| side.position_mm.total_cmp(&other.position_mm));
+
+    let mut tree = vec![Segment::default(); 4 * cuts_mm.len()];
+    let mut area_mm2 = 0.0;
+    let mut previous_mm = 0.0;
+    for side in &sides {
+        area_mm2 += tree[ROOT].covered_mm * (side.position_mm - previous_mm);
+        previous_mm = side.position_mm;
+        pass_side(&mut tree, ROOT, &cuts_mm, side);
+    }
+    area_mm2
 }
 
+/// The tree is a list, in which the two halves of node n are the nodes 2n and 2n + 1.
+const ROOT: usize = 1;
+
+/// A node of the tree: a stretch of the sweeping line.
 #[derive(Clone, Copy, Default)]
-struct Span {
+struct Segment {
+    /// How many rectangles cover all of it, not counting those that cover all of its parent.
     rectangles: i32,
-    covered: f64,
+    covered_mm: f64,
 }
 
-fn cover(tree: &mut [Span], node: usize, cuts: &[f64], cell: &Cell, change: i32) {
-    let (low, high) = (cuts[0], cuts[cuts.len() - 1]);
-    if cell.high <= low || cell.low >= high {
+/// Updates `node`, which stretches from the first to the last of `cuts_mm`, as the line passes a
+/// side.
+fn pass_side(tree: &mut [Segment], node: usize, cuts_mm: &[f64], side: &Side) {
+    let low = cuts_mm[0];
+    let high = cuts_mm[cuts_mm.len() - 1];
+    let rectangle = side.rectangle;
+    if rectangle.high <= low || rectangle.low >= high {
         return;
     }
-    if cell.low <= low && high <= cell.high {
-        tree[node].rectangles += change;
+
+    let lower_half = 2 * node;
+    let upper_half = 2 * node + 1;
+    if rectangle.low <= low && high <= rectangle.high {
+        tree[node].rectangles += side.change;
     } else {
-        let middle = cuts.len() / 2;
-        cover(tree, 2 * node, &cuts[..=middle], cell, change);
-        cover(tree, 2 * node + 1, &cuts[middle..], cell, change);
+        let middle = cuts_mm.len() / 2;
+        pass_side(tree, lower_half, &cuts_mm[..=middle], side);
+        pass_side(tree, upper_half, &cuts_mm[middle..], side);
     }
-    tree[node].covered = match cuts.len() {
-        _ if tree[node].rectangles > 0 => high - low,
-        2 => 0.0,
-        _ => tree[2 * node].covered + tree[2 * node + 1].covered,
+
+    let has_halves = cuts_mm.len() != 2;
+    tree[node].covered_mm = if tree[node].rectangles > 0 {
+        high - low
+    } else if has_halves {
+        tree[lower_half].covered_mm + tree[upper_half].covered_mm
+    } else {
+        0.0
     };
 }

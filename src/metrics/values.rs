@@ -1,28 +1,47 @@
-//! One value for each metric of the catalogue, stored and looked up by id.
+//! Computed metrics: one value for each metric of the catalogue, stored and looked up by id.
 
 use std::collections::HashMap;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::catalogue::{self, Metric};
+use crate::domain::plan::Profile;
+
+/// The metrics of one fraction group. For the metrics, each fraction group is a plan of its own.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct GroupMetrics {
+    pub fraction_group: i32,
+    pub plan: MetricValues,
+    pub beams: Vec<BeamMetrics>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct BeamMetrics {
+    pub beam_number: i32,
+    pub beam_name: String,
+    /// The speed limits from which the times were estimated.
+    pub profile: Profile,
+    pub values: MetricValues,
+}
 
 /// Each value is finite or absent; [`Metric::needs`] says why one may be absent.
 #[derive(Debug, Clone, PartialEq)]
 pub struct MetricValues(Box<[Option<f64>]>);
 
 impl MetricValues {
+    /// Calls `value_of` with each metric and its position in the catalogue.
     pub(super) fn from_fn(value_of: impl Fn(usize, &Metric) -> Option<f64>) -> Self {
-        // Adding 0 turns the -0 of an empty sum into 0.
-        let finite = |(index, metric): (usize, &&Metric)| {
-            value_of(index, metric)
-                .filter(|value| value.is_finite())
-                .map(|value| value + 0.0)
-        };
-        Self(catalogue::all().iter().enumerate().map(finite).collect())
+        let metrics = catalogue::all().iter().enumerate();
+        let values = metrics.map(|(position, metric)| match value_of(position, metric) {
+            // Adding 0 turns the -0 of an empty sum into 0.
+            Some(value) if value.is_finite() => Some(value + 0.0),
+            _ => None,
+        });
+        Self(values.collect())
     }
 
-    pub(super) fn at(&self, index: usize) -> Option<f64> {
-        self.0[index]
+    pub(super) fn at(&self, position: usize) -> Option<f64> {
+        self.0[position]
     }
 
     pub fn get(&self, id: &str) -> Option<f64> {
@@ -43,6 +62,8 @@ impl Serialize for MetricValues {
 impl<'de> Deserialize<'de> for MetricValues {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let by_id = HashMap::<String, Option<f64>>::deserialize(deserializer)?;
-        Ok(Self::from_fn(|_, metric| *by_id.get(metric.id)?))
+        Ok(Self::from_fn(|_, metric| {
+            by_id.get(metric.id).copied().flatten()
+        }))
     }
 }

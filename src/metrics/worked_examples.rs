@@ -2,9 +2,10 @@
 
 use std::f64::consts::PI;
 
-use super::*;
-use crate::domain::plan::ProfileName;
-use crate::domain::plan::examples::*;
+use super::compute::{of_beam, of_group};
+use super::values::MetricValues;
+use crate::domain::plan::examples::{beam, clipped_arc, point, rectangle, timed_arc, two_layers};
+use crate::domain::plan::{Beam, BeamFault, FractionGroup, ProfileName};
 
 fn check_values(values: &MetricValues, expected: &[(&str, f64)]) {
     for &(id, expected) in expected {
@@ -25,7 +26,7 @@ fn check(beam: Beam, expected: &[(&str, f64)]) -> MetricValues {
 }
 
 #[test]
-fn a_rectangle() {
+fn a_static_rectangle_has_a_shape_but_no_speeds() {
     let values = check(
         rectangle(),
         &[
@@ -53,7 +54,7 @@ fn a_rectangle() {
 }
 
 #[test]
-fn jaws_and_a_closed_pair() {
+fn jaws_clip_the_opening_and_a_closed_pair_is_left_out() {
     check(
         clipped_arc(),
         &[
@@ -76,7 +77,7 @@ fn jaws_and_a_closed_pair() {
 }
 
 #[test]
-fn timing() {
+fn the_slowest_axis_sets_times_and_speeds() {
     check(
         timed_arc(),
         &[
@@ -115,7 +116,8 @@ fn a_tracking_jaw_gives_an_l_shaped_union() {
         point(0.0, 0.0, &[&[(0.0, 10.0)]]),
         point(0.0, 1.0, &[&[(5.0, 30.0)]]),
     ];
-    (points[0].y_jaws_mm, points[1].y_jaws_mm) = (Some([0.0, 10.0]), Some([2.0, 6.0]));
+    points[0].y_jaws_mm = Some([0.0, 10.0]);
+    points[1].y_jaws_mm = Some([2.0, 6.0]);
     check(
         beam(10.0, &[&[0.0, 10.0]], points),
         &[("union_area_mm2", 10.0 * 10.0 + 20.0 * 4.0)],

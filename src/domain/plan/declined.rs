@@ -28,6 +28,7 @@ pub enum Declined {
     Crashed,
 }
 
+/// What is wrong with one beam. Each message continues "beam 3 ...".
 #[derive(Debug, Clone, PartialEq, Error)]
 pub enum BeamFault {
     #[error("is not a photon beam (radiation type: {0})")]
@@ -57,7 +58,8 @@ pub enum BeamFault {
     #[error("does not state {0} at its first control point")]
     NoStartValue(String),
     #[error(
-        "has {found} positions for {device} at control point {control_point}, where {expected} belong"
+        "has {found} positions for {device} at control point {control_point}, \
+         where {expected} belong"
     )]
     PositionCount {
         device: String,
@@ -70,13 +72,15 @@ pub enum BeamFault {
     #[error("has cumulative meterset weights that are missing, or do not rise from 0")]
     BadMetersetWeights,
     #[error(
-        "has a Final Cumulative Meterset Weight of {declared}, but its last control point has {last}"
+        "has a Final Cumulative Meterset Weight of {declared}, \
+         but its last control point has {last}"
     )]
     FinalWeightDiffers { declared: f64, last: f64 },
     #[error("has crossed leaves in pair {pair} at control point {control_point}")]
     CrossedLeaves { control_point: usize, pair: usize },
     #[error(
-        "is closed at every control point with MU, and openings between control points are not computed"
+        "is closed at every control point with MU, \
+         and openings between control points are not computed"
     )]
     NeverOpen,
 }

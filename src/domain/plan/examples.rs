@@ -1,14 +1,15 @@
 //! Beams small enough to work through by hand.
 
-use super::{Axis, Beam, BeamSetup, ControlPoint, Layer, Rotation};
+use super::beam::{Axis, Beam};
+use super::control_point::{ControlPoint, Layer, Rotation};
+use super::setup::BeamSetup;
 
+/// Each layer lists its pairs, as the positions of the left and the right leaf in mm.
 pub fn point(gantry_deg: f64, cumulative_weight: f64, layers: &[&[(f64, f64)]]) -> ControlPoint {
     let banks = |pairs: &&[(f64, f64)]| {
-        pairs
-            .iter()
-            .map(|p| p.0)
-            .chain(pairs.iter().map(|p| p.1))
-            .collect()
+        let left_bank = pairs.iter().map(|&(left, _)| left);
+        let right_bank = pairs.iter().map(|&(_, right)| right);
+        left_bank.chain(right_bank).collect()
     };
     ControlPoint {
         gantry_deg,
@@ -21,6 +22,7 @@ pub fn point(gantry_deg: f64, cumulative_weight: f64, layers: &[&[(f64, f64)]]) 
     }
 }
 
+/// A 6 MV beam. `boundaries` holds each layer's leaf boundaries in mm.
 pub fn beam(mu: f64, boundaries: &[&[f64]], control_points: Vec<ControlPoint>) -> Beam {
     Beam {
         number: 1,
@@ -35,17 +37,18 @@ pub fn beam(mu: f64, boundaries: &[&[f64]], control_points: Vec<ControlPoint>) -
         leaf_axis: Axis::X,
         layers: boundaries
             .iter()
-            .map(|b| Layer {
-                boundaries_mm: b.to_vec(),
+            .map(|boundaries_mm| Layer {
+                boundaries_mm: boundaries_mm.to_vec(),
             })
             .collect(),
         control_points,
     }
 }
 
-fn with_jaws(mut beam: Beam, x: [f64; 2], y: [f64; 2]) -> Beam {
+fn with_jaws(mut beam: Beam, x_mm: [f64; 2], y_mm: [f64; 2]) -> Beam {
     for point in &mut beam.control_points {
-        (point.x_jaws_mm, point.y_jaws_mm) = (Some(x), Some(y));
+        point.x_jaws_mm = Some(x_mm);
+        point.y_jaws_mm = Some(y_mm);
     }
     beam
 }

@@ -30,7 +30,8 @@ pub struct Identity {
     pub sop_instance_uid: String,
     pub plan_label: String,
     pub plan_name: String,
-    /// That of the first beam to name one, so that even a declined plan is routed by its machine.
+    /// The machine of the first beam that names one. It is kept here so that even a declined plan
+    /// can be routed by its machine.
     pub treatment_machine: String,
     pub plan_date: Option<NaiveDate>,
     /// A copy of a clinical plan, made for measuring it.
@@ -43,11 +44,15 @@ pub struct Identity {
 impl Identity {
     /// Without this, a report could be filed under the wrong patient.
     pub fn has_readable_patient_id(&self) -> bool {
-        let unreadable = |c: char| c.is_control() || c == char::REPLACEMENT_CHARACTER || c == '\\';
+        let unreadable = |character: char| {
+            character.is_control() || character == char::REPLACEMENT_CHARACTER || character == '\\'
+        };
         !self.patient_id.is_empty() && !self.patient_id.contains(unreadable)
     }
 
-    /// Shared by all revisions of a plan. The patient is part of it, because UIDs do get reused.
+    /// A key that all revisions of a plan share. It includes the patient, because UIDs get reused.
+    ///
+    /// A plan without a UID or a readable patient id shares it with no other.
     pub fn lineage(&self, id: PlanId) -> Digest {
         if self.sop_instance_uid.is_empty() || !self.has_readable_patient_id() {
             return id.0;
@@ -59,74 +64,13 @@ impl Identity {
         ])
     }
 
+    /// The id of this plan, given the hash of what it would deliver.
     pub fn plan_id(&self, delivery: Digest) -> PlanId {
-        let names = [
-            &self.patient_id,
-            &self.issuer_of_patient_id,
-            &self.sop_instance_uid,
-        ]
-        .map(String::as_bytes);
-        PlanId(Digest::of_parts(
-            names.into_iter().chain([delivery.as_bytes().as_slice()]),
-        ))
+        PlanId(Digest::of_parts([
+            self.patient_id.as_bytes(),
+            self.issuer_of_patient_id.as_bytes(),
+            self.sop_instance_uid.as_bytes(),
+            delivery.as_bytes().as_slice(),
+        ]))
     }
-}
-
-impl Reading {
-    /// Shared by a patient's copies of a plan, whatever their UIDs, names and MU.
-    pub fn likeness(&self) -> Option<Digest> {
-        let beams = self
-            .beam_hashes()
-            .filter(|_| self.identity.has_readable_patient_id())?;
-        Some(Digest::of_parts(
-            [&self.identity.patient_id].into_iter().chain(&beams),
-        ))
-    }
-
-    /// Shared by all copies of a plan, also those under another patient.
-    pub fn apertures(&self) -> Option<Digest> {
-        self.beam_hashes().map(Digest::of_parts)
-    }
-
-    fn beam_hashes(&self) -> Option<std::collections::BTreeSet<String>> {
-        let of_beam = |beam: &super::Beam| {
-            let mut words = Vec::new();
-            for layer in beam
-                .control_points
-                .iter()
-                .flat_map(|point| &point.leaves_mm)
-            {
-                // In hundredths of a millimetre, which survive another export's rounding.
-                words.extend(
-                    layer
-                        .iter()
-                        .map(|mm| ((100.0 * mm).round() as i32).to_le_bytes()),
-                );
-            }
-            Digest::of(words.as_flattened())
-        };
-        Some(
-            self.plan
-                .as_ref()
-                .ok()?
-                .beams()
-                .map(|beam| of_beam(beam).to_string())
-                .collect(),
-        )
-    }
-
-    /// As the plan names it.
-    pub fn machine_name(&self) -> Option<&str> {
-        let first_used = self.plan.as_ref().ok().and_then(|plan| plan.beams().next());
-        Some(first_used.map_or(&*self.identity.treatment_machine, |beam| &beam.machine_name))
-            .filter(|name| !name.is_empty())
-    }
-}
-
-/// What could be made of a received object.
-#[derive(Debug, Clone)]
-pub struct Reading {
-    pub id: PlanId,
-    pub identity: Identity,
-    pub plan: Result<super::Plan, super::Declined>,
 }

@@ -5,8 +5,10 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Beam, ControlPoint};
+use super::beam::Beam;
+use super::control_point::{ControlPoint, Layer};
 
+/// A type of linac whose speed limits are built in.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub enum ProfileName {
@@ -17,15 +19,18 @@ pub enum ProfileName {
     Generic,
 }
 
+/// How fast a linac can turn, move its leaves and deliver MU.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Profile {
     pub name: ProfileName,
     pub gantry_speed_deg_per_s: f64,
     pub leaf_speed_mm_per_s: f64,
     pub dose_rate_mu_per_min: f64,
+    /// For a beam without a flattening filter.
     pub fff_dose_rate_mu_per_min: f64,
 }
 
+/// One of the clinic's linacs, as the settings describe it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Machine {
     pub name: String,
@@ -54,36 +59,42 @@ impl ProfileName {
     }
 
     pub fn limits(self) -> Profile {
-        let (gantry, leaf, flattened, fff) = match self {
-            Self::Halcyon => (12.0, 50.0, 800.0, 800.0),
-            Self::TrueBeam | Self::Generic => (6.0, 25.0, 600.0, 1400.0),
-            Self::Clinac => (4.8, 25.0, 600.0, 1400.0),
-            Self::Agility => (6.0, 35.0, 600.0, 1400.0),
-        };
-        Profile {
+        let generic = Profile {
             name: self,
-            gantry_speed_deg_per_s: gantry,
-            leaf_speed_mm_per_s: leaf,
-            dose_rate_mu_per_min: flattened,
-            fff_dose_rate_mu_per_min: fff,
+            gantry_speed_deg_per_s: 6.0,
+            leaf_speed_mm_per_s: 25.0,
+            dose_rate_mu_per_min: 600.0,
+            fff_dose_rate_mu_per_min: 1400.0,
+        };
+        match self {
+            Self::TrueBeam | Self::Generic => generic,
+            Self::Clinac => Profile {
+                gantry_speed_deg_per_s: 4.8,
+                ..generic
+            },
+            Self::Agility => Profile {
+                leaf_speed_mm_per_s: 35.0,
+                ..generic
+            },
+            Self::Halcyon => Profile {
+                name: self,
+                gantry_speed_deg_per_s: 12.0,
+                leaf_speed_mm_per_s: 50.0,
+                dose_rate_mu_per_min: 800.0,
+                fff_dose_rate_mu_per_min: 800.0,
+            },
         }
     }
 
     /// The profile that the beam's model name or leaf layout suggests.
     pub fn matching(beam: &Beam) -> Self {
         let model = beam.machine_model.to_uppercase();
-        let pairs: Vec<usize> = beam.layers.iter().map(|layer| layer.pairs()).collect();
+        let pairs: Vec<usize> = beam.layers.iter().map(Layer::pairs).collect();
         if model == "RDS" || pairs == [28, 29] || pairs == [29, 28] {
             Self::Halcyon
         } else if model == "TDS" {
             Self::TrueBeam
-        } else if ["21", "23", "600"]
-            .iter()
-            .any(|start| model.starts_with(start))
-            || ["CLINAC", "TRILOGY", "UNIQUE"]
-                .iter()
-                .any(|word| model.contains(word))
-        {
+        } else if is_clinac(&model) {
             Self::Clinac
         } else if pairs == [80] {
             Self::Agility
@@ -93,16 +104,23 @@ impl ProfileName {
     }
 }
 
+/// Takes a model name in capitals, such as `2100CD` or `TRILOGY`.
+fn is_clinac(model: &str) -> bool {
+    let series = ["21", "23", "600"];
+    let brands = ["CLINAC", "TRILOGY", "UNIQUE"];
+    series.iter().any(|number| model.starts_with(number))
+        || brands.iter().any(|brand| model.contains(brand))
+}
+
 impl Profile {
     /// The highest dose rate in any of the beam's intervals.
     pub fn dose_rate_for(&self, beam: &Beam) -> f64 {
-        beam.control_points
-            .windows(2)
-            .map(|pair| self.dose_rate_from(beam, &pair[0]))
+        beam.intervals()
+            .map(|[from, _]| self.dose_rate_from(beam, from))
             .fold(0.0, f64::max)
     }
 
-    /// The dose rate in the interval that starts at `point`.
+    /// The dose rate in the interval that starts at `point`: the plan's, or else the nominal one.
     pub fn dose_rate_from(&self, beam: &Beam, point: &ControlPoint) -> f64 {
         let nominal = if beam.fluence_mode == "FFF" {
             self.fff_dose_rate_mu_per_min
@@ -118,8 +136,9 @@ impl Machine {
         std::iter::once(&self.name).chain(&self.aliases)
     }
 
+    /// Whether this is its name or one of its aliases, in any letter case.
     pub fn answers_to(&self, name: &str) -> bool {
-        self.names().any(|own| own.eq_ignore_ascii_case(name))
+        self.names().any(|known| known.eq_ignore_ascii_case(name))
     }
 }
 

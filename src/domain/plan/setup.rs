@@ -1,11 +1,14 @@
-//! What a plan does that no metric sees. A model speaks for each such trait only if its training plans had it.
+//! What a plan does that no metric sees.
+//!
+//! A model predicts for a plan with such a trait only if its training plans had that trait too.
 
 use std::collections::BTreeSet;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Beam, ControlPoint, Plan, Rotation, SMALLEST_MOTION};
+use super::control_point::{ControlPoint, Rotation, SMALLEST_MOTION};
+use super::gantry;
 
 /// Isocentres closer than this are one: exports round them.
 const SAME_PLACE_MM: f64 = 1.0;
@@ -39,14 +42,14 @@ pub enum SetupTrait {
     /// The metrics see where the jaws are, but not how fast they move.
     JawsMove,
     UndeclaredJaw,
-    /// In the classic and in the enhanced sequences, of which only the first is read.
+    /// Both the classic and the enhanced sequences state jaws and leaves. Only the classic is read.
     CollimationStatedTwice,
     /// With its Wedge Type, such as DYNAMIC.
     Wedge(String),
     Block,
     Compensator,
     Applicator,
-    /// Any but ISOCENTRIC.
+    /// Any Setup Technique but ISOCENTRIC.
     SetupTechnique(String),
     /// A code value in the beam's RT Treatment Technique Code Sequence.
     TechniqueCode(String),
@@ -71,58 +74,43 @@ pub struct PlanSetup {
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct BeamSetup {
     pub traits: BTreeSet<SetupTrait>,
-    /// The isocentre's x, y and z, then the table's height, length and side, where they are stated.
+    /// The isocentre's x, y and z, then the table's height, length and side. None if not stated.
     pub position_mm: [Option<f64>; 6],
 }
 
 impl BeamSetup {
-    fn is_at_the_place_of(&self, other: &Self) -> bool {
-        self.position_mm
-            .iter()
-            .zip(&other.position_mm)
-            .all(|pair| match pair {
-                (Some(here), Some(there)) => (here - there).abs() < SAME_PLACE_MM,
-                _ => true,
-            })
+    /// A coordinate that either beam leaves unstated counts as equal.
+    pub(super) fn is_at_the_place_of(&self, other: &Self) -> bool {
+        let mut coordinates = self.position_mm.iter().zip(&other.position_mm);
+        coordinates.all(|pair| match pair {
+            (Some(here), Some(there)) => (here - there).abs() < SAME_PLACE_MM,
+            _ => true,
+        })
     }
 }
 
-impl Plan {
-    pub fn setup_traits(&self) -> BTreeSet<SetupTrait> {
-        let mut traits = self.setup.traits.clone();
-        let mut isocentres: Vec<&BeamSetup> = Vec::new();
-        for beam in self.beams() {
-            traits.extend(beam.setup.traits.iter().cloned());
-            traits.extend(gantry_traits(beam));
-            if beam
-                .control_points
-                .windows(2)
-                .any(|pair| jaws_move_with_beam_on(&pair[0], &pair[1]))
-            {
-                traits.insert(SetupTrait::JawsMove);
-            }
-            if !isocentres
-                .iter()
-                .any(|known| known.is_at_the_place_of(&beam.setup))
-            {
-                isocentres.push(&beam.setup);
-            }
+/// The traits that show in how a beam's gantry and jaws move.
+pub(super) fn motion_traits(points: &[ControlPoint]) -> BTreeSet<SetupTrait> {
+    let mut traits = gantry_traits(points);
+    for [from, to] in points.array_windows() {
+        if from.beam_is_on_until(to) && from.jaws_move_until(to) {
+            traits.insert(SetupTrait::JawsMove);
         }
-        traits.insert(SetupTrait::Beams(self.beams().count()));
-        traits.insert(SetupTrait::Isocentres(isocentres.len()));
-        traits
     }
+    traits
 }
 
-fn gantry_traits(beam: &Beam) -> BTreeSet<SetupTrait> {
-    let turns_deg = beam.gantry_turns_deg();
+fn gantry_traits(points: &[ControlPoint]) -> BTreeSet<SetupTrait> {
     let mut traits = BTreeSet::new();
-    if turns_deg.iter().map(|turn| turn.abs()).sum::<f64>() <= SMALLEST_MOTION {
+    let turns_deg = gantry::turns_deg(points);
+    let travel_deg: f64 = turns_deg.iter().map(|turn| turn.abs()).sum();
+    if travel_deg <= SMALLEST_MOTION {
         return traits;
     }
+
     let mut last_rotation = None;
-    for (pair, turn_deg) in beam.control_points.windows(2).zip(turns_deg) {
-        let beam_is_on = pair[1].cumulative_weight > pair[0].cumulative_weight;
+    for ([from, to], turn_deg) in points.array_windows().zip(turns_deg) {
+        let beam_is_on = from.beam_is_on_until(to);
         if turn_deg.abs() <= SMALLEST_MOTION {
             if beam_is_on {
                 traits.insert(SetupTrait::GantryPauses);
@@ -132,12 +120,13 @@ fn gantry_traits(beam: &Beam) -> BTreeSet<SetupTrait> {
         if !beam_is_on {
             traits.insert(SetupTrait::BeamPauses);
         }
+
         let rotation = if turn_deg > 0.0 {
             Rotation::Clockwise
         } else {
             Rotation::CounterClockwise
         };
-        if rotation != pair[0].rotation {
+        if rotation != from.rotation {
             traits.insert(SetupTrait::GantryDirectionUnclear);
         }
         if last_rotation.is_some_and(|last| last != rotation) {
@@ -146,18 +135,6 @@ fn gantry_traits(beam: &Beam) -> BTreeSet<SetupTrait> {
         last_rotation = Some(rotation);
     }
     traits
-}
-
-fn jaws_move_with_beam_on(from: &ControlPoint, to: &ControlPoint) -> bool {
-    let moves = |from: Option<[f64; 2]>, to: Option<[f64; 2]>| match (from, to) {
-        (Some(from), Some(to)) => from
-            .iter()
-            .zip(to)
-            .any(|(from, to)| (to - from).abs() > SMALLEST_MOTION),
-        _ => false,
-    };
-    let beam_is_on = to.cumulative_weight > from.cumulative_weight;
-    beam_is_on && (moves(from.x_jaws_mm, to.x_jaws_mm) || moves(from.y_jaws_mm, to.y_jaws_mm))
 }
 
 /// Completes "a plan with".

@@ -1,10 +1,10 @@
-//! What kind of beam this is. A model speaks only for kinds that it was trained on.
+//! What kind of beam this is. A model predicts only for the kinds that it was trained on.
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Beam, ControlPoint, EPSILON, Layer};
+use super::control_point::{ControlPoint, EPSILON, Layer};
 use crate::domain::digest::Digest;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -17,6 +17,7 @@ pub enum Technique {
     Static,
 }
 
+/// What must match before a beam counts as being like those that a model was trained on.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct BeamKind {
     pub technique: Technique,
@@ -26,6 +27,32 @@ pub struct BeamKind {
 }
 
 impl Technique {
+    /// Tells the technique from what moves while the beam is on. `mu_shares` and `steps_deg` give
+    /// each interval's share of the MU and its gantry travel.
+    pub(super) fn of(points: &[ControlPoint], mu_shares: &[f64], steps_deg: &[f64]) -> Self {
+        let mut leaves_move = false;
+        let mut leaves_move_with_beam_on = false;
+        for ([from, to], &mu_share) in points.array_windows().zip(mu_shares) {
+            if from.leaves_move_until(to) {
+                leaves_move = true;
+                leaves_move_with_beam_on |= mu_share > 0.0;
+            }
+        }
+
+        let is_arc = steps_deg.iter().sum::<f64>() > EPSILON;
+        if is_arc && leaves_move_with_beam_on && !has_even_output(mu_shares, steps_deg) {
+            Self::Vmat
+        } else if is_arc {
+            Self::ConformalArc
+        } else if leaves_move_with_beam_on {
+            Self::SlidingWindow
+        } else if leaves_move {
+            Self::StepAndShoot
+        } else {
+            Self::Static
+        }
+    }
+
     pub fn is_arc(self) -> bool {
         matches!(self, Self::Vmat | Self::ConformalArc)
     }
@@ -43,83 +70,48 @@ impl TryFrom<String> for Technique {
             "step_and_shoot" => Ok(Self::StepAndShoot),
             "static" | "static_field" => Ok(Self::Static),
             _ => Err(format!(
-                "unknown technique {text:?}; choose one of vmat, conformal_arc, sliding_window, step_and_shoot, static"
+                "unknown technique {text:?}; choose one of vmat, conformal_arc, sliding_window, \
+                 step_and_shoot, static"
             )),
         }
     }
 }
 
-impl Beam {
-    pub fn technique(&self) -> Technique {
-        let shares = self.interval_shares();
-        let steps = self.gantry_steps_deg();
-        let moves: Vec<bool> = self
-            .control_points
-            .windows(2)
-            .map(|pair| leaves_move(&pair[0], &pair[1]))
-            .collect();
-        let moves_with_beam_on = moves
-            .iter()
-            .zip(&shares)
-            .any(|(&moves, &share)| moves && share > 0.0);
-        let is_arc = steps.iter().sum::<f64>() > EPSILON;
-        match (is_arc, moves_with_beam_on) {
-            (true, true) if !has_even_output(&shares, &steps) => Technique::Vmat,
-            (true, _) => Technique::ConformalArc,
-            (false, true) => Technique::SlidingWindow,
-            (false, false) if moves.contains(&true) => Technique::StepAndShoot,
-            (false, false) => Technique::Static,
-        }
-    }
-
-    pub fn kind(&self) -> BeamKind {
-        let energy = self
-            .energy_mv
-            .map_or("unstated energy".into(), |mv| format!("{mv} MV"));
-        BeamKind {
-            technique: self.technique(),
-            energy: format!("{energy} {}", self.fluence_mode).trim_end().into(),
-            leaf_geometry: leaf_geometry(&self.layers),
-            has_modifier: self.has_modifier,
-        }
-    }
-}
-
-fn leaves_move(from: &ControlPoint, to: &ControlPoint) -> bool {
-    let mut layers = from.leaves_mm.iter().zip(&to.leaves_mm);
-    layers.any(|(from, to)| {
-        from.iter()
-            .zip(to.iter())
-            .any(|(a, b)| (a - b).abs() > EPSILON)
+/// Whether the MU per degree are the same throughout an arc.
+///
+/// Our choice: this is how we tell a dynamic conformal arc from VMAT, since no attribute does.
+fn has_even_output(mu_shares: &[f64], steps_deg: &[f64]) -> bool {
+    const ROUNDING: f64 = 0.02;
+    let arc_deg: f64 = steps_deg.iter().sum();
+    mu_shares.iter().zip(steps_deg).all(|(mu_share, step_deg)| {
+        let even_share = step_deg / arc_deg;
+        (mu_share - even_share).abs() <= ROUNDING * step_deg / arc_deg
     })
 }
 
-/// Our choice: no attribute tells a dynamic conformal arc from VMAT, but its MU per degree is constant.
-fn has_even_output(shares: &[f64], steps_deg: &[f64]) -> bool {
-    const ROUNDING: f64 = 0.02;
-    let arc_deg: f64 = steps_deg.iter().sum();
-    shares
-        .iter()
-        .zip(steps_deg)
-        .all(|(share, step)| (share - step / arc_deg).abs() <= ROUNDING * step / arc_deg)
-}
-
+/// Names an MLC by its pair counts, its narrowest leaf and a hash of its leaf boundaries.
+///
 /// The hash tells apart collimators with equal counts and widths.
-fn leaf_geometry(layers: &[Layer]) -> String {
+pub(super) fn leaf_geometry(layers: &[Layer]) -> String {
     let mut layers: Vec<&Layer> = layers.iter().collect();
     layers.sort_by_key(|layer| layer.pairs());
     let pairs: Vec<String> = layers
         .iter()
         .map(|layer| layer.pairs().to_string())
         .collect();
-    let widths = layers
-        .iter()
-        .flat_map(|layer| layer.boundaries_mm.windows(2))
-        .map(|edge| edge[1] - edge[0]);
-    let narrowest_mm = (widths.fold(f64::INFINITY, f64::min) * 100.0).round() / 100.0;
-    let boundaries = layers.iter().flat_map(|layer| &layer.boundaries_mm);
-    let hash =
-        Digest::of_parts(boundaries.map(|mm| ((mm * 100.0).round() as i64).to_le_bytes())).short();
+
+    let mut narrowest_mm = f64::INFINITY;
+    for layer in &layers {
+        for [low_mm, high_mm] in layer.boundaries_mm.array_windows() {
+            narrowest_mm = narrowest_mm.min(high_mm - low_mm);
+        }
+    }
+    let narrowest_mm = (narrowest_mm * 100.0).round() / 100.0;
+
+    let boundaries_mm = layers.iter().flat_map(|layer| &layer.boundaries_mm);
+    let hundredths = boundaries_mm.map(|mm| (mm * 100.0).round() as i64);
+    let hash = Digest::of_parts(hundredths.map(i64::to_le_bytes)).short();
+
     format!(
         "{} pairs from {narrowest_mm} mm [{}]",
         pairs.join("+"),
@@ -151,64 +143,5 @@ impl fmt::Display for BeamKind {
             "{}, {}, {}{modifier}",
             self.technique, self.energy, self.leaf_geometry
         )
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::super::Rotation;
-    use super::super::examples::*;
-    use super::*;
-
-    #[test]
-    fn techniques_are_told_by_what_moves_with_the_beam_on() {
-        let technique = |points: &[(f64, f64, f64)]| {
-            let points = points
-                .iter()
-                .map(|&(angle, weight, right)| point(angle, weight, &[&[(0.0, right)]]));
-            beam(10.0, &[&[0.0, 5.0]], points.collect()).technique()
-        };
-        assert_eq!(
-            technique(&[(0.0, 0.0, 5.0), (0.0, 1.0, 5.0)]),
-            Technique::Static
-        );
-        assert_eq!(
-            technique(&[(0.0, 0.0, 5.0), (0.0, 1.0, 9.0)]),
-            Technique::SlidingWindow
-        );
-        assert_eq!(
-            technique(&[
-                (0.0, 0.0, 5.0),
-                (0.0, 1.0, 5.0),
-                (0.0, 1.0, 9.0),
-                (0.0, 2.0, 9.0)
-            ]),
-            Technique::StepAndShoot
-        );
-        assert_eq!(
-            technique(&[(0.0, 0.0, 5.0), (2.0, 1.0, 7.0), (6.0, 3.0, 9.0)]),
-            Technique::ConformalArc
-        );
-        assert_eq!(
-            technique(&[(0.0, 0.0, 5.0), (2.0, 2.0, 7.0), (6.0, 3.0, 9.0)]),
-            Technique::Vmat
-        );
-    }
-
-    #[test]
-    fn an_arc_of_two_points_follows_its_rotation_direction() {
-        let mut arc = rectangle();
-        (
-            arc.control_points[0].gantry_deg,
-            arc.control_points[1].gantry_deg,
-        ) = (181.0, 179.0);
-        for (rotation, expected) in [
-            (Rotation::Clockwise, 358.0),
-            (Rotation::CounterClockwise, 2.0),
-            (Rotation::None, 2.0),
-        ] {
-            arc.control_points[0].rotation = rotation;
-            assert_eq!(arc.gantry_steps_deg(), [expected]);
-        }
     }
 }

@@ -1,11 +1,14 @@
 //! Output, and the size of the field.
 
-use super::Combine::*;
-use super::Compute::*;
-use super::{DEFAULTS, Derived, Metric, SHARE, Unit};
+use super::entry::Combine::{Maximum, MuWeighted, Sum};
+use super::entry::Compute::PerBeam;
+use super::entry::{DEFAULTS, Metric, SHARE, Unit};
 use crate::domain::plan::{Axis, ControlPoint};
+use crate::metrics::derived::Derived;
 
-const WIDEST: &str = "The widest jaws over the beam. With two leaf layers the jaws are fixed, so the cells decide. They also decide along the leaves of an 80-pair MLC, which has no jaws there, if the stated jaws are 5 mm wider or more.";
+const WIDEST: &str = "The widest jaws over the beam. With two leaf layers the jaws are fixed, so \
+    the cells decide. They also decide along the leaves of an 80-pair MLC, which has no jaws \
+    there, if the stated jaws are 5 mm wider or more.";
 
 /// Agility has no jaws along its leaves, but some planning systems state a pair.
 const AGILITY_PAIRS: usize = 80;
@@ -20,7 +23,7 @@ pub const METRICS: &[Metric] = &[
         unit: Unit::MU,
         formula: "MU",
         confirmed_by: "rt-complexity-lens, DVHA-MLCA",
-        compute: PerBeam(|b| Some(b.beam.mu), Sum),
+        compute: PerBeam(|derived| Some(derived.beam.mu), Sum),
         ..DEFAULTS
     },
     Metric {
@@ -34,7 +37,10 @@ pub const METRICS: &[Metric] = &[
         formula: "MU / D",
         needs: "a dose per fraction",
         source: "SRS paper",
-        compute: PerBeam(|b| Some(b.beam.mu / b.dose_per_fraction_gy?), Sum),
+        compute: PerBeam(
+            |derived| Some(derived.beam.mu / derived.dose_per_fraction_gy?),
+            Sum,
+        ),
         ..DEFAULTS
     },
     Metric {
@@ -42,9 +48,10 @@ pub const METRICS: &[Metric] = &[
         code: "FIELD_X",
         label: "Field size X",
         unit: Unit::MM,
-        formula: "max X2 − min X1 over points with w > 0; without that jaw, or with two layers, the extent of all cells",
+        formula: "max X2 − min X1 over points with w > 0; without that jaw, or with two layers, \
+            the extent of all cells",
         choice: WIDEST,
-        compute: PerBeam(|b| Some(field_size_mm(b, Axis::X)), Maximum),
+        compute: PerBeam(|derived| Some(field_size_mm(derived, Axis::X)), Maximum),
         ..DEFAULTS
     },
     Metric {
@@ -54,7 +61,7 @@ pub const METRICS: &[Metric] = &[
         unit: Unit::MM,
         formula: "as `field_x_mm`, from Y2 and Y1",
         choice: WIDEST,
-        compute: PerBeam(|b| Some(field_size_mm(b, Axis::Y)), Maximum),
+        compute: PerBeam(|derived| Some(field_size_mm(derived, Axis::Y)), Maximum),
         ..DEFAULTS
     },
     Metric {
@@ -63,10 +70,7 @@ pub const METRICS: &[Metric] = &[
         label: "Field area",
         unit: Unit::MM2,
         formula: "`field_x_mm` · `field_y_mm`",
-        compute: PerBeam(
-            |b| Some(field_size_mm(b, Axis::X) * field_size_mm(b, Axis::Y)),
-            Maximum,
-        ),
+        compute: PerBeam(|derived| Some(field_area_mm2(derived)), Maximum),
         ..DEFAULTS
     },
     Metric {
@@ -92,34 +96,22 @@ pub const METRICS: &[Metric] = &[
     },
 ];
 
-fn field_size_mm(b: &Derived, axis: Axis) -> f64 {
-    let delivering = b
-        .beam
-        .control_points
-        .iter()
-        .zip(&b.apertures.points)
-        .filter(|(_, aperture)| aperture.weight > 0.0);
-    let jaws = delivering.filter_map(|(point, _)| {
-        if axis == Axis::X {
-            point.x_jaws_mm
-        } else {
-            point.y_jaws_mm
-        }
-    });
-    let cells = b.apertures.envelopes().map(|row| {
-        if axis == b.beam.leaf_axis {
-            [row.left, row.right]
-        } else {
-            [row.low, row.high]
-        }
-    });
-    let around = |a: [f64; 2], b: [f64; 2]| [a[0].min(b[0]), a[1].max(b[1])];
-    let cells_mm = cells.reduce(around).map_or(0.0, |[from, to]| to - from);
-    let (Some([from, to]), [layer]) = (jaws.reduce(around), b.beam.layers.as_slice()) else {
+fn field_area_mm2(derived: &Derived) -> f64 {
+    field_size_mm(derived, Axis::X) * field_size_mm(derived, Axis::Y)
+}
+
+/// The jaws give the field's size if they shape it, and otherwise the open cells do.
+fn field_size_mm(derived: &Derived, axis: Axis) -> f64 {
+    let cells_mm = cell_extent_mm(derived, axis).unwrap_or(0.0);
+    let Some(jaws_mm) = jaw_extent_mm(derived, axis) else {
         return cells_mm;
     };
-    let jaws_mm = to - from;
-    let jaws_are_virtual = axis == b.beam.leaf_axis && layer.pairs() == AGILITY_PAIRS;
+    // With two leaf layers the jaws are fixed.
+    let [layer] = derived.beam.layers.as_slice() else {
+        return cells_mm;
+    };
+
+    let jaws_are_virtual = axis == derived.beam.leaf_axis && layer.pairs() == AGILITY_PAIRS;
     if jaws_are_virtual && jaws_mm - cells_mm >= VIRTUAL_JAW_MARGIN_MM {
         cells_mm
     } else {
@@ -127,22 +119,57 @@ fn field_size_mm(b: &Derived, axis: Axis) -> f64 {
     }
 }
 
+fn cell_extent_mm(derived: &Derived, axis: Axis) -> Option<f64> {
+    extent_mm(derived.apertures.envelopes().map(|row| {
+        if axis == derived.beam.leaf_axis {
+            [row.left, row.right]
+        } else {
+            [row.low, row.high]
+        }
+    }))
+}
+
+/// Over the control points that deliver MU. None if the beam has no jaws on this axis.
+fn jaw_extent_mm(derived: &Derived, axis: Axis) -> Option<f64> {
+    let points = derived.beam.control_points.iter();
+    let jaws_mm = points
+        .zip(&derived.apertures.points)
+        .filter(|(_, aperture)| aperture.weight > 0.0)
+        .filter_map(|(point, _)| match axis {
+            Axis::X => point.x_jaws_mm,
+            Axis::Y => point.y_jaws_mm,
+        });
+    extent_mm(jaws_mm)
+}
+
+/// From the lowest start to the highest end. None if there are no spans.
+fn extent_mm(mut spans_mm: impl Iterator<Item = [f64; 2]>) -> Option<f64> {
+    let [mut lowest, mut highest] = spans_mm.next()?;
+    for [start, end] in spans_mm {
+        lowest = lowest.min(start);
+        highest = highest.max(end);
+    }
+    Some(highest - lowest)
+}
+
 fn jaw_area_mm2(point: &ControlPoint) -> Option<f64> {
-    let ([x1, x2], [y1, y2]) = (point.x_jaws_mm?, point.y_jaws_mm?);
+    let [x1, x2] = point.x_jaws_mm?;
+    let [y1, y2] = point.y_jaws_mm?;
     Some((x2 - x1) * (y2 - y1))
 }
 
-fn mean_jaw_area_mm2(b: &Derived) -> Option<f64> {
-    b.beam
-        .control_points
-        .iter()
-        .zip(&b.apertures.points)
-        .map(|(point, aperture)| Some(aperture.weight * jaw_area_mm2(point)?))
-        .sum()
+fn mean_jaw_area_mm2(derived: &Derived) -> Option<f64> {
+    let points = &derived.beam.control_points;
+    let mut mean_mm2 = 0.0;
+    for (point, aperture) in points.iter().zip(&derived.apertures.points) {
+        mean_mm2 += aperture.weight * jaw_area_mm2(point)?;
+    }
+    Some(mean_mm2)
 }
 
-fn area_jaw_ratio(b: &Derived) -> Option<f64> {
-    b.apertures.indexed_mean(|index, aperture| {
-        Some(aperture.area_mm2 / jaw_area_mm2(&b.beam.control_points[index])?)
+fn area_jaw_ratio(derived: &Derived) -> Option<f64> {
+    derived.apertures.indexed_mean(|index, aperture| {
+        let point = &derived.beam.control_points[index];
+        Some(aperture.area_mm2 / jaw_area_mm2(point)?)
     })
 }

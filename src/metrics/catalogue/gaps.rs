@@ -1,11 +1,13 @@
 //! The widths and places of the leaf gaps.
 
-use super::Combine::*;
-use super::Compute::*;
-use super::{DEFAULTS, Derived, Metric, SHARE, Unit};
+use super::entry::Combine::MuWeighted;
+use super::entry::Compute::PerBeam;
+use super::entry::{DEFAULTS, Metric, SHARE, Unit};
 use crate::domain::plan::EPSILON;
-use crate::metrics::apertures::Cell;
+use crate::metrics::cells::Cell;
+use crate::metrics::derived::Derived;
 
+/// The entry for the share of cells that are narrower than `$mm`.
 macro_rules! small_aperture_score {
     ($mm:literal, $confirmed_by:literal) => {
         Metric {
@@ -18,7 +20,7 @@ macro_rules! small_aperture_score {
             choice: "Minimum-gap pairs inside the jaws count; pairs at 0 mm do not.",
             confirmed_by: $confirmed_by,
             compute: PerBeam(
-                |b| share_of_cells(b, |cell| cell.gap() < f64::from($mm) - EPSILON),
+                |derived| share_narrower_than(derived, f64::from($mm)),
                 MuWeighted,
             ),
             ..DEFAULTS
@@ -38,7 +40,10 @@ pub const METRICS: &[Metric] = &[
         source: "Nauta 2011",
         choice: "Weighted by MU.",
         confirmed_by: PYRADLIB,
-        compute: PerBeam(|b| Some(b.apertures.cell_mean(Cell::gap)), MuWeighted),
+        compute: PerBeam(
+            |derived| Some(derived.apertures.cell_mean(Cell::gap)),
+            MuWeighted,
+        ),
         ..DEFAULTS
     },
     Metric {
@@ -59,7 +64,10 @@ pub const METRICS: &[Metric] = &[
         formula: "the smallest g at which the running Σ q reaches 0.25",
         source: "SRS paper",
         choice: "No interpolation.",
-        compute: PerBeam(|b| Some(b.apertures.gap_quartiles_mm()[0]), MuWeighted),
+        compute: PerBeam(
+            |derived| Some(derived.apertures.gap_quartiles().first_mm),
+            MuWeighted,
+        ),
         ..DEFAULTS
     },
     Metric {
@@ -70,7 +78,10 @@ pub const METRICS: &[Metric] = &[
         formula: "the smallest g at which the running Σ q reaches 0.5",
         source: "SRS paper",
         choice: "No interpolation.",
-        compute: PerBeam(|b| Some(b.apertures.gap_quartiles_mm()[1]), MuWeighted),
+        compute: PerBeam(
+            |derived| Some(derived.apertures.gap_quartiles().median_mm),
+            MuWeighted,
+        ),
         ..DEFAULTS
     },
     small_aperture_score!(2, ""),
@@ -89,15 +100,7 @@ pub const METRICS: &[Metric] = &[
         source: "Crowe 2015",
         choice: "Along the leaves' travel only.",
         confirmed_by: PYRADLIB,
-        compute: PerBeam(
-            |b| {
-                Some(
-                    b.apertures
-                        .cell_mean(|cell| (cell.left + cell.right).abs() / 2.0),
-                )
-            },
-            MuWeighted,
-        ),
+        compute: PerBeam(mean_asymmetry_mm, MuWeighted),
         ..DEFAULTS
     },
     Metric {
@@ -108,25 +111,39 @@ pub const METRICS: &[Metric] = &[
         range: SHARE,
         source: "Crowe 2015",
         confirmed_by: PYRADLIB,
-        compute: PerBeam(
-            |b| share_of_cells(b, |cell| (cell.left > EPSILON) | (cell.right < -EPSILON)),
-            MuWeighted,
-        ),
+        compute: PerBeam(cross_axis_score, MuWeighted),
         ..DEFAULTS
     },
 ];
 
-fn share_of_cells(b: &Derived, counts: impl Fn(&Cell) -> bool) -> Option<f64> {
-    Some(b.apertures.mean(|_, cells| {
-        cells.iter().filter(|cell| counts(cell)).count() as f64 / cells.len() as f64
+fn gap_sd_mm(derived: &Derived) -> Option<f64> {
+    let apertures = &derived.apertures;
+    let mean_mm = apertures.cell_mean(Cell::gap);
+    let variance = apertures.cell_mean(|cell| (cell.gap() - mean_mm).powi(2));
+    Some(variance.sqrt())
+}
+
+/// How far the middle of a gap lies from the central axis, on average.
+fn mean_asymmetry_mm(derived: &Derived) -> Option<f64> {
+    let off_axis_mm = |cell: &Cell| (cell.left + cell.right).abs() / 2.0;
+    Some(derived.apertures.cell_mean(off_axis_mm))
+}
+
+fn share_narrower_than(derived: &Derived, limit_mm: f64) -> Option<f64> {
+    Some(share_of_cells(derived, |cell| {
+        cell.gap() < limit_mm - EPSILON
     }))
 }
 
-fn gap_sd_mm(b: &Derived) -> Option<f64> {
-    let mean_mm = b.apertures.cell_mean(Cell::gap);
-    Some(
-        b.apertures
-            .cell_mean(|cell| (cell.gap() - mean_mm).powi(2))
-            .sqrt(),
-    )
+/// The share of cells in which a leaf has crossed the central axis.
+fn cross_axis_score(derived: &Derived) -> Option<f64> {
+    let has_crossed = |cell: &Cell| (cell.left > EPSILON) | (cell.right < -EPSILON);
+    Some(share_of_cells(derived, has_crossed))
+}
+
+fn share_of_cells(derived: &Derived, counts: impl Fn(&Cell) -> bool) -> f64 {
+    derived.apertures.mean(|_, cells| {
+        let counted = cells.iter().filter(|cell| counts(cell)).count();
+        counted as f64 / cells.len() as f64
+    })
 }

@@ -1,5 +1,8 @@
 //! Every metric, in one table. Reports, exports, models and the metric reference all iterate it.
+//!
+//! `entry` says what an entry consists of. Each of the other files lists one family of metrics.
 
+mod entry;
 mod field;
 mod gaps;
 mod modulation_indices;
@@ -11,125 +14,66 @@ mod travel;
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
-use super::{BeamMetrics, Derived};
-use crate::domain::plan::FractionGroup;
+pub(super) use entry::{Combine, Compute};
+pub use entry::{Metric, Unit};
 
-pub struct Metric {
-    pub id: &'static str,
-    /// Raised when the formula changes; a model trained on the old one then stops predicting.
-    pub revision: u32,
-    /// Its code value in Structured Reports: at most 16 characters, and never reused.
-    pub code: &'static str,
-    pub label: &'static str,
-    pub unit: Unit,
-    /// In the notation of the metric reference.
-    pub formula: &'static str,
-    pub range: &'static str,
-    /// The condition without which it is absent.
-    pub needs: &'static str,
-    pub source: &'static str,
-    /// Where we had to choose.
-    pub choice: &'static str,
-    /// The outside tools that give the same value.
-    pub confirmed_by: &'static str,
-    pub(super) compute: Compute,
+/// Metrics of one subject, which share a table in the metric reference.
+pub(super) struct Family {
+    pub title: &'static str,
+    pub metrics: &'static [Metric],
 }
 
-pub(super) enum Compute {
-    PerBeam(fn(&Derived) -> Option<f64>, Combine),
-    PerPlan(fn(&FractionGroup, &[BeamMetrics]) -> Option<f64>),
-}
-
-/// How the beams that have a value give the plan's.
-#[derive(Clone, Copy)]
-pub(super) enum Combine {
-    Sum,
-    Maximum,
-    MuWeighted,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Unit {
-    pub symbol: &'static str,
-    pub ucum: &'static str,
-}
-
-impl Unit {
-    pub const NONE: Self = Self {
-        symbol: "",
-        ucum: "1",
-    };
-    pub const PERCENT: Self = Self {
-        symbol: "%",
-        ucum: "%",
-    };
-    const MM: Self = Self {
-        symbol: "mm",
-        ucum: "mm",
-    };
-    const MM2: Self = Self {
-        symbol: "mm²",
-        ucum: "mm2",
-    };
-    const PER_MM: Self = Self {
-        symbol: "1/mm",
-        ucum: "/mm",
-    };
-    const MU: Self = Self {
-        symbol: "MU",
-        ucum: "{MU}",
-    };
-}
-
-/// What an entry leaves unsaid.
-const DEFAULTS: Metric = Metric {
-    id: "",
-    revision: 1,
-    code: "",
-    label: "",
-    unit: Unit::NONE,
-    formula: "",
-    range: "≥ 0",
-    needs: "",
-    source: "",
-    choice: "",
-    confirmed_by: "",
-    compute: Compute::PerPlan(|_, _| None),
-};
-
-const SHARE: &str = "0 to 1";
-const ARC: &str = "an arc";
-
-pub const FAMILIES: [(&str, &[Metric]); 7] = [
-    ("Output and field size", field::METRICS),
-    ("Aperture shape", shape::METRICS),
-    ("Leaf gaps", gaps::METRICS),
-    ("Travel", travel::METRICS),
-    ("Timing", timing::METRICS),
-    ("Modulation indices", modulation_indices::METRICS),
-    ("Plan only", plan_level::METRICS),
+pub(super) const FAMILIES: [Family; 7] = [
+    Family {
+        title: "Output and field size",
+        metrics: field::METRICS,
+    },
+    Family {
+        title: "Aperture shape",
+        metrics: shape::METRICS,
+    },
+    Family {
+        title: "Leaf gaps",
+        metrics: gaps::METRICS,
+    },
+    Family {
+        title: "Travel",
+        metrics: travel::METRICS,
+    },
+    Family {
+        title: "Timing",
+        metrics: timing::METRICS,
+    },
+    Family {
+        title: "Modulation indices",
+        metrics: modulation_indices::METRICS,
+    },
+    Family {
+        title: "Plan only",
+        metrics: plan_level::METRICS,
+    },
 ];
 
+/// Every metric, in the order in which reports and exports list them.
 pub fn all() -> &'static [&'static Metric] {
     static ALL: LazyLock<Vec<&Metric>> =
-        LazyLock::new(|| FAMILIES.iter().flat_map(|family| family.1).collect());
+        LazyLock::new(|| FAMILIES.iter().flat_map(|family| family.metrics).collect());
     &ALL
 }
 
+/// Where a metric stands in [`all`].
 pub(super) fn position(id: &str) -> Option<usize> {
-    static POSITIONS: LazyLock<HashMap<&str, usize>> =
-        LazyLock::new(|| all().iter().map(|metric| metric.id).zip(0..).collect());
+    static POSITIONS: LazyLock<HashMap<&str, usize>> = LazyLock::new(|| {
+        let metrics = all().iter().enumerate();
+        metrics
+            .map(|(position, metric)| (metric.id, position))
+            .collect()
+    });
     POSITIONS.get(id).copied()
 }
 
 pub fn find(id: &str) -> Option<&'static Metric> {
     position(id).map(|index| all()[index])
-}
-
-impl Metric {
-    pub fn is_plan_only(&self) -> bool {
-        matches!(self.compute, Compute::PerPlan(_))
-    }
 }
 
 #[cfg(test)]
@@ -138,30 +82,27 @@ mod tests {
 
     use super::*;
 
+    fn count_distinct(key: fn(&Metric) -> &str) -> usize {
+        let keys: HashSet<&str> = all().iter().map(|metric| key(metric)).collect();
+        keys.len()
+    }
+
     #[test]
-    fn entries_are_complete_distinct_and_fit_in_dicom() {
+    fn ids_codes_and_labels_are_distinct() {
         assert_eq!(all().len(), 82);
-        for key in [|m: &Metric| m.id, |m: &Metric| m.code, |m: &Metric| m.label] {
-            assert_eq!(
-                all()
-                    .iter()
-                    .map(|metric| key(metric))
-                    .collect::<HashSet<_>>()
-                    .len(),
-                82
-            );
-        }
+        assert_eq!(count_distinct(|metric| metric.id), 82);
+        assert_eq!(count_distinct(|metric| metric.code), 82);
+        assert_eq!(count_distinct(|metric| metric.label), 82);
+    }
+
+    #[test]
+    fn entries_are_complete_and_fit_in_dicom() {
         for metric in all() {
-            assert!(
-                (1..=16).contains(&metric.code.len()) && (1..=64).contains(&metric.label.len()),
-                "{}",
-                metric.id
-            );
-            assert!(
-                !metric.formula.is_empty() && metric.unit.ucum.len() <= 16,
-                "{}",
-                metric.id
-            );
+            let id = metric.id;
+            assert!((1..=16).contains(&metric.code.len()), "{id}");
+            assert!((1..=64).contains(&metric.label.len()), "{id}");
+            assert!(!metric.formula.is_empty(), "{id}");
+            assert!(metric.unit.ucum.len() <= 16, "{id}");
         }
     }
 }

@@ -1,10 +1,12 @@
 //! What only a plan has: its prescription, and ACLR's copies of its first two beams.
 
-use super::Compute::*;
-use super::{DEFAULTS, Metric, Unit};
+use super::entry::Compute::{CopyOfBeam, PerPlan};
+use super::entry::{DEFAULTS, Metric, Unit};
+use crate::domain::plan::FractionGroup;
 
 const DOSE: &str = "a dose per fraction";
 
+/// The entry that repeats the metric `$id` of the first or second beam as a metric of the plan.
 macro_rules! of_beam {
     ($number:literal, $ordinal:literal, $id:literal, $code:literal, $label:literal, $unit:expr) => {
         Metric {
@@ -15,7 +17,10 @@ macro_rules! of_beam {
             formula: concat!("`", $id, "` of the ", $ordinal, " used beam"),
             needs: if $number == 1 { "" } else { "a second beam" },
             source: "ACLR paper",
-            compute: PerPlan(|_, beams| beams.get($number - 1)?.values.get($id)),
+            compute: CopyOfBeam {
+                index: $number - 1,
+                id: $id,
+            },
             ..DEFAULTS
         }
     };
@@ -34,7 +39,7 @@ pub const METRICS: &[Metric] = &[
         range: "> 0",
         needs: "a prescription or beam doses",
         confirmed_by: "rt-complexity-lens",
-        compute: PerPlan(|group, _| group.dose_per_fraction_gy),
+        compute: PerPlan(|group| group.dose_per_fraction_gy),
         ..DEFAULTS
     },
     Metric {
@@ -45,12 +50,7 @@ pub const METRICS: &[Metric] = &[
         formula: "2·ΣMU / D",
         needs: DOSE,
         source: "Du 2014",
-        compute: PerPlan(|group, _| {
-            Some(
-                2.0 * group.beams.iter().map(|beam| beam.mu).sum::<f64>()
-                    / group.dose_per_fraction_gy?,
-            )
-        }),
+        compute: PerPlan(mu_for_2_gy),
         ..DEFAULTS
     },
     of_beam!(1, "first", "mu", "MU", "Meterset", Unit::MU),
@@ -88,3 +88,8 @@ pub const METRICS: &[Metric] = &[
         Unit::MM
     ),
 ];
+
+fn mu_for_2_gy(group: &FractionGroup) -> Option<f64> {
+    let mu: f64 = group.beams.iter().map(|beam| beam.mu).sum();
+    Some(2.0 * mu / group.dose_per_fraction_gy?)
+}

@@ -2,10 +2,12 @@
 
 use std::f64::consts::PI;
 
-use super::Combine::*;
-use super::Compute::*;
-use super::{DEFAULTS, Derived, Metric, SHARE, Unit};
+use super::entry::Combine::MuWeighted;
+use super::entry::Compute::PerBeam;
+use super::entry::{DEFAULTS, Metric, SHARE, Unit};
+use crate::metrics::apertures::Aperture;
 use crate::metrics::chords::Chords;
+use crate::metrics::derived::Derived;
 use crate::metrics::edge_band::EdgeBand;
 
 pub const METRICS: &[Metric] = &[
@@ -17,7 +19,7 @@ pub const METRICS: &[Metric] = &[
         formula: "Σ w·A",
         source: "Du 2014",
         confirmed_by: "PlanComplexity, ApertureComplexity (13 of 15 plans)",
-        compute: PerBeam(|b| Some(mean_area_mm2(b)), MuWeighted),
+        compute: PerBeam(|derived| Some(mean_area_mm2(derived)), MuWeighted),
         ..DEFAULTS
     },
     Metric {
@@ -28,7 +30,10 @@ pub const METRICS: &[Metric] = &[
         formula: "the area of the union of all cells",
         source: "Du 2014",
         choice: "The exact union, not each row's largest opening.",
-        compute: PerBeam(|b| Some(b.apertures.union_area_mm2()), MuWeighted),
+        compute: PerBeam(
+            |derived| Some(derived.apertures.union_area_mm2()),
+            MuWeighted,
+        ),
         ..DEFAULTS
     },
     Metric {
@@ -38,10 +43,7 @@ pub const METRICS: &[Metric] = &[
         formula: "1 − `mean_area_mm2` / `union_area_mm2`",
         range: SHARE,
         source: "Du 2014",
-        compute: PerBeam(
-            |b| Some(modulation(b, b.apertures.union_area_mm2())),
-            MuWeighted,
-        ),
+        compute: PerBeam(beam_modulation, MuWeighted),
         ..DEFAULTS
     },
     Metric {
@@ -52,15 +54,7 @@ pub const METRICS: &[Metric] = &[
         range: SHARE,
         source: "a common variant of Du 2014",
         confirmed_by: "PlanComplexity",
-        compute: PerBeam(
-            |b| {
-                Some(modulation(
-                    b,
-                    b.apertures.envelopes().map(|row| row.max_area).sum(),
-                ))
-            },
-            MuWeighted,
-        ),
+        compute: PerBeam(beam_modulation_by_largest_openings, MuWeighted),
         ..DEFAULTS
     },
     Metric {
@@ -71,15 +65,7 @@ pub const METRICS: &[Metric] = &[
         range: "≥ 4/π",
         source: "Du 2014",
         choice: "The perimeter counts the leaf ends of both banks.",
-        compute: PerBeam(
-            |b| {
-                Some(
-                    b.apertures
-                        .mean(|a, _| a.perimeter_mm.powi(2) / (4.0 * PI * a.area_mm2)),
-                )
-            },
-            MuWeighted,
-        ),
+        compute: PerBeam(|derived| mean(derived, irregularity), MuWeighted),
         ..DEFAULTS
     },
     Metric {
@@ -92,7 +78,7 @@ pub const METRICS: &[Metric] = &[
         choice: "Leaf sides only.",
         confirmed_by: "PlanComplexity (19 of 21 plans), ApertureComplexity (11 of 15)",
         compute: PerBeam(
-            |b| Some(b.apertures.mean(|a, _| a.side_mm / a.area_mm2)),
+            |derived| mean(derived, |point| point.side_mm / point.area_mm2),
             MuWeighted,
         ),
         ..DEFAULTS
@@ -106,7 +92,7 @@ pub const METRICS: &[Metric] = &[
         source: "Götstedt 2015",
         confirmed_by: "DVHA-MLCA (static and step-and-shoot plans)",
         compute: PerBeam(
-            |b| Some(b.apertures.mean(|a, _| a.perimeter_mm / a.area_mm2)),
+            |derived| mean(derived, |point| point.perimeter_mm / point.area_mm2),
             MuWeighted,
         ),
         ..DEFAULTS
@@ -118,7 +104,7 @@ pub const METRICS: &[Metric] = &[
         unit: Unit::MM,
         formula: "⟨P⟩",
         compute: PerBeam(
-            |b| Some(b.apertures.mean(|a, _| a.perimeter_mm)),
+            |derived| mean(derived, |point| point.perimeter_mm),
             MuWeighted,
         ),
         ..DEFAULTS
@@ -130,7 +116,7 @@ pub const METRICS: &[Metric] = &[
         unit: Unit::MM,
         formula: "⟨4A / P⟩",
         compute: PerBeam(
-            |b| Some(b.apertures.mean(|a, _| 4.0 * a.area_mm2 / a.perimeter_mm)),
+            |derived| mean(derived, |point| 4.0 * point.area_mm2 / point.perimeter_mm),
             MuWeighted,
         ),
         ..DEFAULTS
@@ -143,7 +129,7 @@ pub const METRICS: &[Metric] = &[
         range: "≥ 1",
         choice: "With two layers it counts rows, which are half a leaf wide.",
         compute: PerBeam(
-            |b| Some(b.apertures.mean(|_, cells| cells.len() as f64)),
+            |derived| Some(derived.apertures.mean(|_, cells| cells.len() as f64)),
             MuWeighted,
         ),
         ..DEFAULTS
@@ -157,7 +143,7 @@ pub const METRICS: &[Metric] = &[
         source: "SRS paper",
         choice: "The paper gives no formula; this one is ours.",
         compute: PerBeam(
-            |b| Some(b.apertures.mean(|a, _| a.tongue_and_groove)),
+            |derived| mean(derived, |point| point.tongue_and_groove),
             MuWeighted,
         ),
         ..DEFAULTS
@@ -172,7 +158,7 @@ pub const METRICS: &[Metric] = &[
         choice: "The envelope is clipped by the jaws, and leaves out closed pairs.",
         confirmed_by: "PlanComplexity (to 1e-3, 20 of 24 plans)",
         compute: PerBeam(
-            |b| Some(mean_area_mm2(b) / envelope_area_mm2(b)),
+            |derived| Some(mean_area_mm2(derived) / envelope_area_mm2(derived)),
             MuWeighted,
         ),
         ..DEFAULTS
@@ -181,15 +167,14 @@ pub const METRICS: &[Metric] = &[
         id: "lsv",
         code: "LSV",
         label: "Leaf sequence variability",
-        formula: "Σ w·LSV, with LSV = b(l)·b(r); for one bank's positions p in the open rows, b = 1 − mean abs(pᵢ₊₁ − pᵢ) / (max p − min p), or 1 if they are all equal; LSV is 0 if n = 0",
+        formula: "Σ w·LSV, with LSV = b(l)·b(r); for one bank's positions p in the open rows, \
+            b = 1 − mean abs(pᵢ₊₁ − pᵢ) / (max p − min p), or 1 if they are all equal; \
+            LSV is 0 if n = 0",
         range: SHARE,
         source: "McNiven 2010",
         choice: "Closed rows are passed over.",
         confirmed_by: "PlanComplexity (to 1e-3)",
-        compute: PerBeam(
-            |b| Some(b.apertures.weighted_sum(|a| a.leaf_sequence_variability)),
-            MuWeighted,
-        ),
+        compute: PerBeam(leaf_sequence_variability, MuWeighted),
         ..DEFAULTS
     },
     Metric {
@@ -201,18 +186,19 @@ pub const METRICS: &[Metric] = &[
         source: "McNiven 2010, Masi 2013",
         choice: "A beam that reverses is not split into arcs.",
         confirmed_by: "PlanComplexity (to 1e-3, 20 of 24 plans)",
-        compute: PerBeam(|b| Some(mcs(b)), MuWeighted),
+        compute: PerBeam(|derived| Some(mcs(derived)), MuWeighted),
         ..DEFAULTS
     },
     Metric {
         id: "cam",
         code: "CAM",
         label: "Converted aperture metric",
-        formula: "⟨1 − F·f(√A)⟩, with f(x) = 1 − exp(−x / 10) and F the mean of f(length) over all chords along and across the rows, each weighted by its width",
+        formula: "⟨1 − F·f(√A)⟩, with f(x) = 1 − exp(−x / 10) and F the mean of f(length) over \
+            all chords along and across the rows, each weighted by its width",
         range: SHARE,
         source: "Götstedt 2015",
         choice: "The limit of the paper's sampled chords.",
-        compute: PerBeam(cam, MuWeighted),
+        compute: PerBeam(converted_aperture_metric, MuWeighted),
         ..DEFAULTS
     },
     Metric {
@@ -223,51 +209,70 @@ pub const METRICS: &[Metric] = &[
         range: SHARE,
         source: "Götstedt 2015",
         choice: "The 5 mm band has square corners.",
-        compute: PerBeam(eam, MuWeighted),
+        compute: PerBeam(edge_area_metric, MuWeighted),
         ..DEFAULTS
     },
 ];
 
-fn mean_area_mm2(b: &Derived) -> f64 {
-    b.apertures.weighted_sum(|aperture| aperture.area_mm2)
+/// The MU-weighted mean over live points: ⟨x⟩ in the formulas.
+fn mean(derived: &Derived, value: impl Fn(&Aperture) -> f64) -> Option<f64> {
+    Some(derived.apertures.mean(|point, _| value(point)))
 }
 
-/// Rounding could take an unmodulated beam just below 0.
-fn modulation(b: &Derived, whole_area_mm2: f64) -> f64 {
-    (1.0 - mean_area_mm2(b) / whole_area_mm2).max(0.0)
+fn mean_area_mm2(derived: &Derived) -> f64 {
+    derived.apertures.weighted_sum(|point| point.area_mm2)
 }
 
-fn envelope_area_mm2(b: &Derived) -> f64 {
-    b.apertures
-        .envelopes()
-        .map(|row| (row.right - row.left) * row.max_height)
+fn beam_modulation(derived: &Derived) -> Option<f64> {
+    Some(modulation(derived, derived.apertures.union_area_mm2()))
+}
+
+fn beam_modulation_by_largest_openings(derived: &Derived) -> Option<f64> {
+    let whole_area_mm2 = derived.apertures.envelopes().map(|row| row.max_area).sum();
+    Some(modulation(derived, whole_area_mm2))
+}
+
+/// The share of the whole area that is closed, on average.
+fn modulation(derived: &Derived, whole_area_mm2: f64) -> f64 {
+    // Rounding could take an unmodulated beam just below 0.
+    (1.0 - mean_area_mm2(derived) / whole_area_mm2).max(0.0)
+}
+
+fn irregularity(point: &Aperture) -> f64 {
+    point.perimeter_mm.powi(2) / (4.0 * PI * point.area_mm2)
+}
+
+fn envelope_area_mm2(derived: &Derived) -> f64 {
+    let rows = derived.apertures.envelopes();
+    rows.map(|row| (row.right - row.left) * row.max_height)
         .sum()
 }
 
-pub fn mcs(b: &Derived) -> f64 {
-    let intervals = b
-        .apertures
-        .points
-        .array_windows()
-        .zip(&b.apertures.interval_shares);
-    let scores = intervals.map(|([from, to], share)| {
-        share
-            * (from.area_mm2 + to.area_mm2)
-            * (from.leaf_sequence_variability + to.leaf_sequence_variability)
-            / 4.0
-    });
-    scores.sum::<f64>() / envelope_area_mm2(b)
+fn leaf_sequence_variability(derived: &Derived) -> Option<f64> {
+    let apertures = &derived.apertures;
+    Some(apertures.weighted_sum(|point| point.leaf_sequence_variability))
 }
 
-fn cam(b: &Derived) -> Option<f64> {
+/// The modulation complexity score.
+pub fn mcs(derived: &Derived) -> f64 {
+    let apertures = &derived.apertures;
+    let intervals = apertures.points.array_windows();
+    let mut sum = 0.0;
+    for ([from, to], share) in intervals.zip(&apertures.interval_shares) {
+        let areas_mm2 = from.area_mm2 + to.area_mm2;
+        let variabilities = from.leaf_sequence_variability + to.leaf_sequence_variability;
+        sum += share * areas_mm2 * variabilities / 4.0;
+    }
+    sum / envelope_area_mm2(derived)
+}
+
+fn converted_aperture_metric(derived: &Derived) -> Option<f64> {
+    let apertures = &derived.apertures;
     let mut chords = Chords::default();
-    Some(
-        b.apertures
-            .mean(|aperture, cells| chords.converted_aperture(cells, aperture.area_mm2)),
-    )
+    Some(apertures.mean(|point, cells| chords.converted_aperture(cells, point.area_mm2)))
 }
 
-fn eam(b: &Derived) -> Option<f64> {
+fn edge_area_metric(derived: &Derived) -> Option<f64> {
     let mut band = EdgeBand::default();
-    Some(b.apertures.mean(|_, cells| band.share(cells)))
+    Some(derived.apertures.mean(|_, cells| band.share(cells)))
 }

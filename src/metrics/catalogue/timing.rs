@@ -1,11 +1,11 @@
 //! Times and speeds, as estimated from the machine's limits.
 
-use super::Combine::*;
-use super::Compute::*;
-use super::{DEFAULTS, Derived, Metric, SHARE, Unit};
+use super::entry::Combine::{MuWeighted, Sum};
+use super::entry::Compute::PerBeam;
+use super::entry::{DEFAULTS, Metric, SHARE, Unit};
 use crate::domain::plan::EPSILON;
 use crate::domain::stats;
-use crate::metrics::speeds::Speeds;
+use crate::metrics::derived::Derived;
 
 pub const DYNAMIC: &str = "a dynamic beam";
 const DYNAMIC_ARC: &str = "a dynamic arc";
@@ -32,31 +32,52 @@ const PER_S: Unit = Unit {
     ucum: "/s",
 };
 
+/// The entry for the share of leaf speeds or accelerations in one bin: `leaf_share!(speed, 4, 8)`,
+/// or `leaf_share!(speed, 20)` for the last bin, which has no upper limit.
+///
+/// The first two rules fill in the words for the quantity, and pass them on to a rule marked `@`.
 macro_rules! leaf_share {
-    (speed, $($bin:tt)*) => { leaf_share!(@ "speed", "SPEED", "speeds", "s", "mm/s", leaf_speed_mm_s, $($bin)*) };
-    (accel, $($bin:tt)*) => { leaf_share!(@ "accel", "ACCEL", "accelerations", "a", "mm/s²", leaf_accel_mm_s2, $($bin)*) };
-    (@ $id:literal, $code:literal, $noun:literal, $symbol:literal, $unit:literal, $series:ident, $low:literal, $high:literal) => {
+    (speed, $($bin:tt)*) => {
+        leaf_share!(@ "speed", "SPEED", "speeds", "s", "mm/s", leaf_speed_mm_s, $($bin)*)
+    };
+    (accel, $($bin:tt)*) => {
+        leaf_share!(@ "accel", "ACCEL", "accelerations", "a", "mm/s²", leaf_accel_mm_s2, $($bin)*)
+    };
+    (
+        @ $id:literal, $code:literal, $noun:literal, $symbol:literal, $unit:literal, $series:ident,
+        $low:literal, $high:literal
+    ) => {
         Metric {
             id: concat!("leaf_", $id, "_frac_", $low, "_", $high),
             code: concat!($code, "_", $low, "_", $high),
             label: concat!("Share of leaf ", $noun, " from ", $low, " to ", $high, " ", $unit),
             formula: concat!("the share with ", $low, " − ε ≤ ", $symbol, " < ", $high, " − ε"),
-            compute: PerBeam(|b| Some(speeds(b)?.$series.share_between($low.into(), $high.into())), MuWeighted),
+            compute: PerBeam(
+                |derived| Some(derived.speeds()?.$series.share_between($low.into(), $high.into())),
+                MuWeighted,
+            ),
             ..LEAF_SHARE
         }
     };
-    (@ $id:literal, $code:literal, $noun:literal, $symbol:literal, $unit:literal, $series:ident, $low:literal) => {
+    (
+        @ $id:literal, $code:literal, $noun:literal, $symbol:literal, $unit:literal, $series:ident,
+        $low:literal
+    ) => {
         Metric {
             id: concat!("leaf_", $id, "_frac_over_", $low),
             code: concat!($code, "_OVER_", $low),
             label: concat!("Share of leaf ", $noun, " over ", $low, " ", $unit),
             formula: concat!("the share with ", $symbol, " ≥ ", $low, " − ε"),
-            compute: PerBeam(|b| Some(speeds(b)?.$series.share_between($low.into(), f64::INFINITY)), MuWeighted),
+            compute: PerBeam(
+                |derived| Some(derived.speeds()?.$series.share_between($low.into(), f64::INFINITY)),
+                MuWeighted,
+            ),
             ..LEAF_SHARE
         }
     };
 }
 
+/// What the entries for leaf speed and acceleration have in common.
 const LEAF: Metric = Metric {
     needs: DYNAMIC,
     source: "Park 2015",
@@ -79,18 +100,7 @@ pub const METRICS: &[Metric] = &[
         },
         formula: "Σ t",
         choice: "No acceleration limits, jaw speeds or pauses between beams.",
-        compute: PerBeam(
-            |b| {
-                Some(
-                    b.motion
-                        .intervals
-                        .iter()
-                        .map(|interval| interval.time_s)
-                        .sum(),
-                )
-            },
-            Sum,
-        ),
+        compute: PerBeam(delivery_time_s, Sum),
         ..DEFAULTS
     },
     Metric {
@@ -99,7 +109,10 @@ pub const METRICS: &[Metric] = &[
         label: "Mean leaf speed",
         unit: MM_S,
         formula: "mean s",
-        compute: PerBeam(|b| Some(speeds(b)?.leaf_speed_mm_s.mean), MuWeighted),
+        compute: PerBeam(
+            |derived| Some(derived.speeds()?.leaf_speed_mm_s.mean),
+            MuWeighted,
+        ),
         ..LEAF
     },
     Metric {
@@ -108,7 +121,10 @@ pub const METRICS: &[Metric] = &[
         label: "Leaf speed, standard deviation",
         unit: MM_S,
         formula: "SD of s",
-        compute: PerBeam(|b| Some(speeds(b)?.leaf_speed_mm_s.sd), MuWeighted),
+        compute: PerBeam(
+            |derived| Some(derived.speeds()?.leaf_speed_mm_s.sd),
+            MuWeighted,
+        ),
         ..LEAF
     },
     leaf_share!(speed, 0, 4),
@@ -123,7 +139,10 @@ pub const METRICS: &[Metric] = &[
         label: "Mean leaf acceleration",
         unit: MM_S2,
         formula: "mean a",
-        compute: PerBeam(|b| Some(speeds(b)?.leaf_accel_mm_s2.mean), MuWeighted),
+        compute: PerBeam(
+            |derived| Some(derived.speeds()?.leaf_accel_mm_s2.mean),
+            MuWeighted,
+        ),
         ..LEAF
     },
     Metric {
@@ -132,7 +151,10 @@ pub const METRICS: &[Metric] = &[
         label: "Leaf acceleration, standard deviation",
         unit: MM_S2,
         formula: "SD of a",
-        compute: PerBeam(|b| Some(speeds(b)?.leaf_accel_mm_s2.sd), MuWeighted),
+        compute: PerBeam(
+            |derived| Some(derived.speeds()?.leaf_accel_mm_s2.sd),
+            MuWeighted,
+        ),
         ..LEAF
     },
     leaf_share!(accel, 0, 10),
@@ -160,7 +182,7 @@ pub const METRICS: &[Metric] = &[
         formula: "mean ρ",
         needs: DYNAMIC,
         compute: PerBeam(
-            |b| Some(stats::mean(&speeds(b)?.dose_rates_mu_min)),
+            |derived| Some(stats::mean(&derived.speeds()?.dose_rates_mu_min)),
             MuWeighted,
         ),
         ..DEFAULTS
@@ -173,7 +195,7 @@ pub const METRICS: &[Metric] = &[
         formula: "SD of ρ",
         needs: DYNAMIC,
         compute: PerBeam(
-            |b| Some(stats::sd(&speeds(b)?.dose_rates_mu_min)),
+            |derived| Some(stats::sd(&derived.speeds()?.dose_rates_mu_min)),
             MuWeighted,
         ),
         ..DEFAULTS
@@ -190,7 +212,7 @@ pub const METRICS: &[Metric] = &[
         needs: DYNAMIC_ARC,
         source: "SRS paper",
         compute: PerBeam(
-            |b| variation_per_deg(b, &speeds(b)?.dose_rates_mu_min),
+            |derived| variation_per_deg(derived, &derived.speeds()?.dose_rates_mu_min),
             MuWeighted,
         ),
         ..DEFAULTS
@@ -202,7 +224,10 @@ pub const METRICS: &[Metric] = &[
         unit: DEG_S,
         formula: "mean ω",
         needs: DYNAMIC_ARC,
-        compute: PerBeam(|b| gantry_speeds(b).map(stats::mean), MuWeighted),
+        compute: PerBeam(
+            |derived| gantry_speeds(derived).map(stats::mean),
+            MuWeighted,
+        ),
         ..DEFAULTS
     },
     Metric {
@@ -212,7 +237,7 @@ pub const METRICS: &[Metric] = &[
         unit: DEG_S,
         formula: "SD of ω",
         needs: DYNAMIC_ARC,
-        compute: PerBeam(|b| gantry_speeds(b).map(stats::sd), MuWeighted),
+        compute: PerBeam(|derived| gantry_speeds(derived).map(stats::sd), MuWeighted),
         ..DEFAULTS
     },
     Metric {
@@ -223,32 +248,37 @@ pub const METRICS: &[Metric] = &[
         formula: "V(ω) / ΣΔθ",
         needs: DYNAMIC_ARC,
         source: "SRS paper",
-        compute: PerBeam(|b| variation_per_deg(b, gantry_speeds(b)?), MuWeighted),
+        compute: PerBeam(
+            |derived| variation_per_deg(derived, gantry_speeds(derived)?),
+            MuWeighted,
+        ),
         ..DEFAULTS
     },
 ];
 
-pub fn speeds<'a>(b: &'a Derived) -> Option<&'a Speeds> {
-    b.speeds.as_ref()
+fn delivery_time_s(derived: &Derived) -> Option<f64> {
+    let intervals = &derived.motion.intervals;
+    Some(intervals.iter().map(|interval| interval.time_s).sum())
 }
 
-fn gantry_speeds<'a>(b: &'a Derived) -> Option<&'a [f64]> {
-    b.motion
-        .arc_deg()
-        .and(Some(&speeds(b)?.gantry_speeds_deg_s))
+/// Only for a dynamic arc.
+fn gantry_speeds<'a>(derived: &'a Derived) -> Option<&'a [f64]> {
+    let speeds = derived.speeds()?;
+    let is_arc = derived.motion.arc_deg().is_some();
+    is_arc.then_some(&speeds.gantry_speeds_deg_s)
 }
 
-fn variation_per_deg(b: &Derived, series: &[f64]) -> Option<f64> {
-    Some(
-        series
-            .array_windows()
-            .map(|[before, now]| (now - before).abs())
-            .sum::<f64>()
-            / b.motion.arc_deg()?,
-    )
+/// The sum of a series' changes from interval to interval, over the arc's length.
+fn variation_per_deg(derived: &Derived, series: &[f64]) -> Option<f64> {
+    let arc_deg = derived.motion.arc_deg()?;
+    let changes = series
+        .array_windows()
+        .map(|[before, now]| (now - before).abs());
+    Some(changes.sum::<f64>() / arc_deg)
 }
 
-fn leaf_speed_modulation_per_s(b: &Derived) -> Option<f64> {
-    let travel_mm = b.motion.involved_travel_mm;
-    (travel_mm > EPSILON).then_some(speeds(b)?.speed_variation_mm_s / travel_mm)
+fn leaf_speed_modulation_per_s(derived: &Derived) -> Option<f64> {
+    let variation_mm_s = derived.speeds()?.speed_variation_mm_s;
+    let travel_mm = derived.motion.involved_travel_mm;
+    (travel_mm > EPSILON).then_some(variation_mm_s / travel_mm)
 }

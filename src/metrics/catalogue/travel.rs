@@ -1,9 +1,12 @@
 //! How far the gantry and the leaves travel.
 
-use super::Combine::*;
-use super::Compute::*;
+use super::entry::Combine::{MuWeighted, Sum};
+use super::entry::Compute::PerBeam;
+use super::entry::{DEFAULTS, Metric, SHARE, Unit};
 use super::shape::mcs;
-use super::{ARC, DEFAULTS, Metric, SHARE, Unit};
+use crate::metrics::derived::Derived;
+
+const ARC: &str = "an arc";
 
 pub const METRICS: &[Metric] = &[
     Metric {
@@ -16,7 +19,7 @@ pub const METRICS: &[Metric] = &[
         },
         formula: "ΣΔθ",
         confirmed_by: "rt-complexity-lens",
-        compute: PerBeam(|b| Some(b.motion.arc_length_deg), Sum),
+        compute: PerBeam(|derived| Some(derived.motion.arc_length_deg), Sum),
         ..DEFAULTS
     },
     Metric {
@@ -28,7 +31,10 @@ pub const METRICS: &[Metric] = &[
         source: "Masi 2013",
         choice: "Involved leaves only, with or without MU.",
         confirmed_by: "PlanComplexity (3 of 21 plans; it counts closed pairs)",
-        compute: PerBeam(|b| Some(b.motion.mean_leaf_travel_mm()), MuWeighted),
+        compute: PerBeam(
+            |derived| Some(derived.motion.mean_leaf_travel_mm()),
+            MuWeighted,
+        ),
         ..DEFAULTS
     },
     Metric {
@@ -39,10 +45,7 @@ pub const METRICS: &[Metric] = &[
         range: SHARE,
         source: "Masi 2013",
         choice: "Floored at 0.",
-        compute: PerBeam(
-            |b| Some(mcs(b) * (1.0 - b.motion.mean_leaf_travel_mm() / 1000.0).max(0.0)),
-            MuWeighted,
-        ),
+        compute: PerBeam(leaf_travel_and_mcs, MuWeighted),
         ..DEFAULTS
     },
     Metric {
@@ -55,7 +58,7 @@ pub const METRICS: &[Metric] = &[
         },
         formula: "T / MU",
         compute: PerBeam(
-            |b| Some(b.motion.involved_travel_mm / b.beam.mu),
+            |derived| Some(derived.motion.involved_travel_mm / derived.beam.mu),
             MuWeighted,
         ),
         ..DEFAULTS
@@ -72,7 +75,7 @@ pub const METRICS: &[Metric] = &[
         needs: ARC,
         source: "Masi 2013",
         compute: PerBeam(
-            |b| Some(b.motion.mean_leaf_travel_mm() / b.motion.arc_deg()?),
+            |derived| Some(derived.motion.mean_leaf_travel_mm() / derived.motion.arc_deg()?),
             MuWeighted,
         ),
         ..DEFAULTS
@@ -88,7 +91,15 @@ pub const METRICS: &[Metric] = &[
         formula: "MU / ΣΔθ",
         needs: ARC,
         confirmed_by: "rt-complexity-lens",
-        compute: PerBeam(|b| Some(b.beam.mu / b.motion.arc_deg()?), MuWeighted),
+        compute: PerBeam(
+            |derived| Some(derived.beam.mu / derived.motion.arc_deg()?),
+            MuWeighted,
+        ),
         ..DEFAULTS
     },
 ];
+
+fn leaf_travel_and_mcs(derived: &Derived) -> Option<f64> {
+    let travel_factor = 1.0 - derived.motion.mean_leaf_travel_mm() / 1000.0;
+    Some(mcs(derived) * travel_factor.max(0.0))
+}
