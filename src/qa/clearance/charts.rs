@@ -1,22 +1,26 @@
-//! Cumulative-sum control charts of one machine. Each starts at the machine's latest validation.
+//! The drift charts of one machine. Each starts at the machine's latest validation.
 //!
-//! A step depends only on what was known when its result came in, so no later result takes an alarm back.
+//! They are cumulative sums: each plan adds a step, the sum never falls below zero, and there is
+//! an alarm when it reaches the chart's limit. A step depends only on what was known when its
+//! result came in, so no later result takes an alarm back.
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::observation::Followed;
+use super::observation::{Failure, Followed};
 use super::sampling::Sampling;
 use crate::domain::plan::PlanId;
-use crate::domain::stats;
 use crate::domain::time::{Place, Stamp};
 use crate::learn::model::ModelCard;
 
 /// Half of the shift, in standard deviations, that the residual chart is tuned to find.
 const RESIDUAL_SLACK: f64 = 0.75;
+/// In standard deviations.
 const RESIDUAL_LIMIT: f64 = 8.0;
+/// The share of failing plans that a model should flag.
 pub const TARGET_SENSITIVITY: f64 = 0.9;
+/// The sensitivity that the chart of missed failures is tuned to find.
 const POOR_SENSITIVITY: f64 = 0.6;
 /// The two rate charts sum log likelihood ratios; this is odds of about 150 to 1.
 const EVIDENCE_LIMIT: f64 = 5.0;
@@ -43,7 +47,8 @@ pub struct Charts {
     pub unfamiliar_plans: Chart,
 }
 
-/// An alarm that suspends. Unfamiliar plans are measured anyway, so their chart only raises an alert.
+/// An alarm that suspends. Unfamiliar plans are measured anyway, so their chart only raises an
+/// alert.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Drift {
@@ -68,24 +73,45 @@ pub(super) struct Steps {
     unfamiliar: Vec<Step>,
 }
 
+/// What one plan adds to each of the two residual charts.
+#[derive(Clone, Copy, Default, PartialEq)]
+struct ResidualSteps {
+    worse: f64,
+    better: f64,
+}
+
+impl ResidualSteps {
+    /// A plan without a residual adds nothing.
+    fn of(residual: Option<f64>) -> Self {
+        match residual {
+            Some(residual) => Self {
+                worse: residual - RESIDUAL_SLACK,
+                better: -residual - RESIDUAL_SLACK,
+            },
+            None => Self::default(),
+        }
+    }
+}
+
 impl Chart {
-    /// Of the steps that come after `from` and before `until`.
+    /// Sums the steps that come after `from` and before `until`.
     fn of(limit: f64, steps: &[Step], from: Place, until: Place) -> Self {
-        let (mut points, mut sum) = (Vec::new(), 0.0);
-        for step in steps
-            .iter()
-            .filter(|step| step.stamp.place > from && step.stamp.place < until)
-        {
-            sum = f64::max(sum + step.size, 0.0);
-            points.push(ChartPoint {
-                plan: step.plan,
-                stamp: step.stamp,
-                sum,
-            });
+        let mut points = Vec::new();
+        let mut sum = 0.0;
+        for step in steps {
+            if step.stamp.place > from && step.stamp.place < until {
+                sum = f64::max(sum + step.size, 0.0);
+                points.push(ChartPoint {
+                    plan: step.plan,
+                    stamp: step.stamp,
+                    sum,
+                });
+            }
         }
         Self { points, limit }
     }
 
+    /// The first point that reached the limit.
     pub fn alarm(&self) -> Option<&ChartPoint> {
         self.points.iter().find(|point| point.sum >= self.limit)
     }
@@ -104,9 +130,11 @@ impl Steps {
         let cleared = ClearedPlans::of(plans);
         // Unseen plans are unfamiliar more often than the training plans were.
         let usual_share = (card.baseline.unfamiliar_share + 0.05).min(0.3);
+        let raised_share = usual_share + 0.25;
+
         let mut steps = Self::default();
         for plan in charted {
-            let size = evidence(plan.frozen.unfamiliar, usual_share, usual_share + 0.25);
+            let size = log_likelihood_ratio(plan.frozen.unfamiliar, usual_share, raised_share);
             steps.unfamiliar.push(Step {
                 plan: plan.frozen.plan,
                 stamp: plan.frozen.stamp,
@@ -114,6 +142,7 @@ impl Steps {
             });
             steps.add_results(card, plan, &cleared);
         }
+
         for chart in [
             &mut steps.worse,
             &mut steps.better,
@@ -125,58 +154,59 @@ impl Steps {
         steps
     }
 
-    /// Results that are entered together make one step. Later ones of the same plan add the difference that they make.
+    /// Results that are entered together make one step. Later results of the same plan add only
+    /// the difference that they make, and a plan's failure is charted once.
     fn add_results(&mut self, card: &ModelCard, plan: &Followed, cleared: &ClearedPlans) {
-        let id = plan.frozen.plan;
-        let (mut entered, mut worse_so_far, mut better_so_far, mut has_failed) =
-            (0, 0.0, 0.0, false);
-        for batch in plan.attempts.chunk_by(|a, b| a.entered.at == b.entered.at) {
-            entered += batch.len();
+        let mut entered_count = 0;
+        let mut added_so_far = ResidualSteps::default();
+        let mut is_failure_charted = false;
+
+        let batches = plan
+            .attempts
+            .chunk_by(|first, next| first.entered.at == next.entered.at);
+        for batch in batches {
+            entered_count += batch.len();
             let Some(first) = batch.iter().find(|attempt| attempt.counts()) else {
                 continue;
             };
-            let stamp = first.entered;
             let observed = plan
-                .observe_first(card, entered)
+                .observe_first(card, entered_count)
                 .filter(|observed| observed.counts());
-            let (worse, better) = match observed
+
+            let residual = observed
                 .as_ref()
-                .and_then(|observed| observed.residual(card))
-            {
-                Some(residual) => (residual - RESIDUAL_SLACK, -residual - RESIDUAL_SLACK),
-                None => (0.0, 0.0),
-            };
-            if (worse, better) != (worse_so_far, better_so_far) {
-                self.worse.push(Step {
-                    plan: id,
-                    stamp,
-                    size: worse - worse_so_far,
-                });
-                self.better.push(Step {
-                    plan: id,
-                    stamp,
-                    size: better - better_so_far,
-                });
-                (worse_so_far, better_so_far) = (worse, better);
+                .and_then(|observed| observed.residual(card));
+            let total = ResidualSteps::of(residual);
+            if total != added_so_far {
+                let step = |size| Step {
+                    plan: plan.frozen.plan,
+                    stamp: first.entered,
+                    size,
+                };
+                self.worse.push(step(total.worse - added_so_far.worse));
+                self.better.push(step(total.better - added_so_far.better));
+                added_so_far = total;
             }
-            if let Some(failure) = observed
-                .and_then(|observed| observed.failure)
-                .filter(|_| !has_failed)
-            {
-                has_failed = true;
-                let stamp = failure.stamp;
-                let chance = cleared
-                    .sampling_at(stamp.place)
-                    .chance_if_cleared(plan.frozen.selection);
-                self.missed.push(Step {
-                    plan: id,
-                    stamp,
-                    size: evidence_of_a_failure(plan.frozen.flagged, chance),
-                });
+
+            let failure = observed.and_then(|observed| observed.failure);
+            if !is_failure_charted && let Some(failure) = failure {
+                self.add_failure(plan, failure, cleared);
+                is_failure_charted = true;
             }
         }
     }
 
+    fn add_failure(&mut self, plan: &Followed, failure: Failure, cleared: &ClearedPlans) {
+        let sampling = cleared.sampling_at(failure.stamp.place);
+        let chance = sampling.chance_if_cleared(plan.frozen.selection);
+        self.missed.push(Step {
+            plan: plan.frozen.plan,
+            stamp: failure.stamp,
+            size: evidence_of_poor_sensitivity(plan.frozen.flagged, chance),
+        });
+    }
+
+    /// The charts of the steps that come after `from` and before `until`.
     pub fn charts(&self, from: Place, until: Place) -> Charts {
         Charts {
             worse_than_predicted: Chart::of(RESIDUAL_LIMIT, &self.worse, from, until),
@@ -195,19 +225,21 @@ struct ClearedPlans {
 
 impl ClearedPlans {
     fn of(plans: &[Followed]) -> Self {
-        let (mut cleared, mut measured) = (Vec::new(), Vec::new());
+        let mut cleared = Vec::new();
+        let mut measured = Vec::new();
         for plan in plans.iter().filter(|plan| plan.frozen.selection.cleared) {
-            cleared.push(plan.frozen.stamp.place);
-            let first_result = plan.attempts.iter().find(|attempt| attempt.counts());
-            measured.extend(
-                first_result.map(|attempt| attempt.entered.place.max(plan.frozen.stamp.place)),
-            );
+            let cleared_at = plan.frozen.stamp.place;
+            cleared.push(cleared_at);
+            if let Some(first_result) = plan.attempts.iter().find(|attempt| attempt.counts()) {
+                measured.push(first_result.entered.place.max(cleared_at));
+            }
         }
         cleared.sort();
         measured.sort();
         Self { cleared, measured }
     }
 
+    /// The sampling as it was known at this place.
     fn sampling_at(&self, place: Place) -> Sampling {
         let so_far = |places: &[Place]| places.partition_point(|&other| other <= place);
         Sampling::of_cleared_plans(so_far(&self.cleared), so_far(&self.measured))
@@ -215,6 +247,7 @@ impl ClearedPlans {
 }
 
 impl Charts {
+    /// Each chart, with what its alarm would mean.
     pub fn named(&self) -> [(String, &Chart); 4] {
         [
             (
@@ -240,10 +273,13 @@ impl Charts {
             (Drift::BetterThanPredicted, &self.better_than_predicted),
             (Drift::MissedFailures, &self.missed_failures),
         ];
-        let alarms = charts
-            .into_iter()
-            .filter_map(|(drift, chart)| Some((drift, chart.alarm()?.stamp)));
-        alarms.min_by_key(|(_, stamp)| stamp.place)
+        let mut alarms = Vec::new();
+        for (drift, chart) in charts {
+            if let Some(alarm) = chart.alarm() {
+                alarms.push((drift, alarm.stamp));
+            }
+        }
+        alarms.into_iter().min_by_key(|(_, stamp)| stamp.place)
     }
 }
 
@@ -257,56 +293,27 @@ impl fmt::Display for Drift {
     }
 }
 
-/// A miss is seen only if its plan is measured, which it is with `chance_if_cleared`.
-fn evidence_of_a_failure(was_flagged: bool, chance_if_cleared: f64) -> f64 {
-    let seen_as_missed = |sensitivity: f64| {
+/// How much one measured failure speaks for the poor sensitivity, against the target.
+///
+/// A caught failure is always seen. A miss is seen only if its plan is measured, which it is with
+/// `chance_if_cleared`.
+fn evidence_of_poor_sensitivity(was_flagged: bool, chance_if_cleared: f64) -> f64 {
+    let share_seen_as_missed = |sensitivity: f64| {
         let seen_misses = (1.0 - sensitivity) * chance_if_cleared.max(1e-3);
         seen_misses / (seen_misses + sensitivity)
     };
-    evidence(
+    log_likelihood_ratio(
         !was_flagged,
-        seen_as_missed(TARGET_SENSITIVITY),
-        seen_as_missed(POOR_SENSITIVITY),
+        share_seen_as_missed(TARGET_SENSITIVITY),
+        share_seen_as_missed(POOR_SENSITIVITY),
     )
 }
 
-fn evidence(happened: bool, usual_chance: f64, raised_chance: f64) -> f64 {
+/// How much it speaks for the raised chance, against the usual one, that a thing happened or not.
+fn log_likelihood_ratio(happened: bool, usual_chance: f64, raised_chance: f64) -> f64 {
     if happened {
         (raised_chance / usual_chance).ln()
     } else {
         ((1.0 - raised_chance) / (1.0 - usual_chance)).ln()
-    }
-}
-
-/// TG-218's limits from the process itself (its equations 3 to 6).
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct ProcessLimits {
-    pub tolerance: f64,
-    pub action: f64,
-}
-
-impl ProcessLimits {
-    /// From at least 20 rates, in the order of measurement.
-    pub fn of(rates: &[f64]) -> Option<Self> {
-        let (mean, count) = (stats::mean(rates), rates.len() as f64);
-        let moving_ranges: Vec<f64> = rates.array_windows().map(|[a, b]| (a - b).abs()).collect();
-        let variance = stats::sd(rates).powi(2) * count / (count - 1.0);
-        (rates.len() >= 20).then(|| Self {
-            tolerance: mean - 2.66 * stats::mean(&moving_ranges),
-            action: 100.0 - 3.0 * (variance + (mean - 100.0).powi(2)).sqrt(),
-        })
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn process_limits_of_alternating_rates() {
-        let limits = ProcessLimits::of(&[97.0, 99.0].repeat(10)).unwrap();
-        assert!((limits.tolerance - (98.0 - 2.66 * 2.0)).abs() < 1e-9);
-        assert!((limits.action - (100.0 - 3.0 * (20.0f64 / 19.0 + 4.0).sqrt())).abs() < 1e-9);
-        assert_eq!(ProcessLimits::of(&[97.0; 19]), None);
     }
 }

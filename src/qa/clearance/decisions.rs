@@ -1,9 +1,11 @@
-//! What people, and the node, decided about models and machines. A decision is stored as it came, and never changed.
+//! What people, and the node, decided about models and machines.
+//!
+//! A decision is stored as it came, and never changed.
 
 use std::collections::BTreeSet;
 use std::fmt;
 
-use chrono::NaiveDate;
+use chrono::{Days, NaiveDate};
 use serde::{Deserialize, Serialize};
 
 use crate::domain::clinic::MachineName;
@@ -11,8 +13,9 @@ use crate::domain::digest::Digest;
 use crate::domain::gamma::{Criterion, MeasurementId};
 use crate::domain::plan::{PlanId, PlanningSystem};
 use crate::domain::time::{Moment, Place, Stamp};
-use crate::learn::model::ModelId;
+use crate::learn::model::{ModelId, Scope};
 
+/// Who did something, when and why.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Signature {
     pub by: String,
@@ -29,6 +32,7 @@ pub struct Decision {
     pub act: Act,
 }
 
+/// What was decided.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Act {
@@ -36,16 +40,17 @@ pub enum Act {
     Event(Changed),
     Commissioned {
         approval: Approval,
-        /// Among the history's plans that the predictor had not seen.
+        /// The failures among the history's plans that the predictor had not seen.
         failures: Vec<PastFailure>,
     },
     PutInShadow {
-        /// None for all.
+        /// None for all machines.
         machine: Option<MachineName>,
     },
     Activated {
         machine: MachineName,
-        /// The monthly check tests the linac and the QA device, so a model that is put back takes over the latest one.
+        /// A model that is put back takes over the machine's latest monthly check, since that
+        /// tests the linac and the QA device.
         monthly_check: Option<Stamp>,
     },
     Retired {
@@ -53,18 +58,19 @@ pub enum Act {
     },
     Checked(Check),
     Suspended {
-        /// None for all.
+        /// None for all machines.
         machine: Option<MachineName>,
         stop: Stop,
     },
-    /// The node saw that a check was overdue. It is a fact, so that setting the clock back does not undo it.
+    /// The node saw that a check was overdue. This is stored, so that setting the clock back does
+    /// not undo it.
     Lapsed {
         machine: MachineName,
         due: CheckKind,
         /// The check that had run out.
         after: Place,
     },
-    /// An earlier version had listed the plans that were cleared in this period for review.
+    /// An earlier version of psqa had listed the plans cleared in this period for review.
     Doubted {
         from: Place,
         until: Place,
@@ -75,7 +81,7 @@ pub enum Act {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Changed {
-    /// By all its names at the time, so that renaming it sheds nothing.
+    /// A machine, by all its names at the time, so that the event still applies after a renaming.
     Machine(Vec<MachineName>),
     QaDevice(String),
     PlanningSystem(String),
@@ -87,6 +93,7 @@ pub enum Changed {
 pub enum Stop {
     ByHand,
     DailyCheck {
+        /// When the daily check last passed.
         last_passed: Place,
     },
     /// It was suspended when the data directory was brought to format 3.
@@ -116,7 +123,7 @@ pub struct Page {
 pub struct Approval {
     pub by: String,
     pub at: Moment,
-    /// Empty if the model fell short.
+    /// The criteria that passed, by which the model clears plans. Empty if it fell short.
     pub deciding: Vec<Criterion>,
     #[serde(flatten)]
     pub page: Page,
@@ -132,7 +139,7 @@ pub struct PastFailure {
     pub machine: MachineName,
     pub measured_on: NaiveDate,
     pub entered: Place,
-    /// Otherwise it is only under the model's stricter limit.
+    /// If false, it is only under the model's stricter limit.
     pub fails_action_limit: bool,
     pub flagged: bool,
 }
@@ -155,9 +162,13 @@ pub struct Check {
     pub rests_on: Vec<MeasurementId>,
     /// The plans that served as evidence. Those of a validation become the reference set.
     pub plans: Vec<PlanId>,
+    /// The planning-system versions that it adds to the scope.
     pub added_systems: BTreeSet<PlanningSystem>,
+    /// The failing plans that the model had not flagged.
     pub missed: Vec<PlanId>,
+    /// How many failing plans it had flagged.
     pub caught: usize,
+    /// Whether the mean residual was over its limit.
     pub was_shifted: bool,
     /// None for a check from before format 3.
     pub page: Option<Page>,
@@ -173,7 +184,7 @@ impl Decision {
 }
 
 impl Act {
-    /// None if it concerns all machines, or is an event.
+    /// The one machine that it concerns. None if it concerns all machines, or is an event.
     pub fn machine(&self) -> Option<&MachineName> {
         match self {
             Self::Activated { machine, .. }
@@ -183,6 +194,36 @@ impl Act {
             Self::Suspended { machine, .. } | Self::PutInShadow { machine } => machine.as_ref(),
             Self::Event(_) | Self::Commissioned { .. } | Self::Doubted { .. } => None,
         }
+    }
+}
+
+impl Changed {
+    /// Whether the event bears on a model with this scope, on the machine with these `names`.
+    pub fn concerns(&self, scope: &Scope, names: &[MachineName]) -> bool {
+        match self {
+            Self::Machine(changed) => changed.iter().any(|name| names.contains(name)),
+            Self::QaDevice(device) => scope.has_device(device),
+            Self::PlanningSystem(name) => scope
+                .planning_systems
+                .iter()
+                .any(|system| system.name.eq_ignore_ascii_case(name)),
+        }
+    }
+}
+
+impl PastFailure {
+    /// Whether it came after the event, if there is one. Both its entry and its date must show
+    /// that, since history from before an event may be imported long after it.
+    pub fn is_since(&self, event: Option<Stamp>) -> bool {
+        let Some(event) = event else { return true };
+        // Time zones leave a day in doubt, and the doubt goes against the model: a miss from the
+        // day before the event counts, and a caught failure does not.
+        let first_day = if self.flagged {
+            event.at.date_naive()
+        } else {
+            event.at.date_naive() - Days::new(1)
+        };
+        self.entered > event.place && self.measured_on >= first_day
     }
 }
 

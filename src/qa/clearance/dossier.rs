@@ -1,70 +1,57 @@
 //! All the facts about one model on one machine.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
 
-use chrono::{Days, NaiveDate};
-use serde::{Deserialize, Serialize};
+use chrono::NaiveDate;
 
-use super::charts::{Charts, Steps, TARGET_SENSITIVITY};
-use super::decisions::{Act, Changed, Check, Decision, PastFailure};
+use super::charts::{Charts, Steps};
+use super::decisions::{Act, Check, Decision, PastFailure};
 use super::observation::{Followed, Observed};
 use super::results::Attempt;
 use super::sampling::Sampling;
+use super::tally::Tally;
 use crate::domain::clinic::MachineName;
-use crate::domain::gamma::{Criterion, MeasurementId, Subject};
+use crate::domain::gamma::{Criterion, MeasurementId};
 use crate::domain::plan::{PlanId, PlanningSystem};
-use crate::domain::stats;
 use crate::domain::time::{Place, Stamp};
 use crate::domain::voids::VoidKind;
-use crate::learn::model::{ModelCard, ModelId, Scope};
-
-/// A reference plan that is measured again must stay within this many points.
-pub const MONTHLY_POINTS: f64 = 2.0;
-/// Keeps a difference of exactly 2.0 or 3.0 points within its limit.
-const ROUNDING: f64 = 1e-9;
-const VETO_SIGNIFICANCE: f64 = 0.05;
+use crate::learn::model::{ModelCard, ModelId};
 
 pub struct Dossier<'a> {
     pub card: &'a ModelCard,
+    /// The machine's name in the plans. Each alias has a dossier of its own, since another name
+    /// may be another linac.
     pub name: MachineName,
     /// The machine of the model's card that goes by this name.
     pub machine: String,
-    /// Those that bear on this model and machine, oldest first.
+    /// The decisions that bear on this model and machine, oldest first.
     pub decisions: Vec<&'a Decision>,
-    /// In the order of prediction.
+    /// Every plan that the model predicted here, in the order of prediction.
     pub plans: Vec<Followed>,
-    /// In the order in which their first results came in.
+    /// Those whose results say something about the model, in the order of their first results.
     pub observed: Vec<Observed>,
-    /// Each with its void's stamp.
+    /// When each void result was voided.
     voided: BTreeMap<MeasurementId, Stamp>,
 }
 
-/// A measured rate beside the one that was expected.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct Deviation {
-    pub plan: PlanId,
-    pub subject: Subject,
-    pub criterion: Criterion,
-    pub expected: f64,
-    pub measured: f64,
+/// What a dossier needs of a commissioning.
+#[derive(Default)]
+struct Commissioned<'a> {
+    deciding: &'a [Criterion],
+    failures: &'a [PastFailure],
 }
 
-/// Failing plans, by whether the model had flagged them.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-pub struct Tally {
-    pub caught: usize,
-    pub missed: usize,
-}
-
-/// A result of a reference plan, beside that of the time before.
-pub(super) struct Repeat<'a> {
-    pub attempt: &'a Attempt,
-    pub comparison: Deviation,
+/// One plan on one day. All its results that are voided as set-up errors make one error.
+#[derive(Clone, Copy, PartialEq)]
+struct Occasion {
+    plan: PlanId,
+    day: NaiveDate,
 }
 
 impl<'a> Dossier<'a> {
-    /// One for each name under which the model's machines appear. `decisions` are the whole clinic's, oldest first.
+    /// One dossier for each name under which the model's machines appear, sorted by name.
+    ///
+    /// `decisions` are the whole clinic's, oldest first.
     pub fn all(
         model: ModelId,
         card: &'a ModelCard,
@@ -75,28 +62,29 @@ impl<'a> Dossier<'a> {
             .iter()
             .filter(|decision| decision.model.is_none_or(|other| other == model))
             .collect();
+
         let mut by_name = BTreeMap::<MachineName, Vec<Followed>>::new();
         for plan in plans {
-            by_name
-                .entry(plan.frozen.name_in_plan.clone())
-                .or_default()
-                .push(plan);
+            let name = plan.frozen.name_in_plan.clone();
+            by_name.entry(name).or_default().push(plan);
         }
-        for name in decisions
-            .iter()
-            .filter_map(|decision| decision.act.machine())
-        {
-            by_name.entry(name.clone()).or_default();
+
+        // A machine without plans gets a dossier too, if a decision or the card names it.
+        for decision in &decisions {
+            if let Some(name) = decision.act.machine() {
+                by_name.entry(name.clone()).or_default();
+            }
         }
         for machine in &card.scope.machines {
-            if !by_name
+            let has_plans_under_any_name = by_name
                 .values()
                 .flatten()
-                .any(|plan| plan.frozen.machine.eq_ignore_ascii_case(&machine.name))
-            {
+                .any(|plan| plan.frozen.machine.eq_ignore_ascii_case(&machine.name));
+            if !has_plans_under_any_name {
                 by_name.entry(MachineName::new(&machine.name)).or_default();
             }
         }
+
         by_name
             .into_iter()
             .map(|(name, plans)| Self::new(card, name, &decisions, plans))
@@ -110,28 +98,17 @@ impl<'a> Dossier<'a> {
         mut plans: Vec<Followed>,
     ) -> Self {
         plans.sort_by_key(|plan| plan.frozen.stamp.place);
-        let machine = plans
-            .last()
-            .map_or(name.to_string(), |plan| plan.frozen.machine.clone());
-        let bears_on_it = |decision: &&Decision| match &decision.act {
-            Act::Event(changed) => {
-                changed.concerns(&card.scope, &[name.clone(), MachineName::new(&machine)])
-            }
-            act => act.machine().is_none_or(|other| *other == name),
+        let machine = match plans.last() {
+            Some(latest) => latest.frozen.machine.clone(),
+            None => name.to_string(),
         };
-        let decisions = decisions.iter().copied().filter(bears_on_it).collect();
-        let mut voided = BTreeMap::new();
-        for attempt in plans.iter().flat_map(|plan| &plan.attempts) {
-            if let Some(void) = &attempt.void {
-                voided.insert(
-                    attempt.id,
-                    Stamp {
-                        place: void.place,
-                        at: void.signature.at,
-                    },
-                );
-            }
-        }
+        let decisions = decisions
+            .iter()
+            .copied()
+            .filter(|decision| bears_on_machine(&decision.act, card, &name, &machine))
+            .collect();
+        let voided = void_stamps(&plans);
+
         let mut dossier = Self {
             card,
             name,
@@ -141,18 +118,15 @@ impl<'a> Dossier<'a> {
             observed: Vec::new(),
             voided,
         };
+        // This changes which results count, so it must come before they are observed.
         dossier.refuse_further_setup_errors();
         dossier.observed = observe(card, &dossier.plans);
         dossier
     }
 
-    /// Between two validations, only the first set-up error is excused. One plan on one day is one error.
+    /// Between two validations, only the set-up error that was voided first is excused.
     fn refuse_further_setup_errors(&mut self) {
         let validations: Vec<Place> = self.validations().map(|(stamp, _)| stamp.place).collect();
-        let period_of =
-            |attempt: &Attempt| validations.partition_point(|&place| place < attempt.entered.place);
-        let occasion_of =
-            |attempt: &Attempt| (attempt.measurement.plan, attempt.measurement.date.date());
         let mut setup_errors: Vec<&mut Attempt> = self
             .plans
             .iter_mut()
@@ -160,16 +134,30 @@ impl<'a> Dossier<'a> {
             .filter(|attempt| attempt.is_voided_as(VoidKind::SetUp))
             .collect();
         setup_errors.sort_by_key(|attempt| attempt.void.as_ref().map(|void| void.place));
-        let mut excused = BTreeMap::<usize, (PlanId, NaiveDate)>::new();
+
+        // A period goes by the number of validations before it.
+        let mut first_by_period = BTreeMap::<usize, Occasion>::new();
         for attempt in setup_errors {
-            let first = *excused
-                .entry(period_of(attempt))
-                .or_insert(occasion_of(attempt));
-            attempt.is_unexcused |= occasion_of(attempt) != first;
+            let period = validations.partition_point(|&place| place < attempt.entered.place);
+            let occasion = Occasion {
+                plan: attempt.measurement.plan,
+                day: attempt.measurement.date.date(),
+            };
+            let first = *first_by_period.entry(period).or_insert(occasion);
+            if occasion != first {
+                attempt.is_unexcused = true;
+            }
         }
     }
 
-    /// Passed or failed, oldest first.
+    /// The machine's plans that have one of these ids, in the order of prediction.
+    pub(super) fn plans_among(&self, ids: &[PlanId]) -> impl Iterator<Item = &Followed> {
+        self.plans
+            .iter()
+            .filter(|plan| ids.contains(&plan.frozen.plan))
+    }
+
+    /// Every check, passed or failed, oldest first.
     pub fn checks(&self) -> impl DoubleEndedIterator<Item = (Stamp, &'a Check)> {
         self.decisions
             .iter()
@@ -195,11 +183,28 @@ impl<'a> Dossier<'a> {
             .filter(|(_, check)| check.passed && self.reopening_of(check).is_none())
     }
 
+    /// The good end-to-end tests and revalidations.
     pub(super) fn validations(&self) -> impl DoubleEndedIterator<Item = (Stamp, &'a Check)> {
         self.good_checks()
             .filter(|(_, check)| check.kind.is_validation())
     }
 
+    pub(super) fn last_good_check(&self) -> Option<Stamp> {
+        self.good_checks().next_back().map(|(stamp, _)| stamp)
+    }
+
+    pub(super) fn last_validation(&self) -> Option<Stamp> {
+        self.validations().next_back().map(|(stamp, _)| stamp)
+    }
+
+    /// The place of the latest validation, or the very start if there is none.
+    pub fn validated_from(&self) -> Place {
+        self.last_validation()
+            .map(|stamp| stamp.place)
+            .unwrap_or_default()
+    }
+
+    /// The latest upgrade or repair that bears on this model and machine.
     pub fn last_event(&self) -> Option<Stamp> {
         self.decisions
             .iter()
@@ -207,156 +212,129 @@ impl<'a> Dossier<'a> {
             .map(|event| event.stamp())
     }
 
-    /// The deciding criteria of the latest commissioning; empty if there is none, or the model fell short.
+    /// The deciding criteria; empty if the model was never commissioned, or fell short.
     pub fn deciding(&self) -> &'a [Criterion] {
-        self.last_commissioning()
-            .map_or(&[], |(deciding, _)| deciding)
+        self.last_commissioning().deciding
     }
 
-    fn last_commissioning(&self) -> Option<(&'a [Criterion], &'a [PastFailure])> {
-        self.decisions
-            .iter()
-            .rev()
-            .find_map(|decision| match &decision.act {
-                Act::Commissioned { approval, failures } => {
-                    Some((&approval.deciding[..], &failures[..]))
-                }
-                _ => None,
-            })
+    /// Empty if the model was never commissioned.
+    fn last_commissioning(&self) -> Commissioned<'a> {
+        for decision in self.decisions.iter().rev() {
+            if let Act::Commissioned { approval, failures } = &decision.act {
+                return Commissioned {
+                    deciding: &approval.deciding,
+                    failures,
+                };
+            }
+        }
+        Commissioned::default()
     }
 
-    /// The planning-system versions that validations on this machine have added to the card's scope.
+    /// The planning-system versions that validations on this machine have added to the scope.
     pub fn added_systems(&self) -> BTreeSet<PlanningSystem> {
         self.validations()
             .flat_map(|(_, check)| check.added_systems.iter().cloned())
             .collect()
     }
 
+    /// The planning-system versions in scope here: those on the card, and those added since.
     pub fn known_systems(&self) -> BTreeSet<PlanningSystem> {
         &self.added_systems() | &self.card.scope.planning_systems
     }
 
-    /// A new version of the planning system is predicted only in shadow, so it is charted only once it has joined.
-    pub(super) fn steps(&self) -> Steps {
-        let mut joined_at = BTreeMap::<&PlanningSystem, Place>::new();
-        for (stamp, check) in self.validations().rev() {
-            joined_at.extend(
-                check
-                    .added_systems
-                    .iter()
-                    .map(|system| (system, stamp.place)),
-            );
-        }
-        let is_charted = |plan: &&Followed| {
-            let system = &plan.frozen.planning_system;
-            self.card.scope.planning_systems.contains(system)
-                || joined_at
-                    .get(system)
-                    .is_some_and(|&place| plan.frozen.stamp.place >= place)
-        };
-        let charted: Vec<&Followed> = self.plans.iter().filter(is_charted).collect();
-        Steps::of(self.card, &self.plans, &charted)
-    }
-
-    /// Where the latest validation lies, or the very start.
-    pub fn validated_from(&self) -> Place {
-        self.validations()
-            .next_back()
-            .map(|(stamp, _)| stamp.place)
-            .unwrap_or_default()
-    }
-
+    /// The drift charts since the latest validation.
     pub fn charts(&self) -> Charts {
         self.steps().charts(self.validated_from(), Place::END)
     }
 
-    /// The results of these reference plans that were entered after `since` and before `until`.
-    pub(super) fn repeats(
-        &self,
-        reference_set: &[PlanId],
-        since: Place,
-        until: Place,
-    ) -> Vec<Repeat<'_>> {
-        let mut repeats = Vec::new();
-        for plan in self
-            .plans
-            .iter()
-            .filter(|plan| reference_set.contains(&plan.frozen.plan))
-        {
-            for attempt in &plan.attempts {
-                let is_in_period = attempt.entered.place > since && attempt.entered.place < until;
-                let is_on_card = attempt.limits.model.is_some()
-                    && self.card.scope.has_device(&attempt.measurement.device);
-                if !is_in_period || !is_on_card || (attempt.void.is_some() && !attempt.is_unexcused)
-                {
-                    continue;
-                }
-                let mut earlier = plan.attempts.iter().filter(|other| {
-                    other.void.is_none()
-                        && other.entered.place < attempt.entered.place
-                        && other.repeats(attempt)
-                });
-                let before_the_period = earlier.clone().rfind(|other| other.entered.place <= since);
-                if let Some(last_time) = before_the_period.or(earlier.next()) {
-                    let comparison = Deviation {
-                        plan: plan.frozen.plan,
-                        subject: attempt.measurement.subject,
-                        criterion: attempt.measurement.criterion,
-                        expected: last_time.measurement.gpr,
-                        measured: attempt.measurement.gpr,
-                    };
-                    repeats.push(Repeat {
-                        attempt,
-                        comparison,
-                    });
-                }
-            }
-        }
-        repeats.sort_by_key(|repeat| repeat.attempt.entered.place);
-        repeats
+    /// The steps of the drift charts, over the machine's whole history.
+    pub(super) fn steps(&self) -> Steps {
+        Steps::of(self.card, &self.plans, &self.charted_plans())
     }
 
-    /// The machine's failures, if they are too poor a record to clear plans on it.
-    ///
-    /// It uses only times since the last event when every plan was measured. Among live results a miss is seen only
-    /// by chance, and weighting them would stop good models.
-    pub fn poor_record(&self) -> Option<Tally> {
-        let event = self.last_event();
-        let history = self
-            .last_commissioning()
-            .map_or(&[][..], |(_, failures)| failures);
-        let mut failures = BTreeMap::new();
-        for failure in history
-            .iter()
-            .filter(|failure| failure.machine == self.name && failure.is_since(event))
-        {
-            failures.insert(failure.plan, (failure.fails_action_limit, failure.flagged));
+    /// The plans whose planning system was in scope when they were predicted. A new version is
+    /// predicted only in shadow, so it is charted only once it has joined.
+    fn charted_plans(&self) -> Vec<&Followed> {
+        let mut joined_at = BTreeMap::<&PlanningSystem, Place>::new();
+        for (stamp, check) in self.validations() {
+            for system in &check.added_systems {
+                joined_at.entry(system).or_insert(stamp.place);
+            }
         }
-        for plan in self
-            .observed
-            .iter()
-            .filter(|plan| plan.frozen.selection.is_of_a_time_without_clearing())
-        {
-            if plan
-                .failure
-                .is_some_and(|failure| event.is_none_or(|event| failure.stamp.place > event.place))
+
+        let mut charted = Vec::new();
+        for plan in &self.plans {
+            let system = &plan.frozen.planning_system;
+            let is_on_card = self.card.scope.planning_systems.contains(system);
+            let had_joined = joined_at
+                .get(system)
+                .is_some_and(|&joined| plan.frozen.stamp.place >= joined);
+            if is_on_card || had_joined {
+                charted.push(plan);
+            }
+        }
+        charted
+    }
+
+    /// The machine's failures since its last event, if the model missed too many to clear plans.
+    ///
+    /// It uses only times when every plan was measured: the history, and shadow or a suspension.
+    /// Among live results a miss is seen only by chance, and weighting them would stop good models.
+    pub fn poor_record(&self) -> Option<Tally> {
+        let last_event = self.last_event();
+        // Each plan counts once. What the node observed takes the place of the history's entry.
+        let mut failures = BTreeMap::new();
+
+        for failure in self.last_commissioning().failures {
+            if failure.machine == self.name && failure.is_since(last_event) {
+                failures.insert(failure.plan, (failure.fails_action_limit, failure.flagged));
+            }
+        }
+        for plan in &self.observed {
+            let frozen = &plan.frozen;
+            if frozen.selection.is_of_a_time_without_clearing()
+                && has_failed_since(plan, last_event)
             {
-                failures.insert(
-                    plan.frozen.plan,
-                    (plan.action_failure.is_some(), plan.frozen.flagged),
-                );
+                let fails_action_limit = plan.action_failure.is_some();
+                failures.insert(frozen.plan, (fails_action_limit, frozen.flagged));
             }
         }
         Tally::poor_among(failures.into_values())
     }
 }
 
+/// Whether an act bears on the machine that plans call `name`, and the card calls `name_on_card`.
+/// An event concerns a machine under either name. Other acts concern one name, or all machines.
+fn bears_on_machine(act: &Act, card: &ModelCard, name: &MachineName, name_on_card: &str) -> bool {
+    if let Act::Event(changed) = act {
+        let names = [name.clone(), MachineName::new(name_on_card)];
+        changed.concerns(&card.scope, &names)
+    } else {
+        act.machine().is_none_or(|machine| machine == name)
+    }
+}
+
+fn void_stamps(plans: &[Followed]) -> BTreeMap<MeasurementId, Stamp> {
+    let mut stamps = BTreeMap::new();
+    for attempt in plans.iter().flat_map(|plan| &plan.attempts) {
+        if let Some(void) = &attempt.void {
+            let stamp = Stamp {
+                place: void.place,
+                at: void.signature.at,
+            };
+            stamps.insert(attempt.id, stamp);
+        }
+    }
+    stamps
+}
+
+/// The plans whose results say something about the model, each weighted for the random sample.
 fn observe(card: &ModelCard, plans: &[Followed]) -> Vec<Observed> {
-    let sampling = Sampling::of(
-        plans
-            .iter()
-            .map(|plan| (plan.frozen.selection, plan.is_measured())),
-    );
+    let selections = plans
+        .iter()
+        .map(|plan| (plan.frozen.selection, plan.is_measured()));
+    let sampling = Sampling::of(selections);
+
     let mut observed: Vec<Observed> = plans.iter().filter_map(|plan| plan.observe(card)).collect();
     for plan in &mut observed {
         plan.weight = sampling.weight(plan.frozen.selection);
@@ -365,102 +343,9 @@ fn observe(card: &ModelCard, plans: &[Followed]) -> Vec<Observed> {
     observed
 }
 
-impl Changed {
-    /// `names` are those of one machine in the scope.
-    pub fn concerns(&self, scope: &Scope, names: &[MachineName]) -> bool {
-        match self {
-            Self::Machine(changed) => changed.iter().any(|name| names.contains(name)),
-            Self::QaDevice(device) => scope.has_device(device),
-            Self::PlanningSystem(name) => scope
-                .planning_systems
-                .iter()
-                .any(|system| system.name.eq_ignore_ascii_case(name)),
-        }
-    }
-}
-
-impl PastFailure {
-    /// History may be imported long after an event that it precedes, so its date has a say.
-    pub fn is_since(&self, event: Option<Stamp>) -> bool {
-        let Some(event) = event else { return true };
-        // A day's doubt about the time zone goes against the model.
-        let first_day = if self.flagged {
-            event.at.date_naive()
-        } else {
-            event.at.date_naive() - Days::new(1)
-        };
-        self.entered > event.place && self.measured_on >= first_day
-    }
-}
-
-impl Tally {
-    pub fn failures(self) -> usize {
-        self.caught + self.missed
-    }
-
-    pub fn add(&mut self, was_flagged: bool) {
-        if was_flagged {
-            self.caught += 1;
-        } else {
-            self.missed += 1;
-        }
-    }
-
-    /// The rule of every check and of commissioning: two or more misses, if over a tenth of the failures.
-    pub fn has_too_many_misses(self) -> bool {
-        self.missed >= 2 && 10 * self.missed > self.failures()
-    }
-
-    /// Whether an exact one-sided test rules out a sensitivity of 90%.
-    fn is_too_poor(self) -> bool {
-        let fewest_missed = stats::exact_lower_bound(
-            self.missed as f64,
-            self.failures() as f64,
-            VETO_SIGNIFICANCE,
-        );
-        fewest_missed > 1.0 - TARGET_SENSITIVITY
-    }
-
-    /// Takes, for each failure, whether it is under the action limit and whether it was flagged.
-    /// The record must hold at the action limit and at the model's own.
-    pub fn poor_among(failures: impl IntoIterator<Item = (bool, bool)>) -> Option<Self> {
-        let (mut at_action_limit, mut at_model_limit) = (Self::default(), Self::default());
-        for (fails_action_limit, was_flagged) in failures {
-            at_model_limit.add(was_flagged);
-            if fails_action_limit {
-                at_action_limit.add(was_flagged);
-            }
-        }
-        [at_action_limit, at_model_limit]
-            .into_iter()
-            .find(|tally| tally.is_too_poor())
-    }
-}
-
-impl Deviation {
-    pub fn exceeds(&self, points: f64) -> bool {
-        (self.measured - self.expected).abs() > points + ROUNDING
-    }
-}
-
-impl fmt::Display for Deviation {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let beam = if self.subject == Subject::Plan {
-            String::new()
-        } else {
-            format!(", {}", self.subject)
-        };
-        let Self {
-            plan,
-            criterion,
-            measured,
-            expected,
-            ..
-        } = self;
-        write!(
-            f,
-            "plan {}{beam} at {criterion}: measured {measured}%, expected {expected:.2}%",
-            plan.short()
-        )
-    }
+fn has_failed_since(plan: &Observed, event: Option<Stamp>) -> bool {
+    let Some(failure) = plan.failure else {
+        return false;
+    };
+    event.is_none_or(|event| failure.stamp.place > event.place)
 }

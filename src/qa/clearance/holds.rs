@@ -6,31 +6,39 @@ use serde::{Deserialize, Serialize};
 
 use super::charts::Drift;
 use super::decisions::{Changed, CheckKind};
-use super::dossier::{Deviation, MONTHLY_POINTS, Tally};
+use super::deviation::{Deviation, MONTHLY_POINTS};
+use super::tally::Tally;
 use super::terms::Breach;
 use crate::domain::time::{Moment, Place, Stamp};
 use crate::learn::model::ModelId;
 
+/// One reason why a model may not clear plans on a machine, and for how long it applied.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Hold {
     pub cause: Cause,
-    /// A hold that follows from the clock or the settings has no fact to date it, and lies at [`Place::END`].
+    /// When it began. A hold that follows from the clock or the settings has no fact to date it,
+    /// and lies at [`Place::END`].
     #[serde(default = "undated", skip_serializing_if = "is_undated")]
     pub since: Stamp,
-    /// Who recorded it, and their words. Those could name a patient, so they stay out of alerts and reports.
+    /// Who recorded it, and their words. The words could name a patient, so they stay out of
+    /// alerts and reports.
     pub recorded: Option<(String, String)>,
     /// The plans that were cleared after this, and before the hold ended, are to be reviewed.
     pub last_good_check: Option<Stamp>,
+    /// The place of the fact that lifted it. None while it is open.
     pub ended: Option<Place>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Cause {
+    /// A physicist suspended the model.
     ByHand,
+    /// It was suspended when the data directory was brought to format 3.
     BeforeUpgrade,
+    /// An upgrade or repair was recorded.
     Event(Changed),
-    /// With what it found.
+    /// The daily check failed, with this finding.
     DailyCheck(String),
     ReferencePlanChanged(Deviation),
     Drift(Drift),
@@ -39,6 +47,7 @@ pub enum Cause {
     OtherModel(ModelId),
     /// A result that the end-to-end test rested on is void.
     TestReopened,
+    /// The machine's own record rules out a sensitivity of 90%.
     PoorRecord(Tally),
     NotCommissioned,
     MonthlyOverdue,
@@ -49,12 +58,13 @@ pub enum Cause {
     ModelUnreadable,
 }
 
+/// What lifts a hold. The variants stand in the order in which to do them.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum WayBack {
     RestoreModel,
     MendSettings,
-    /// Or do the check again, if it was the check's time that was wrong.
+    /// Set the clock; or do the check again, if it was the check's time that was wrong.
     SetClock,
     Commission,
     /// Mend the machine and record that, or train a model that knows it.
@@ -97,7 +107,8 @@ impl Cause {
         }
     }
 
-    /// Whether measurements showed it. The fault may then lie with the machine, so it bears on other models too.
+    /// Whether measurements showed it. The fault may then lie with the machine, so it bears on
+    /// other models too.
     pub fn is_measured(&self) -> bool {
         matches!(
             self,
@@ -108,7 +119,7 @@ impl Cause {
         )
     }
 
-    /// For a patient's chart, where another plan's results have no place.
+    /// The wording for a patient's chart, where another plan's results have no place.
     pub fn for_a_report(&self) -> String {
         match self {
             Self::ReferencePlanChanged(_) => "a reference plan has changed".into(),
@@ -138,7 +149,7 @@ impl Hold {
         !is_undated(&self.since)
     }
 
-    /// With what the person wrote.
+    /// The cause, with who recorded it and what they wrote. This could name a patient.
     pub fn in_full(&self) -> String {
         match &self.recorded {
             Some((by, why)) => format!("{} ({by}: {why})", self.cause),
@@ -148,9 +159,11 @@ impl Hold {
 
     /// Whether a plan that was cleared at this place is to be reviewed because of it.
     pub fn casts_doubt_on(&self, cleared: Place) -> bool {
-        self.last_good_check
-            .is_some_and(|check| cleared >= check.place)
-            && self.ended.is_none_or(|end| cleared < end)
+        let is_since_last_good_check = self
+            .last_good_check
+            .is_some_and(|check| cleared >= check.place);
+        let is_before_the_end = self.ended.is_none_or(|end| cleared < end);
+        is_since_last_good_check && is_before_the_end
     }
 }
 
@@ -182,7 +195,8 @@ impl fmt::Display for Cause {
             }
             Self::PoorRecord(tally) => write!(
                 f,
-                "it caught only {} of this machine's {} failing plans, too few for a sensitivity of 90%",
+                "it caught only {} of this machine's {} failing plans, \
+                 too few for a sensitivity of 90%",
                 tally.caught,
                 tally.failures()
             ),

@@ -13,7 +13,11 @@ use crate::domain::stats::{self, Trial};
 use crate::domain::time::Stamp;
 use crate::learn::model::{ModelCard, to_root};
 
-/// A model's first word on a plan. It is never revised, so that it cannot learn of the measurement.
+/// Residuals are clipped to this many standard deviations, so that one mistyped result cannot
+/// raise an alarm alone.
+const LARGEST_RESIDUAL: f64 = 3.0;
+
+/// A model's first prediction of a plan. It is never revised, so no measurement can influence it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Frozen {
     pub plan: PlanId,
@@ -21,18 +25,22 @@ pub struct Frozen {
     pub stamp: Stamp,
     /// Each subject's predicted rate and lower bound, for each of the card's targets in turn.
     pub rates: Vec<(Subject, f64, f64)>,
+    /// Whether the model asked for a measurement.
     pub flagged: bool,
     pub unfamiliar: bool,
-    /// The same for a plan's copies. None in a prediction from before format 3.
+    /// A hash of the apertures, which a plan's copies share. None from before format 3.
     pub apertures: Option<Digest>,
-    /// As the settings and the model's card name it.
+    /// The machine, as the settings and the model's card name it.
     pub machine: String,
+    /// The machine, as the plan names it. This may be an alias.
     pub name_in_plan: MachineName,
     pub planning_system: PlanningSystem,
-    /// The machine's criteria at the time. They judge the plan's results, whatever the settings say later.
+    /// The machine's criteria at the time. They judge the plan's results, whatever the settings
+    /// say later.
     pub criteria: Vec<ClinicCriterion>,
     pub selection: Selection,
-    /// The QA devices for which another model flagged the plan. A failure on one of those is that model's business.
+    /// The QA devices for which another model flagged the plan. A failure on one of those counts
+    /// for that model, and is no miss of this one, unless the device is this model's too.
     pub flagged_for_devices: Vec<String>,
 }
 
@@ -47,32 +55,37 @@ pub struct Followed {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Observed {
     pub frozen: Frozen,
-    /// Of its first result.
+    /// When its first result was entered.
     pub entered: Stamp,
-    /// Midnight if only the day is known.
+    /// When it was first measured; midnight if only the day is known.
     pub measured_at: NaiveDateTime,
     /// Its first attempts, on the model's device and at the model's level.
     pub pairs: Vec<Pair>,
-    /// All its results follow the prediction, by place and by date. Only then can it speak for the model.
+    /// All its results follow the prediction, by place and by date. Only then can it count in the
+    /// model's favour.
     pub is_prospective: bool,
     /// Its first result under the action limit, on whatever device or beam.
     pub action_failure: Option<Failure>,
-    /// That, or else a first attempt under the model's stricter limit.
+    /// `action_failure`, or else a first attempt under the model's stricter limit.
     pub failure: Option<Failure>,
     /// The inverse of its chance of having been measured.
     pub weight: f64,
 }
 
+/// A predicted rate beside the first attempt to measure it.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Pair {
+    /// An index into the card's targets.
     pub target: usize,
     pub subject: Subject,
     pub result: MeasurementId,
     pub measured: f64,
     pub predicted: f64,
+    /// The prediction's lower bound.
     pub lower: f64,
 }
 
+/// The result by which a plan failed.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Failure {
     pub result: MeasurementId,
@@ -98,25 +111,18 @@ impl Failure {
     }
 }
 
+/// The predictions that have a result, and those results.
+#[derive(Default)]
+struct Paired<'a> {
+    pairs: Vec<Pair>,
+    first_attempts: Vec<&'a Attempt>,
+}
+
 impl Followed {
     /// Holds each result to the limits of the prediction's time.
     pub fn new(card: &ModelCard, frozen: Frozen, mut attempts: Vec<Attempt>) -> Self {
         for attempt in &mut attempts {
-            let criterion = attempt.measurement.criterion;
-            let goal = card
-                .targets
-                .iter()
-                .map(|target| target.goal)
-                .find(|goal| goal.criterion == criterion);
-            let in_settings = Limits {
-                action: limit_to_judge(&frozen.criteria, &criterion),
-                model: None,
-            };
-            let on_card = Limits {
-                action: goal.map(|goal| goal.action_limit),
-                model: goal.map(|goal| goal.limit),
-            };
-            attempt.limits = in_settings.strictest(on_card);
+            attempt.limits = limits_at_prediction(card, &frozen, attempt.measurement.criterion);
         }
         attempts.sort_by_key(|attempt| attempt.entered.place);
         results::mark_unrepeated_setup_errors(&mut attempts);
@@ -132,68 +138,52 @@ impl Followed {
         self.observe_first(card, self.attempts.len())
     }
 
-    /// As it stood when only its first `count` results had been entered.
+    /// The plan as it stood when only its first `count` results had been entered.
     pub(super) fn observe_first(&self, card: &ModelCard, count: usize) -> Option<Observed> {
         let frozen = &self.frozen;
         let attempts = results::in_order_made(&self.attempts[..count]);
-        let entered = attempts
-            .iter()
-            .map(|attempt| attempt.entered)
-            .min_by_key(|stamp| stamp.place)?;
+        let entered = first_entered(attempts.iter().copied())?.entered;
+
+        // A prediction proves nothing if a result came before it, or the model trained on the plan.
         let was_known =
             entered.place <= frozen.stamp.place || card.training.plans.contains(&frozen.plan);
-        let (pairs, first_attempts) = if was_known {
-            Default::default()
+        let paired = if was_known {
+            Paired::default()
         } else {
-            self.pairs(card, &attempts)
+            self.pair_with_predictions(card, &attempts)
         };
 
-        // A failure counts whatever date it bears, and whatever the device is called.
-        let action_failure = attempts
-            .iter()
-            .filter(|attempt| {
-                attempt.fails_action_limit() && !self.is_another_models(card, attempt)
-            })
-            .min_by_key(|attempt| attempt.entered.place)
-            .filter(|attempt| attempt.counts_from() > frozen.stamp.place)
-            .map(|attempt| Failure::of(attempt));
-        let under_model_limit = first_attempts
-            .iter()
-            .filter(|attempt| attempt.fails_a_limit())
-            .min_by_key(|attempt| attempt.entered.place)
-            .map(|attempt| Failure::of(attempt));
-        let failure = action_failure.or(under_model_limit);
-        if pairs.is_empty() && failure.is_none() {
+        let action_failure = self.action_failure(card, &attempts);
+        let failure = action_failure.or(failure_of_any_limit(&paired.first_attempts));
+        if paired.pairs.is_empty() && failure.is_none() {
             return None;
         }
+
+        let is_prospective =
+            !was_known && attempts.iter().all(|attempt| attempt.follows(frozen.stamp));
         Some(Observed {
             frozen: frozen.clone(),
             entered,
             measured_at: attempts.first()?.measurement.date,
-            pairs,
-            is_prospective: !was_known
-                && attempts.iter().all(|attempt| attempt.follows(frozen.stamp)),
+            pairs: paired.pairs,
+            is_prospective,
             action_failure,
             failure,
             weight: 1.0,
         })
     }
 
-    /// Each prediction that has a result, with its first attempt.
-    fn pairs<'a>(
-        &self,
-        card: &ModelCard,
-        attempts: &[&'a Attempt],
-    ) -> (Vec<Pair>, Vec<&'a Attempt>) {
-        let (mut pairs, mut first_attempts) = (Vec::new(), Vec::new());
+    /// Pairs each prediction with its first attempt on the model's device, if it has one.
+    fn pair_with_predictions<'a>(&self, card: &ModelCard, attempts: &[&'a Attempt]) -> Paired<'a> {
+        let mut paired = Paired::default();
         for (index, &(subject, predicted, lower)) in self.frozen.rates.iter().enumerate() {
             let target = index % card.targets.len();
             let criterion = &card.targets[target].goal.criterion;
-            if let Some(first) = attempts
+            let first = attempts
                 .iter()
-                .find(|attempt| attempt.is_of(&card.scope.device, subject, criterion))
-            {
-                pairs.push(Pair {
+                .find(|attempt| attempt.is_of(&card.scope.device, subject, criterion));
+            if let Some(&first) = first {
+                paired.pairs.push(Pair {
                     target,
                     subject,
                     result: first.id,
@@ -201,13 +191,29 @@ impl Followed {
                     predicted,
                     lower,
                 });
-                first_attempts.push(*first);
+                paired.first_attempts.push(first);
             }
         }
-        (pairs, first_attempts)
+        paired
     }
 
-    fn is_another_models(&self, card: &ModelCard, attempt: &Attempt) -> bool {
+    /// The first failure of the action limit to be entered, whatever date it bears and whatever
+    /// the device is called. None if that failure already counted when the plan was predicted.
+    fn action_failure(&self, card: &ModelCard, attempts: &[&Attempt]) -> Option<Failure> {
+        let failing = attempts.iter().copied().filter(|attempt| {
+            attempt.fails_action_limit() && !self.belongs_to_another_model(card, attempt)
+        });
+        let first = first_entered(failing)?;
+        if first.counts_from() > self.frozen.stamp.place {
+            Some(Failure::of(first))
+        } else {
+            None
+        }
+    }
+
+    /// Whether the result is on a device that is not this model's, and for which another model
+    /// flagged the plan.
+    fn belongs_to_another_model(&self, card: &ModelCard, attempt: &Attempt) -> bool {
         let device = &attempt.measurement.device;
         !card.scope.has_device(device)
             && self
@@ -218,33 +224,65 @@ impl Followed {
     }
 }
 
+/// The stricter of the limits in the settings at the time, and those on the model's card.
+fn limits_at_prediction(card: &ModelCard, frozen: &Frozen, criterion: Criterion) -> Limits {
+    let goal = card
+        .targets
+        .iter()
+        .map(|target| target.goal)
+        .find(|goal| goal.criterion == criterion);
+    let in_settings = Limits {
+        action: limit_to_judge(&frozen.criteria, &criterion),
+        model: None,
+    };
+    let on_card = Limits {
+        action: goal.map(|goal| goal.action_limit),
+        model: goal.map(|goal| goal.limit),
+    };
+    in_settings.strictest(on_card)
+}
+
+/// The first of these results to be entered that is under the action limit or the model's limit.
+fn failure_of_any_limit(attempts: &[&Attempt]) -> Option<Failure> {
+    let failing = attempts
+        .iter()
+        .copied()
+        .filter(|attempt| attempt.fails_a_limit());
+    first_entered(failing).map(Failure::of)
+}
+
+fn first_entered<'a>(attempts: impl Iterator<Item = &'a Attempt>) -> Option<&'a Attempt> {
+    attempts.min_by_key(|attempt| attempt.entered.place)
+}
+
 impl Observed {
-    /// A pass with a doubtful date is left out, and a failure never is.
+    /// Whether it counts in judging the model. A pass that may have come before the prediction is
+    /// left out, but a failure never is.
     pub fn counts(&self) -> bool {
         self.is_prospective || self.failure.is_some()
     }
 
     /// Whether the plan, or every one of its beams, has a result under one of these criteria.
     pub fn is_complete(&self, card: &ModelCard, criteria: &[Criterion]) -> bool {
-        let subjects = self.frozen.rates.len() / card.targets.len();
-        card.targets.iter().enumerate().any(|(index, target)| {
-            criteria.contains(&target.goal.criterion)
-                && self
-                    .pairs
-                    .iter()
-                    .filter(|pair| pair.target == index)
-                    .count()
-                    == subjects
-        })
+        let subject_count = self.frozen.rates.len() / card.targets.len();
+        for (index, target) in card.targets.iter().enumerate() {
+            let results = self.pairs.iter().filter(|pair| pair.target == index);
+            if criteria.contains(&target.goal.criterion) && results.count() == subject_count {
+                return true;
+            }
+        }
+        false
     }
 
-    /// A result of the same day counts only if its time, or its plan's arrival, shows that it came later.
+    /// Whether it was both entered and measured after the stamp. A result of the same day counts
+    /// only if its time, or its plan's arrival, shows that it came later.
     pub fn is_measured_after(&self, stamp: Stamp) -> bool {
         let is_known_to_be_later =
             self.frozen.stamp.place >= stamp.place || self.measured_at > stamp.at.naive_local();
         self.entered.place > stamp.place && is_known_to_be_later
     }
 
+    /// Whether it failed, if only by the model's limit, and the model had not flagged it.
     pub fn is_missed(&self) -> bool {
         self.failure.is_some() && !self.frozen.flagged
     }
@@ -263,11 +301,12 @@ impl Observed {
         self.action_failure.is_none() && self.pairs.iter().any(is_outside)
     }
 
-    /// In standard deviations of the card's baseline, and positive when it measured worse than predicted.
-    ///
-    /// It is clipped, so that one mistyped result cannot raise an alarm alone.
+    /// How far its results are from their predictions, in standard deviations of the card's
+    /// baseline. It is positive when the plan measured worse than predicted, and it is clipped.
     pub fn residual(&self, card: &ModelCard) -> Option<f64> {
-        const CLIP: f64 = 3.0;
+        if self.pairs.is_empty() {
+            return None;
+        }
         let spread = if self.frozen.flagged {
             card.baseline.flagged
         } else {
@@ -278,41 +317,31 @@ impl Observed {
             .iter()
             .map(|pair| to_root(pair.measured) - to_root(pair.predicted))
             .collect();
-        (!residuals.is_empty())
-            .then(|| ((stats::mean(&residuals) - spread.mean) / spread.sd).clamp(-CLIP, CLIP))
+        let standardised = (stats::mean(&residuals) - spread.mean) / spread.sd;
+        Some(standardised.clamp(-LARGEST_RESIDUAL, LARGEST_RESIDUAL))
     }
 
-    /// Each with its target. `plan` is the number that they should share.
+    /// Its pairs as trials, each with the index of its target. `plan` is the number by which the
+    /// statistics know that they are of one plan.
     pub fn trials(&self, card: &ModelCard, plan: usize) -> impl Iterator<Item = (usize, Trial)> {
-        self.pairs.iter().map(
-            move |&Pair {
-                      target,
-                      measured,
-                      predicted,
-                      lower,
-                      ..
-                  }| {
-                let median = card.targets[target].median;
-                let (flagged, weight) = (self.frozen.flagged, self.weight);
-                (
-                    target,
-                    Trial {
-                        plan,
-                        measured,
-                        predicted,
-                        lower,
-                        median,
-                        risk: None,
-                        flagged,
-                        weight,
-                    },
-                )
-            },
-        )
+        self.pairs.iter().map(move |pair| {
+            let trial = Trial {
+                plan,
+                measured: pair.measured,
+                predicted: pair.predicted,
+                lower: pair.lower,
+                median: card.targets[pair.target].median,
+                risk: None,
+                flagged: self.frozen.flagged,
+                weight: self.weight,
+            };
+            (pair.target, trial)
+        })
     }
 }
 
-/// At the model's limits. It is weighted, so that a sampled miss counts for those that were not sampled.
+/// How well the model told failing plans from passing ones, at its own limits. Plans are weighted,
+/// so that a sampled miss counts for those that were not sampled.
 pub fn triage(card: &ModelCard, observed: &[&Observed]) -> stats::Triage {
     let mut plans = Vec::new();
     for (number, plan) in observed.iter().enumerate() {
@@ -320,9 +349,10 @@ pub fn triage(card: &ModelCard, observed: &[&Observed]) -> stats::Triage {
             .pairs
             .iter()
             .map(|pair| pair.predicted - card.targets[pair.target].goal.limit.0);
+        let smallest_margin = margins.fold(f64::MAX, f64::min);
         plans.push(stats::PlanTrial {
             plan: number,
-            score: margins.fold(f64::MAX, f64::min),
+            score: smallest_margin,
             failed: plan.failure.is_some(),
             flagged: plan.frozen.flagged,
             weight: plan.weight,

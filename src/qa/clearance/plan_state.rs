@@ -1,15 +1,17 @@
-//! Where a plan stands in the clinic's work, as a function of its report, its results and what physicists said.
+//! Where a plan stands in the clinic's work, given its report, its results and what physicists
+//! have ordered or signed off.
 
 use serde::{Deserialize, Serialize};
 
-use super::results::{self, Attempt, BadResult, Fault};
+use super::results::{self, Attempt, Fault};
 use crate::domain::gamma::{ActionLimit, Subject};
 use crate::domain::time::Place;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum PlanState {
-    /// Nothing is asked of it, and it has no result: it is imported, queued, superseded or a verification plan.
+    /// Nothing is asked of it, and it has no result: it is imported, queued, superseded or a
+    /// verification plan.
     Idle,
     Cleared,
     /// It was cleared by a model that may have been wrong by then.
@@ -30,6 +32,7 @@ pub enum Demand {
     Measurement,
 }
 
+/// All that a plan's state depends on.
 pub struct PlanFacts<'a> {
     pub demand: Demand,
     /// The numbers of its treatment beams.
@@ -46,21 +49,19 @@ pub struct PlanFacts<'a> {
 }
 
 impl PlanFacts<'_> {
+    /// The first state that fits, so a failure outranks all else.
     pub fn state(&self) -> PlanState {
-        let counting = || self.attempts.iter().filter(|attempt| attempt.counts());
-        if counting().any(Attempt::fails_action_limit) {
+        if self.has_failed() {
             PlanState::Failed
         } else if self.is_measured_as_asked() {
             PlanState::Passed
         } else if self.is_signed_off() {
             PlanState::SignedOff
+        } else if self.demand == Demand::NoMeasurement && self.doubted.is_some() {
+            PlanState::ToReview
         } else if self.demand == Demand::NoMeasurement {
-            if self.doubted.is_some() {
-                PlanState::ToReview
-            } else {
-                PlanState::Cleared
-            }
-        } else if counting().any(|attempt| self.is_since_the_order(attempt)) {
+            PlanState::Cleared
+        } else if self.has_result_since_the_order() {
             PlanState::PartlyMeasured
         } else if self.demand == Demand::Measurement {
             PlanState::ToMeasure
@@ -69,61 +70,78 @@ impl PlanFacts<'_> {
         }
     }
 
-    /// Whether it belongs on the list to measure. A plan that has failed on one beam may still lack the others.
+    /// Whether it belongs on the list to measure. A plan that has failed on one beam may still lack
+    /// results for the others.
     pub fn awaits_measurement(&self) -> bool {
         self.demand == Demand::Measurement && !self.is_measured_as_asked() && !self.is_signed_off()
     }
 
-    /// As a whole, or in every beam.
+    /// Whether it has a result as a whole, or one for every beam.
     pub fn is_measured(&self) -> bool {
-        self.is_covered_by(|attempt| attempt.counts())
+        self.is_covered_by(Attempt::counts)
     }
 
-    /// An order asks for a new measurement. So do a failure that was voided, and a low rate that no limit judges.
-    fn is_measured_as_asked(&self) -> bool {
-        let is_open =
-            |result: &BadResult| matches!(result.fault, Fault::VoidedFailure | Fault::Unjudged);
-        self.is_covered_by(|attempt| attempt.counts() && self.is_since_the_order(attempt))
-            && !results::bad_results(self.attempts, self.highest_limit)
-                .iter()
-                .any(is_open)
-    }
-
-    /// A sign-off answers only what had been asked by then.
+    /// Whether it has a sign-off that still stands. A later order or doubt undoes one, and so does
+    /// a failure that is voided later with nothing in its place.
     pub fn is_signed_off(&self) -> bool {
-        let voids = results::unreplaced_failures(self.attempts)
+        let Some(signed) = self.signed_off else {
+            return false;
+        };
+        let is_after_order = self.ordered.is_none_or(|order| signed > order);
+        let is_after_doubt = self.doubted.is_none_or(|doubt| signed > doubt);
+        let is_after_voids = results::unreplaced_failures(self.attempts)
             .into_iter()
-            .filter_map(|attempt| attempt.void.as_ref());
-        let mut questions = self
-            .ordered
-            .into_iter()
-            .chain(self.doubted)
-            .chain(voids.map(|void| void.place));
-        self.signed_off
-            .is_some_and(|signed| questions.all(|asked| signed > asked))
+            .filter_map(|attempt| attempt.void.as_ref())
+            .all(|void| signed > void.place);
+        is_after_order && is_after_doubt && is_after_voids
     }
 
-    fn is_since_the_order(&self, attempt: &Attempt) -> bool {
-        self.ordered
-            .is_none_or(|order| attempt.entered.place > order)
+    fn has_failed(&self) -> bool {
+        self.attempts
+            .iter()
+            .any(|attempt| attempt.counts() && attempt.fails_action_limit())
     }
 
-    fn is_covered_by(&self, counts: impl Fn(&Attempt) -> bool) -> bool {
+    /// Whether it was measured in full since any order, and no result calls for another.
+    fn is_measured_as_asked(&self) -> bool {
+        self.is_covered_by(|attempt| self.counts_since_the_order(attempt))
+            && !self.has_result_to_repeat()
+    }
+
+    /// A failure that was voided calls for a new measurement. So does a low rate without a limit.
+    fn has_result_to_repeat(&self) -> bool {
+        results::bad_results(self.attempts, self.highest_limit)
+            .iter()
+            .any(|result| matches!(result.fault, Fault::VoidedFailure | Fault::Unjudged))
+    }
+
+    fn has_result_since_the_order(&self) -> bool {
+        self.attempts
+            .iter()
+            .any(|attempt| self.counts_since_the_order(attempt))
+    }
+
+    /// An order asks for a new measurement, so results from before it do not answer it.
+    fn counts_since_the_order(&self, attempt: &Attempt) -> bool {
+        attempt.counts()
+            && self
+                .ordered
+                .is_none_or(|order| attempt.entered.place > order)
+    }
+
+    /// Whether the whole plan, or else every beam, has a result that `is_accepted`.
+    fn is_covered_by(&self, is_accepted: impl Fn(&Attempt) -> bool) -> bool {
         let has_result = |subject| {
             self.attempts
                 .iter()
-                .any(|attempt| attempt.measurement.subject == subject && counts(attempt))
+                .any(|attempt| attempt.measurement.subject == subject && is_accepted(attempt))
         };
-        has_result(Subject::Plan)
-            || (!self.beams.is_empty()
-                && self
-                    .beams
-                    .iter()
-                    .all(|&number| has_result(Subject::Beam(number))))
+        has_result(Subject::Plan) || results::holds_for_every_beam(&self.beams, has_result)
     }
 }
 
 impl PlanState {
+    /// The name that JSON gives it.
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Idle => "idle",

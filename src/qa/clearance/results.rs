@@ -21,9 +21,11 @@ pub struct Attempt {
     pub entered: Stamp,
     pub limits: Limits,
     pub void: Option<Void>,
-    /// When it came to count, if that was after its entry: its void was taken back, or it had been waiting.
+    /// When it came to count, if that was after its entry: its void was taken back, or it had been
+    /// waiting for its plan.
     pub restored: Option<Place>,
-    /// It was voided as a set-up error, but that is not accepted: it has no passing repeat, or is one too many.
+    /// It was voided as a set-up error, but that is not accepted: it has no passing repeat, or is
+    /// not the machine's first since its last validation.
     pub is_unexcused: bool,
 }
 
@@ -35,6 +37,7 @@ pub struct Limits {
     pub model: Option<ActionLimit>,
 }
 
+/// The striking out of a result.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Void {
     #[serde(flatten)]
@@ -43,7 +46,7 @@ pub struct Void {
     pub kind: VoidKind,
     #[serde(default)]
     pub place: Place,
-    /// The numbers of its plan's beams, whose results together may take the place of a whole plan's.
+    /// The numbers of its plan's beams. Results for all of them may replace one for the whole plan.
     #[serde(default)]
     pub beams: Vec<i32>,
 }
@@ -58,11 +61,13 @@ pub struct BadResult {
     pub gpr: f64,
 }
 
-/// The gravest first.
+/// What is wrong with a result. The gravest comes first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Fault {
+    /// It is under the action limit.
     Failed,
+    /// It passes the action limit, but not a model's stricter limit.
     UnderModelLimit,
     /// A failure was voided, and no other result has taken its place.
     VoidedFailure,
@@ -71,18 +76,33 @@ pub enum Fault {
 }
 
 impl Limits {
-    /// So that loosening a limit, or removing a criterion, ends no failure.
+    /// The higher of each limit, so that loosening one, or removing a criterion, ends no failure.
     pub fn strictest(self, other: Self) -> Self {
-        let higher = |a: Option<ActionLimit>, b: Option<ActionLimit>| if b > a { b } else { a };
         Self {
-            action: higher(self.action, other.action),
-            model: higher(self.model, other.model),
+            action: higher_limit(self.action, other.action),
+            model: higher_limit(self.model, other.model),
+        }
+    }
+}
+
+/// Any limit is higher than none.
+fn higher_limit(first: Option<ActionLimit>, second: Option<ActionLimit>) -> Option<ActionLimit> {
+    if second > first { second } else { first }
+}
+
+impl BadResult {
+    fn of(attempt: &Attempt, fault: Fault) -> Self {
+        Self {
+            fault,
+            subject: attempt.measurement.subject,
+            criterion: attempt.measurement.criterion,
+            gpr: attempt.measurement.gpr,
         }
     }
 }
 
 impl Attempt {
-    /// None if it is not void.
+    /// The result as a list of voids shows it. None if it is not void.
     pub fn as_voided(&self) -> Option<VoidedResult> {
         let void = self.void.as_ref()?;
         Some(VoidedResult {
@@ -97,7 +117,8 @@ impl Attempt {
         })
     }
 
-    /// A failure that is put down to the set-up goes on counting until that is accepted.
+    /// Whether the result stands. A void one does not, except for a failure that was voided as a
+    /// set-up error and is not excused.
     pub fn counts(&self) -> bool {
         self.void.is_none() || (self.is_unexcused && self.fails_a_limit())
     }
@@ -108,6 +129,7 @@ impl Attempt {
             .is_some_and(|limit| limit.is_failed_by(self.measurement.gpr))
     }
 
+    /// Whether it is under the action limit, or under a model's limit.
     pub fn fails_a_limit(&self) -> bool {
         self.fails_action_limit()
             || self
@@ -127,6 +149,7 @@ impl Attempt {
             && device_key(&measurement.device) == device_key(device)
     }
 
+    /// Whether both have the same device, subject and criterion. Their order does not matter.
     pub fn repeats(&self, other: &Self) -> bool {
         self.is_of(
             &other.measurement.device,
@@ -135,54 +158,65 @@ impl Attempt {
         )
     }
 
-    /// By both its place and its date, so that an old result typed in late does not pass for a new one.
+    /// Whether it came after the stamp, by both its place and its date. An old result that is typed
+    /// in late must not pass for a new one.
     pub fn follows(&self, stamp: Stamp) -> bool {
         self.entered.place > stamp.place && is_dated_from(self.measurement.date, stamp.at)
     }
 
-    /// From where on it has counted without a break.
+    /// The place since which it has counted without a break.
     pub fn counts_from(&self) -> Place {
         self.restored.unwrap_or(self.entered.place)
     }
 }
 
-/// A date without a time counts for the whole of its day.
+/// Whether a result's date is at this moment or later. A date without a time counts for the whole
+/// of its day.
 pub fn is_dated_from(date: NaiveDateTime, moment: Moment) -> bool {
-    if date.time() == NaiveTime::MIN {
-        date.date() >= moment.date_naive()
-    } else {
+    if has_time_of_day(date) {
         date + CLOCK_DIFFERENCE >= moment.naive_local()
+    } else {
+        date.date() >= moment.date_naive()
     }
 }
 
-/// Marks the set-up errors among one plan's results that have no passing repeat. The limits must be set.
+/// Midnight stands for a date of which only the day is known.
+fn has_time_of_day(date: NaiveDateTime) -> bool {
+    date.time() != NaiveTime::MIN
+}
+
+/// Marks as unexcused the set-up errors among one plan's results that have no passing repeat.
+/// Each result's limits must be set by now.
 pub fn mark_unrepeated_setup_errors(attempts: &mut [Attempt]) {
     for index in 0..attempts.len() {
-        let attempt = &attempts[index];
-        if !attempt.is_voided_as(VoidKind::SetUp) {
-            continue;
+        if attempts[index].is_voided_as(VoidKind::SetUp) {
+            attempts[index].is_unexcused = !has_passing_repeat(&attempts[index], attempts);
         }
-        let is_passing_repeat = |repeat: &Attempt| {
-            repeat.void.is_none()
-                && repeat.repeats(attempt)
-                && repeat.entered.place > attempt.entered.place
-                && !repeat.fails_action_limit()
-        };
-        attempts[index].is_unexcused = !attempts.iter().any(is_passing_repeat);
     }
 }
 
-/// Those that count, in the order in which they were made. Within a day, times decide only if every result has one.
+fn has_passing_repeat(setup_error: &Attempt, attempts: &[Attempt]) -> bool {
+    attempts.iter().any(|repeat| {
+        repeat.void.is_none()
+            && repeat.repeats(setup_error)
+            && repeat.entered.place > setup_error.entered.place
+            && !repeat.fails_action_limit()
+    })
+}
+
+/// The results that count, in the order in which they were measured. Within a day, their times
+/// decide if every one has a time, and otherwise the order of entry does.
 pub fn in_order_made(attempts: &[Attempt]) -> Vec<&Attempt> {
+    let day_of = |attempt: &Attempt| attempt.measurement.date.date();
     let mut counting: Vec<&Attempt> = attempts.iter().filter(|attempt| attempt.counts()).collect();
-    counting.sort_by_key(|attempt| (attempt.measurement.date.date(), attempt.entered.place));
-    for day in counting.chunk_by_mut(|a, b| a.measurement.date.date() == b.measurement.date.date())
-    {
-        if day
+    counting.sort_by_key(|attempt| (day_of(attempt), attempt.entered.place));
+
+    for same_day in counting.chunk_by_mut(|first, next| day_of(first) == day_of(next)) {
+        let all_have_times = same_day
             .iter()
-            .all(|attempt| attempt.measurement.date.time() != NaiveTime::MIN)
-        {
-            day.sort_by_key(|attempt| attempt.measurement.date);
+            .all(|attempt| has_time_of_day(attempt.measurement.date));
+        if all_have_times {
+            same_day.sort_by_key(|attempt| attempt.measurement.date);
         }
     }
     counting
@@ -190,86 +224,89 @@ pub fn in_order_made(attempts: &[Attempt]) -> Vec<&Attempt> {
 
 /// The voided failures of a plan that no other result has replaced.
 pub fn unreplaced_failures(attempts: &[Attempt]) -> Vec<&Attempt> {
-    let is_replaced = |voided: &Attempt| {
-        let has_result = |subject| {
-            attempts.iter().any(|other| {
-                other.measurement.subject.covers(subject) && stands_in_for(other, voided)
-            })
-        };
-        let beams = voided.void.as_ref().map_or(&[][..], |void| &void.beams);
-        has_result(voided.measurement.subject)
-            || (!beams.is_empty()
-                && beams
-                    .iter()
-                    .all(|&number| has_result(Subject::Beam(number))))
-    };
-    attempts
-        .iter()
-        .filter(|attempt| !attempt.counts() && attempt.fails_a_limit() && !is_replaced(attempt))
-        .collect()
+    let mut unreplaced = Vec::new();
+    for attempt in attempts {
+        let is_voided_failure = !attempt.counts() && attempt.fails_a_limit();
+        if is_voided_failure && !is_replaced(attempt, attempts) {
+            unreplaced.push(attempt);
+        }
+    }
+    unreplaced
 }
 
-/// The other criteria of the same measurement say nothing about the rate that was struck out, nor does a looser one.
+/// Whether other results stand in for a voided one: for its subject, or for each of its beams.
+fn is_replaced(voided: &Attempt, attempts: &[Attempt]) -> bool {
+    let has_stand_in = |subject| {
+        attempts
+            .iter()
+            .any(|other| other.measurement.subject.covers(subject) && stands_in_for(other, voided))
+    };
+    let beams: &[i32] = match &voided.void {
+        Some(void) => &void.beams,
+        None => &[],
+    };
+    has_stand_in(voided.measurement.subject) || holds_for_every_beam(beams, has_stand_in)
+}
+
+/// False if there are no beams, so that a plan whose beams are unknown never passes for measured.
+pub(super) fn holds_for_every_beam(beams: &[i32], holds: impl Fn(Subject) -> bool) -> bool {
+    !beams.is_empty() && beams.iter().all(|&number| holds(Subject::Beam(number)))
+}
+
+/// Whether `other` tells as much as the voided result would have, leaving their subjects aside.
 fn stands_in_for(other: &Attempt, voided: &Attempt) -> bool {
-    let (new, old) = (&other.measurement, &voided.measurement);
+    let new = &other.measurement;
+    let old = &voided.measurement;
+    if !other.counts() {
+        return false;
+    }
+    if new.criterion == old.criterion {
+        return true;
+    }
+
+    // A result under another criterion must be entered after the void. The other criteria of the
+    // same measurement say nothing about the rate that was struck out.
     let is_since_the_void = voided
         .void
         .as_ref()
         .is_some_and(|void| other.entered.place > void.place);
-    // With the same rate, it was the criterion that was mistyped.
+    // Nor does a looser criterion, unless the rate is the same: then the criterion was mistyped.
     let is_as_telling = new.criterion.is_as_strict_as(&old.criterion) || new.gpr == old.gpr;
-    other.counts()
-        && (new.criterion == old.criterion
-            || (is_since_the_void && is_as_telling && other.limits.action.is_some()))
+    let can_be_judged = other.limits.action.is_some();
+    is_since_the_void && is_as_telling && can_be_judged
 }
 
-/// What one plan's results hold against it, gravest first. `highest_limit` is the highest action limit of its machine.
+/// What one plan's results hold against it, gravest first.
+///
+/// `highest_limit` is the highest action limit of its machine.
 pub fn bad_results(attempts: &[Attempt], highest_limit: Option<ActionLimit>) -> Vec<BadResult> {
     let mut bad = Vec::new();
-    let mut add = |fault: Fault, attempt: &Attempt| {
-        let Measurement {
-            subject,
-            criterion,
-            gpr,
-            ..
-        } = attempt.measurement;
-        bad.push(BadResult {
-            fault,
-            subject,
-            criterion,
-            gpr,
-        });
-    };
     for attempt in attempts.iter().filter(|attempt| attempt.counts()) {
         if attempt.fails_action_limit() {
-            add(Fault::Failed, attempt);
+            bad.push(BadResult::of(attempt, Fault::Failed));
         } else if attempt.fails_a_limit() {
-            add(Fault::UnderModelLimit, attempt);
-        } else if is_low_and_unjudged(attempt, attempts, highest_limit) {
-            add(Fault::Unjudged, attempt);
+            bad.push(BadResult::of(attempt, Fault::UnderModelLimit));
+        } else if is_low(attempt, highest_limit) && !has_judged_result(attempt, attempts) {
+            bad.push(BadResult::of(attempt, Fault::Unjudged));
         }
     }
     for attempt in unreplaced_failures(attempts) {
-        add(Fault::VoidedFailure, attempt);
+        bad.push(BadResult::of(attempt, Fault::VoidedFailure));
     }
     bad.sort_by_key(|result| result.fault);
     bad
 }
 
-/// Beside a result that can be judged, one under a stricter tolerance is only information.
-fn is_low_and_unjudged(
-    attempt: &Attempt,
-    all: &[Attempt],
-    highest_limit: Option<ActionLimit>,
-) -> bool {
-    let judges_it = |other: &Attempt| {
-        other.counts()
-            && other.limits.action.is_some()
-            && other
-                .measurement
-                .subject
-                .covers(attempt.measurement.subject)
-    };
+/// Whether the rate would fail the highest action limit of its machine.
+fn is_low(attempt: &Attempt, highest_limit: Option<ActionLimit>) -> bool {
     highest_limit.is_some_and(|limit| limit.is_failed_by(attempt.measurement.gpr))
-        && !all.iter().any(judges_it)
+}
+
+/// Whether a result with an action limit covers the subject of `attempt`; it may be `attempt`
+/// itself. Beside such a result, a low rate under a stricter tolerance is only information.
+fn has_judged_result(attempt: &Attempt, attempts: &[Attempt]) -> bool {
+    let subject = attempt.measurement.subject;
+    attempts.iter().any(|other| {
+        other.counts() && other.limits.action.is_some() && other.measurement.subject.covers(subject)
+    })
 }

@@ -1,7 +1,8 @@
 //! Each plan's chance of being measured.
 //!
-//! Once a model is live, all flagged plans are measured but only a sample of the others. Unweighted, a true
-//! sensitivity of 50% would read as 91%.
+//! Once a model is live, all flagged plans are measured but only a sample of the others. Each
+//! measured plan is therefore weighted by the inverse of its chance. Unweighted, a true sensitivity
+//! of 50% would read as 91%.
 
 use serde::{Deserialize, Serialize};
 
@@ -10,12 +11,14 @@ use serde::{Deserialize, Serialize};
 pub struct Selection {
     /// Whether only the random sample could have sent it to measurement.
     pub left_to_chance: bool,
+    /// Whether it was reported as low risk.
     pub cleared: bool,
     /// The sample's share at the time; 1 if no model was live for it.
     pub sample_share: f64,
 }
 
 impl Selection {
+    /// For a plan that would be measured in any case, since no model was live for it.
     pub const CERTAIN: Self = Self {
         left_to_chance: false,
         cleared: false,
@@ -31,31 +34,39 @@ impl Selection {
 /// A clinic may measure cleared plans of its own accord, which raises every such plan's chance.
 #[derive(Debug, Clone, Copy)]
 pub struct Sampling {
+    /// The share of cleared plans that were measured all the same.
     volunteered_share: f64,
 }
 
 impl Sampling {
     /// Takes each plan's selection, and whether it has been measured.
     pub fn of(plans: impl IntoIterator<Item = (Selection, bool)>) -> Self {
-        let (mut cleared, mut measured) = (0, 0);
+        let mut cleared = 0;
+        let mut measured = 0;
         for (selection, is_measured) in plans {
-            cleared += usize::from(selection.cleared);
-            measured += usize::from(selection.cleared && is_measured);
+            if selection.cleared {
+                cleared += 1;
+                if is_measured {
+                    measured += 1;
+                }
+            }
         }
         Self::of_cleared_plans(cleared, measured)
     }
 
+    /// Takes how many plans were cleared, and how many of those were measured.
     pub fn of_cleared_plans(cleared: usize, measured: usize) -> Self {
         Self {
             volunteered_share: measured as f64 / cleared.max(1) as f64,
         }
     }
 
+    /// The chance that a plan which could be cleared is measured: by the draw, or else by choice.
     pub fn chance_if_cleared(self, selection: Selection) -> f64 {
         selection.sample_share + (1.0 - selection.sample_share) * self.volunteered_share
     }
 
-    /// For a plan that has been measured.
+    /// How many plans a measured plan stands for.
     pub fn weight(self, selection: Selection) -> f64 {
         if selection.left_to_chance {
             1.0 / self.chance_if_cleared(selection)
@@ -76,26 +87,15 @@ mod tests {
             cleared: false,
             sample_share: 0.1,
         };
-        let weight = |measured| {
-            Sampling::of([
-                (
-                    Selection {
-                        cleared: true,
-                        ..drawn
-                    },
-                    measured,
-                ),
-                (drawn, true),
-            ])
-            .weight(drawn)
+        let cleared = Selection {
+            cleared: true,
+            ..drawn
         };
-        assert_eq!(
-            [
-                weight(false),
-                weight(true),
-                Sampling::of([]).weight(Selection::CERTAIN)
-            ],
-            [10.0, 1.0, 1.0]
-        );
+        let only_the_sample = Sampling::of([(cleared, false), (drawn, true)]);
+        let every_plan = Sampling::of([(cleared, true), (drawn, true)]);
+
+        assert_eq!(only_the_sample.weight(drawn), 10.0);
+        assert_eq!(every_plan.weight(drawn), 1.0);
+        assert_eq!(Sampling::of([]).weight(Selection::CERTAIN), 1.0);
     }
 }

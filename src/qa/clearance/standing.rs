@@ -2,90 +2,57 @@
 
 use std::collections::BTreeSet;
 
-use chrono::{Days, TimeDelta};
 use serde::{Deserialize, Serialize};
 
+use super::circumstances::Circumstances;
 use super::decisions::{CheckKind, Stage};
 use super::holds::{Cause, Hold, WayBack};
-use super::succession::OtherModels;
-use super::summary::{MachineSummary, Summary, Validation};
-use crate::domain::clinic::{Clinic, MachineName, Purpose};
+use super::machine_summary::{MachineSummary, OtherModels};
+use super::terms::Terms;
+use super::validation::Validation;
+use crate::domain::clinic::MachineName;
+use crate::domain::gamma::Criterion;
 use crate::domain::plan::PlanningSystem;
-use crate::domain::time::{Moment, Place, Stamp};
+use crate::domain::time::{Place, Stamp};
 
-const MONTH: Days = Days::new(31);
-const YEAR: Days = Days::new(365);
-/// A clock that is further behind a check would put off the next one by too much.
-const TOLERATED_CLOCK_ERROR: TimeDelta = TimeDelta::days(3);
-
-/// The settings and the time.
-#[derive(Clone, Copy)]
-pub struct Circumstances<'a> {
-    pub clinic: &'a Clinic,
-    pub purpose: Purpose,
-    pub monthly_grace_days: u16,
-    pub now: Moment,
-}
-
+/// How one model stands on one machine, given the stored facts, the settings and the time.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Standing {
     pub machine: MachineName,
     pub stage: Stage,
     /// All that keeps it from clearing plans, or would if it were live. Oldest first.
     pub holds: Vec<Hold>,
+    /// None until it has passed the end-to-end test.
     pub validation: Option<Validation>,
+    /// The planning-system versions that validations have added to the model's scope.
     pub added_systems: BTreeSet<PlanningSystem>,
+    /// The kind of the latest check that passed, if a void has opened it again.
     pub reopened: Option<CheckKind>,
     #[serde(skip)]
     pub other_models: OtherModels,
 }
 
-impl Summary {
-    pub fn standing(&self, machine: &MachineName, circumstances: Circumstances) -> Standing {
-        match self.machine(machine) {
-            Some(known) => self.standing_of(known, circumstances),
-            None => self.standing_of(
-                &MachineSummary::untried(machine.clone(), self.stage_elsewhere),
-                circumstances,
-            ),
-        }
-    }
-
-    pub fn standings(&self, circumstances: Circumstances) -> Vec<Standing> {
-        self.machines
-            .iter()
-            .map(|machine| self.standing_of(machine, circumstances))
-            .collect()
-    }
-
-    fn standing_of(&self, machine: &MachineSummary, circumstances: Circumstances) -> Standing {
-        let mut causes = Vec::new();
-        if self.deciding().is_empty() {
-            causes.push(Cause::NotCommissioned);
-        }
-        if let Some(validation) = &machine.validation {
-            causes.extend(validation.time_out(circumstances));
-        }
-        let breaches = self.terms.breaches(
-            machine.name.as_str(),
-            circumstances.clinic,
-            circumstances.purpose,
-        );
-        causes.extend(breaches.into_iter().map(Cause::Settings));
-
+impl Standing {
+    /// `deciding` are the model's deciding criteria; it has none unless it passed commissioning.
+    pub(super) fn of(
+        machine: &MachineSummary,
+        terms: &Terms,
+        deciding: &[Criterion],
+        circumstances: Circumstances,
+    ) -> Self {
         let mut holds: Vec<Hold> = machine.open_holds().cloned().collect();
-        for cause in causes {
+        let undated = Stamp {
+            place: Place::END,
+            at: circumstances.now,
+        };
+        for cause in present_causes(machine, terms, deciding, circumstances) {
+            // A stored fact may have raised the same hold already, with a date.
             if holds.iter().all(|hold| hold.cause != cause) {
-                holds.push(Hold::new(
-                    cause,
-                    Stamp {
-                        place: Place::END,
-                        at: circumstances.now,
-                    },
-                ));
+                holds.push(Hold::new(cause, undated));
             }
         }
-        Standing {
+
+        Self {
             machine: machine.name.clone(),
             stage: machine.stage,
             holds,
@@ -95,51 +62,30 @@ impl Summary {
             other_models: machine.other_models.clone(),
         }
     }
-}
 
-impl Validation {
-    pub fn monthly_due(&self) -> Moment {
-        self.last_check.at + MONTH
-    }
-
-    pub fn yearly_due(&self) -> Moment {
-        self.stamp.at + YEAR
-    }
-
-    /// What the clock holds against it.
-    pub fn time_out(&self, circumstances: Circumstances) -> Vec<Cause> {
-        let now = circumstances.now;
-        let mut causes = Vec::new();
-        if now > self.yearly_due() {
-            causes.push(Cause::YearlyOverdue);
-        } else if now > self.monthly_due() + Days::new(circumstances.monthly_grace_days.into()) {
-            causes.push(Cause::MonthlyOverdue);
-        }
-        if now < self.stamp.at - TOLERATED_CLOCK_ERROR {
-            causes.push(Cause::ClockBehind(CheckKind::Revalidation));
-        } else if now < self.last_check.at - TOLERATED_CLOCK_ERROR {
-            causes.push(Cause::ClockBehind(CheckKind::Monthly));
-        }
-        causes
-    }
-}
-
-impl Standing {
     pub fn may_clear(&self) -> bool {
         self.stage == Stage::Live && self.validation.is_some() && self.holds.is_empty()
     }
 
-    /// Whether a fact holds it back. Wrong settings are no suspension: mending them is all that it takes.
+    /// Whether one of its holds is a suspension.
     pub fn is_suspended(&self) -> bool {
-        let suspends = |hold: &Hold| match hold.cause.way_back() {
-            WayBack::MendSettings => false,
-            // A model that is not live needs no checks, but its suspension outlasts any change of stage.
-            way_back => {
-                self.stage == Stage::Live
-                    || (way_back == WayBack::Revalidate && !hold.cause.is_overdue_check())
-            }
-        };
-        self.holds.iter().any(suspends)
+        self.holds
+            .iter()
+            .any(|hold| self.is_suspended_by(&hold.cause))
+    }
+
+    fn is_suspended_by(&self, cause: &Cause) -> bool {
+        let way_back = cause.way_back();
+        if way_back == WayBack::MendSettings {
+            // Wrong settings are no suspension: mending them is all that it takes.
+            false
+        } else if self.stage == Stage::Live {
+            true
+        } else {
+            // A model that is not live needs no checks, so an overdue one does not suspend it.
+            // Any other hold that takes a revalidation outlasts a change of stage.
+            way_back == WayBack::Revalidate && !cause.is_overdue_check()
+        }
     }
 
     /// What has to be done, in the order in which to do it.
@@ -159,13 +105,39 @@ impl Standing {
         ways.into_iter().collect()
     }
 
+    /// The standing in one word, for people to read.
     pub fn word(&self) -> &'static str {
+        if self.is_suspended() {
+            return "suspended";
+        }
         match self.stage {
-            _ if self.is_suspended() => "suspended",
             Stage::Trained => "trained",
             Stage::Shadow => "shadow",
             Stage::Live => "live",
             Stage::Retired => "retired",
         }
     }
+}
+
+/// The causes for a hold that follow from how things are now, and not from a fact with a date.
+fn present_causes(
+    machine: &MachineSummary,
+    terms: &Terms,
+    deciding: &[Criterion],
+    circumstances: Circumstances,
+) -> Vec<Cause> {
+    let mut causes = Vec::new();
+    if deciding.is_empty() {
+        causes.push(Cause::NotCommissioned);
+    }
+    if let Some(validation) = &machine.validation {
+        causes.extend(validation.time_out(circumstances));
+    }
+    let breaches = terms.breaches(
+        machine.name.as_str(),
+        circumstances.clinic,
+        circumstances.purpose,
+    );
+    causes.extend(breaches.into_iter().map(Cause::Settings));
+    causes
 }

@@ -6,11 +6,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::domain::clinic::{Clinic, Purpose};
 use crate::domain::gamma::{Criterion, device_key};
+use crate::domain::plan::Machine;
 use crate::learn::model::{FrozenMachine, Goal, ModelCard};
 
 /// With a smaller random sample, missed failures would stay unseen for too long.
 pub const SMALLEST_SAMPLE_SHARE: f64 = 0.05;
 
+/// The part of a model's card that the settings must agree with.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Terms {
     pub goals: Vec<Goal>,
@@ -18,6 +20,7 @@ pub struct Terms {
     pub device: String,
 }
 
+/// A way in which the settings depart from a model's terms.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Breach {
@@ -37,29 +40,20 @@ impl Terms {
         }
     }
 
-    /// `name` may be an alias.
+    /// How the settings depart from the terms on the machine with this name, which may be an alias.
     pub fn breaches(&self, name: &str, clinic: &Clinic, purpose: Purpose) -> Vec<Breach> {
         let mut breaches = Vec::new();
-        let is_as_on_card = clinic.machine(name).is_some_and(|machine| {
-            let is_it = |frozen: &&FrozenMachine| frozen.name.eq_ignore_ascii_case(&machine.name);
-            self.machines
-                .iter()
-                .find(is_it)
-                .is_some_and(|frozen| frozen.profile == machine.profile)
-        });
-        if !is_as_on_card {
+        let machine = clinic.machine(name);
+
+        if !machine.is_some_and(|machine| self.has_machine(machine)) {
             breaches.push(Breach::MachineChanged);
         }
-        let wanted_device = clinic
-            .machine(name)
-            .and_then(|machine| machine.qa_device.as_deref());
-        if wanted_device.is_some_and(|device| device_key(device) != device_key(&self.device)) {
+        if machine.is_some_and(|machine| self.is_for_another_device(machine)) {
             breaches.push(Breach::OtherQaDevice);
         }
         for goal in &self.goals {
-            if clinic.action_limit(clinic.machine_name(name), &goal.criterion)
-                != Some(goal.action_limit)
-            {
+            let in_settings = clinic.action_limit(clinic.machine_name(name), &goal.criterion);
+            if in_settings != Some(goal.action_limit) {
                 breaches.push(Breach::ActionLimitChanged(goal.criterion));
             }
         }
@@ -67,6 +61,21 @@ impl Terms {
             breaches.push(Breach::SampleTooSmall);
         }
         breaches
+    }
+
+    /// Whether the card has this machine of the settings, with the same name and limits.
+    fn has_machine(&self, machine: &Machine) -> bool {
+        let on_card = self
+            .machines
+            .iter()
+            .find(|frozen| frozen.name.eq_ignore_ascii_case(&machine.name));
+        on_card.is_some_and(|frozen| frozen.profile == machine.profile)
+    }
+
+    /// Whether the settings give the machine a QA device, and it is not the model's.
+    fn is_for_another_device(&self, machine: &Machine) -> bool {
+        let wanted = machine.qa_device.as_deref();
+        wanted.is_some_and(|device| device_key(device) != device_key(&self.device))
     }
 }
 

@@ -1,5 +1,18 @@
-//! Tables of cases for the rules: one row for each way in which a careless clinic could get a false all-clear.
+//! Cases for the rules: one for each way in which a careless clinic could get a false all-clear.
 
-mod plans;
-mod standing;
+// What the cases are built from.
+mod attempts;
+mod case;
 mod world;
+
+// A model on its machines.
+mod checks;
+mod clock_and_settings;
+mod going_live;
+mod suspensions;
+mod voids;
+
+// A single plan.
+mod plan_state;
+mod related;
+mod results;

@@ -1,7 +1,8 @@
 //! A clinic's facts in memory, with one model for the linacs A and B.
 //!
-//! The model predicts 3%/2mm, with an action limit of 90%. It gives 99% to a plan that it clears and 91% to one that it
-//! flags. Its residuals have a standard deviation of 1 in roots of 100 - GPR, so a cleared plan at 96% is 1 off.
+//! The model predicts 3%/2mm, with an action limit of 90%. It gives 99% to a plan that it clears
+//! and 91% to one that it flags. Its residuals have a standard deviation of 1 in roots of
+//! 100 - GPR, so a cleared plan at 96% is 1 off.
 
 use std::collections::BTreeSet;
 
@@ -34,10 +35,24 @@ pub struct World {
     pub clinic: Clinic,
     pub now: Moment,
     pub grace_days: u16,
+    /// The major version of the planning system that new plans come from.
     pub version: u32,
     place: Place,
     decisions: Vec<Decision>,
-    plans: Vec<(Frozen, Vec<Attempt>)>,
+    /// The cases know a plan by its index here.
+    plans: Vec<PredictedPlan>,
+}
+
+struct PredictedPlan {
+    frozen: Frozen,
+    attempts: Vec<Attempt>,
+}
+
+/// Whether the physicist gives a reason with a check.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reason {
+    None,
+    Given,
 }
 
 pub fn criterion() -> Criterion {
@@ -82,14 +97,12 @@ fn card() -> ModelCard {
         cross_validation: Results::of(&[trial], 90.0).unwrap(),
         test: None,
     };
-    let (spread, period) = (
-        Spread { mean: 0.0, sd: 1.0 },
-        Period {
-            first_day: None,
-            last_day: None,
-            plans: BTreeSet::new(),
-        },
-    );
+    let spread = Spread { mean: 0.0, sd: 1.0 };
+    let period = Period {
+        first_day: None,
+        last_day: None,
+        plans: BTreeSet::new(),
+    };
     ModelCard {
         recipe: Recipe::default(),
         designs: Vec::new(),
@@ -164,6 +177,7 @@ impl World {
         world
     }
 
+    /// The stamp for a new fact. The clock moves on by a second.
     pub fn stamp(&mut self) -> Stamp {
         self.place.0 += 1;
         self.now += TimeDelta::seconds(1);
@@ -179,7 +193,10 @@ impl World {
 
     pub fn decide(&mut self, act: Act) {
         let Stamp { place, at } = self.stamp();
-        let model = (!matches!(act, Act::Event(_))).then(model);
+        let model = match act {
+            Act::Event(_) => None,
+            _ => Some(model()),
+        };
         self.decisions.push(Decision {
             place,
             signature: Signature {
@@ -239,7 +256,16 @@ impl World {
         });
     }
 
-    pub fn predict(&mut self, name: &str, flagged: bool) -> usize {
+    /// Predicts a new plan, and gives its index.
+    pub fn predict_unflagged(&mut self, name: &str) -> usize {
+        self.predict(name, false)
+    }
+
+    fn predict_flagged(&mut self, name: &str) -> usize {
+        self.predict(name, true)
+    }
+
+    fn predict(&mut self, name: &str, flagged: bool) -> usize {
         let is_live = self.standing(name).may_clear();
         let live = Selection {
             left_to_chance: !flagged,
@@ -268,11 +294,14 @@ impl World {
             selection: if is_live { live } else { Selection::CERTAIN },
             flagged_for_devices: Vec::new(),
         };
-        self.plans.push((frozen, Vec::new()));
+        self.plans.push(PredictedPlan {
+            frozen,
+            attempts: Vec::new(),
+        });
         self.plans.len() - 1
     }
 
-    /// A result that is measured now, of the whole plan, but for what `edit` changes.
+    /// Enters a result of the whole plan, measured now, after `edit` has changed it.
     pub fn enter_as(
         &mut self,
         plan: usize,
@@ -281,7 +310,7 @@ impl World {
     ) -> MeasurementId {
         let entered = self.stamp();
         let mut measurement = Measurement {
-            plan: self.plans[plan].0.plan,
+            plan: self.plans[plan].frozen.plan,
             subject: Subject::Plan,
             device: "ArcCHECK".into(),
             criterion: criterion(),
@@ -290,7 +319,7 @@ impl World {
         };
         edit(&mut measurement);
         let id = measurement.id();
-        self.plans[plan].1.push(Attempt {
+        self.plans[plan].attempts.push(Attempt {
             id,
             measurement,
             entered,
@@ -302,19 +331,26 @@ impl World {
         id
     }
 
-    /// For the whole plan or for each beam, as the model takes it. Gives the last.
+    /// Enters a result for the whole plan or for each beam, as the model takes it. Gives the last.
     pub fn enter(&mut self, plan: usize, gpr: f64) -> MeasurementId {
-        let subjects: Vec<Subject> = self.plans[plan].0.rates.iter().map(|rate| rate.0).collect();
-        subjects
-            .into_iter()
-            .map(|subject| self.enter_as(plan, gpr, |result| result.subject = subject))
-            .last()
-            .unwrap()
+        let subjects: Vec<Subject> = self.plans[plan]
+            .frozen
+            .rates
+            .iter()
+            .map(|&(subject, ..)| subject)
+            .collect();
+        let mut last = None;
+        for subject in subjects {
+            last = Some(self.enter_as(plan, gpr, |result| result.subject = subject));
+        }
+        last.unwrap()
     }
 
-    /// Plans that the model does not flag.
+    /// Predicts new plans without flagging them, and then measures them all at this rate.
     pub fn measure_new(&mut self, machine: &str, count: usize, gpr: f64) -> Vec<MeasurementId> {
-        let plans: Vec<usize> = (0..count).map(|_| self.predict(machine, false)).collect();
+        let plans: Vec<usize> = (0..count)
+            .map(|_| self.predict_unflagged(machine))
+            .collect();
         plans
             .into_iter()
             .map(|plan| self.enter(plan, gpr))
@@ -323,12 +359,12 @@ impl World {
 
     pub fn catch_failures(&mut self, machine: &str, count: usize) {
         for _ in 0..count {
-            let plan = self.predict(machine, true);
+            let plan = self.predict_flagged(machine);
             self.enter(plan, 89.0);
         }
     }
 
-    /// Three reference plans of A, and three new ones.
+    /// Measures three reference plans of A, and three new ones. Gives the new plans' results.
     pub fn measure_for_the_month(&mut self, new_plans_gpr: f64) -> Vec<MeasurementId> {
         for plan in 0..3 {
             self.enter(plan, 99.0);
@@ -339,13 +375,13 @@ impl World {
     fn attempt(&mut self, id: MeasurementId) -> &mut Attempt {
         self.plans
             .iter_mut()
-            .flat_map(|plan| &mut plan.1)
+            .flat_map(|plan| &mut plan.attempts)
             .find(|attempt| attempt.id == id)
             .unwrap()
     }
 
     pub fn first_result(&self, plan: usize) -> MeasurementId {
-        self.plans[plan].1[0].id
+        self.plans[plan].attempts[0].id
     }
 
     pub fn void(&mut self, id: MeasurementId, kind: VoidKind) {
@@ -365,61 +401,58 @@ impl World {
     pub fn restore(&mut self, id: MeasurementId) {
         let place = self.stamp().place;
         let attempt = self.attempt(id);
-        (attempt.void, attempt.restored) = (None, Some(place));
+        attempt.void = None;
+        attempt.restored = Some(place);
     }
 
-    fn look<T>(&self, look: impl FnOnce(&[Dossier], Summary, Circumstances) -> T) -> T {
+    fn dossiers(&self) -> Vec<Dossier<'_>> {
         let plans = self
             .plans
             .iter()
-            .map(|(frozen, attempts)| Followed::new(&self.card, frozen.clone(), attempts.clone()));
-        let dossiers = Dossier::all(model(), &self.card, &self.decisions, plans.collect());
+            .map(|plan| Followed::new(&self.card, plan.frozen.clone(), plan.attempts.clone()));
+        Dossier::all(model(), &self.card, &self.decisions, plans.collect())
+    }
+
+    fn summary(&self) -> Summary {
+        Summary::of(model(), &self.card, &self.decisions, &self.dossiers())
+    }
+
+    pub fn standing(&self, machine: &str) -> Standing {
         let circumstances = Circumstances {
             clinic: &self.clinic,
             purpose: Purpose::Clinic,
             monthly_grace_days: self.grace_days,
             now: self.now,
         };
-        look(
-            &dossiers,
-            Summary::of(model(), &self.card, &self.decisions, &dossiers),
-            circumstances,
-        )
-    }
-
-    pub fn standing(&self, machine: &str) -> Standing {
-        self.look(|_, summary, circumstances| {
-            summary.standing(&MachineName::new(machine), circumstances)
-        })
+        self.summary()
+            .standing(&MachineName::new(machine), circumstances)
     }
 
     pub fn is_in_doubt(&self, machine: &str, cleared: Place) -> bool {
-        self.look(|_, summary, _| summary.doubt(&MachineName::new(machine), cleared).is_some())
-    }
-
-    pub fn findings(&self, kind: CheckKind, machine: &str, has_reason: bool) -> Findings {
         let name = MachineName::new(machine);
-        self.look(|dossiers, summary, circumstances| {
-            let dossier = dossiers
-                .iter()
-                .find(|dossier| dossier.name == name)
-                .unwrap();
-            checks::judge(
-                dossier,
-                &summary.standing(&name, circumstances),
-                &Request {
-                    kind,
-                    now: self.now,
-                    has_reason,
-                    waiting_failures: Vec::new(),
-                },
-            )
-        })
+        self.summary().doubt(&name, cleared).is_some()
     }
 
-    /// With a reason given, so that whatever can be excused is. An end-to-end test that passes goes live.
+    pub fn findings(&self, kind: CheckKind, machine: &str, reason: Reason) -> Findings {
+        let name = MachineName::new(machine);
+        let dossiers = self.dossiers();
+        let dossier = dossiers
+            .iter()
+            .find(|dossier| dossier.name == name)
+            .unwrap();
+        let request = Request {
+            kind,
+            now: self.now,
+            has_reason: reason == Reason::Given,
+            waiting_failures: Vec::new(),
+        };
+        checks::judge(dossier, &self.standing(machine), &request)
+    }
+
+    /// Does a check and records it. A reason is given, so whatever can be excused is. After an
+    /// end-to-end test that passes, the model goes live.
     pub fn check(&mut self, kind: CheckKind, machine: &str) -> Outcome {
-        let findings = self.findings(kind, machine, true);
+        let findings = self.findings(kind, machine, Reason::Given);
         if let Some(check) = findings.to_check(None) {
             self.decide(Act::Checked(check));
         }
