@@ -1,5 +1,7 @@
-//! Association requests and answers. dicom-ul's own acceptor cannot choose transfer syntaxes class by class, and its
-//! requestor cannot read every valid answer.
+//! Makes and judges association requests and their answers.
+//!
+//! dicom-ul's acceptor is not used, because it cannot choose transfer syntaxes class by class. Nor
+//! is its requestor, which cannot read every valid answer.
 
 use std::net::IpAddr;
 
@@ -11,14 +13,17 @@ use dicom_ul::pdu::{
     PresentationContextResultReason as Answer, RequestorRoles, UserVariableItem,
 };
 
-use super::MAX_PDU_BYTES;
-use crate::formats::dicom::file::{READABLE_SYNTAXES, STANDARD_ROOT, is_plan_class};
-use crate::formats::dicom::object::{IMPLEMENTATION_CLASS_UID, IMPLEMENTATION_VERSION_NAME};
+use super::link::MAX_PDU_BYTES;
+use crate::formats::dicom::file::{
+    IMPLEMENTATION_CLASS_UID, IMPLEMENTATION_VERSION_NAME, READABLE_SYNTAXES, STANDARD_ROOT,
+    is_plan_class,
+};
 use crate::formats::dicom::reassembly::Context;
 use crate::system::settings::{AeTitle, Sender};
 
 const APPLICATION_CONTEXT: &str = "1.2.840.10008.3.1.1.1";
 const COMPOSITE_STORAGE_ROOT: &str = "1.2.840.10008.5.1.4.1.1.";
+/// The standard's storage classes that lie outside that root.
 const OTHER_STORAGE: [&str; 7] = [
     uids::RT_BEAMS_DELIVERY_INSTRUCTION_STORAGE,
     uids::RT_BRACHY_APPLICATION_SETUP_DELIVERY_INSTRUCTION_STORAGE,
@@ -32,198 +37,234 @@ const OTHER_STORAGE: [&str; 7] = [
 /// A SOP class with its transfer syntaxes.
 pub type Offer<'a> = (&'a str, &'a [&'a str]);
 
+/// Our answer to a request that we let in, and what it settles.
 pub struct Accepted {
     pub answer: AssociationAC,
     pub contexts: Vec<Context>,
-    pub peer_max_pdu: u32,
+    pub peer_max_pdu_bytes: u32,
+}
+
+pub struct Refusal {
+    /// For the peer.
+    pub reason: AssociationRJSource,
+    /// For our administrator: what is wrong, and what to do.
+    pub advice: String,
+}
+
+impl Refusal {
+    fn by_us(reason: Rejection, advice: impl Into<String>) -> Self {
+        Self {
+            reason: AssociationRJSource::ServiceUser(reason),
+            advice: advice.into(),
+        }
+    }
 }
 
 pub fn unpadded(text: &str) -> &str {
     text.trim_matches([' ', '\0'])
 }
 
-/// The reason to give the peer, and what the administrator should do.
+/// Why this request must be refused; None if it may come in.
 pub fn refusal(
     request: &AssociationRQ,
     address: IpAddr,
-    own_title: &AeTitle,
+    our_title: &AeTitle,
     senders: &[Sender],
-) -> Option<(AssociationRJSource, String)> {
-    let (calling, called) = (
-        unpadded(&request.calling_ae_title),
-        unpadded(&request.called_ae_title),
-    );
-    let by_us = AssociationRJSource::ServiceUser;
+) -> Option<Refusal> {
+    // Each bit stands for one version.
     if request.protocol_version & 1 == 0 {
         let reason = AssociationRJServiceProviderASCEReason::ProtocolVersionNotSupported;
-        Some((
-            AssociationRJSource::ServiceProviderASCE(reason),
-            "it does not speak DICOM version 1".into(),
-        ))
-    } else if unpadded(&request.application_context_name) != APPLICATION_CONTEXT {
-        Some((
-            by_us(Rejection::ApplicationContextNameNotSupported),
-            "its application context is not DICOM's".into(),
-        ))
-    } else if called != own_title.as_str() {
-        Some((
-            by_us(Rejection::CalledAETitleNotRecognized),
-            format!("it called {called:?}; set it to call \"{own_title}\""),
-        ))
-    } else if calling.is_empty() {
-        Some((
-            by_us(Rejection::CallingAETitleNotRecognized),
-            "its calling AE title is blank; give it one".into(),
-        ))
-    } else if senders.iter().any(|sender| sender.admits(calling, address)) {
-        None
-    } else {
+        return Some(Refusal {
+            reason: AssociationRJSource::ServiceProviderASCE(reason),
+            advice: "it does not speak DICOM version 1".into(),
+        });
+    }
+    if unpadded(&request.application_context_name) != APPLICATION_CONTEXT {
+        return Some(Refusal::by_us(
+            Rejection::ApplicationContextNameNotSupported,
+            "its application context is not DICOM's",
+        ));
+    }
+
+    let called = unpadded(&request.called_ae_title);
+    if called != our_title.as_str() {
+        return Some(Refusal::by_us(
+            Rejection::CalledAETitleNotRecognized,
+            format!("it called {called:?}; set it to call \"{our_title}\""),
+        ));
+    }
+
+    let calling = unpadded(&request.calling_ae_title);
+    if calling.is_empty() {
+        return Some(Refusal::by_us(
+            Rejection::CallingAETitleNotRecognized,
+            "its calling AE title is blank; give it one",
+        ));
+    }
+    if !senders.iter().any(|sender| sender.admits(calling, address)) {
         let lines = format!(
             "[[senders]]\nae_title = {calling:?}\nfrom = [\"{}\"]",
             ipnet::IpNet::from(address.to_canonical())
         );
-        Some((
-            by_us(Rejection::CallingAETitleNotRecognized),
+        return Some(Refusal::by_us(
+            Rejection::CallingAETitleNotRecognized,
             format!("it is not a known sender. To let it in, add to the settings:\n{lines}"),
-        ))
+        ));
     }
+    None
 }
 
-/// In the order of their item types, which some toolkits expect.
-fn introduction(roles: impl IntoIterator<Item = UserVariableItem>) -> Vec<UserVariableItem> {
-    [
+/// What we say about ourselves. The items are in the order of their types, which some toolkits
+/// expect.
+fn introduction(roles: Vec<UserVariableItem>) -> Vec<UserVariableItem> {
+    let mut items = vec![
         UserVariableItem::MaxLength(MAX_PDU_BYTES),
         UserVariableItem::ImplementationClassUID(IMPLEMENTATION_CLASS_UID.into()),
-    ]
-    .into_iter()
-    .chain(roles)
-    .chain([UserVariableItem::ImplementationVersionName(
+    ];
+    items.extend(roles);
+    items.push(UserVariableItem::ImplementationVersionName(
         IMPLEMENTATION_VERSION_NAME.into(),
-    )])
-    .collect()
+    ));
+    items
 }
 
-/// 0 means no limit.
-pub fn max_pdu(items: &[UserVariableItem]) -> u32 {
-    let stated = |item: &UserVariableItem| {
+/// The longest PDU that the peer takes. 0 means no limit.
+pub fn max_pdu_bytes(items: &[UserVariableItem]) -> u32 {
+    for item in items {
         if let UserVariableItem::MaxLength(length) = item {
-            Some(*length)
-        } else {
-            None
+            return *length;
         }
-    };
-    items.iter().find_map(stated).unwrap_or(0)
+    }
+    0
 }
 
-pub fn request(own_title: &AeTitle, called: &AeTitle, offers: &[Offer]) -> AssociationRQ {
-    let context = |(id, (class, syntaxes)): (u8, &Offer)| PresentationContextProposed {
-        id,
-        abstract_syntax: class.to_string(),
-        transfer_syntaxes: syntaxes.iter().map(ToString::to_string).collect(),
-    };
+pub fn request(our_title: &AeTitle, called: &AeTitle, offers: &[Offer]) -> AssociationRQ {
+    let odd_ids = (1..=u8::MAX).step_by(2);
+    let mut presentation_contexts = Vec::new();
+    for (id, (class, syntaxes)) in odd_ids.zip(offers) {
+        presentation_contexts.push(PresentationContextProposed {
+            id,
+            abstract_syntax: class.to_string(),
+            transfer_syntaxes: syntaxes.iter().map(ToString::to_string).collect(),
+        });
+    }
+
     AssociationRQ {
         protocol_version: 1,
-        calling_ae_title: own_title.as_str().into(),
+        calling_ae_title: our_title.as_str().into(),
         called_ae_title: called.as_str().into(),
         application_context_name: APPLICATION_CONTEXT.into(),
-        presentation_contexts: (1..=u8::MAX).step_by(2).zip(offers).map(context).collect(),
-        user_variables: introduction([]),
+        presentation_contexts,
+        user_variables: introduction(Vec::new()),
     }
 }
 
-/// The contexts that were accepted in a syntax that was offered.
+/// The contexts that the peer accepted in a syntax that we offered.
 pub fn agreed(request: &AssociationRQ, answer: &AssociationAC) -> Vec<Context> {
-    let context = |result: &PresentationContextResult| {
-        let proposed = request
-            .presentation_contexts
-            .iter()
-            .find(|proposed| proposed.id == result.id)?;
-        let syntax = proposed
-            .transfer_syntaxes
-            .iter()
-            .find(|&syntax| syntax == unpadded(&result.transfer_syntax))?;
-        Some(Context {
-            id: result.id,
-            abstract_syntax: proposed.abstract_syntax.clone(),
-            transfer_syntax: syntax.clone(),
-        })
-    };
-    answer
-        .presentation_contexts
-        .iter()
-        .filter(|result| result.reason == Answer::Acceptance)
-        .filter_map(context)
-        .collect()
+    let proposals = &request.presentation_contexts;
+    let mut contexts = Vec::new();
+    for result in &answer.presentation_contexts {
+        let syntax = unpadded(&result.transfer_syntax).to_string();
+        if result.reason == Answer::Acceptance
+            && let Some(proposed) = proposals.iter().find(|proposed| proposed.id == result.id)
+            && proposed.transfer_syntaxes.contains(&syntax)
+        {
+            contexts.push(Context {
+                id: result.id,
+                abstract_syntax: proposed.abstract_syntax.clone(),
+                transfer_syntax: syntax,
+            });
+        }
+    }
+    contexts
 }
 
+/// Answers each context that the request proposes.
 pub fn accept(request: &AssociationRQ) -> Accepted {
-    // We only ever receive, so the requestor may be SCU and nothing else.
-    let role = |item: &UserVariableItem| {
-        let UserVariableItem::ScuScpRoleSelectionSubItem(class, roles) = item else {
-            return None;
-        };
-        Some(UserVariableItem::ScuScpRoleSelectionSubItem(
-            class.clone(),
-            RequestorRoles {
-                scu: roles.scu,
-                scp: false,
-            },
-        ))
-    };
-    let user_variables = introduction(request.user_variables.iter().filter_map(role));
-    let (mut results, mut contexts) = (Vec::new(), Vec::new());
+    let mut results = Vec::new();
+    let mut contexts = Vec::new();
     for proposed in &request.presentation_contexts {
-        let (reason, transfer_syntax) = match choose_syntax(proposed) {
+        let id = proposed.id;
+        match choose_syntax(proposed) {
             Ok(syntax) => {
                 contexts.push(Context {
-                    id: proposed.id,
+                    id,
                     abstract_syntax: unpadded(&proposed.abstract_syntax).into(),
                     transfer_syntax: syntax.into(),
                 });
-                (Answer::Acceptance, syntax)
+                results.push(PresentationContextResult {
+                    id,
+                    reason: Answer::Acceptance,
+                    transfer_syntax: syntax.into(),
+                });
             }
-            Err(reason) => (reason, uids::IMPLICIT_VR_LITTLE_ENDIAN),
-        };
-        results.push(PresentationContextResult {
-            id: proposed.id,
-            reason,
-            transfer_syntax: transfer_syntax.into(),
-        });
+            Err(reason) => results.push(PresentationContextResult {
+                id,
+                reason,
+                transfer_syntax: uids::IMPLICIT_VR_LITTLE_ENDIAN.into(),
+            }),
+        }
     }
+
     let answer = AssociationAC {
         protocol_version: 1,
         calling_ae_title: unpadded(&request.calling_ae_title).into(),
         called_ae_title: unpadded(&request.called_ae_title).into(),
         application_context_name: APPLICATION_CONTEXT.into(),
         presentation_contexts: results,
-        user_variables,
+        user_variables: introduction(granted_roles(request)),
     };
     Accepted {
         answer,
         contexts,
-        peer_max_pdu: max_pdu(&request.user_variables),
+        peer_max_pdu_bytes: max_pdu_bytes(&request.user_variables),
     }
 }
 
-/// A refused CT would show as a failed export, so every storage class is taken, private ones too.
+/// We only ever receive, so the requestor may be SCU and nothing else.
+fn granted_roles(request: &AssociationRQ) -> Vec<UserVariableItem> {
+    let mut items = Vec::new();
+    for item in &request.user_variables {
+        if let UserVariableItem::ScuScpRoleSelectionSubItem(class, asked) = item {
+            let granted = RequestorRoles {
+                scu: asked.scu,
+                scp: false,
+            };
+            items.push(UserVariableItem::ScuScpRoleSelectionSubItem(
+                class.clone(),
+                granted,
+            ));
+        }
+    }
+    items
+}
+
+/// Every storage class is taken, private ones too. If we refused a CT that comes with a plan, the
+/// sender would show a failed export.
 fn choose_syntax(proposed: &PresentationContextProposed) -> Result<&str, Answer> {
     let class = unpadded(&proposed.abstract_syntax);
-    let stores = class.starts_with(COMPOSITE_STORAGE_ROOT)
-        || OTHER_STORAGE.contains(&class)
-        || !class.starts_with(STANDARD_ROOT);
-    if !stores && class != uids::VERIFICATION {
+    let is_private = !class.starts_with(STANDARD_ROOT);
+    let is_storage =
+        class.starts_with(COMPOSITE_STORAGE_ROOT) || OTHER_STORAGE.contains(&class) || is_private;
+    if !is_storage && class != uids::VERIFICATION {
         return Err(Answer::AbstractSyntaxNotSupported);
     }
-    let mut offered = proposed
-        .transfer_syntaxes
-        .iter()
-        .map(|syntax| unpadded(syntax));
-    // The sender's first choice spares it from converting an image that we only discard.
-    let may_be_plan = is_plan_class(class) || !class.starts_with(STANDARD_ROOT);
-    let readable = offered
-        .clone()
-        .find(|syntax| may_be_plan && READABLE_SYNTAXES.contains(syntax));
-    readable
-        .or(offered.next().filter(|_| !is_plan_class(class)))
-        .ok_or(Answer::TransferSyntaxesNotSupported)
+
+    // What may be a plan should come in a syntax that we can read, and a known plan class must.
+    if is_plan_class(class) || is_private {
+        for syntax in &proposed.transfer_syntaxes {
+            if READABLE_SYNTAXES.contains(&unpadded(syntax)) {
+                return Ok(unpadded(syntax));
+            }
+        }
+    }
+    if is_plan_class(class) {
+        return Err(Answer::TransferSyntaxesNotSupported);
+    }
+
+    // Taking the sender's first choice spares it from converting an image that we only discard.
+    match proposed.transfer_syntaxes.first() {
+        Some(first_choice) => Ok(unpadded(first_choice)),
+        None => Err(Answer::TransferSyntaxesNotSupported),
+    }
 }

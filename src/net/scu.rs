@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use dicom_dictionary_std::uids;
-use dicom_ul::pdu::{PDataValueType, Pdu};
+use dicom_ul::pdu::{AssociationAC, PDataValueType, Pdu};
 use tokio::time::timeout;
 
+use super::fragments::{fragment, pdus};
 use super::link::{Fault, Link, OPENING_TIMEOUT};
 use super::negotiation::{self, Offer};
-use super::{fragment, pdus};
 use crate::formats::dicom::dimse::{C_ECHO, C_STORE, Command, RESPONSE, Status};
 use crate::formats::dicom::reassembly::{Assembler, Context};
 use crate::system::settings::{AeTitle, Peer};
@@ -37,61 +37,33 @@ fn network(problem: impl ToString) -> ScuError {
 pub struct Association {
     link: Link,
     contexts: Vec<Context>,
-    peer_max_pdu: u32,
+    peer_max_pdu_bytes: u32,
     last_message_id: u16,
 }
 
+/// The peer's response to a request.
 pub struct Receipt {
     pub status: Status,
     pub comment: String,
 }
 
 impl Association {
+    /// Connects, and offers each SOP class with its transfer syntaxes.
     pub async fn open(
-        own_title: &AeTitle,
+        our_title: &AeTitle,
         peer: &Peer,
         offers: &[Offer<'_>],
     ) -> Result<Self, ScuError> {
-        let tls = peer
-            .tls
-            .as_ref()
-            .map(|tls| tls.for_sending())
-            .transpose()
-            .map_err(network)?;
-        let mut link = timeout(OPENING_TIMEOUT, Link::connect(peer.address.as_str(), tls))
-            .await
-            .map_err(|_| network(format!("no answer within {} s", OPENING_TIMEOUT.as_secs())))?
-            .map_err(|error| network(format!("cannot connect: {error}")))?;
-        let request = negotiation::request(own_title, &peer.ae_title, offers);
+        let mut link = connect(peer).await?;
+        let request = negotiation::request(our_title, &peer.ae_title, offers);
         link.send([Pdu::AssociationRQ(request.clone())]).await?;
-        let no_association = |why: String| {
-            network(format!(
-                "no association, since {why}; check its port, its list of senders, and TLS on both sides"
-            ))
-        };
-        let answer = match link
-            .receive()
-            .await
-            .map_err(|fault| no_association(fault.to_string()))?
-        {
-            Pdu::AssociationAC(answer) => answer,
-            Pdu::AssociationRJ(refusal) => {
-                return Err(network(format!(
-                    "it refused the association: {}",
-                    refusal.source
-                )));
-            }
-            _ => return Err(no_association("it aborted, or does not speak DICOM".into())),
-        };
-        link.patience = RESPONSE_TIMEOUT;
-        let (contexts, peer_max_pdu) = (
-            negotiation::agreed(&request, &answer),
-            negotiation::max_pdu(&answer.user_variables),
-        );
+        let answer = receive_acceptance(&mut link).await?;
+
+        link.pdu_timeout = RESPONSE_TIMEOUT;
         let association = Self {
             link,
-            contexts,
-            peer_max_pdu,
+            contexts: negotiation::agreed(&request, &answer),
+            peer_max_pdu_bytes: negotiation::max_pdu_bytes(&answer.user_variables),
             last_message_id: 0,
         };
         if association.contexts.is_empty() {
@@ -116,15 +88,12 @@ impl Association {
     }
 
     pub async fn echo(&mut self) -> Result<Receipt, ScuError> {
-        self.request(
-            Command {
-                field: C_ECHO,
-                sop_class_uid: uids::VERIFICATION.into(),
-                ..Command::default()
-            },
-            &[],
-        )
-        .await
+        let command = Command {
+            field: C_ECHO,
+            sop_class_uid: uids::VERIFICATION.into(),
+            ..Command::default()
+        };
+        self.request(command, &[]).await
     }
 
     /// `body` is in the syntax that [`Self::syntax_for`] names.
@@ -147,36 +116,49 @@ impl Association {
     async fn request(&mut self, mut command: Command, body: &[u8]) -> Result<Receipt, ScuError> {
         self.last_message_id = self.last_message_id.wrapping_add(1);
         command.message_id = self.last_message_id;
-        let exchange = timeout(RESPONSE_TIMEOUT, self.exchange(&command, body));
-        let response = exchange.await.map_err(|_| {
-            network(format!(
-                "no response within {} s",
-                RESPONSE_TIMEOUT.as_secs()
-            ))
-        })??;
+
+        let Ok(response) = timeout(RESPONSE_TIMEOUT, self.exchange(&command, body)).await else {
+            let seconds = RESPONSE_TIMEOUT.as_secs();
+            return Err(network(format!("no response within {seconds} s")));
+        };
+        let response = response?;
+
         let answers_ours =
             response.field == command.field | RESPONSE && response.message_id == command.message_id;
-        let status = response
-            .status
-            .filter(|_| answers_ours)
-            .ok_or(network("its response is not to our request"))?;
-        Ok(Receipt {
-            status,
-            comment: response.error_comment,
-        })
+        match response.status {
+            Some(status) if answers_ours => Ok(Receipt {
+                status,
+                comment: response.error_comment,
+            }),
+            _ => Err(network("its response is not to our request")),
+        }
     }
 
     async fn exchange(&mut self, command: &Command, body: &[u8]) -> Result<Command, ScuError> {
-        let (context_id, limit) = (
-            self.context_for(&command.sop_class_uid)?.id,
-            self.peer_max_pdu,
-        );
+        let context_id = self.context_for(&command.sop_class_uid)?.id;
         let command_bytes = command.to_bytes().map_err(network)?;
-        let data =
-            pdus(context_id, PDataValueType::Data, body, limit).filter(|_| command.has_data_set);
-        for pdu in pdus(context_id, PDataValueType::Command, &command_bytes, limit).chain(data) {
+        self.send(context_id, PDataValueType::Command, &command_bytes)
+            .await?;
+        if command.has_data_set {
+            self.send(context_id, PDataValueType::Data, body).await?;
+        }
+        self.receive_response().await
+    }
+
+    async fn send(
+        &mut self,
+        context_id: u8,
+        value_type: PDataValueType,
+        bytes: &[u8],
+    ) -> Result<(), Fault> {
+        for pdu in pdus(context_id, value_type, bytes, self.peer_max_pdu_bytes) {
             self.link.send([pdu]).await?;
         }
+        Ok(())
+    }
+
+    async fn receive_response(&mut self) -> Result<Command, ScuError> {
+        // We have no use for a data set that comes with a response.
         let mut assembler = Assembler::new(self.contexts.clone(), |_| false);
         loop {
             let Pdu::PData { data } = self.link.receive().await? else {
@@ -192,9 +174,39 @@ impl Association {
 
     /// Everything has been answered by now, so a failed release loses nothing.
     pub async fn release(mut self) {
-        self.link.patience = RELEASE_TIMEOUT;
+        self.link.pdu_timeout = RELEASE_TIMEOUT;
         if self.link.send([Pdu::ReleaseRQ]).await.is_ok() {
             let _ = self.link.receive().await;
         }
     }
+}
+
+async fn connect(peer: &Peer) -> Result<Link, ScuError> {
+    let tls = match &peer.tls {
+        Some(files) => Some(files.for_sending().map_err(network)?),
+        None => None,
+    };
+    match timeout(OPENING_TIMEOUT, Link::connect(peer.address.as_str(), tls)).await {
+        Ok(Ok(link)) => Ok(link),
+        Ok(Err(error)) => Err(network(format!("cannot connect: {error}"))),
+        Err(_) => {
+            let seconds = OPENING_TIMEOUT.as_secs();
+            Err(network(format!("no answer within {seconds} s")))
+        }
+    }
+}
+
+async fn receive_acceptance(link: &mut Link) -> Result<AssociationAC, ScuError> {
+    let why = match link.receive().await {
+        Ok(Pdu::AssociationAC(answer)) => return Ok(answer),
+        Ok(Pdu::AssociationRJ(refusal)) => {
+            let problem = format!("it refused the association: {}", refusal.source);
+            return Err(network(problem));
+        }
+        Ok(_) => "it aborted, or does not speak DICOM".to_string(),
+        Err(fault) => fault.to_string(),
+    };
+    Err(network(format!(
+        "no association, since {why}; check its port, its list of senders, and TLS on both sides"
+    )))
 }

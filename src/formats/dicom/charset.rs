@@ -1,4 +1,7 @@
-//! Specific Character Set (PS3.3 C.12.1.1.2, PS3.5 section 6.1). encoding_rs converts; this only says with what.
+//! Reads and writes text in a Specific Character Set (PS3.3 C.12.1.1.2, PS3.5 section 6.1).
+//!
+//! encoding_rs does the converting, and this file chooses the encoding. Under ISO 2022, one value
+//! can mix several sets: an escape sequence says which set the bytes after it belong to.
 
 use encoding_rs as enc;
 use encoding_rs::Encoding;
@@ -23,12 +26,13 @@ struct Set {
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum Layout {
-    /// The lower half (G0), with one byte for a letter.
+    /// Bytes below 0x80 (the lower half, G0), one for each letter.
     Ascii,
-    /// The lower half, with two.
+    /// The lower half, with two bytes for each letter.
     LowerPairs,
-    /// The upper half (G1), beside ASCII.
+    /// Bytes from 0x80 (the upper half, G1), one for each letter. The lower half stays ASCII.
     Upper,
+    /// The upper half, with two bytes for each letter.
     UpperPairs,
 }
 
@@ -68,8 +72,12 @@ static SETS: [Set; 18] = [
 ];
 
 impl Set {
+    /// Goes by the number that ends the term, so "ISO_IR 100" and "ISO 2022 IR 100" are the same.
     fn named(term: &str) -> Option<&'static Self> {
-        let number = term.trim().rsplit(|c: char| !c.is_ascii_digit()).next()?;
+        let number = term
+            .trim()
+            .rsplit(|letter: char| !letter.is_ascii_digit())
+            .next()?;
         SETS.iter().find(|set| set.number == number)
     }
 
@@ -77,7 +85,8 @@ impl Set {
         matches!(self.layout, Layout::Upper | Layout::UpperPairs)
     }
 
-    /// EUC-JP is the same pairs with their top bits set, after a prefix for the supplementary set.
+    /// Decodes Japanese by way of EUC-JP. That has the same pairs with their top bits set, and a
+    /// prefix before each pair of the supplementary set.
     fn decode_lower_pairs(&self, bytes: &[u8]) -> String {
         let mut words = Vec::new();
         for word in bytes.split(|&byte| byte == b' ') {
@@ -93,7 +102,8 @@ impl Set {
         words.join(" ")
     }
 
-    /// encoding_rs has the Windows supersets, whose added letters DICOM does not allow.
+    /// None if the set lacks the letter. The bytes are checked because encoding_rs has the Windows
+    /// supersets, whose added letters DICOM does not allow.
     fn encode(&self, letter: char) -> Option<Vec<u8>> {
         let letter = letter.to_string();
         let (bytes, _, _) = self.encoding.encode(&letter);
@@ -118,39 +128,55 @@ fn decode_with(encoding: &'static Encoding, bytes: &[u8]) -> String {
 pub struct Charset {
     /// The set in which each value starts. None for plain ASCII.
     first: Option<&'static Encoding>,
-    /// For bytes beyond ASCII that come without their escape sequence: the first declared set that has such bytes.
+    /// The first declared set that has an upper half. It reads bytes beyond ASCII that come without
+    /// their escape sequence.
     extension: Option<&'static Encoding>,
+}
+
+/// None for plain ASCII. A term that we do not know is read as UTF-8.
+fn starting_encoding(first_term: &str) -> Option<&'static Encoding> {
+    match first_term {
+        "" => None,
+        "GB18030" | "GBK" => Some(enc::GB18030),
+        _ => match Set::named(first_term) {
+            Some(set) if set.is_upper() => Some(set.encoding),
+            Some(_) => None,
+            None => Some(enc::UTF_8),
+        },
+    }
+}
+
+/// Many exports declare nothing and still go beyond ASCII. Latin-1 text is hardly ever valid UTF-8,
+/// so the two can be told apart.
+fn guess_encoding(bytes: &[u8]) -> &'static Encoding {
+    if str::from_utf8(bytes).is_ok() {
+        enc::UTF_8
+    } else {
+        enc::WINDOWS_1252
+    }
 }
 
 impl Charset {
     pub fn declared(specific_character_set: &str) -> Self {
         let terms: Vec<&str> = specific_character_set.split('\\').map(str::trim).collect();
-        let first = match (terms[0], Set::named(terms[0])) {
-            ("GB18030" | "GBK", _) => Some(enc::GB18030),
-            (_, Some(set)) if set.is_upper() => Some(set.encoding),
-            ("", _) | (_, Some(_)) => None,
-            (_, None) => Some(enc::UTF_8),
-        };
         let extension = terms
             .iter()
             .filter_map(|term| Set::named(term))
             .find(|set| set.is_upper());
         Self {
-            first,
+            first: starting_encoding(terms[0]),
             extension: extension.map(|set| set.encoding),
         }
     }
 
     /// What cannot be decoded becomes U+FFFD.
     pub fn decode(self, bytes: &[u8]) -> String {
-        // Many exports declare nothing and still go beyond ASCII. Latin-1 text is hardly ever valid UTF-8.
-        let guess = if str::from_utf8(bytes).is_ok() {
-            enc::UTF_8
-        } else {
-            enc::WINDOWS_1252
-        };
-        let mut upper = self.first.or(self.extension).unwrap_or(guess);
+        // The sets that are in force for the two halves. Escape sequences change them.
+        let declared = self.first.or(self.extension);
+        let mut upper = declared.unwrap_or_else(|| guess_encoding(bytes));
         let mut lower_pairs: Option<&Set> = None;
+
+        // Every run but the first starts with the rest of an escape sequence.
         let mut runs = bytes.split(|&byte| byte == ESCAPE);
         let mut text = decode_with(upper, runs.next().unwrap_or_default());
         for mut run in runs {
@@ -165,15 +191,18 @@ impl Charset {
                 }
                 None => text.push(char::REPLACEMENT_CHARACTER),
             }
+
             if let Some(set) = lower_pairs {
                 text += &set.decode_lower_pairs(run);
                 continue;
             }
+
             let delimiter = run.iter().position(|byte| DELIMITERS.contains(byte));
             let (before, after) = run.split_at(delimiter.unwrap_or(run.len()));
             text += &decode_with(upper, before);
             if !after.is_empty() {
-                // ASCII has no upper half to return to, so then the last one stays.
+                // A delimiter returns to the first set. If that is ASCII, which has no upper half,
+                // the last upper half stays in force.
                 upper = self.first.unwrap_or(upper);
                 text += &decode_with(upper, after);
             }
@@ -182,7 +211,8 @@ impl Charset {
     }
 }
 
-/// Writes our own text in a declared character set. A letter that it lacks loses its accent, or becomes `?`.
+/// Writes text in a declared character set. A letter that the set lacks loses its accent, or
+/// becomes `?`.
 pub fn encode(specific_character_set: &str, text: &str) -> Vec<u8> {
     let terms: Vec<&str> = specific_character_set.split('\\').map(str::trim).collect();
     match terms[0] {
@@ -190,6 +220,7 @@ pub fn encode(specific_character_set: &str, text: &str) -> Vec<u8> {
         "GB18030" => return enc::GB18030.encode(text).0.into_owned(),
         _ => {}
     }
+
     let mut writer = Writer {
         first: Set::named(terms[0]).filter(|set| set.is_upper()),
         declared: terms.iter().filter_map(|term| Set::named(term)).collect(),
@@ -201,6 +232,7 @@ pub fn encode(specific_character_set: &str, text: &str) -> Vec<u8> {
         writer.first = Set::named("58");
         writer.declared.extend(writer.first);
     }
+
     for letter in text.chars() {
         if writer.try_write(letter) {
             continue;
@@ -215,9 +247,12 @@ pub fn encode(specific_character_set: &str, text: &str) -> Vec<u8> {
     writer.bytes
 }
 
+/// Encodes letter by letter, with an escape sequence wherever the set changes.
 struct Writer {
+    /// The upper half in which each value starts, if there is one.
     first: Option<&'static Set>,
     declared: Vec<&'static Set>,
+    /// The set that is in force, if it is not the first.
     switched_to: Option<&'static Set>,
     bytes: Vec<u8>,
 }
@@ -230,34 +265,41 @@ impl Writer {
             self.bytes.push(letter as u8);
             return true;
         }
-        let Some((set, bytes)) = self
-            .declared
-            .iter()
-            .find_map(|&set| Some((set, set.encode(letter)?)))
-        else {
-            return false;
-        };
-        if self.switched_to != Some(set) {
-            self.switch_back();
-            if self.first != Some(set) {
-                self.write_escape(set.escape);
-                self.switched_to = Some(set);
+        for &set in &self.declared {
+            if let Some(bytes) = set.encode(letter) {
+                self.switch_to(set);
+                self.bytes.extend(bytes);
+                return true;
             }
         }
-        self.bytes.extend(bytes);
-        true
+        false
     }
 
+    fn switch_to(&mut self, set: &'static Set) {
+        if self.switched_to == Some(set) {
+            return;
+        }
+        self.switch_back();
+        if self.first != Some(set) {
+            self.write_escape(set.escape);
+            self.switched_to = Some(set);
+        }
+    }
+
+    /// Returns to the sets in which the value started.
     fn switch_back(&mut self) {
-        let Some(left) = self.switched_to.take() else {
+        let Some(current) = self.switched_to.take() else {
             return;
         };
-        match self.first {
-            Some(first) if left.is_upper() => self.write_escape(first.escape),
-            None if left.is_upper() => {}
+        if current.is_upper() {
+            if let Some(first) = self.first {
+                self.write_escape(first.escape);
+            }
+        } else if self.first.is_some_and(|first| first.number == "13") {
             // Half-width katakana go with the Japanese variant of ASCII.
-            Some(first) if first.number == "13" => self.write_escape(b"(J"),
-            _ => self.write_escape(b"(B"),
+            self.write_escape(b"(J");
+        } else {
+            self.write_escape(b"(B");
         }
     }
 

@@ -1,9 +1,15 @@
-//! A length- and depth-checked view of an encoded data set (PS3.5 section 7), borrowing its bytes.
+//! Reads an encoded data set (PS3.5 section 7) without copying its bytes, and checks every length
+//! and the depth of nesting.
 //!
-//! Bytes from outside never reach dicom-object's reader: a lying length or deep nesting aborts the process there.
+//! Bytes from outside must never reach dicom-object's reader: there, a false length or deep nesting
+//! aborts the process.
 
-use dicom_core::Tag;
+use dicom_core::dictionary::DataDictionaryEntry;
+use dicom_core::{DataDictionary, Tag};
+use dicom_dictionary_std::StandardDataDictionary;
 
+use super::decimal::{self, MAX_VALUES};
+use super::padding::unpadded;
 use crate::domain::plan::Declined;
 
 const MAX_NESTING: usize = 32;
@@ -21,6 +27,7 @@ pub enum Encoding {
     ExplicitBig,
 }
 
+/// One attribute, with its value still encoded.
 #[derive(Debug, Clone, Copy)]
 pub struct Element<'a> {
     pub tag: Tag,
@@ -41,7 +48,9 @@ struct Header {
     value_encoding: Encoding,
 }
 
+/// Reads one element after another.
 pub struct Cursor<'a> {
+    /// The bytes that have not been read yet.
     pub rest: &'a [u8],
     encoding: Encoding,
 }
@@ -65,23 +74,24 @@ impl<'a> Cursor<'a> {
     }
 
     fn u16(&mut self) -> Result<u16, Declined> {
-        self.take().map(if self.encoding == Encoding::ExplicitBig {
-            u16::from_be_bytes
-        } else {
-            u16::from_le_bytes
-        })
+        let bytes = self.take()?;
+        match self.encoding {
+            Encoding::ExplicitBig => Ok(u16::from_be_bytes(bytes)),
+            _ => Ok(u16::from_le_bytes(bytes)),
+        }
     }
 
     fn u32(&mut self) -> Result<u32, Declined> {
-        self.take().map(if self.encoding == Encoding::ExplicitBig {
-            u32::from_be_bytes
-        } else {
-            u32::from_le_bytes
-        })
+        let bytes = self.take()?;
+        match self.encoding {
+            Encoding::ExplicitBig => Ok(u32::from_be_bytes(bytes)),
+            _ => Ok(u32::from_le_bytes(bytes)),
+        }
     }
 
     fn header(&mut self) -> Result<Header, Declined> {
         let tag = Tag(self.u16()?, self.u16()?);
+        // Items and their delimiters have no VR in any encoding.
         if self.encoding == Encoding::ImplicitLittle || tag.group() == ITEM.group() {
             return Ok(Header {
                 tag,
@@ -89,11 +99,12 @@ impl<'a> Cursor<'a> {
                 value_encoding: self.encoding,
             });
         }
+
         let vr: [u8; 2] = self.take()?;
         let length = match &vr {
             b"OB" | b"OD" | b"OF" | b"OL" | b"OV" | b"OW" | b"SQ" | b"SV" | b"UC" | b"UN"
             | b"UR" | b"UT" | b"UV" => {
-                self.take::<2>()?;
+                let _reserved = self.take::<2>()?;
                 self.u32()?
             }
             _ if vr.iter().all(u8::is_ascii_uppercase) => self.u16()?.into(),
@@ -122,13 +133,16 @@ impl<'a> Cursor<'a> {
                 .split_off(..header.length as usize)
                 .ok_or_else(cut_off);
         }
-        // An item and its sequence each count one.
+
+        // `depth` counts both a sequence and its item, so one level of nesting adds two.
         if depth >= 2 * MAX_NESTING {
             return Err(Declined::OverLimit {
                 what: "the nesting of sequences",
                 limit: MAX_NESTING,
             });
         }
+
+        // The value has no stated length, so walk through it up to its delimiter.
         let end = if header.tag == ITEM {
             ITEM_END
         } else {
@@ -139,7 +153,9 @@ impl<'a> Cursor<'a> {
             let length = self.rest.len() - inner.rest.len();
             let next = inner.header()?;
             if next.tag == end {
-                return Ok(&std::mem::replace(&mut self.rest, inner.rest)[..length]);
+                let value = &self.rest[..length];
+                self.rest = inner.rest;
+                return Ok(value);
             }
             inner.value(&next, depth + 1)?;
         }
@@ -156,24 +172,28 @@ impl<'a> Cursor<'a> {
 }
 
 impl<'a> Element<'a> {
+    /// The items of this sequence. After an error there are no more.
     pub fn items(self) -> impl Iterator<Item = Result<Item<'a>, Declined>> {
         let mut cursor = Cursor::new(self.value, self.encoding);
         std::iter::from_fn(move || {
             if cursor.rest.is_empty() {
                 return None;
             }
-            let item = cursor.element().and_then(|item| match item.tag {
-                ITEM => Item::parse(item.value, self.encoding),
-                _ => Err(Declined::Damaged(format!(
-                    "{} should be a sequence of items",
-                    self.tag
-                ))),
-            });
+            let item = self.next_item(&mut cursor);
             if item.is_err() {
                 cursor.rest = &[];
             }
             Some(item)
         })
+    }
+
+    fn next_item(self, cursor: &mut Cursor<'a>) -> Result<Item<'a>, Declined> {
+        let item = cursor.element()?;
+        if item.tag != ITEM {
+            let problem = format!("{} should be a sequence of items", self.tag);
+            return Err(Declined::Damaged(problem));
+        }
+        Item::parse(item.value, self.encoding)
     }
 }
 
@@ -183,7 +203,8 @@ impl<'a> Item<'a> {
         outcome.map(|()| item)
     }
 
-    /// The attributes before any damage, so that even a broken plan can be reported under its patient.
+    /// The attributes before any damage, and the damage if there is some. With these, even a broken
+    /// plan can be reported under its patient.
     pub fn salvage(bytes: &'a [u8], encoding: Encoding) -> (Self, Result<(), Declined>) {
         let mut item = Self {
             elements: Vec::with_capacity(8),
@@ -202,7 +223,10 @@ impl<'a> Item<'a> {
                     "an item lies outside any sequence".into(),
                 ));
             }
-            if highest >= Some(element.tag) && self.get(element.tag).is_some() {
+
+            // Tags normally ascend, and then there is no need to search for an earlier one.
+            let is_out_of_order = highest >= Some(element.tag);
+            if is_out_of_order && self.get(element.tag).is_some() {
                 // Neither value can be trusted, least of all of a patient id.
                 self.elements.retain(|earlier| earlier.tag != element.tag);
                 return Err(Declined::Damaged(format!(
@@ -216,6 +240,7 @@ impl<'a> Item<'a> {
                     limit: MAX_ATTRIBUTES_PER_ITEM,
                 });
             }
+
             highest = highest.max(Some(element.tag));
             self.elements.push(element);
         }
@@ -238,11 +263,12 @@ impl<'a> Item<'a> {
         self.get(tag).map_or(&[], |element| unpadded(element.value))
     }
 
-    /// A value in the default character repertoire, such as a code string or a UID.
+    /// A value in the default character repertoire, such as a code string or a UID, in capitals.
     pub fn code(&self, tag: Tag) -> String {
         String::from_utf8_lossy(self.bytes(tag)).to_ascii_uppercase()
     }
 
+    /// The items of a sequence; none if it is absent.
     pub fn items(&self, tag: Tag) -> impl Iterator<Item = Result<Item<'a>, Declined>> + use<'a> {
         self.get(tag).into_iter().flat_map(Element::items)
     }
@@ -251,13 +277,106 @@ impl<'a> Item<'a> {
         self.get(tag)
             .is_some_and(|element| !element.value.is_empty())
     }
+
+    /// Replaces `numbers` with the values of a decimal string; none if it is absent or empty.
+    pub fn numbers_into(&self, tag: Tag, numbers: &mut Vec<f64>) -> Result<(), Declined> {
+        numbers.clear();
+        decimal::parse_list(self.bytes(tag), numbers).ok_or_else(|| not_a_number(tag))
+    }
+
+    /// A decimal string with one value; None if it is absent or empty.
+    pub fn number(&self, tag: Tag) -> Result<Option<f64>, Declined> {
+        let text = self.bytes(tag);
+        if text.is_empty() {
+            return Ok(None);
+        }
+        match decimal::parse(text) {
+            Some(number) => Ok(Some(number)),
+            None => Err(not_a_number(tag)),
+        }
+    }
+
+    /// An integer string with one value; None if it is absent or empty.
+    pub fn integer(&self, tag: Tag) -> Result<Option<i32>, Declined> {
+        let Some(number) = self.number(tag)? else {
+            return Ok(None);
+        };
+        let integer = number as i32;
+        if f64::from(integer) != number {
+            return Err(not_a_number(tag));
+        }
+        Ok(Some(integer))
+    }
+
+    pub fn required_integer(&self, tag: Tag) -> Result<i32, Declined> {
+        self.integer(tag)?
+            .ok_or_else(|| Declined::Damaged(format!("{} is missing", attribute_name(tag))))
+    }
+
+    /// An attribute of the VR US; None if it is absent or empty.
+    pub fn unsigned_short(&self, tag: Tag) -> Result<Option<u16>, Declined> {
+        match self.little_endian_words(tag)?.as_slice() {
+            [] => Ok(None),
+            [word] => Ok(Some(u16::from_le_bytes(*word))),
+            _ => Err(not_a_number(tag)),
+        }
+    }
+
+    /// An attribute of the VR FL; None if it is absent or empty.
+    pub fn float(&self, tag: Tag) -> Result<Option<f64>, Declined> {
+        let number = match self.little_endian_words(tag)?.as_slice() {
+            [] => return Ok(None),
+            [word] => f32::from_le_bytes(*word),
+            _ => return Err(not_a_number(tag)),
+        };
+        if !number.is_finite() {
+            return Err(not_a_number(tag));
+        }
+        Ok(Some(number.into()))
+    }
+
+    /// The values of an attribute of the VR FD; none if it is absent or empty.
+    pub fn doubles(&self, tag: Tag) -> Result<Vec<f64>, Declined> {
+        let words = self.little_endian_words(tag)?;
+        let numbers: Vec<f64> = words.into_iter().map(f64::from_le_bytes).collect();
+        if !numbers.iter().all(|number| number.is_finite()) {
+            return Err(not_a_number(tag));
+        }
+        Ok(numbers)
+    }
+
+    /// Cuts a binary value into its numbers, whatever the file's byte order.
+    fn little_endian_words<const BYTES: usize>(
+        &self,
+        tag: Tag,
+    ) -> Result<Vec<[u8; BYTES]>, Declined> {
+        let Some(element) = self.get(tag) else {
+            return Ok(Vec::new());
+        };
+        let (words, rest) = element.value.as_chunks::<BYTES>();
+        if !rest.is_empty() || words.len() > MAX_VALUES {
+            return Err(not_a_number(tag));
+        }
+
+        let mut words = words.to_vec();
+        if element.encoding == Encoding::ExplicitBig {
+            for word in &mut words {
+                word.reverse();
+            }
+        }
+        Ok(words)
+    }
 }
 
-pub fn unpadded(mut value: &[u8]) -> &[u8] {
-    while let [b' ' | 0, rest @ ..] | [rest @ .., b' ' | 0] = value {
-        value = rest;
-    }
-    value
+fn attribute_name(tag: Tag) -> String {
+    let entry = StandardDataDictionary.by_tag(tag);
+    let name = entry.map_or("attribute", |entry| entry.alias());
+    format!("{name} {tag}")
+}
+
+fn not_a_number(tag: Tag) -> Declined {
+    let name = attribute_name(tag);
+    Declined::Damaged(format!("{name} does not hold valid numbers"))
 }
 
 #[cfg(test)]
@@ -280,7 +399,8 @@ mod tests {
     fn a_lying_length_keeps_what_came_before_it() {
         let bytes = [header(NAME, 2), b"A ".to_vec(), header(BEAMS, 0xFFFF_FFF0)].concat();
         let (item, outcome) = Item::salvage(&bytes, Encoding::ImplicitLittle);
-        assert_eq!((item.bytes(NAME), outcome), (&b"A"[..], Err(cut_off())));
+        assert_eq!(item.bytes(NAME), b"A");
+        assert_eq!(outcome, Err(cut_off()));
     }
 
     #[test]
@@ -333,6 +453,7 @@ mod tests {
         ]
         .concat();
         let (item, outcome) = Item::salvage(&bytes, Encoding::ImplicitLittle);
-        assert!(item.get(NAME).is_none() && outcome.is_err());
+        assert!(item.get(NAME).is_none());
+        assert!(outcome.is_err());
     }
 }

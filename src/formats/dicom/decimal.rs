@@ -1,165 +1,70 @@
-//! Decimal and integer strings (DS, IS), both ways, and binary numbers (US, FL, FD).
+//! Reads and writes numbers as DICOM's decimal and integer strings (DS and IS).
 
-use dicom_core::dictionary::DataDictionaryEntry;
-use dicom_core::{DataDictionary, Tag};
-use dicom_dictionary_std::StandardDataDictionary;
-
-use super::dataset::{Encoding, Item, unpadded};
-use crate::domain::plan::Declined;
+use super::padding::unpadded;
 
 const MAX_DS_LENGTH: usize = 16;
 /// More values than any collimator has.
-const MAX_VALUES: usize = 1024;
+pub const MAX_VALUES: usize = 1024;
 
-impl Item<'_> {
-    /// Replaces `numbers` with the attribute's values; none if it is absent or empty.
-    pub fn numbers_into(&self, tag: Tag, numbers: &mut Vec<f64>) -> Result<(), Declined> {
-        numbers.clear();
-        parse_list(self.bytes(tag), numbers).ok_or_else(|| not_a_number(tag))
-    }
-
-    pub fn number(&self, tag: Tag) -> Result<Option<f64>, Declined> {
-        match self.bytes(tag) {
-            [] => Ok(None),
-            text => parse(text).map(Some).ok_or_else(|| not_a_number(tag)),
-        }
-    }
-
-    pub fn integer(&self, tag: Tag) -> Result<Option<i32>, Declined> {
-        let whole = |number: f64| (f64::from(number as i32) == number).then_some(number as i32);
-        self.number(tag)?
-            .map(|number| whole(number).ok_or_else(|| not_a_number(tag)))
-            .transpose()
-    }
-
-    pub fn required_integer(&self, tag: Tag) -> Result<i32, Declined> {
-        self.integer(tag)?
-            .ok_or_else(|| Declined::Damaged(format!("{} is missing", attribute_name(tag))))
-    }
-
-    /// An attribute of the VR US; None if it is absent or empty.
-    pub fn unsigned_short(&self, tag: Tag) -> Result<Option<u16>, Declined> {
-        match self.little_endian_words(tag)?.as_slice() {
-            [] => Ok(None),
-            [word] => Ok(Some(u16::from_le_bytes(*word))),
-            _ => Err(not_a_number(tag)),
-        }
-    }
-
-    /// An attribute of the VR FL; None if it is absent or empty.
-    pub fn float(&self, tag: Tag) -> Result<Option<f64>, Declined> {
-        match self.little_endian_words(tag)?.as_slice() {
-            [] => Ok(None),
-            [word] if f32::from_le_bytes(*word).is_finite() => {
-                Ok(Some(f32::from_le_bytes(*word).into()))
-            }
-            _ => Err(not_a_number(tag)),
-        }
-    }
-
-    /// The values of an attribute of the VR FD; none if it is absent or empty.
-    pub fn doubles(&self, tag: Tag) -> Result<Vec<f64>, Declined> {
-        let numbers: Vec<f64> = self
-            .little_endian_words(tag)?
-            .into_iter()
-            .map(f64::from_le_bytes)
-            .collect();
-        if numbers.iter().all(|number| number.is_finite()) {
-            Ok(numbers)
-        } else {
-            Err(not_a_number(tag))
-        }
-    }
-
-    fn little_endian_words<const BYTES: usize>(
-        &self,
-        tag: Tag,
-    ) -> Result<Vec<[u8; BYTES]>, Declined> {
-        let Some(element) = self.get(tag) else {
-            return Ok(Vec::new());
-        };
-        let (words, rest) = element.value.as_chunks::<BYTES>();
-        if !rest.is_empty() || words.len() > MAX_VALUES {
-            return Err(not_a_number(tag));
-        }
-        let mut words = words.to_vec();
-        if element.encoding == Encoding::ExplicitBig {
-            words.iter_mut().for_each(|word| word.reverse());
-        }
-        Ok(words)
-    }
-}
-
-fn attribute_name(tag: Tag) -> String {
-    format!(
-        "{} {tag}",
-        StandardDataDictionary
-            .by_tag(tag)
-            .map_or("attribute", |entry| entry.alias())
-    )
-}
-
-fn not_a_number(tag: Tag) -> Declined {
-    Declined::Damaged(format!(
-        "{} does not hold valid numbers",
-        attribute_name(tag)
-    ))
-}
-
-fn parse(text: &[u8]) -> Option<f64> {
+/// None unless `text` is one finite number.
+pub fn parse(text: &[u8]) -> Option<f64> {
     fast_float2::parse(text)
         .ok()
         .filter(|number: &f64| number.is_finite())
 }
 
-fn parse_list(mut text: &[u8], numbers: &mut Vec<f64>) -> Option<()> {
+/// Appends the values of a list such as `1.5\-2`. None if one is invalid, or there are too many.
+pub fn parse_list(mut text: &[u8], numbers: &mut Vec<f64>) -> Option<()> {
     if text.is_empty() {
         return Some(());
     }
     while numbers.len() < MAX_VALUES {
-        // Most of a plan is this loop, so the usual unpadded value is read in one pass.
-        let (number, length) = match fast_float2::parse_partial::<f64, _>(text) {
-            Ok((number, length))
-                if number.is_finite() && matches!(text.get(length), None | Some(b'\\')) =>
-            {
-                (number, length)
-            }
-            _ => {
-                let length = text
-                    .iter()
-                    .position(|&byte| byte == b'\\')
-                    .unwrap_or(text.len());
-                (parse(unpadded(&text[..length]))?, length)
-            }
-        };
+        let (number, length) = parse_first(text)?;
         numbers.push(number);
         match text.get(length + 1..) {
-            Some(rest) => text = rest,
+            Some(after_separator) => text = after_separator,
             None => return Some(()),
         }
     }
     None
 }
 
+/// The first value of a list, and how many bytes it takes up.
+#[inline]
+fn parse_first(text: &[u8]) -> Option<(f64, usize)> {
+    // Most of the time to read a plan is spent here, so a value without padding takes one pass.
+    if let Ok((number, length)) = fast_float2::parse_partial::<f64, _>(text)
+        && number.is_finite()
+        && matches!(text.get(length), None | Some(b'\\'))
+    {
+        return Some((number, length));
+    }
+
+    let separator = text.iter().position(|&byte| byte == b'\\');
+    let length = separator.unwrap_or(text.len());
+    let number = parse(unpadded(&text[..length]))?;
+    Some((number, length))
+}
+
 /// As many digits as fit in a DS; Eclipse refuses longer ones.
 pub fn format(number: f64) -> String {
-    let shortest = number.to_string();
-    if shortest.len() <= MAX_DS_LENGTH {
-        return shortest;
+    let exact = number.to_string();
+    if exact.len() <= MAX_DS_LENGTH {
+        return exact;
     }
-    let plain = (1e-3..1e12).contains(&number.abs());
-    let with_decimals = |decimals: usize| {
-        if plain {
-            format!("{number:.decimals$}")
-        } else {
+
+    let needs_exponent = !(1e-3..1e12).contains(&number.abs());
+    for decimals in (0..MAX_DS_LENGTH).rev() {
+        let rounded = if needs_exponent {
             format!("{number:.decimals$e}")
+        } else {
+            format!("{number:.decimals$}")
+        };
+        if rounded.len() <= MAX_DS_LENGTH {
+            return rounded;
         }
-    };
-    (0..MAX_DS_LENGTH)
-        .rev()
-        .map(with_decimals)
-        .find(|text| text.len() <= MAX_DS_LENGTH)
-        .unwrap_or(shortest)
+    }
+    exact
 }
 
 #[cfg(test)]

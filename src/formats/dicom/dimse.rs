@@ -9,6 +9,7 @@ use super::object::{Attributes, EncodeError};
 pub const C_STORE: u16 = 0x0001;
 pub const C_ECHO: u16 = 0x0030;
 pub const C_CANCEL: u16 = 0x0FFF;
+/// The bit that turns a request's command field into that of its response.
 pub const RESPONSE: u16 = 0x8000;
 const NO_DATA_SET: u16 = 0x0101;
 const MEDIUM_PRIORITY: u16 = 0;
@@ -44,6 +45,7 @@ impl std::fmt::Display for Status {
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Command {
+    /// Which command it is, such as [`C_STORE`].
     pub field: u16,
     /// In a response, that of its request.
     pub message_id: u16,
@@ -55,25 +57,19 @@ pub struct Command {
 }
 
 impl Command {
+    /// None if the bytes are damaged, or lack an attribute that every command has.
     pub fn parse(bytes: &[u8]) -> Option<Self> {
         let item = Item::parse(bytes, Encoding::ImplicitLittle).ok()?;
-        let word = |tag: Tag| Some(u16::from_le_bytes(item.get(tag)?.value.try_into().ok()?));
-        let text = |tag: Tag| {
-            item.bytes(tag)
-                .iter()
-                .filter(|byte| (b' '..=b'~').contains(byte))
-                .take(MAX_TEXT_CHARS)
-                .map(|&byte| char::from(byte))
-                .collect()
-        };
+        let message_id =
+            word(&item, tags::MESSAGE_ID_BEING_RESPONDED_TO).or(word(&item, tags::MESSAGE_ID))?;
         Some(Self {
-            field: word(tags::COMMAND_FIELD)?,
-            message_id: word(tags::MESSAGE_ID_BEING_RESPONDED_TO).or(word(tags::MESSAGE_ID))?,
-            sop_class_uid: text(tags::AFFECTED_SOP_CLASS_UID),
-            sop_instance_uid: text(tags::AFFECTED_SOP_INSTANCE_UID),
-            has_data_set: word(tags::COMMAND_DATA_SET_TYPE)? != NO_DATA_SET,
-            status: word(tags::STATUS).map(Status),
-            error_comment: text(tags::ERROR_COMMENT),
+            field: word(&item, tags::COMMAND_FIELD)?,
+            message_id,
+            sop_class_uid: printable_text(&item, tags::AFFECTED_SOP_CLASS_UID),
+            sop_instance_uid: printable_text(&item, tags::AFFECTED_SOP_INSTANCE_UID),
+            has_data_set: word(&item, tags::COMMAND_DATA_SET_TYPE)? != NO_DATA_SET,
+            status: word(&item, tags::STATUS).map(Status),
+            error_comment: printable_text(&item, tags::ERROR_COMMENT),
         })
     }
 
@@ -88,15 +84,13 @@ impl Command {
     }
 
     pub fn to_bytes(&self) -> Result<Vec<u8>, EncodeError> {
+        let data_set_type = if self.has_data_set { 0 } else { NO_DATA_SET };
         let mut command = Attributes::default()
             .text_if_any(tags::AFFECTED_SOP_CLASS_UID, &self.sop_class_uid)
             .text_if_any(tags::AFFECTED_SOP_INSTANCE_UID, &self.sop_instance_uid)
             .text_if_any(tags::ERROR_COMMENT, &self.error_comment)
             .value(tags::COMMAND_FIELD, self.field)
-            .value(
-                tags::COMMAND_DATA_SET_TYPE,
-                if self.has_data_set { 0 } else { NO_DATA_SET },
-            );
+            .value(tags::COMMAND_DATA_SET_TYPE, data_set_type);
         command = match self.status {
             Some(status) => command
                 .value(tags::MESSAGE_ID_BEING_RESPONDED_TO, self.message_id)
@@ -106,11 +100,30 @@ impl Command {
                 .value(tags::PRIORITY, MEDIUM_PRIORITY),
             None => command.value(tags::MESSAGE_ID, self.message_id),
         };
+
+        // A command starts with its length, so it is encoded once to measure that.
         let length = command.to_data_set(uids::IMPLICIT_VR_LITTLE_ENDIAN)?.len() as u32;
         command
             .value(tags::COMMAND_GROUP_LENGTH, length)
             .to_data_set(uids::IMPLICIT_VR_LITTLE_ENDIAN)
     }
+}
+
+/// An attribute of exactly two bytes.
+fn word(command: &Item, tag: Tag) -> Option<u16> {
+    let bytes = command.get(tag)?.value.try_into().ok()?;
+    Some(u16::from_le_bytes(bytes))
+}
+
+/// Only printable ASCII is kept, and no more than [`MAX_TEXT_CHARS`] of it.
+fn printable_text(command: &Item, tag: Tag) -> String {
+    command
+        .bytes(tag)
+        .iter()
+        .filter(|byte| (b' '..=b'~').contains(byte))
+        .take(MAX_TEXT_CHARS)
+        .map(|&byte| char::from(byte))
+        .collect()
 }
 
 #[cfg(test)]
@@ -119,19 +132,17 @@ mod tests {
 
     #[test]
     fn warnings_and_duplicates_count_as_stored() {
-        let stored = [
-            0, 0xB000, 0x0107, 0xB007, 0x0111, 0xA700, 0xA7FF, 0xA900, 0xC000, 0x0110,
-        ]
-        .map(|code| Status(code).is_stored());
-        assert_eq!(
-            stored,
-            [
-                true, true, true, true, true, false, false, false, false, false
-            ]
-        );
-        assert_eq!(
-            [0xA7FF, 0xA900].map(|code| Status(code).is_out_of_resources()),
-            [true, false]
-        );
+        for code in [0, 0xB000, 0x0107, 0xB007, 0x0111] {
+            assert!(Status(code).is_stored(), "{code:04X}");
+        }
+        for code in [0xA700, 0xA7FF, 0xA900, 0xC000, 0x0110] {
+            assert!(!Status(code).is_stored(), "{code:04X}");
+        }
+    }
+
+    #[test]
+    fn out_of_resources_is_a_range_of_statuses() {
+        assert!(Status(0xA7FF).is_out_of_resources());
+        assert!(!Status(0xA900).is_out_of_resources());
     }
 }

@@ -1,4 +1,4 @@
-//! The PDF as a DICOM object (PS3.3 A.45.1).
+//! Writes a report's PDF as a DICOM object (PS3.3 A.45.1).
 
 use dicom_dictionary_std::{tags, uids};
 
@@ -20,14 +20,10 @@ pub fn write(filing: &Filing, pdf: Vec<u8>) -> Result<Vec<u8>, EncodeError> {
         .value(tags::ENCAPSULATED_DOCUMENT_LENGTH, pdf.len() as u32)
         .bytes(tags::ENCAPSULATED_DOCUMENT, pdf);
     if !identity.sop_class_uid.is_empty() && !identity.sop_instance_uid.is_empty() {
-        object = object.items(
-            tags::SOURCE_INSTANCE_SEQUENCE,
-            [reference(
-                &identity.sop_class_uid,
-                &identity.sop_instance_uid,
-            )],
-        );
+        let plan = reference(&identity.sop_class_uid, &identity.sop_instance_uid);
+        object = object.items(tags::SOURCE_INSTANCE_SEQUENCE, [plan]);
     }
+
     filing.with_predecessors(object, CLASS).into_file(
         CLASS,
         &instance_uid(filing.issue, CLASS),

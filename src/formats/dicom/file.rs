@@ -1,11 +1,16 @@
-//! Finds the data set in a file, with or without the header of PS3.10.
+//! Finds the data set in a file, with or without the header of PS3.10, and tells whether it is a
+//! plan. Also writes that header.
 
 use std::borrow::Cow;
 use std::io::Read;
 
 use dicom_dictionary_std::{tags, uids};
+use dicom_object::FileMetaTableBuilder;
+use flate2::bufread::DeflateDecoder;
 
-use super::dataset::{Cursor, Encoding, Item, unpadded};
+use super::dataset::{Cursor, Encoding, Item};
+use super::encode_error::EncodeError;
+use super::padding::unpadded;
 use crate::domain::plan::Declined;
 
 /// The largest plan that is read, before or after inflating. Real ones stay under 10 MB.
@@ -14,6 +19,17 @@ pub const MAX_OBJECT_BYTES: usize = 64 << 20;
 pub const HEAD_BYTES: usize = 16 << 10;
 
 const PREAMBLE_BYTES: usize = 128;
+const PREFIX: &[u8] = b"DICM";
+/// How each attribute of a file's header starts: with group 0002, in little endian.
+const HEADER_GROUP: [u8; 2] = [2, 0];
+
+/// How we name ourselves, in files and in associations.
+pub const IMPLEMENTATION_CLASS_UID: &str = "2.25.156973785885208146992389756318855002083";
+pub const IMPLEMENTATION_VERSION_NAME: &str = concat!("PSQA_", env!("CARGO_PKG_VERSION"));
+
+/// The start of every UID that the standard defines.
+pub const STANDARD_ROOT: &str = "1.2.840.10008.";
+
 pub const EXPLICIT_VR_BIG_ENDIAN: &str = "1.2.840.10008.1.2.2";
 
 pub const READABLE_SYNTAXES: [&str; 4] = [
@@ -23,9 +39,9 @@ pub const READABLE_SYNTAXES: [&str; 4] = [
     EXPLICIT_VR_BIG_ENDIAN,
 ];
 
-pub const VARIAN_PRIVATE_PLAN: &str = "1.2.246.352.70.1.70";
+const VARIAN_PRIVATE_PLAN: &str = "1.2.246.352.70.1.70";
 
-/// The classes that are kept and reported on, even if only as "not assessed".
+/// The classes that are kept and reported on, even if only as "not assessed": UID and name.
 pub const PLAN_CLASSES: [(&str, &str); 5] = [
     (uids::RT_PLAN_STORAGE, "RT Plan Storage"),
     (uids::RT_ION_PLAN_STORAGE, "RT Ion Plan Storage"),
@@ -53,24 +69,21 @@ pub struct Envelope<'a> {
     pub body: &'a [u8],
 }
 
+/// An envelope's data set, ready to be read.
 pub struct Body<'a> {
     bytes: Cow<'a, [u8]>,
     encoding: Encoding,
-    inflation: Result<(), Declined>,
+    /// An error if the bytes could not all be inflated, or are over the limit.
+    integrity: Result<(), Declined>,
 }
 
 impl<'a> Envelope<'a> {
+    /// Reads the file's header, if it has one. The data set is not checked.
     pub fn open(file: &'a [u8]) -> Result<Self, Declined> {
-        let after_prefix = file
-            .get(PREAMBLE_BYTES..)
-            .and_then(|rest| rest.strip_prefix(b"DICM"));
-        let mut cursor = Cursor::new(
-            after_prefix.or(file.strip_prefix(b"DICM")).unwrap_or(file),
-            Encoding::ExplicitLittle,
-        );
+        let mut cursor = Cursor::new(without_preamble(file), Encoding::ExplicitLittle);
         let mut envelope = Self::default();
-        // The stated length of this group is wrong in some exports, so go by the tags.
-        while cursor.rest.starts_with(&[2, 0]) {
+        // The stated length of the header is wrong in some exports, so go by the tags.
+        while cursor.rest.starts_with(&HEADER_GROUP) {
             let element = cursor.element()?;
             let text = || String::from_utf8_lossy(unpadded(element.value)).into_owned();
             match element.tag {
@@ -80,6 +93,7 @@ impl<'a> Envelope<'a> {
                 _ => {}
             }
         }
+
         envelope.body = cursor.rest;
         if envelope.transfer_syntax.is_empty() {
             envelope.transfer_syntax = syntax_of_bare_data_set(envelope.body)
@@ -96,69 +110,114 @@ impl<'a> Envelope<'a> {
             EXPLICIT_VR_BIG_ENDIAN => Encoding::ExplicitBig,
             _ => Encoding::ExplicitLittle,
         };
-        let (mut bytes, mut inflation) = (Cow::Borrowed(self.body), Ok(()));
+
+        let mut bytes = Cow::Borrowed(self.body);
+        let mut integrity = Ok(());
         if self.transfer_syntax == uids::DEFLATED_EXPLICIT_VR_LITTLE_ENDIAN {
+            // One byte more than the limit is enough to show that the body is over it.
+            let mut decoder = DeflateDecoder::new(self.body).take(limit as u64 + 1);
             let mut inflated = Vec::new();
-            if flate2::bufread::DeflateDecoder::new(self.body)
-                .take(limit as u64 + 1)
-                .read_to_end(&mut inflated)
-                .is_err()
-            {
-                inflation = Err(Declined::Damaged(
-                    "its deflated data is cut off or corrupt".into(),
-                ));
+            if decoder.read_to_end(&mut inflated).is_err() {
+                let problem = "its deflated data is cut off or corrupt";
+                integrity = Err(Declined::Damaged(problem.into()));
             }
             bytes = Cow::Owned(inflated);
         }
         if bytes.len() > limit {
-            inflation = Err(Declined::OverLimit {
+            integrity = Err(Declined::OverLimit {
                 what: "the plan's size in bytes",
                 limit,
             });
         }
+
         Body {
             bytes,
             encoding,
-            inflation,
+            integrity,
         }
     }
 
-    /// Needs only the first [`HEAD_BYTES`]. The modality catches private plan classes that we have not met.
+    /// Whether the object says that it is a plan. Needs only the first [`HEAD_BYTES`].
     pub fn holds_plan(&self) -> bool {
         let head = self.decode(HEAD_BYTES);
         let (top, _) = head.top_level();
-        is_plan_class(&self.sop_class_uid) || is_plan_class(&top.code(tags::SOP_CLASS_UID)) || {
-            let class = top.code(tags::SOP_CLASS_UID);
-            !class.starts_with(STANDARD_ROOT) && top.code(tags::MODALITY) == "RTPLAN"
+        let class_in_body = top.code(tags::SOP_CLASS_UID);
+        if is_plan_class(&self.sop_class_uid) || is_plan_class(&class_in_body) {
+            return true;
         }
+
+        // The modality catches private plan classes that we have not met.
+        !class_in_body.starts_with(STANDARD_ROOT) && top.code(tags::MODALITY) == "RTPLAN"
     }
 
-    /// An object of a private class is discarded only if its start shows that it is something else.
+    /// Whether the object must be kept. One of a private class is discarded only if its start shows
+    /// that it is something other than a plan.
     pub fn may_hold_plan(&self) -> bool {
+        if self.holds_plan() {
+            return true;
+        }
+        if self.sop_class_uid.starts_with(STANDARD_ROOT) {
+            return false;
+        }
+
         let head = self.decode(HEAD_BYTES);
         let (top, _) = head.top_level();
-        let is_past_modality = top
-            .elements()
-            .iter()
-            .any(|element| element.tag > tags::MODALITY);
-        let is_known = !top.code(tags::MODALITY).is_empty()
-            || (top.get(tags::SOP_CLASS_UID).is_some() && is_past_modality);
-        self.holds_plan() || !(is_known || self.sop_class_uid.starts_with(STANDARD_ROOT))
+        !shows_its_kind(&top)
+    }
+
+    /// The body, untouched, after a PS3.10 header.
+    pub fn to_file(&self) -> Result<Vec<u8>, EncodeError> {
+        let header = FileMetaTableBuilder::new()
+            .media_storage_sop_class_uid(&self.sop_class_uid)
+            .media_storage_sop_instance_uid(&self.sop_instance_uid)
+            .transfer_syntax(&self.transfer_syntax)
+            .implementation_class_uid(IMPLEMENTATION_CLASS_UID)
+            .implementation_version_name(IMPLEMENTATION_VERSION_NAME)
+            .build()
+            .map_err(EncodeError::from_error)?;
+
+        let mut file = Vec::with_capacity(self.body.len() + 512);
+        file.resize(PREAMBLE_BYTES, 0);
+        file.extend(PREFIX);
+        header.write(&mut file).map_err(EncodeError::from_error)?;
+        file.extend(self.body);
+        Ok(file)
     }
 }
 
-/// The start of every UID that the standard defines.
-pub const STANDARD_ROOT: &str = "1.2.840.10008.";
+/// What follows the preamble and the prefix. A file may lack the preamble, or both.
+fn without_preamble(file: &[u8]) -> &[u8] {
+    if let Some(after_preamble) = file.get(PREAMBLE_BYTES..)
+        && let Some(after_prefix) = after_preamble.strip_prefix(PREFIX)
+    {
+        return after_prefix;
+    }
+    file.strip_prefix(PREFIX).unwrap_or(file)
+}
+
+/// Whether enough of an object was read to tell what it is: either it states a modality, or it
+/// states a class and goes on past the place where a modality would be.
+fn shows_its_kind(top: &Item) -> bool {
+    if !top.code(tags::MODALITY).is_empty() {
+        return true;
+    }
+    let is_past_modality = top
+        .elements()
+        .iter()
+        .any(|element| element.tag > tags::MODALITY);
+    top.get(tags::SOP_CLASS_UID).is_some() && is_past_modality
+}
 
 impl Body<'_> {
-    /// What could be read, and the damage if that is not all.
+    /// The top-level attributes that could be read, and an error if those are not all.
     pub fn top_level(&self) -> (Item<'_>, Result<(), Declined>) {
         let (item, outcome) = Item::salvage(&self.bytes, self.encoding);
-        (item, self.inflation.clone().and(outcome))
+        (item, self.integrity.clone().and(outcome))
     }
 }
 
-/// Every stored object starts with group 0008, which shows the byte order; two capitals after the tag are a VR.
+/// Every stored object starts with group 0008, which shows the byte order. Two capitals after the
+/// tag are a VR, which shows that the syntax is explicit.
 fn syntax_of_bare_data_set(body: &[u8]) -> Option<&'static str> {
     match body {
         [8, 0, _, _, b'A'..=b'Z', b'A'..=b'Z', ..] => Some(uids::EXPLICIT_VR_LITTLE_ENDIAN),

@@ -4,17 +4,18 @@ use chrono::NaiveDate;
 use dicom_core::Tag;
 use dicom_core::value::deserialize::parse_time_partial;
 use dicom_dictionary_std::tags;
-
 use uuid::Uuid;
 
 use super::charset::ESCAPE;
 use super::file::{Envelope, MAX_OBJECT_BYTES};
 use super::object::{Attributes, derived_uid};
+use super::padding::without_trailing_padding;
 use crate::domain::plan::Identity;
 use crate::formats::report::{Code, Document, Issue};
 
+/// The most that a long string (LO), such as a series description, may hold.
 const LONG_STRING_BYTES: usize = 64;
-/// Far beyond what the standard allows for any of them.
+/// A longer value is not copied from the plan. This is far beyond what the standard allows.
 const MAX_COPIED_BYTES: usize = 1024;
 
 /// The patient's and the study's attributes whose bytes depend on the character set.
@@ -28,8 +29,9 @@ const COPIED_TEXT: [Tag; 7] = [
     tags::REFERRING_PHYSICIAN_NAME,
 ];
 
-/// Names and ids as the plan encodes them. A receiver that compares bytes, or reads an undeclared character set in its
-/// own way, would take any other spelling for another patient.
+/// Names and ids, byte for byte as the plan encodes them. A receiver may compare bytes, or have its
+/// own way to read an undeclared character set. It would take any other spelling for another
+/// patient.
 #[derive(Debug, Default)]
 pub struct Spelling {
     character_set: String,
@@ -44,16 +46,15 @@ impl Spelling {
         let body = envelope.decode(MAX_OBJECT_BYTES);
         // A plan that is damaged further on is still reported under its patient.
         let (top, _) = body.top_level();
+
         let mut values = Vec::new();
         for element in COPIED_TEXT.into_iter().filter_map(|tag| top.get(tag)) {
-            let mut value = element.value;
-            while let [unpadded @ .., b' ' | 0] = value {
-                value = unpadded;
-            }
+            let value = without_trailing_padding(element.value);
             if (1..=MAX_COPIED_BYTES).contains(&value.len()) {
                 values.push((element.tag, value.to_vec()));
             }
         }
+
         let mut character_set = top.code(tags::SPECIFIC_CHARACTER_SET);
         if character_set.len() > MAX_COPIED_BYTES {
             character_set.clear();
@@ -68,7 +69,9 @@ impl Spelling {
         for (tag, bytes) in &self.values {
             object = object.encoded_text(*tag, bytes.clone());
         }
-        // Plain ASCII is the same in UTF-8, which can also hold every letter of the report's own text.
+
+        // Plain ASCII is the same in UTF-8. The report can then stay in UTF-8, which holds every
+        // letter of its text. Otherwise it has to take the plan's character set.
         let is_plain_ascii = self
             .values
             .iter()
@@ -87,12 +90,12 @@ pub struct Filing<'a> {
     pub issue: &'a Issue,
     /// The reports that this one supersedes, newest first.
     pub predecessors: &'a [Issue],
-    /// Fixed for an installation.
+    /// Identifies this installation, and never changes.
     pub device: Uuid,
     pub spelling: Spelling,
 }
 
-/// Each SOP class is a series and an instance of its own.
+/// Each DICOM form of a report has a separate series, with one instance.
 pub fn series_uid(issue: &Issue, sop_class_uid: &str) -> String {
     derived_uid(issue.uuid, &format!("series {sop_class_uid}"))
 }
@@ -101,6 +104,7 @@ pub fn instance_uid(issue: &Issue, sop_class_uid: &str) -> String {
     derived_uid(issue.uuid, &format!("instance {sop_class_uid}"))
 }
 
+/// An item of a code sequence.
 pub fn code(code: &Code) -> Attributes {
     Attributes::default()
         .text(tags::CODE_VALUE, &code.value)
@@ -108,6 +112,7 @@ pub fn code(code: &Code) -> Attributes {
         .text(tags::CODE_MEANING, &code.meaning)
 }
 
+/// A reference to an object by class and instance.
 pub fn reference(sop_class_uid: &str, sop_instance_uid: &str) -> Attributes {
     Attributes::default()
         .text(tags::REFERENCED_SOP_CLASS_UID, sop_class_uid)
@@ -125,41 +130,36 @@ pub fn located([study, series, class, instance]: [&str; 4]) -> Attributes {
 }
 
 impl Filing<'_> {
+    /// Adds references to the reports that this one supersedes, in their forms of the same class.
     pub fn with_predecessors(&self, object: Attributes, class: &str) -> Attributes {
-        let old_report = |old: &Issue| {
-            located([
+        let mut old_reports = Vec::new();
+        for old in self.predecessors {
+            let series = series_uid(old, class);
+            let instance = instance_uid(old, class);
+            old_reports.push(located([
                 &old.study_instance_uid,
-                &series_uid(old, class),
+                &series,
                 class,
-                &instance_uid(old, class),
-            ])
-        };
-        if self.predecessors.is_empty() {
-            object
-        } else {
-            object.items(
-                tags::PREDECESSOR_DOCUMENTS_SEQUENCE,
-                self.predecessors.iter().map(old_report),
-            )
+                &instance,
+            ]));
         }
+        object.items_if_any(tags::PREDECESSOR_DOCUMENTS_SEQUENCE, old_reports)
     }
 
     /// Patient, study, series, equipment and times.
     pub fn attributes(&self, sop_class_uid: &str, modality: &str) -> Attributes {
-        let [date, time] =
-            ["%Y%m%d", "%H%M%S"].map(|format| self.issue.at.format(format).to_string());
-        let dated = [
-            (tags::INSTANCE_CREATION_DATE, tags::INSTANCE_CREATION_TIME),
-            (tags::SERIES_DATE, tags::SERIES_TIME),
-            (tags::CONTENT_DATE, tags::CONTENT_TIME),
-        ];
+        let date = self.issue.at.format("%Y%m%d").to_string();
+        let time = self.issue.at.format("%H%M%S").to_string();
         let object = patient_and_study(&self.document.identity, &self.issue.study_instance_uid);
-        let object = self.spelling.copy_into(object);
-        dated
-            .into_iter()
-            .fold(object, |object, (date_tag, time_tag)| {
-                object.text(date_tag, &date).text(time_tag, &time)
-            })
+
+        self.spelling
+            .copy_into(object)
+            .text(tags::INSTANCE_CREATION_DATE, &date)
+            .text(tags::INSTANCE_CREATION_TIME, &time)
+            .text(tags::SERIES_DATE, &date)
+            .text(tags::SERIES_TIME, &time)
+            .text(tags::CONTENT_DATE, &date)
+            .text(tags::CONTENT_TIME, &time)
             .text(tags::MODALITY, modality)
             .text(
                 tags::SERIES_INSTANCE_UID,
@@ -173,55 +173,39 @@ impl Filing<'_> {
             .text(tags::SOFTWARE_VERSIONS, &self.document.software_version)
     }
 
-    /// Many plans share a study, so a series list must show the label and the verdict. A long label is cut, never the verdict.
+    /// The plan's label and the verdict. Many plans share a study, so a list of its series must
+    /// show both. A long label is cut, but never the verdict.
     pub fn description(&self) -> String {
-        let ending = format!(
-            ": {}",
-            self.document
-                .headline
-                .replacen(':', ",", usize::from(self.document.simulated))
-        );
-        let label = self
-            .document
-            .identity
-            .plan_label
-            .replace(|c: char| c == '\\' || c.is_control(), " ");
+        let headline = &self.document.headline;
+        let ending = if self.document.simulated {
+            format!(": {}", headline.replacen(':', ",", 1))
+        } else {
+            format!(": {headline}")
+        };
+
+        // A backslash would split the value in two.
+        let is_forbidden = |letter: char| letter == '\\' || letter.is_control();
+        let label = self.document.identity.plan_label.replace(is_forbidden, " ");
         let label = if label.is_empty() { "PSQA" } else { &label };
-        format!(
-            "{}{ending}",
-            &label[..label.floor_char_boundary(LONG_STRING_BYTES - ending.len())]
-        )
+
+        let label_bytes = label.floor_char_boundary(LONG_STRING_BYTES - ending.len());
+        format!("{}{ending}", &label[..label_bytes])
     }
 }
 
-/// Names and ids are copied exactly: a receiver may create a patient that it does not know.
-/// An invalid date, time or sex is left empty, since a strict receiver would refuse the report for it.
+/// Names and ids are copied exactly, since a receiver may create a patient that it does not know.
+/// An invalid date, time or sex is left empty, since a strict receiver would refuse the report.
 pub fn patient_and_study(identity: &Identity, study_instance_uid: &str) -> Attributes {
-    let valid = |text: &str, is_valid: fn(&str) -> bool| {
-        if is_valid(text) {
-            text.to_string()
-        } else {
-            String::new()
-        }
-    };
-    let is_date = |text: &str| text.len() == 8 && NaiveDate::parse_from_str(text, "%Y%m%d").is_ok();
-    let is_time =
-        |text: &str| parse_time_partial(text.as_bytes()).is_ok_and(|(_, rest)| rest.is_empty());
+    let birth_date = date_or_empty(&identity.patient_birth_date);
     Attributes::default()
         .text(tags::PATIENT_NAME, &identity.patient_name)
         .text(tags::PATIENT_ID, &identity.patient_id)
         .text_if_any(tags::ISSUER_OF_PATIENT_ID, &identity.issuer_of_patient_id)
-        .text(
-            tags::PATIENT_BIRTH_DATE,
-            valid(&identity.patient_birth_date, is_date),
-        )
-        .text(
-            tags::PATIENT_SEX,
-            valid(&identity.patient_sex, |sex| matches!(sex, "M" | "F" | "O")),
-        )
+        .text(tags::PATIENT_BIRTH_DATE, birth_date)
+        .text(tags::PATIENT_SEX, sex_or_empty(&identity.patient_sex))
         .text(tags::STUDY_INSTANCE_UID, study_instance_uid)
-        .text(tags::STUDY_DATE, valid(&identity.study_date, is_date))
-        .text(tags::STUDY_TIME, valid(&identity.study_time, is_time))
+        .text(tags::STUDY_DATE, date_or_empty(&identity.study_date))
+        .text(tags::STUDY_TIME, time_or_empty(&identity.study_time))
         .text(tags::STUDY_ID, &identity.study_id)
         .text_if_any(tags::STUDY_DESCRIPTION, &identity.study_description)
         .text(tags::ACCESSION_NUMBER, &identity.accession_number)
@@ -229,4 +213,22 @@ pub fn patient_and_study(identity: &Identity, study_instance_uid: &str) -> Attri
             tags::REFERRING_PHYSICIAN_NAME,
             &identity.referring_physician,
         )
+}
+
+fn date_or_empty(text: &str) -> &str {
+    let is_date = text.len() == 8 && NaiveDate::parse_from_str(text, "%Y%m%d").is_ok();
+    if is_date { text } else { "" }
+}
+
+fn time_or_empty(text: &str) -> &str {
+    let is_time = parse_time_partial(text.as_bytes()).is_ok_and(|(_, rest)| rest.is_empty());
+    if is_time { text } else { "" }
+}
+
+fn sex_or_empty(text: &str) -> &str {
+    if matches!(text, "M" | "F" | "O") {
+        text
+    } else {
+        ""
+    }
 }

@@ -1,13 +1,21 @@
 //! DICOM bytes to values and back. No DICOM object travels further than this module.
+//!
+//! - Reading: `file` finds the data set in a file, `dataset` walks through it, and `rtplan` turns
+//!   it into a plan. `charset`, `decimal` and `padding` deal with single values.
+//! - Writing: `object` builds a data set, and `filing` puts it under a plan's patient and study. A
+//!   report is written as an `sr`, an `encapsulated_pdf` or a `secondary_capture`.
+//! - Network messages: `dimse` has the commands, and `reassembly` joins their fragments.
 
 pub mod charset;
 pub mod dataset;
 mod decimal;
 pub mod dimse;
 pub mod encapsulated_pdf;
+mod encode_error;
 pub mod file;
 pub mod filing;
 pub mod object;
+mod padding;
 pub mod reassembly;
 pub mod rtplan;
 pub mod secondary_capture;

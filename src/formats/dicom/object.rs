@@ -6,27 +6,23 @@ use dicom_core::value::{DataSetSequence, Value};
 use dicom_core::{DataDictionary, DataElement, PrimitiveValue, Tag, VR};
 use dicom_dictionary_std::{StandardDataDictionary, tags, uids};
 use dicom_encoding::TransferSyntaxIndex;
-use dicom_object::{FileMetaTable, FileMetaTableBuilder, InMemDicomObject};
+use dicom_object::InMemDicomObject;
 use dicom_transfer_syntax_registry::TransferSyntaxRegistry;
 use uuid::Uuid;
 
 use super::charset::{self, UTF_8_TERM};
-use super::dataset::{Item, unpadded};
+use super::dataset::Item;
 use super::decimal;
 use super::file::Envelope;
+use super::padding::unpadded;
 
-pub const IMPLEMENTATION_CLASS_UID: &str = "2.25.156973785885208146992389756318855002083";
-pub const IMPLEMENTATION_VERSION_NAME: &str = concat!("PSQA_", env!("CARGO_PKG_VERSION"));
+pub use super::encode_error::EncodeError;
 
-#[derive(Debug, thiserror::Error)]
-#[error("cannot encode a DICOM object: {0}")]
-pub struct EncodeError(String);
-
-impl EncodeError {
-    pub(super) fn from_error(error: impl std::error::Error) -> Self {
-        Self(error.to_string())
-    }
-}
+/// The syntaxes in which we offer the objects that we write.
+pub const SENDING_SYNTAXES: [&str; 2] = [
+    uids::EXPLICIT_VR_LITTLE_ENDIAN,
+    uids::IMPLICIT_VR_LITTLE_ENDIAN,
+];
 
 /// A UUID as a UID (PS3.5 B.2).
 pub fn uid(uuid: Uuid) -> String {
@@ -46,7 +42,7 @@ fn standard_vr(tag: Tag) -> VR {
 
 /// A data set under construction. Each attribute gets the VR that the standard gives it.
 #[derive(Debug, Clone)]
-pub struct Attributes(pub(super) InMemDicomObject);
+pub struct Attributes(InMemDicomObject);
 
 impl Default for Attributes {
     fn default() -> Self {
@@ -67,6 +63,7 @@ impl Attributes {
         self.value(tag, bytes)
     }
 
+    /// Binary data, with the VR OB.
     pub fn bytes(mut self, tag: Tag, mut bytes: Vec<u8>) -> Self {
         bytes.resize(bytes.len().next_multiple_of(2), 0);
         self.0
@@ -78,10 +75,12 @@ impl Attributes {
         self.value(tag, text.to_string())
     }
 
-    pub fn empty(self, empty_tags: impl IntoIterator<Item = Tag>) -> Self {
-        empty_tags
-            .into_iter()
-            .fold(self, |object, tag| object.value(tag, PrimitiveValue::Empty))
+    /// Attributes that must be present, but for which we have no value.
+    pub fn empty(mut self, empty_tags: impl IntoIterator<Item = Tag>) -> Self {
+        for tag in empty_tags {
+            self = self.value(tag, PrimitiveValue::Empty);
+        }
+        self
     }
 
     pub fn text_if_any(self, tag: Tag, text: &str) -> Self {
@@ -92,21 +91,18 @@ impl Attributes {
         }
     }
 
+    /// A decimal string with several values.
     pub fn numbers(self, tag: Tag, numbers: &[f64]) -> Self {
-        self.value(
-            tag,
-            numbers
-                .iter()
-                .map(|&number| decimal::format(number))
-                .collect::<Vec<_>>()
-                .join("\\"),
-        )
+        let texts: Vec<String> = numbers.iter().copied().map(decimal::format).collect();
+        self.value(tag, texts.join("\\"))
     }
 
+    /// A decimal string, left out if there is no number.
     pub fn number(self, tag: Tag, number: Option<f64>) -> Self {
-        number
-            .into_iter()
-            .fold(self, |object, number| object.numbers(tag, &[number]))
+        match number {
+            Some(number) => self.numbers(tag, &[number]),
+            None => self,
+        }
     }
 
     pub fn items(mut self, tag: Tag, items: impl IntoIterator<Item = Attributes>) -> Self {
@@ -124,6 +120,7 @@ impl Attributes {
         }
     }
 
+    /// The encoded attributes, without a file's header.
     pub fn to_data_set(&self, transfer_syntax: &str) -> Result<Vec<u8>, EncodeError> {
         let syntax = TransferSyntaxRegistry
             .get(transfer_syntax)
@@ -139,8 +136,8 @@ impl Attributes {
     fn in_its_character_set(mut self) -> Self {
         let declared = match self.0.take(tags::SPECIFIC_CHARACTER_SET) {
             Some(element) => {
-                String::from_utf8_lossy(unpadded(&element.to_bytes().unwrap_or_default()))
-                    .into_owned()
+                let bytes = element.to_bytes().unwrap_or_default();
+                String::from_utf8_lossy(unpadded(&bytes)).into_owned()
             }
             None => UTF_8_TERM.into(),
         };
@@ -153,10 +150,12 @@ impl Attributes {
         }
     }
 
+    /// Encodes all text beyond ASCII, in nested items too.
     fn with_text_in(self, character_set: &str) -> Self {
         let mut encoded = Self::default();
         for element in self.0 {
-            let (tag, vr) = (element.tag(), element.vr());
+            let tag = element.tag();
+            let vr = element.vr();
             match element.into_value() {
                 Value::Primitive(PrimitiveValue::Str(text)) if !text.is_ascii() => {
                     encoded = encoded.encoded_text(tag, charset::encode(character_set, &text));
@@ -197,12 +196,13 @@ impl Attributes {
         envelope.to_file()
     }
 
-    /// An object that this program wrote, to be written in another little-endian syntax.
-    /// Every value keeps its bytes, which dicom-object's reader would decode, and so change a name.
+    /// Reads back an object that this program wrote, so that it can be written in another
+    /// little-endian syntax. Every value keeps its bytes. dicom-object's reader would decode them,
+    /// which can change a name.
     pub fn from_own(envelope: &Envelope) -> Result<Self, EncodeError> {
         let body = envelope.decode(envelope.body.len());
-        let (top, whole) = body.top_level();
-        whole.map_err(EncodeError::from_error)?;
+        let (top, integrity) = body.top_level();
+        integrity.map_err(EncodeError::from_error)?;
         Self::copy_of(&top)
     }
 
@@ -217,7 +217,7 @@ impl Attributes {
                     }
                     copy.items(element.tag, items)
                 }
-                // dicom-object would take each byte for a number.
+                // Given as bytes, these would be written with a number for each byte.
                 VR::DS | VR::IS => copy.text(element.tag, String::from_utf8_lossy(element.value)),
                 _ => copy.value(element.tag, element.value.to_vec()),
             };
@@ -225,34 +225,3 @@ impl Attributes {
         Ok(copy)
     }
 }
-
-impl Envelope<'_> {
-    /// The body, untouched, after a PS3.10 header.
-    pub fn to_file(&self) -> Result<Vec<u8>, EncodeError> {
-        let mut file = Vec::with_capacity(self.body.len() + 512);
-        file.resize(128, 0);
-        file.extend(b"DICM");
-        self.meta()?
-            .write(&mut file)
-            .map_err(EncodeError::from_error)?;
-        file.extend(self.body);
-        Ok(file)
-    }
-
-    fn meta(&self) -> Result<FileMetaTable, EncodeError> {
-        FileMetaTableBuilder::new()
-            .media_storage_sop_class_uid(&self.sop_class_uid)
-            .media_storage_sop_instance_uid(&self.sop_instance_uid)
-            .transfer_syntax(&self.transfer_syntax)
-            .implementation_class_uid(IMPLEMENTATION_CLASS_UID)
-            .implementation_version_name(IMPLEMENTATION_VERSION_NAME)
-            .build()
-            .map_err(EncodeError::from_error)
-    }
-}
-
-/// The syntaxes in which we offer our own objects.
-pub const SENDING_SYNTAXES: [&str; 2] = [
-    uids::EXPLICIT_VR_LITTLE_ENDIAN,
-    uids::IMPLICIT_VR_LITTLE_ENDIAN,
-];

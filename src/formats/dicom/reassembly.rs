@@ -1,4 +1,7 @@
-//! Puts DIMSE messages together from fragments (PS3.8 annex E), within limits, holding only what is wanted.
+//! Puts DIMSE messages together from their fragments (PS3.8 annex E).
+//!
+//! Memory stays bounded: commands and objects have size limits, and an unwanted object is dropped
+//! as soon as its start shows what it is.
 
 use super::dimse::Command;
 use super::file::{Envelope, HEAD_BYTES, MAX_OBJECT_BYTES, is_plan_class};
@@ -13,6 +16,7 @@ pub struct Context {
     pub transfer_syntax: String,
 }
 
+/// A piece of a command or of a data set.
 pub struct Fragment<'a> {
     pub context_id: u8,
     pub is_command: bool,
@@ -27,10 +31,13 @@ pub struct Message {
     pub payload: Payload,
 }
 
+/// What became of a message's data set.
 #[derive(Debug, PartialEq)]
 pub enum Payload {
+    /// The command has none.
     None,
     Kept(Vec<u8>),
+    /// It was not [`Wanted`].
     Discarded,
     TooLarge,
 }
@@ -58,22 +65,28 @@ pub struct Assembler {
 
 enum State {
     Idle,
-    Command(u8, Vec<u8>),
+    /// Part of a command has come.
+    Command {
+        context_id: u8,
+        bytes: Vec<u8>,
+    },
+    /// The command is complete, and its data set is still coming.
     Data(Message),
 }
 
 impl Message {
+    /// Labels `body` with this message's class, instance and transfer syntax.
     pub fn envelope<'a>(&self, body: &'a [u8]) -> Envelope<'a> {
         // If the context and the command disagree, the one that says "plan" is believed.
-        let by_context =
-            self.command.sop_class_uid.is_empty() || is_plan_class(&self.context.abstract_syntax);
+        let class_of_context = &self.context.abstract_syntax;
+        let class_of_command = &self.command.sop_class_uid;
+        let class = if class_of_command.is_empty() || is_plan_class(class_of_context) {
+            class_of_context
+        } else {
+            class_of_command
+        };
         Envelope {
-            sop_class_uid: if by_context {
-                &self.context.abstract_syntax
-            } else {
-                &self.command.sop_class_uid
-            }
-            .clone(),
+            sop_class_uid: class.clone(),
             sop_instance_uid: self.command.sop_instance_uid.clone(),
             transfer_syntax: self.context.transfer_syntax.clone(),
             body,
@@ -89,9 +102,11 @@ impl Message {
             self.payload = Payload::TooLarge;
             return;
         }
-        let undecided = body.len() < HEAD_BYTES;
+
+        // We ask only once whether the object is wanted: when its head, or all of it, has come.
+        let was_undecided = body.len() < HEAD_BYTES;
         body.extend_from_slice(fragment.bytes);
-        let decide_now = undecided && (body.len() >= HEAD_BYTES || fragment.is_last);
+        let decide_now = was_undecided && (body.len() >= HEAD_BYTES || fragment.is_last);
         self.payload = if decide_now && !wanted(&self.envelope(&body)) {
             Payload::Discarded
         } else {
@@ -109,6 +124,7 @@ impl Assembler {
         }
     }
 
+    /// Whether we are between two messages.
     pub fn is_idle(&self) -> bool {
         matches!(self.state, State::Idle)
     }
@@ -116,28 +132,40 @@ impl Assembler {
     /// The message, if this fragment ends one.
     pub fn push(&mut self, fragment: Fragment) -> Result<Option<Message>, ProtocolError> {
         match std::mem::replace(&mut self.state, State::Idle) {
-            State::Idle if fragment.is_command => self.push_command(Vec::new(), fragment),
-            State::Command(id, bytes) if fragment.is_command && id == fragment.context_id => {
+            State::Idle => {
+                if !fragment.is_command {
+                    return Err(ProtocolError::Order);
+                }
+                self.push_command(Vec::new(), fragment)
+            }
+            State::Command { context_id, bytes } => {
+                if !fragment.is_command {
+                    return Err(ProtocolError::Order);
+                }
+                if fragment.context_id != context_id {
+                    return Err(ProtocolError::Context(fragment.context_id));
+                }
                 self.push_command(bytes, fragment)
             }
-            State::Data(mut message)
-                if !fragment.is_command && message.context.id == fragment.context_id =>
-            {
-                message.append(&fragment, self.wanted);
-                if fragment.is_last {
-                    return Ok(Some(message));
+            State::Data(message) => {
+                if fragment.is_command {
+                    return Err(ProtocolError::Order);
                 }
-                self.state = State::Data(message);
-                Ok(None)
+                if fragment.context_id != message.context.id {
+                    return Err(ProtocolError::Context(fragment.context_id));
+                }
+                Ok(self.push_data(message, fragment))
             }
-            State::Command(..) if fragment.is_command => {
-                Err(ProtocolError::Context(fragment.context_id))
-            }
-            State::Data(_) if !fragment.is_command => {
-                Err(ProtocolError::Context(fragment.context_id))
-            }
-            _ => Err(ProtocolError::Order),
         }
+    }
+
+    fn push_data(&mut self, mut message: Message, fragment: Fragment) -> Option<Message> {
+        message.append(&fragment, self.wanted);
+        if fragment.is_last {
+            return Some(message);
+        }
+        self.state = State::Data(message);
+        None
     }
 
     fn push_command(
@@ -153,11 +181,16 @@ impl Assembler {
         if bytes.len() + fragment.bytes.len() > MAX_COMMAND_BYTES {
             return Err(ProtocolError::Command);
         }
+
         bytes.extend_from_slice(fragment.bytes);
         if !fragment.is_last {
-            self.state = State::Command(context.id, bytes);
+            self.state = State::Command {
+                context_id: context.id,
+                bytes,
+            };
             return Ok(None);
         }
+
         let message = Message {
             context: context.clone(),
             command: Command::parse(&bytes).ok_or(ProtocolError::Command)?,
@@ -190,24 +223,25 @@ mod tests {
         Assembler::new(vec![context], |envelope| envelope.may_hold_plan())
     }
 
-    fn store(class: &str, body: &[u8], piece: usize) -> Payload {
+    fn store(class: &str, body: &[u8], fragment_bytes: usize) -> Payload {
         let command = Command {
             field: C_STORE,
             sop_class_uid: class.into(),
             has_data_set: true,
             ..Command::default()
         };
-        let (mut assembler, mut message) = (assembler(class), None);
+        let mut assembler = assembler(class);
+        let mut message = None;
         for (is_command, bytes) in [
             (true, command.to_bytes().unwrap().as_slice()),
             (false, body),
         ] {
-            for (index, chunk) in bytes.chunks(piece).enumerate() {
+            for (index, chunk) in bytes.chunks(fragment_bytes).enumerate() {
                 message = assembler
                     .push(Fragment {
                         context_id: 1,
                         is_command,
-                        is_last: (index + 1) * piece >= bytes.len(),
+                        is_last: (index + 1) * fragment_bytes >= bytes.len(),
                         bytes: chunk,
                     })
                     .unwrap();
@@ -219,13 +253,13 @@ mod tests {
     #[test]
     fn any_cut_into_fragments_gives_the_same_plan() {
         let body = vec![7; 40_000];
-        for piece in [1, 2, 33, HEAD_BYTES, 100_000] {
+        for fragment_bytes in [1, 2, 33, HEAD_BYTES, 100_000] {
             assert_eq!(
-                store(uids::RT_PLAN_STORAGE, &body, piece),
+                store(uids::RT_PLAN_STORAGE, &body, fragment_bytes),
                 Payload::Kept(body.clone())
             );
             assert_eq!(
-                store(uids::CT_IMAGE_STORAGE, &body, piece),
+                store(uids::CT_IMAGE_STORAGE, &body, fragment_bytes),
                 Payload::Discarded
             );
         }
@@ -270,13 +304,10 @@ mod tests {
                 bytes: b"junk",
             })
         };
-        assert_eq!(
-            [push(1, false), push(3, true), push(1, true)],
-            [
-                Err(ProtocolError::Order),
-                Err(ProtocolError::Context(3)),
-                Err(ProtocolError::Command)
-            ]
-        );
+        let data = false;
+        let command = true;
+        assert_eq!(push(1, data), Err(ProtocolError::Order));
+        assert_eq!(push(3, command), Err(ProtocolError::Context(3)));
+        assert_eq!(push(1, command), Err(ProtocolError::Command));
     }
 }

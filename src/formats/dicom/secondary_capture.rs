@@ -1,4 +1,5 @@
-//! Page one as an image (PS3.3 A.8.1), for systems that show neither SR nor PDF. Never an RT Image, which could pass for a treatment image.
+//! Writes a report's first page as an image (PS3.3 A.8.1), for systems that show neither SR nor
+//! PDF. It is never an RT Image, which could be mistaken for a treatment image.
 
 use dicom_dictionary_std::{tags, uids};
 
@@ -18,11 +19,12 @@ pub fn write(filing: &Filing, page: GreyImage) -> Result<Vec<u8>, EncodeError> {
         (tags::HIGH_BIT, 7),
         (tags::PIXEL_REPRESENTATION, 0),
     ];
-    pixel_format
-        .into_iter()
-        .fold(filing.attributes(CLASS, "OT"), |object, (tag, value)| {
-            object.value(tag, value)
-        })
+    let mut object = filing.attributes(CLASS, "OT");
+    for (tag, value) in pixel_format {
+        object = object.value(tag, value);
+    }
+
+    object
         .text(tags::IMAGE_TYPE, "DERIVED\\SECONDARY")
         .text(tags::CONVERSION_TYPE, "WSD")
         .text(tags::BURNED_IN_ANNOTATION, "YES")

@@ -3,45 +3,14 @@
 mod aria;
 mod dicom;
 mod folder;
+mod parcel;
 
-use uuid::Uuid;
-
-use crate::formats::report::{Document, Issue};
 use crate::system::settings::{AeTitle, Destination, Folder, Format, Route};
 
 pub use folder::{make_folder, receipt_names_folder};
+pub use parcel::{Outcome, Parcel, Probe};
 
-/// One report in one format.
-#[derive(Debug, Clone)]
-pub struct Parcel {
-    /// Its delivery's key in the store.
-    pub key: String,
-    pub format: Format,
-    pub bytes: Vec<u8>,
-    /// An earlier attempt may have got through.
-    pub is_repeat: bool,
-    pub document: Document,
-    pub issue: Issue,
-    /// The reports that this one replaces.
-    pub supersedes: Vec<Uuid>,
-}
-
-#[derive(Debug, Clone, PartialEq)]
-pub enum Outcome {
-    /// With the receipt.
-    Delivered(String),
-    /// The destination takes nothing just now. The report keeps its place, and the same bytes are tried again.
-    Retry(String),
-    /// The trouble may lie with this report alone. It is tried again after the others.
-    StepAside(String),
-    /// It needs a person.
-    Failed(String),
-    WantsComprehensiveSr,
-}
-
-/// What a destination said when asked, for each of its formats.
-pub type Probe = Result<Vec<(Format, Result<String, String>)>, String>;
-
+/// Delivers to one destination, and holds what must last from one report to the next.
 pub enum Courier {
     Dicom(Box<dicom::Courier>),
     Folder(Folder, Vec<Format>),
@@ -49,14 +18,13 @@ pub enum Courier {
 }
 
 impl Courier {
-    pub fn new(own_title: &AeTitle, destination: &Destination) -> Self {
+    pub fn new(our_title: &AeTitle, destination: &Destination) -> Self {
+        let formats = &destination.formats;
         match &destination.route {
-            Route::Dicom(peer) => Self::Dicom(Box::new(dicom::Courier::new(
-                own_title,
-                peer,
-                &destination.formats,
-            ))),
-            Route::Folder(folder) => Self::Folder(folder.clone(), destination.formats.clone()),
+            Route::Dicom(peer) => {
+                Self::Dicom(Box::new(dicom::Courier::new(our_title, peer, formats)))
+            }
+            Route::Folder(folder) => Self::Folder(folder.clone(), formats.clone()),
             Route::Aria(aria) => Self::Aria(Box::new(aria::Courier::new(aria))),
         }
     }
@@ -69,7 +37,7 @@ impl Courier {
         }
     }
 
-    /// Sends no report.
+    /// Tests the destination without sending a report.
     pub async fn probe(&mut self) -> Probe {
         match self {
             Self::Dicom(courier) => courier.probe().await,
@@ -78,7 +46,7 @@ impl Courier {
         }
     }
 
-    /// Lets go of any connection, for there is nothing more to send.
+    /// Closes any open connection. Call it when there is nothing more to send.
     pub async fn rest(&mut self) {
         if let Self::Dicom(courier) = self {
             courier.release().await;

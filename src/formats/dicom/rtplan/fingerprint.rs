@@ -1,4 +1,6 @@
 //! A hash of what a plan would deliver, the same for every export and transfer syntax.
+//!
+//! Stored plan ids are made from it, so the bytes that are hashed must never change.
 
 use dicom_core::dictionary::DataDictionaryEntry;
 use dicom_core::{DataDictionary, Tag, VR};
@@ -6,9 +8,11 @@ use dicom_dictionary_std::{StandardDataDictionary, tags};
 
 use crate::domain::digest::{Digest, PartHasher};
 use crate::domain::plan::Declined;
-use crate::formats::dicom::dataset::{Element, Encoding, Item, unpadded};
+use crate::formats::dicom::dataset::{Element, Encoding, Item};
+use crate::formats::dicom::padding::unpadded;
 
-/// Whole sequences, since an edit may change what no metric sees: a couch angle, an isocentre, a wedge.
+/// These sequences are hashed whole, since an edit may change what no metric sees: a couch angle,
+/// an isocentre, a wedge.
 const DELIVERY: [Tag; 6] = [
     tags::DOSE_REFERENCE_SEQUENCE,
     tags::FRACTION_GROUP_SEQUENCE,
@@ -28,13 +32,7 @@ pub fn of_delivery(top: &Item) -> Result<Digest, Declined> {
 }
 
 fn add(hasher: &mut PartHasher, element: Element, depth: usize) -> Result<(), Declined> {
-    let Tag(group, number) = element.tag;
-    // Private attributes, group lengths and padding change with the route that a plan takes.
-    if group % 2 == 1
-        || number == 0
-        || element.tag == tags::DATA_SET_TRAILING_PADDING
-        || element.value.is_empty()
-    {
+    if depends_on_route(element) {
         return Ok(());
     }
     if depth > MAX_NESTING {
@@ -43,38 +41,51 @@ fn add(hasher: &mut PartHasher, element: Element, depth: usize) -> Result<(), De
             limit: MAX_NESTING,
         });
     }
-    let Some(vr) = StandardDataDictionary
-        .by_tag(element.tag)
-        .map(|entry| entry.vr().relaxed())
-    else {
+    let Some(entry) = StandardDataDictionary.by_tag(element.tag) else {
         return Ok(());
     };
+
+    let Tag(group, number) = element.tag;
     hasher.add(&(u32::from(group) << 16 | u32::from(number)).to_le_bytes());
-    let word_bytes = match vr {
-        VR::SQ => {
-            for item in element.items() {
-                item?
-                    .elements()
-                    .iter()
-                    .try_for_each(|&inner| add(hasher, inner, depth + 1))?;
-                hasher.add(b"end of item");
-            }
-            return Ok(());
-        }
-        VR::US | VR::SS | VR::OW | VR::AT => 2,
-        VR::FL | VR::UL | VR::SL | VR::OF => 4,
-        VR::FD | VR::OD => 8,
-        _ => {
-            hasher.add(unpadded(element.value));
-            return Ok(());
-        }
-    };
-    let mut little_endian = element.value.to_vec();
-    if element.encoding == Encoding::ExplicitBig {
-        little_endian
-            .chunks_mut(word_bytes)
-            .for_each(<[u8]>::reverse);
+    match entry.vr().relaxed() {
+        VR::SQ => add_items(hasher, element, depth)?,
+        VR::US | VR::SS | VR::OW | VR::AT => hasher.add(&little_endian(element, 2)),
+        VR::FL | VR::UL | VR::SL | VR::OF => hasher.add(&little_endian(element, 4)),
+        VR::FD | VR::OD => hasher.add(&little_endian(element, 8)),
+        _ => hasher.add(unpadded(element.value)),
     }
-    hasher.add(&little_endian);
     Ok(())
+}
+
+/// Private attributes, group lengths, padding and empty values come and go with the route that a
+/// plan takes to us, so they are not hashed.
+fn depends_on_route(element: Element) -> bool {
+    let Tag(group, number) = element.tag;
+    let is_private = group % 2 == 1;
+    let is_group_length = number == 0;
+    is_private
+        || is_group_length
+        || element.tag == tags::DATA_SET_TRAILING_PADDING
+        || element.value.is_empty()
+}
+
+fn add_items(hasher: &mut PartHasher, sequence: Element, depth: usize) -> Result<(), Declined> {
+    for item in sequence.items() {
+        for &element in item?.elements() {
+            add(hasher, element, depth + 1)?;
+        }
+        hasher.add(b"end of item");
+    }
+    Ok(())
+}
+
+/// A value of binary numbers, each `word_bytes` long, as a little-endian file would hold it.
+fn little_endian(element: Element, word_bytes: usize) -> Vec<u8> {
+    let mut bytes = element.value.to_vec();
+    if element.encoding == Encoding::ExplicitBig {
+        for word in bytes.chunks_mut(word_bytes) {
+            word.reverse();
+        }
+    }
+    bytes
 }

@@ -1,14 +1,20 @@
-//! A fraction group's dose per fraction. Rules for stereotactic plans rest on it, so it is unknown rather than too low.
+//! Works out a fraction group's dose per fraction.
+//!
+//! The rules for stereotactic plans rest on this dose. So when in doubt, we leave it unknown rather
+//! than give one that is too low.
 
 use std::collections::BTreeMap;
 
 use dicom_dictionary_std::tags;
 
-use super::items_up_to;
+use super::attributes::{Limit, items_up_to};
 use crate::domain::plan::Declined;
 use crate::formats::dicom::dataset::Item;
 
-const MAX_DOSE_REFERENCES: usize = 1000;
+const DOSE_REFERENCES: Limit = Limit {
+    what: "the number of dose references",
+    most: 1000,
+};
 
 /// A dose reference of the type TARGET, as one fraction group sees it.
 struct Target {
@@ -41,54 +47,47 @@ pub fn dose_per_fraction_gy(
     let Some(fractions @ 1..) = group.integer(tags::NUMBER_OF_FRACTIONS_PLANNED)? else {
         return sum_of_beam_doses_gy(listings);
     };
+
     let prescription_gy = total_gy / f64::from(fractions);
     if lacks_a_prescription(&targets) {
-        // The target without one may be the one that gets the most.
-        return Ok(sum_of_beam_doses_gy(listings)?.map(|sum_gy| sum_gy.max(prescription_gy)));
+        // The target without a prescription may get the highest dose, so the beam doses count too.
+        let beam_doses_gy = sum_of_beam_doses_gy(listings)?;
+        return Ok(beam_doses_gy.map(|sum_gy| sum_gy.max(prescription_gy)));
     }
-    // The prescription comes first, because Monaco states Beam Dose at a point that can be far from it.
+    // We prefer the prescription to the beam doses. Monaco states Beam Dose at a point whose dose
+    // can be far from the prescription.
     Ok(Some(prescription_gy))
 }
 
 fn targets(top: &Item, group: &Item) -> Result<Vec<Target>, Declined> {
-    let what = "the number of dose references";
-    let mut group_doses_gy = BTreeMap::new();
-    for reference in items_up_to(
-        group,
-        tags::REFERENCED_DOSE_REFERENCE_SEQUENCE,
-        what,
-        MAX_DOSE_REFERENCES,
-    )? {
-        if let Some(number) = reference.integer(tags::REFERENCED_DOSE_REFERENCE_NUMBER)? {
-            group_doses_gy.insert(number, stated_prescription_gy(&reference)?);
-        }
-    }
+    let mut group_doses_gy = group_doses_gy(group)?;
+
     let mut targets = Vec::new();
-    for reference in items_up_to(
-        top,
-        tags::DOSE_REFERENCE_SEQUENCE,
-        what,
-        MAX_DOSE_REFERENCES,
-    )? {
+    for reference in items_up_to(top, tags::DOSE_REFERENCE_SEQUENCE, DOSE_REFERENCES)? {
         // A reference whose number cannot be read is one that the group does not name.
-        let number = reference
-            .integer(tags::DOSE_REFERENCE_NUMBER)
-            .ok()
-            .flatten();
-        let in_group = number.and_then(|number| group_doses_gy.remove(&number));
+        let mut is_in_group = false;
+        let mut group_dose_gy = None;
+        if let Ok(Some(number)) = reference.integer(tags::DOSE_REFERENCE_NUMBER)
+            && let Some(dose_gy) = group_doses_gy.remove(&number)
+        {
+            is_in_group = true;
+            group_dose_gy = dose_gy;
+        }
+
         if reference.code(tags::DOSE_REFERENCE_TYPE) == "TARGET" {
             targets.push(Target {
-                is_in_group: in_group.is_some(),
+                is_in_group,
                 is_volume: matches!(
                     reference.code(tags::DOSE_REFERENCE_STRUCTURE_TYPE).as_str(),
                     "SITE" | "VOLUME"
                 ),
-                group_dose_gy: in_group.flatten(),
+                group_dose_gy,
                 plan_dose_gy: stated_prescription_gy(&reference)?,
             });
         }
     }
-    // The group's own prescription holds even if the plan does not describe the target.
+
+    // What the group prescribes holds even if the plan does not describe the target.
     for dose_gy in group_doses_gy.into_values().flatten() {
         targets.push(Target {
             is_in_group: true,
@@ -98,6 +97,18 @@ fn targets(top: &Item, group: &Item) -> Result<Vec<Target>, Declined> {
         });
     }
     Ok(targets)
+}
+
+/// The dose references that the group names, by number, each with the group's prescription if any.
+fn group_doses_gy(group: &Item) -> Result<BTreeMap<i32, Option<f64>>, Declined> {
+    let mut doses_gy = BTreeMap::new();
+    let sequence = tags::REFERENCED_DOSE_REFERENCE_SEQUENCE;
+    for reference in items_up_to(group, sequence, DOSE_REFERENCES)? {
+        if let Some(number) = reference.integer(tags::REFERENCED_DOSE_REFERENCE_NUMBER)? {
+            doses_gy.insert(number, stated_prescription_gy(&reference)?);
+        }
+    }
+    Ok(doses_gy)
 }
 
 fn stated_prescription_gy(reference: &Item) -> Result<Option<f64>, Declined> {
@@ -140,7 +151,8 @@ fn prefer(targets: &mut Vec<&Target>, is_preferred: impl Fn(&Target) -> bool) {
     }
 }
 
-/// None unless every beam states a dose: a beam with MU gives some, so 0 Gy is a value left out.
+/// None unless every beam states a dose. A beam with MU gives some dose, so 0 Gy counts as not
+/// stated.
 fn sum_of_beam_doses_gy(listings: &[&Item]) -> Result<Option<f64>, Declined> {
     let mut sum_gy = 0.0;
     for listing in listings {

@@ -6,7 +6,8 @@ use crate::domain::plan::{Axis, Beam, ControlPoint, FractionGroup, Identity, Pla
 use crate::formats::dicom::filing;
 use crate::formats::dicom::object::{Attributes, EncodeError};
 
-/// A plan keeps only the dose per fraction; any count gives that back.
+/// A [`Plan`] has only the dose per fraction, and a file needs a total and a number of fractions.
+/// Any number will do, since reading divides by it again.
 const FRACTIONS: f64 = 5.0;
 
 pub fn write(identity: &Identity, plan: &Plan) -> Result<Vec<u8>, EncodeError> {
@@ -19,6 +20,12 @@ pub fn write(identity: &Identity, plan: &Plan) -> Result<Vec<u8>, EncodeError> {
         .major_version
         .map(|major| format!("{major}.0"))
         .unwrap_or_default();
+    let intent = if identity.verification {
+        "VERIFICATION"
+    } else {
+        "RESEARCH"
+    };
+
     filing::patient_and_study(identity, &identity.study_instance_uid)
         .text(tags::MODALITY, "RTPLAN")
         .text(tags::MANUFACTURER, "psqa")
@@ -30,14 +37,7 @@ pub fn write(identity: &Identity, plan: &Plan) -> Result<Vec<u8>, EncodeError> {
         .text_if_any(tags::RT_PLAN_NAME, &identity.plan_name)
         .text(tags::RT_PLAN_DATE, date)
         .empty([tags::RT_PLAN_TIME, tags::OPERATORS_NAME])
-        .text(
-            tags::PLAN_INTENT,
-            if identity.verification {
-                "VERIFICATION"
-            } else {
-                "RESEARCH"
-            },
-        )
+        .text(tags::PLAN_INTENT, intent)
         .text(tags::RT_PLAN_GEOMETRY, "TREATMENT_DEVICE")
         .items(
             tags::DOSE_REFERENCE_SEQUENCE,
@@ -100,123 +100,141 @@ fn fraction_group(group: &FractionGroup) -> Attributes {
         )
 }
 
-/// Each device's type and positions: the jaws, then the layers.
-fn devices<'a>(beam: &Beam, point: &'a ControlPoint) -> Vec<(String, &'a [f64])> {
-    let jaws = [("ASYMX", &point.x_jaws_mm), ("ASYMY", &point.y_jaws_mm)];
-    let jaws = jaws
-        .into_iter()
-        .filter_map(|(name, jaws)| Some((name.to_string(), jaws.as_ref()?.as_slice())));
-    let mlc = if beam.leaf_axis == Axis::X {
-        "MLCX"
-    } else {
-        "MLCY"
-    };
-    let name = |index: usize| {
-        if beam.layers.len() == 1 {
-            mlc.to_string()
-        } else {
-            format!("{mlc}{}", index + 1)
+/// A pair of jaws or a layer of leaves, at one control point.
+#[derive(PartialEq)]
+struct Device<'a> {
+    device_type: String,
+    positions_mm: &'a [f64],
+    /// Its place among the beam's layers; None for a pair of jaws.
+    layer: Option<usize>,
+}
+
+/// The jaws, then the layers.
+fn devices<'a>(beam: &Beam, point: &'a ControlPoint) -> Vec<Device<'a>> {
+    let mut devices = Vec::new();
+    for (device_type, jaws_mm) in [("ASYMX", &point.x_jaws_mm), ("ASYMY", &point.y_jaws_mm)] {
+        if let Some(positions_mm) = jaws_mm {
+            devices.push(Device {
+                device_type: device_type.to_string(),
+                positions_mm,
+                layer: None,
+            });
         }
+    }
+    for (layer, positions_mm) in point.leaves_mm.iter().enumerate() {
+        devices.push(Device {
+            device_type: mlc_type(beam, layer),
+            positions_mm,
+            layer: Some(layer),
+        });
+    }
+    devices
+}
+
+/// MLCX for a single layer, and MLCX1 and MLCX2 for two.
+fn mlc_type(beam: &Beam, layer: usize) -> String {
+    let mlc = match beam.leaf_axis {
+        Axis::X => "MLCX",
+        Axis::Y => "MLCY",
     };
-    jaws.chain(
-        point
-            .leaves_mm
-            .iter()
-            .enumerate()
-            .map(|(index, leaves)| (name(index), &leaves[..])),
-    )
-    .collect()
+    if beam.layers.len() == 1 {
+        mlc.to_string()
+    } else {
+        format!("{mlc}{}", layer + 1)
+    }
+}
+
+/// Declares the devices that the first control point places.
+fn declared_devices(beam: &Beam) -> Vec<Attributes> {
+    let Some(first_point) = beam.control_points.first() else {
+        return Vec::new();
+    };
+    let mut declared = Vec::new();
+    for device in devices(beam, first_point) {
+        let mut item = Attributes::default()
+            .text(tags::RT_BEAM_LIMITING_DEVICE_TYPE, device.device_type)
+            .text(
+                tags::NUMBER_OF_LEAF_JAW_PAIRS,
+                device.positions_mm.len() / 2,
+            );
+        if let Some(layer) = device.layer {
+            let boundaries_mm = &beam.layers[layer].boundaries_mm;
+            item = item.numbers(tags::LEAF_POSITION_BOUNDARIES, boundaries_mm);
+        }
+        declared.push(item);
+    }
+    declared
+}
+
+fn fluence_mode(beam: &Beam) -> Attributes {
+    let mode = if beam.fluence_mode.is_empty() {
+        "STANDARD"
+    } else {
+        "NON_STANDARD"
+    };
+    Attributes::default()
+        .text(tags::FLUENCE_MODE, mode)
+        .text_if_any(tags::FLUENCE_MODE_ID, &beam.fluence_mode)
 }
 
 fn beam(beam: &Beam) -> Attributes {
-    let declared = beam
-        .control_points
-        .first()
-        .map(|first| devices(beam, first))
-        .unwrap_or_default();
-    let jaws = declared.len().saturating_sub(beam.layers.len());
-    let declared = declared
-        .into_iter()
-        .enumerate()
-        .map(|(index, (name, positions))| {
-            let device = Attributes::default()
-                .text(tags::RT_BEAM_LIMITING_DEVICE_TYPE, name)
-                .text(tags::NUMBER_OF_LEAF_JAW_PAIRS, positions.len() / 2);
-            match index.checked_sub(jaws) {
-                Some(layer) => device.numbers(
-                    tags::LEAF_POSITION_BOUNDARIES,
-                    &beam.layers[layer].boundaries_mm,
-                ),
-                None => device,
-            }
-        });
-    let fluence = Attributes::default()
-        .text(
-            tags::FLUENCE_MODE,
-            if beam.fluence_mode.is_empty() {
-                "STANDARD"
-            } else {
-                "NON_STANDARD"
-            },
-        )
-        .text_if_any(tags::FLUENCE_MODE_ID, &beam.fluence_mode);
-    [
-        tags::NUMBER_OF_WEDGES,
-        tags::NUMBER_OF_COMPENSATORS,
-        tags::NUMBER_OF_BOLI,
-        tags::NUMBER_OF_BLOCKS,
-    ]
-    .into_iter()
-    .fold(Attributes::default(), |object, tag| object.text(tag, 0))
-    .text(tags::BEAM_NUMBER, beam.number)
-    .text(tags::BEAM_NAME, &beam.name)
-    .text(tags::BEAM_TYPE, "DYNAMIC")
-    .text(tags::RADIATION_TYPE, "PHOTON")
-    .text(tags::TREATMENT_DELIVERY_TYPE, "TREATMENT")
-    .text(tags::TREATMENT_MACHINE_NAME, &beam.machine_name)
-    .text_if_any(tags::MANUFACTURER_MODEL_NAME, &beam.machine_model)
-    .text(tags::PRIMARY_DOSIMETER_UNIT, "MU")
-    .text(tags::SOURCE_AXIS_DISTANCE, 1000)
-    .items(tags::PRIMARY_FLUENCE_MODE_SEQUENCE, [fluence])
-    .items(tags::BEAM_LIMITING_DEVICE_SEQUENCE, declared)
-    .number(
-        tags::FINAL_CUMULATIVE_METERSET_WEIGHT,
-        beam.control_points
-            .last()
-            .map(|point| point.cumulative_weight),
-    )
-    .text(tags::NUMBER_OF_CONTROL_POINTS, beam.control_points.len())
-    .items(
-        tags::CONTROL_POINT_SEQUENCE,
-        (0..beam.control_points.len()).map(|index| control_point(beam, index)),
-    )
+    let last_point = beam.control_points.last();
+    let final_weight = last_point.map(|point| point.cumulative_weight);
+    let control_points = (0..beam.control_points.len()).map(|index| control_point(beam, index));
+
+    Attributes::default()
+        .text(tags::NUMBER_OF_WEDGES, 0)
+        .text(tags::NUMBER_OF_COMPENSATORS, 0)
+        .text(tags::NUMBER_OF_BOLI, 0)
+        .text(tags::NUMBER_OF_BLOCKS, 0)
+        .text(tags::BEAM_NUMBER, beam.number)
+        .text(tags::BEAM_NAME, &beam.name)
+        .text(tags::BEAM_TYPE, "DYNAMIC")
+        .text(tags::RADIATION_TYPE, "PHOTON")
+        .text(tags::TREATMENT_DELIVERY_TYPE, "TREATMENT")
+        .text(tags::TREATMENT_MACHINE_NAME, &beam.machine_name)
+        .text_if_any(tags::MANUFACTURER_MODEL_NAME, &beam.machine_model)
+        .text(tags::PRIMARY_DOSIMETER_UNIT, "MU")
+        .text(tags::SOURCE_AXIS_DISTANCE, 1000)
+        .items(tags::PRIMARY_FLUENCE_MODE_SEQUENCE, [fluence_mode(beam)])
+        .items(tags::BEAM_LIMITING_DEVICE_SEQUENCE, declared_devices(beam))
+        .number(tags::FINAL_CUMULATIVE_METERSET_WEIGHT, final_weight)
+        .text(tags::NUMBER_OF_CONTROL_POINTS, beam.control_points.len())
+        .items(tags::CONTROL_POINT_SEQUENCE, control_points)
+}
+
+/// The positions of the devices that are not where they were at the `previous` control point.
+fn moved_devices(
+    beam: &Beam,
+    previous: Option<&ControlPoint>,
+    point: &ControlPoint,
+) -> Vec<Attributes> {
+    let before = match previous {
+        Some(previous) => devices(beam, previous),
+        None => Vec::new(),
+    };
+    let mut moved = Vec::new();
+    for device in devices(beam, point) {
+        if !before.contains(&device) {
+            let position = Attributes::default()
+                .text(tags::RT_BEAM_LIMITING_DEVICE_TYPE, device.device_type)
+                .numbers(tags::LEAF_JAW_POSITIONS, device.positions_mm);
+            moved.push(position);
+        }
+    }
+    moved
 }
 
 fn control_point(beam: &Beam, index: usize) -> Attributes {
     let point = &beam.control_points[index];
-    let before = index
-        .checked_sub(1)
-        .map(|before| devices(beam, &beam.control_points[before]))
-        .unwrap_or_default();
-    let moved: Vec<Attributes> = devices(beam, point)
-        .into_iter()
-        .filter(|device| !before.contains(device))
-        .map(|(name, positions)| {
-            Attributes::default()
-                .text(tags::RT_BEAM_LIMITING_DEVICE_TYPE, name)
-                .numbers(tags::LEAF_JAW_POSITIONS, positions)
-        })
-        .collect();
+    let previous = beam.control_points[..index].last();
+    let moved = moved_devices(beam, previous, point);
+
     let mut item = Attributes::default()
         .text(tags::CONTROL_POINT_INDEX, index)
         .numbers(tags::GANTRY_ANGLE, &[point.gantry_deg])
-        .numbers(tags::CUMULATIVE_METERSET_WEIGHT, &[point.cumulative_weight]);
-    if !moved.is_empty() {
-        item = item.items(tags::BEAM_LIMITING_DEVICE_POSITION_SEQUENCE, moved);
-    }
-    let previous = index
-        .checked_sub(1)
-        .map(|before| &beam.control_points[before]);
+        .numbers(tags::CUMULATIVE_METERSET_WEIGHT, &[point.cumulative_weight])
+        .items_if_any(tags::BEAM_LIMITING_DEVICE_POSITION_SEQUENCE, moved);
     if previous.is_none_or(|previous| previous.rotation != point.rotation) {
         item = item.text(tags::GANTRY_ROTATION_DIRECTION, direction(point.rotation));
     }
@@ -227,10 +245,9 @@ fn control_point(beam: &Beam, index: usize) -> Attributes {
         );
     }
     if index == 0 {
-        with_start_values(item, beam)
-    } else {
-        item
+        item = with_start_values(item, beam);
     }
+    item
 }
 
 fn direction(rotation: Rotation) -> &'static str {
@@ -241,7 +258,8 @@ fn direction(rotation: Rotation) -> &'static str {
     }
 }
 
-fn with_start_values(item: Attributes, beam: &Beam) -> Attributes {
+/// Adds what only the first control point states.
+fn with_start_values(mut item: Attributes, beam: &Beam) -> Attributes {
     let fixed_axes = [
         (
             tags::BEAM_LIMITING_DEVICE_ANGLE,
@@ -256,12 +274,10 @@ fn with_start_values(item: Attributes, beam: &Beam) -> Attributes {
             tags::TABLE_TOP_ECCENTRIC_ROTATION_DIRECTION,
         ),
     ];
-    fixed_axes
-        .into_iter()
-        .fold(item, |item, (angle, direction)| {
-            item.text(angle, 0).text(direction, "NONE")
-        })
-        .number(tags::NOMINAL_BEAM_ENERGY, beam.energy_mv)
+    for (angle, direction) in fixed_axes {
+        item = item.text(angle, 0).text(direction, "NONE");
+    }
+    item.number(tags::NOMINAL_BEAM_ENERGY, beam.energy_mv)
         .numbers(tags::ISOCENTER_POSITION, &[0.0; 3])
         .empty([
             tags::TABLE_TOP_VERTICAL_POSITION,

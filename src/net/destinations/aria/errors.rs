@@ -1,9 +1,10 @@
-//! Reads the errors in ARIA's replies. Only fixed codes are passed on, since free text may name the patient.
+//! Reads the errors in ARIA's replies. Only fixed codes are passed on, since free text may name the
+//! patient.
 
 use reqwest::StatusCode;
 use serde_json::Value;
 
-use super::list;
+use super::json::list;
 
 /// FHIR's issue types for trouble that may pass by itself.
 const TRANSIENT_TYPES: [&str; 6] = [
@@ -24,7 +25,7 @@ const REFUSAL_WORDS: [&str; 7] = [
     "NOT_SUPPORTED",
     "DOES_NOT_BELONG",
 ];
-/// And its other codes have these.
+/// The guide's other codes have one of these words.
 const OTHER_WORDS: [&str; 5] = [
     "_FAILED",
     "_DATE_TIME",
@@ -37,38 +38,51 @@ const MAX_CODES: usize = 10;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Trouble {
-    /// For every report alike.
+    /// ARIA takes no report just now.
     #[error("{0}")]
     Unavailable(String),
+    /// It may concern this report alone, and may pass by itself.
     #[error("{0}")]
     MayPass(String),
+    /// Trying again will not help.
     #[error("{0}")]
     NeedsPerson(String),
 }
 
-/// An error can come with any status, also with 200, and also as one entry of a search's result.
+impl Trouble {
+    pub fn needs_person(problem: impl Into<String>) -> Self {
+        Self::NeedsPerson(problem.into())
+    }
+}
+
+/// An error can come with any status, even 200, and even as one entry of a search's result.
+/// `step` says what we were doing, for the message.
 pub fn check_reply(step: &str, status: StatusCode, body: &Value) -> Result<(), Trouble> {
     let issues = error_issues(body);
-    if status.is_success() && issues.is_empty() && !body["error"].is_string() {
+    // The token service's errors, such as invalid_client (RFC 6749, 5.2).
+    let token_error = body["error"].as_str();
+    if status.is_success() && issues.is_empty() && token_error.is_none() {
         return Ok(());
     }
+
     let mut codes: Vec<&str> = issues.iter().flat_map(|issue| codes_of(issue)).collect();
-    // The token service's, such as invalid_client (RFC 6749, 5.2).
-    codes.extend(body["error"].as_str().filter(|code| is_one_word(code)));
+    if let Some(code) = token_error
+        && is_one_word(code)
+    {
+        codes.push(code);
+    }
     codes.dedup();
     codes.truncate(MAX_CODES);
+
     let mut problem = format!("{step}: ARIA answered {status}");
     if !codes.is_empty() {
         problem += &format!(" with {}", codes.join(", "));
     } else if status.is_success() {
         problem += " with an error";
     }
-    let is_refusal = codes
-        .iter()
-        .any(|code| REFUSAL_WORDS.iter().any(|word| code.contains(word)));
-    let is_transient = issues
-        .iter()
-        .any(|issue| TRANSIENT_TYPES.iter().any(|kind| issue["code"] == *kind));
+
+    let is_refusal = codes.iter().any(|code| contains_any(code, &REFUSAL_WORDS));
+    let is_transient = issues.iter().any(|issue| has_transient_type(issue));
     Err(match status {
         StatusCode::UNAUTHORIZED | StatusCode::TOO_MANY_REQUESTS => Trouble::Unavailable(problem),
         _ if is_refusal => Trouble::NeedsPerson(problem),
@@ -78,15 +92,21 @@ pub fn check_reply(step: &str, status: StatusCode, body: &Value) -> Result<(), T
     })
 }
 
+fn has_transient_type(issue: &Value) -> bool {
+    TRANSIENT_TYPES.iter().any(|kind| issue["code"] == *kind)
+}
+
+/// The issues that are worse than a warning, in the reply itself or in any of its entries.
 fn error_issues(body: &Value) -> Vec<&Value> {
     let mut resources = vec![body];
     resources.extend(list(&body["entry"]).iter().map(|entry| &entry["resource"]));
+
     let mut errors = Vec::new();
-    for outcome in resources
-        .into_iter()
-        .filter(|resource| resource["resourceType"] == "OperationOutcome")
-    {
-        for issue in list(&outcome["issue"]) {
+    for resource in resources {
+        if resource["resourceType"] != "OperationOutcome" {
+            continue;
+        }
+        for issue in list(&resource["issue"]) {
             if issue["severity"] != "warning" && issue["severity"] != "information" {
                 errors.push(issue);
             }
@@ -97,39 +117,44 @@ fn error_issues(body: &Value) -> Vec<&Value> {
 
 /// The guide lists the codes but not where they stand, so an issue's texts are searched as well.
 fn codes_of(issue: &Value) -> Vec<&str> {
-    let codings = list(&issue["details"]["coding"]);
-    let mut codes: Vec<&str> = codings
-        .iter()
-        .filter_map(|coding| coding["code"].as_str())
-        .collect();
-    codes.retain(|code| is_one_word(code));
-    for text in [&issue["details"]["text"], &issue["diagnostics"]]
-        .into_iter()
-        .filter_map(Value::as_str)
-    {
-        let words = text.split(|c: char| !c.is_alphanumeric() && c != '_');
+    let mut codes = Vec::new();
+    for coding in list(&issue["details"]["coding"]) {
+        if let Some(code) = coding["code"].as_str()
+            && is_one_word(code)
+        {
+            codes.push(code);
+        }
+    }
+
+    for field in [&issue["details"]["text"], &issue["diagnostics"]] {
+        let text = field.as_str().unwrap_or_default();
+        let words = text.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
         codes.extend(words.filter(|word| is_code_of_the_guide(word)));
     }
-    if codes.is_empty() {
-        codes.extend(issue["code"].as_str().filter(|kind| is_one_word(kind)));
+
+    // Without a code of ARIA's, FHIR's type of the issue is the best that we have.
+    if codes.is_empty()
+        && let Some(kind) = issue["code"].as_str()
+        && is_one_word(kind)
+    {
+        codes.push(kind);
     }
     codes
 }
 
 fn is_one_word(code: &str) -> bool {
-    (1..=MAX_CODE_BYTES).contains(&code.len())
-        && code
-            .chars()
-            .all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
+    let is_allowed = |letter: char| letter.is_ascii_alphanumeric() || "_-".contains(letter);
+    (1..=MAX_CODE_BYTES).contains(&code.len()) && code.chars().all(is_allowed)
 }
 
 fn is_code_of_the_guide(word: &str) -> bool {
     is_one_word(word)
         && word.contains('_')
-        && REFUSAL_WORDS
-            .iter()
-            .chain(&OTHER_WORDS)
-            .any(|part| word.contains(part))
+        && (contains_any(word, &REFUSAL_WORDS) || contains_any(word, &OTHER_WORDS))
+}
+
+fn contains_any(code: &str, words: &[&str]) -> bool {
+    words.iter().any(|word| code.contains(word))
 }
 
 #[cfg(test)]

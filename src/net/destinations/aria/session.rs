@@ -1,16 +1,22 @@
-//! HTTPS to ARIA. Errors name only the step, the status and codes: addresses and replies may hold patient data or the secret.
+//! Talks HTTPS to ARIA, with an access token.
+//!
+//! Errors name only the step, the status and codes, since addresses and replies may hold patient
+//! data or the secret.
+
+use std::error::Error;
 
 use reqwest::{Client, RequestBuilder, StatusCode, Url, header};
 use serde_json::Value;
 
 use super::errors::{Trouble, check_reply};
-use super::list;
+use super::json::list;
 use crate::system::settings::Aria;
 use crate::system::tls::{self, TlsFiles};
 
 const SCOPE: &str =
     "system/DocumentReference.cruds system/Patient.rs system/Organization.rs system/ValueSet.rs";
 const FHIR_JSON: &str = "application/fhir+json";
+const BYTE_ORDER_MARK: &str = "\u{feff}";
 const MAX_REPLY_BYTES: usize = 64 << 20;
 const MAX_PAGES: usize = 100;
 
@@ -26,23 +32,28 @@ pub struct Session<'a> {
     token: String,
 }
 
-/// In a FHIR search these characters separate values.
+/// Escapes the characters that separate values in a FHIR search.
 pub fn escaped(value: &str) -> String {
-    value
-        .chars()
-        .flat_map(|c| "\\,|$".contains(c).then_some('\\').into_iter().chain([c]))
-        .collect()
+    let mut escaped = String::new();
+    for letter in value.chars() {
+        if "\\,|$".contains(letter) {
+            escaped.push('\\');
+        }
+        escaped.push(letter);
+    }
+    escaped
+}
+
+fn root_cause(mut error: &dyn Error) -> String {
+    while let Some(source) = error.source() {
+        error = source;
+    }
+    error.to_string()
 }
 
 fn network(step: &str, error: reqwest::Error) -> Trouble {
     let error = error.without_url();
-    let root_cause = std::iter::successors(Some(&error as &dyn std::error::Error), |error| {
-        error.source()
-    })
-    .last();
-    let cause = tls::advice(&error, "ca_file")
-        .or(root_cause.map(ToString::to_string))
-        .unwrap_or_default();
+    let cause = tls::advice(&error, "ca_file").unwrap_or_else(|| root_cause(&error));
     let problem = format!("{step}: {cause}");
     if error.is_connect() {
         Trouble::Unavailable(problem)
@@ -65,14 +76,15 @@ fn client(aria: &Aria) -> Result<Client, Trouble> {
             own: None,
             authority: Some(path.clone()),
         };
-        builder =
-            builder.tls_backend_preconfigured(files.for_sending().map_err(Trouble::Unavailable)?);
+        let config = files.for_sending().map_err(Trouble::Unavailable)?;
+        builder = builder.tls_backend_preconfigured(config);
     }
     builder
         .build()
         .map_err(|error| Trouble::Unavailable(network("setting up TLS", error).to_string()))
 }
 
+/// Sends the request, and turns any error in the reply into [`Trouble`].
 async fn send(step: &str, request: RequestBuilder) -> Result<Reply, Trouble> {
     let mut response = request.send().await.map_err(|error| network(step, error))?;
     let mut bytes = Vec::new();
@@ -89,7 +101,10 @@ async fn send(step: &str, request: RequestBuilder) -> Result<Reply, Trouble> {
             )));
         }
     }
-    let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+
+    let json = bytes
+        .strip_prefix(BYTE_ORDER_MARK.as_bytes())
+        .unwrap_or(&bytes);
     let reply = Reply {
         status: response.status(),
         body: serde_json::from_slice(json).unwrap_or_default(),
@@ -98,6 +113,7 @@ async fn send(step: &str, request: RequestBuilder) -> Result<Reply, Trouble> {
     Ok(reply)
 }
 
+/// Like [`send`], for a request whose reply must be JSON.
 async fn fetch(step: &str, request: RequestBuilder) -> Result<Value, Trouble> {
     match send(step, request).await?.body {
         Value::Null => Err(Trouble::MayPass(format!("{step}: the reply is not JSON"))),
@@ -106,37 +122,34 @@ async fn fetch(step: &str, request: RequestBuilder) -> Result<Value, Trouble> {
 }
 
 impl<'a> Session<'a> {
-    /// Any trouble here is no fault of the report, which waits until it is mended.
+    /// Asks for a token. Trouble here is never the report's fault, so it is always `Unavailable`,
+    /// and the report waits until it is mended.
     pub async fn open(aria: &'a Aria) -> Result<Self, Trouble> {
         let secret = std::fs::read_to_string(&aria.client_secret_file).map_err(|error| {
             Trouble::Unavailable(format!("cannot read client_secret_file: {error}"))
         })?;
+        let secret = secret.trim_start_matches(BYTE_ORDER_MARK).trim();
         let client = client(aria)?;
+
         let form = [
             ("grant_type", "client_credentials"),
             ("client_id", &aria.client_id),
-            (
-                "client_secret",
-                secret.trim_start_matches('\u{feff}').trim(),
-            ),
+            ("client_secret", secret),
             ("scope", SCOPE),
         ];
-        let reply = fetch(
-            "asking for a token",
-            client.post(aria.token_url.clone()).form(&form),
-        )
-        .await
-        .map_err(|trouble| Trouble::Unavailable(trouble.to_string()))?;
-        let token = reply["access_token"]
-            .as_str()
-            .ok_or(Trouble::Unavailable(
-                "asking for a token: the reply has none".into(),
-            ))?
-            .into();
+        let request = client.post(aria.token_url.clone()).form(&form);
+        let reply = fetch("asking for a token", request)
+            .await
+            .map_err(|trouble| Trouble::Unavailable(trouble.to_string()))?;
+        let Some(token) = reply["access_token"].as_str() else {
+            let problem = "asking for a token: the reply has none";
+            return Err(Trouble::Unavailable(problem.into()));
+        };
+
         Ok(Self {
             aria,
             client,
-            token,
+            token: token.into(),
         })
     }
 
@@ -155,58 +168,50 @@ impl<'a> Session<'a> {
         query: &[(&str, &str)],
     ) -> Result<Vec<Value>, Trouble> {
         let step = format!("searching for {kind}");
-        let (mut request, mut found) = (self.client.get(self.url(path)).query(query), Vec::new());
+        let mut request = self.client.get(self.url(path)).query(query);
+        let mut found = Vec::new();
         for _ in 0..MAX_PAGES {
-            let reply = fetch(
-                &step,
-                request
-                    .bearer_auth(&self.token)
-                    .header(header::ACCEPT, FHIR_JSON),
-            )
-            .await?;
-            if reply["resourceType"] != "Bundle" && reply["resourceType"] != kind {
-                return Err(Trouble::MayPass(format!(
-                    "{step}: the reply is not a FHIR bundle"
-                )));
+            request = request
+                .bearer_auth(&self.token)
+                .header(header::ACCEPT, FHIR_JSON);
+            let page = fetch(&step, request).await?;
+            if page["resourceType"] != "Bundle" && page["resourceType"] != kind {
+                let problem = format!("{step}: the reply is not a FHIR bundle");
+                return Err(Trouble::MayPass(problem));
             }
-            let resources = list(&reply["entry"])
-                .iter()
-                .map(|entry| &entry["resource"])
-                .chain([&reply]);
-            found.extend(
-                resources
-                    .filter(|resource| resource["resourceType"] == kind)
-                    .cloned(),
-            );
-            let Some(next) = list(&reply["link"])
-                .iter()
-                .find(|link| link["relation"] == "next")
-            else {
-                let is_whole = reply["total"]
+            found.extend(resources_of_kind(&page, kind));
+
+            let links = list(&page["link"]);
+            let Some(next_link) = links.iter().find(|link| link["relation"] == "next") else {
+                if page["total"]
                     .as_u64()
-                    .is_none_or(|total| total <= found.len() as u64);
-                return if is_whole {
-                    Ok(found)
-                } else {
-                    Err(Trouble::NeedsPerson(format!(
-                        "{step}: ARIA found more than it returned"
-                    )))
-                };
+                    .is_some_and(|total| total > found.len() as u64)
+                {
+                    let problem = format!("{step}: ARIA found more than it returned");
+                    return Err(Trouble::NeedsPerson(problem));
+                }
+                return Ok(found);
             };
-            // The token goes to no other server.
-            let url = next["url"]
-                .as_str()
-                .and_then(|url| Url::parse(url).ok())
-                .filter(|url| url.origin() == self.aria.fhir_url.origin());
-            request = self.client.get(url.ok_or(Trouble::NeedsPerson(format!(
-                "{step}: the next page is not on the server of fhir_url"
-            )))?);
+            let Some(next_url) = self.url_on_our_server(next_link) else {
+                let problem = format!("{step}: the next page is not on the server of fhir_url");
+                return Err(Trouble::NeedsPerson(problem));
+            };
+            request = self.client.get(next_url);
         }
-        Err(Trouble::NeedsPerson(format!(
-            "{step}: there are over {MAX_PAGES} pages"
-        )))
+        let problem = format!("{step}: there are over {MAX_PAGES} pages");
+        Err(Trouble::NeedsPerson(problem))
     }
 
+    /// None if the link leads anywhere else, since the token must go to no other server.
+    fn url_on_our_server(&self, link: &Value) -> Option<Url> {
+        let url = Url::parse(link["url"].as_str()?).ok()?;
+        if url.origin() != self.aria.fhir_url.origin() {
+            return None;
+        }
+        Some(url)
+    }
+
+    /// Posts a new resource.
     pub async fn create(&self, kind: &str, resource: &Value) -> Result<Reply, Trouble> {
         let request = self
             .client
@@ -216,4 +221,14 @@ impl<'a> Session<'a> {
             .header(header::ACCEPT, FHIR_JSON);
         send("filing the document", request.body(resource.to_string())).await
     }
+}
+
+/// A page is either a bundle of resources, or one resource by itself.
+fn resources_of_kind(page: &Value, kind: &str) -> Vec<Value> {
+    let entries = list(&page["entry"]).iter().map(|entry| &entry["resource"]);
+    entries
+        .chain([page])
+        .filter(|resource| resource["resourceType"] == kind)
+        .cloned()
+        .collect()
 }
