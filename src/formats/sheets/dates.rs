@@ -1,7 +1,12 @@
-//! Dates in the spellings of spreadsheets and QA programs. The order of day, month and year is never guessed.
+//! Reads dates in the spellings of spreadsheets and QA programs. The order of day, month and year
+//! is never guessed.
 
-use chrono::{Days, Month, NaiveDate, NaiveDateTime, NaiveTime, TimeDelta, Weekday};
+use chrono::{Days, Month, NaiveDate, NaiveDateTime, NaiveTime, TimeDelta, Timelike, Weekday};
 use serde::{Deserialize, Serialize};
+
+use super::table::starts_with_digit;
+
+const SECONDS_PER_DAY: f64 = 86_400.0;
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
@@ -15,6 +20,7 @@ pub enum DateOrder {
 }
 
 impl DateOrder {
+    /// What comes first in this order, as a word.
     pub fn first_part(self) -> &'static str {
         match self {
             Self::Dmy => "day",
@@ -32,9 +38,15 @@ impl std::fmt::Display for DateOrder {
 
 /// The orders that a file's dates may be in.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Orders(Vec<DateOrder>);
+pub struct DateOrders(Vec<DateOrder>);
 
-impl Orders {
+/// What a text means if it is read in one order.
+struct DateReading {
+    order: DateOrder,
+    moment: NaiveDateTime,
+}
+
+impl DateOrders {
     fn any() -> Self {
         Self(vec![DateOrder::Dmy, DateOrder::Mdy, DateOrder::Ymd])
     }
@@ -43,77 +55,90 @@ impl Orders {
         Self(vec![order])
     }
 
-    /// Those that fit all of the dates. If the dates contradict each other, each must speak for itself.
+    /// The orders that fit all of the dates. If the dates contradict each other, every order stays
+    /// possible, so that a date is read only if it is clear by itself.
     pub fn fitting<'a>(dates: impl IntoIterator<Item = &'a str>, today: Option<NaiveDate>) -> Self {
         let any = Self::any();
-        let mut fitting = any.clone();
+        let mut fitting = any.0.clone();
         for text in dates {
             let mut readings = any.readings(text);
-            // A mistyped year is no evidence, so the future rules out only where the year itself is in question.
-            if readings.iter().any(|(order, _)| *order == DateOrder::Ymd) {
-                readings.retain(|(_, moment)| {
-                    today.is_none_or(|today| moment.date() <= today + Days::new(1))
-                });
+            // A date in the future may just have a mistyped year. So it counts against an order
+            // only if the place of the year is in question.
+            if let Some(today) = today
+                && has_order(&readings, DateOrder::Ymd)
+            {
+                readings.retain(|reading| reading.moment.date() <= today + Days::new(1));
             }
             if !readings.is_empty() && !names_month(text) {
-                fitting
-                    .0
-                    .retain(|order| readings.iter().any(|(read_as, _)| read_as == order));
+                fitting.retain(|&order| has_order(&readings, order));
             }
         }
-        if fitting.0.is_empty() { any } else { fitting }
-    }
-
-    pub fn the_only(&self) -> Option<DateOrder> {
-        if let [only] = self.0[..] {
-            Some(only)
+        if fitting.is_empty() {
+            any
         } else {
-            None
+            Self(fitting)
         }
     }
 
-    fn readings(&self, text: &str) -> Vec<(DateOrder, NaiveDateTime)> {
+    /// The order, if just one is possible.
+    pub fn the_only(&self) -> Option<DateOrder> {
+        match self.0[..] {
+            [only] => Some(only),
+            _ => None,
+        }
+    }
+
+    /// One for each of the orders in which the text is a date.
+    fn readings(&self, text: &str) -> Vec<DateReading> {
         let Some((date, time)) = split_time(text) else {
             return Vec::new();
         };
-        // 26-Nov-20 is how spreadsheets write it, and has the year last unless the user says otherwise.
-        let is_tried = |order: &&DateOrder| {
-            **order != DateOrder::Ymd || self.0.len() == 1 || !names_month(date)
-        };
-        self.0
-            .iter()
-            .filter(is_tried)
-            .filter_map(|&order| Some((order, day(date, order)?.and_time(time))))
-            .collect()
+
+        let mut readings = Vec::new();
+        for &order in &self.0 {
+            // 26-Nov-20 is how spreadsheets write it. It has the year last, unless the year is
+            // known to come first.
+            if order == DateOrder::Ymd && self.the_only().is_none() && names_month(date) {
+                continue;
+            }
+            if let Some(day) = parse_day(date, order) {
+                let moment = day.and_time(time);
+                readings.push(DateReading { order, moment });
+            }
+        }
+        readings
     }
 
+    /// Fails unless all of the orders that fit the text give the same date.
     pub fn parse(&self, text: &str) -> Result<NaiveDateTime, String> {
         if text.is_empty() {
             return Err("it has no date".into());
-        } else if let Some(moment) = spreadsheet_serial(text) {
+        }
+        if let Some(moment) = spreadsheet_serial(text) {
             return Ok(moment);
         }
+
         let readings = self.readings(text);
-        let Some(&(_, first)) = readings.first() else {
-            let in_order = if self.0.len() == 1 {
-                " in the file's order of day and month"
-            } else {
-                ""
+        let Some(first) = readings.first() else {
+            let in_order = match self.the_only() {
+                Some(_) => " in the file's order of day and month",
+                None => "",
             };
             return Err(format!(
                 "{text:?} is not a date{in_order}; write it as 2024-12-31"
             ));
         };
-        if readings.iter().all(|(_, other)| *other == first) {
-            return Ok(first);
+        if readings.iter().all(|other| other.moment == first.moment) {
+            return Ok(first.moment);
         }
+
         let parts: Vec<&str> = readings
             .iter()
-            .map(|(order, _)| order.first_part())
+            .map(|reading| reading.order.first_part())
             .collect();
         let orders: Vec<String> = readings
             .iter()
-            .map(|(order, _)| order.to_string())
+            .map(|reading| reading.order.to_string())
             .collect();
         Err(format!(
             "the date {text:?} could be {} first; say which with --date-order {}",
@@ -123,25 +148,28 @@ impl Orders {
     }
 }
 
+fn has_order(readings: &[DateReading], order: DateOrder) -> bool {
+    readings.iter().any(|reading| reading.order == order)
+}
+
 /// The days that a text could mean, in any order of day, month and year.
 pub fn possible_days(text: &str) -> Vec<NaiveDate> {
-    Orders::any()
-        .readings(text)
-        .into_iter()
-        .map(|(_, moment)| moment.date())
+    let readings = DateOrders::any().readings(text);
+    readings
+        .iter()
+        .map(|reading| reading.moment.date())
         .collect()
 }
 
-fn names_month(text: &str) -> bool {
-    text.split(|c: char| !c.is_alphabetic())
-        .any(|word| word.parse::<Month>().is_ok() || word.eq_ignore_ascii_case("sept"))
-}
-
+/// Reads a date, with or without a time. Without an `order`, it must be clear by itself.
 pub fn parse_date(text: &str, order: Option<DateOrder>) -> Result<NaiveDateTime, String> {
-    order.map_or_else(Orders::any, Orders::only).parse(text)
+    match order {
+        Some(order) => DateOrders::only(order).parse(text),
+        None => DateOrders::any().parse(text),
+    }
 }
 
-/// A time of day in a cell of its own.
+/// Reads a time of day that has a cell to itself.
 pub fn parse_time(text: &str) -> Result<NaiveTime, String> {
     match split_time(text) {
         Some((_, time)) if text.contains(':') => Ok(time),
@@ -149,84 +177,123 @@ pub fn parse_time(text: &str) -> Result<NaiveTime, String> {
     }
 }
 
-/// Days since the end of 1899, as a date cell shows when it loses its format.
+/// Reads days since the end of 1899, as a date cell shows when it loses its format.
 fn spreadsheet_serial(text: &str) -> Option<NaiveDateTime> {
-    let serial = text
-        .replace(',', ".")
-        .parse::<f64>()
-        .ok()
-        .filter(|serial| (30_000.0..80_000.0).contains(serial))?;
-    let day = NaiveDate::from_ymd_opt(1899, 12, 30)? + Days::new(serial as u64);
-    Some(
-        day.and_time(NaiveTime::MIN)
-            + TimeDelta::seconds((serial.fract() * 86_400.0).round() as i64),
-    )
+    let days: f64 = text.replace(',', ".").parse().ok()?;
+    // From 1982 to 2119.
+    if !(30_000.0..80_000.0).contains(&days) {
+        return None;
+    }
+    let day = NaiveDate::from_ymd_opt(1899, 12, 30)? + Days::new(days as u64);
+    let seconds = (days.fract() * SECONDS_PER_DAY).round() as i64;
+    Some(day.and_time(NaiveTime::MIN) + TimeDelta::seconds(seconds))
 }
 
-/// A time zone is dropped: the clock on the clinic's wall is what counts.
+/// The date's text, and the time after it or else midnight. None if the time cannot be read.
 fn split_time(text: &str) -> Option<(&str, NaiveTime)> {
     let Some(colon) = text.find(':') else {
         return Some((text, NaiveTime::MIN));
     };
     let date = text[..colon].trim_end_matches(|c: char| c.is_ascii_digit());
-    let clock = text[date.len()..]
-        .to_uppercase()
-        .replace(".M.", "M")
-        .split_whitespace()
-        .collect::<String>();
-    let time = ["%I:%M:%S%.f%p", "%I:%M%p", "%H:%M:%S%.f", "%H:%M"]
-        .into_iter()
-        .find_map(|format| NaiveTime::parse_and_remainder(&clock, format).ok());
-    time.filter(|(_, zone)| !zone.starts_with([':', 'A', 'P']))
-        .map(|(time, _)| {
-            (
-                date.trim_end_matches('T'),
-                chrono::Timelike::with_nanosecond(&time, 0).unwrap_or(time),
-            )
-        })
+    let time = parse_clock(&text[date.len()..])?;
+    Some((date.trim_end_matches('T'), time))
 }
 
-fn day(text: &str, order: DateOrder) -> Option<NaiveDate> {
-    let (mut numbers, mut named_month) = (Vec::new(), None);
-    for word in text
-        .split(|c: char| !c.is_ascii_alphanumeric())
-        .filter(|word| !word.is_empty() && word.parse::<Weekday>().is_err())
-    {
-        let lower = word.to_lowercase();
-        if word.starts_with(|c: char| c.is_ascii_digit()) {
-            numbers.push(
-                ["st", "nd", "rd", "th"]
-                    .iter()
-                    .find_map(|ending| lower.strip_suffix(ending))
-                    .unwrap_or(&lower)
-                    .to_string(),
-            );
-        } else if named_month
-            .replace(if lower == "sept" {
-                Month::September
-            } else {
-                word.parse().ok()?
-            })
-            .is_some()
-        {
+/// Reads a time to the second. A time zone is dropped: the clock on the clinic's wall is what
+/// counts.
+fn parse_clock(text: &str) -> Option<NaiveTime> {
+    let upper = text.to_uppercase().replace(".M.", "M");
+    let clock: String = upper.split_whitespace().collect();
+    let (time, zone) = ["%I:%M:%S%.f%p", "%I:%M%p", "%H:%M:%S%.f", "%H:%M"]
+        .into_iter()
+        .find_map(|format| NaiveTime::parse_and_remainder(&clock, format).ok())?;
+
+    // What is left over may be no zone, but seconds, AM or PM that could not be read.
+    if zone.starts_with([':', 'A', 'P']) {
+        return None;
+    }
+    Some(time.with_nanosecond(0).unwrap_or(time))
+}
+
+fn parse_month(word: &str) -> Option<Month> {
+    if word.eq_ignore_ascii_case("sept") {
+        Some(Month::September)
+    } else {
+        word.parse().ok()
+    }
+}
+
+fn names_month(text: &str) -> bool {
+    text.split(|c: char| !c.is_alphabetic())
+        .any(|word| parse_month(word).is_some())
+}
+
+/// Reads a date without a time. A year of four digits at the start overrides `order`.
+fn parse_day(text: &str, order: DateOrder) -> Option<NaiveDate> {
+    let mut numbers = Vec::new();
+    let mut named_month = None;
+    for word in text.split(|c: char| !c.is_ascii_alphanumeric()) {
+        if word.is_empty() || word.parse::<Weekday>().is_ok() {
+            continue;
+        }
+        if starts_with_digit(word) {
+            numbers.push(without_ordinal_ending(word));
+        } else if named_month.is_none() {
+            named_month = Some(parse_month(word)?);
+        } else {
             return None;
         }
     }
-    let named = named_month.map(|month| month.number_from_month().to_string());
-    let [year, month, day] = match (&numbers[..], &named) {
-        ([all], None) if all.len() == 8 => [&all[..4], &all[4..6], &all[6..]],
-        ([a, b], Some(month)) if a.len() == 4 || (order == DateOrder::Ymd && b.len() != 4) => {
-            [a.as_str(), month, b]
+
+    match named_month {
+        Some(month) => day_in_named_month(&numbers, month, order),
+        None => day_from_numbers(&numbers, order),
+    }
+}
+
+/// "26th" gives "26".
+fn without_ordinal_ending(word: &str) -> String {
+    let lower = word.to_lowercase();
+    for ending in ["st", "nd", "rd", "th"] {
+        if let Some(number) = lower.strip_suffix(ending) {
+            return number.into();
         }
-        ([a, b], Some(month)) => [b.as_str(), month, a],
-        ([a, b, c], None) if a.len() == 4 || order == DateOrder::Ymd => [a.as_str(), b, c],
-        ([a, b, c], None) if order == DateOrder::Dmy => [c.as_str(), b, a],
-        ([a, b, c], None) => [c.as_str(), a, b],
-        _ => return None,
+    }
+    lower
+}
+
+fn day_in_named_month(numbers: &[String], month: Month, order: DateOrder) -> Option<NaiveDate> {
+    let [first, last] = numbers else {
+        return None;
     };
-    let year = match (year.len(), year.parse::<i32>().ok()?) {
-        (4, year) => year,
-        (2, year) => 2000 + year,
+    let month = month.number_from_month().to_string();
+    let year_is_first = first.len() == 4 || (order == DateOrder::Ymd && last.len() != 4);
+    if year_is_first {
+        from_year_month_day(first, &month, last)
+    } else {
+        from_year_month_day(last, &month, first)
+    }
+}
+
+fn day_from_numbers(numbers: &[String], order: DateOrder) -> Option<NaiveDate> {
+    match numbers {
+        [digits] if digits.len() == 8 => {
+            from_year_month_day(&digits[..4], &digits[4..6], &digits[6..])
+        }
+        [year, month, day] if year.len() == 4 || order == DateOrder::Ymd => {
+            from_year_month_day(year, month, day)
+        }
+        [day, month, year] if order == DateOrder::Dmy => from_year_month_day(year, month, day),
+        [month, day, year] => from_year_month_day(year, month, day),
+        _ => None,
+    }
+}
+
+fn from_year_month_day(year: &str, month: &str, day: &str) -> Option<NaiveDate> {
+    let written_year: i32 = year.parse().ok()?;
+    let year = match year.len() {
+        4 => written_year,
+        2 => 2000 + written_year,
         _ => return None,
     };
     NaiveDate::from_ymd_opt(year, month.parse().ok()?, day.parse().ok()?)
@@ -234,7 +301,7 @@ fn day(text: &str, order: DateOrder) -> Option<NaiveDate> {
 
 #[cfg(test)]
 mod tests {
-    use super::{DateOrder, Orders, parse_date};
+    use super::{DateOrder, DateOrders, parse_date};
 
     #[test]
     fn each_spelling_gives_the_same_day() {
@@ -272,23 +339,15 @@ mod tests {
 
     #[test]
     fn day_and_month_come_from_evidence_or_from_the_user() {
-        assert!(
-            parse_date("7/8/2016", None)
-                .unwrap_err()
-                .contains("--date-order")
-        );
+        let error = parse_date("7/8/2016", None).unwrap_err();
+        assert!(error.contains("--date-order"));
+
+        let order = DateOrders::fitting(["7/8/2016", "7/13/2016"], None).the_only();
+        let date = parse_date("7/8/2016", order).unwrap().date();
+        assert_eq!(date.to_string(), "2016-07-08");
+
         assert_eq!(
-            parse_date(
-                "7/8/2016",
-                Orders::fitting(["7/8/2016", "7/13/2016"], None).the_only()
-            )
-            .unwrap()
-            .date()
-            .to_string(),
-            "2016-07-08"
-        );
-        assert_eq!(
-            Orders::fitting(["13/7/2016", "7/13/2016"], None).the_only(),
+            DateOrders::fitting(["13/7/2016", "7/13/2016"], None).the_only(),
             None
         );
         assert!(parse_date("13/7/2016", Some(DateOrder::Mdy)).is_err());
@@ -296,7 +355,8 @@ mod tests {
 
     #[test]
     fn a_two_digit_year_may_come_first() {
-        let order = |dates: [&str; 2]| Orders::fitting(dates, "2025-12-01".parse().ok()).the_only();
+        let order =
+            |dates: [&str; 2]| DateOrders::fitting(dates, "2025-12-01".parse().ok()).the_only();
         assert!(
             parse_date("23-11-25", None)
                 .unwrap_err()

@@ -1,4 +1,5 @@
-//! The QA devices that a heading or a title may name. A column of devices may hold any name, known here or not.
+//! The QA devices that a heading or a title may name. A column of devices may hold any name, known
+//! here or not.
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct KnownDevice {
@@ -57,9 +58,25 @@ const DEVICES: [KnownDevice; 9] = [
     },
 ];
 
+/// Whether a name, as someone wrote it, means a certain device.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum NameMatch {
+    SameDevice,
+    OtherDevice,
+    /// The name is of no device that is known here.
+    Unknown,
+}
+
+/// A text, split into the device that it names and the rest.
+pub struct DeviceInText {
+    /// None if the text names no device, or several.
+    pub device: Option<KnownDevice>,
+    /// In lower case.
+    pub rest: String,
+}
+
 impl KnownDevice {
-    /// The device that a text names, if it names just one, and the text in lower case without that name.
-    pub fn take_from(text: &str) -> (Option<Self>, String) {
+    pub fn take_from(text: &str) -> DeviceInText {
         let lower = text.to_lowercase();
         let mut rest = lower.clone();
         let mut found = Vec::new();
@@ -71,28 +88,38 @@ impl KnownDevice {
                 }
             }
         }
+
         match found.first() {
-            Some(first) if found.iter().all(|other| other.family == first.family) => {
-                (Some(*first), rest)
+            Some(&first) if found.iter().all(|other| other.family == first.family) => {
+                DeviceInText {
+                    device: Some(first),
+                    rest,
+                }
             }
-            _ => (None, lower),
+            _ => DeviceInText {
+                device: None,
+                rest: lower,
+            },
         }
     }
 
-    /// Whether a name means this device. None if the name is not known.
-    pub fn is_called(self, name: &str) -> Option<bool> {
-        Self::take_from(name)
-            .0
-            .map(|other| other.family == self.family)
+    pub fn compare_with(self, name: &str) -> NameMatch {
+        match Self::take_from(name).device {
+            Some(other) if other.family == self.family => NameMatch::SameDevice,
+            Some(_) => NameMatch::OtherDevice,
+            None => NameMatch::Unknown,
+        }
     }
 }
 
-/// "EPID" is not in "epidural".
+/// Where `word` starts as a whole word: "EPID" is not in "epidural".
 fn find_word(text: &str, word: &str) -> Option<usize> {
-    text.match_indices(word)
-        .map(|(start, _)| start)
-        .find(|&start| {
-            !text[..start].ends_with(char::is_alphabetic)
-                && !text[start + word.len()..].starts_with(char::is_alphabetic)
-        })
+    for (start, _) in text.match_indices(word) {
+        let before = &text[..start];
+        let after = &text[start + word.len()..];
+        if !before.ends_with(char::is_alphabetic) && !after.starts_with(char::is_alphabetic) {
+            return Some(start);
+        }
+    }
+    None
 }

@@ -1,28 +1,30 @@
-//! The column names of our own form and of the QA programs' exports. All are written as [`key`] gives them.
+//! The column names of our own form and of the QA programs' exports. All are written as [`key`]
+//! gives them.
 
 use super::mapping::Field::{
     self, Analysis, Attempt, Beam, Criterion, Date, Device, Distance, DoseDifference,
     DoseThreshold, Gpr, Normalisation, PatientId, PlanLabel, PsqaId, SopInstanceUid, Time,
 };
-use super::statement::Statement;
-use super::table::{Heading, key};
+use super::table::{Heading, is_called, key};
 
 /// Each field's names, the best first.
 pub type Names = &'static [(Field, &'static [&'static str])];
 
+/// A kind of table: one QA program's export, or a plain table that a clinic made.
 pub struct Layout {
     pub name: &'static str,
-    /// Where the program serves only one.
+    /// The QA device, if the program works with only one.
     pub device: Option<&'static str>,
-    /// All of these are in the header.
-    signs: &'static [&'static str],
+    /// A header that has all of these headings is of this layout.
+    signature: &'static [&'static str],
     pub columns: Names,
-    /// How the names start of the program's other columns, which are known to leave a row's meaning alone.
-    beside: &'static [&'static str],
+    /// The program's other columns, by how their names start. They are known not to change what a
+    /// row means.
+    harmless: &'static [&'static str],
 }
 
 /// Read in any table, and first, so that a column added to correct a row wins.
-pub const OWN: Names = &[
+pub const OUR_NAMES: Names = &[
     (PatientId, &["patientid", "mrn"]),
     (PlanLabel, &["planlabel"]),
     (SopInstanceUid, &["sopinstanceuid", "planuid"]),
@@ -49,7 +51,7 @@ pub const OWN: Names = &[
 ];
 
 /// Read in any table that has no better column for the field.
-pub const COMMON: Names = &[
+pub const COMMON_NAMES: Names = &[
     (
         PatientId,
         &["patientnumber", "patientno", "patid", "hospitalnumber"],
@@ -100,14 +102,16 @@ pub const COMMON: Names = &[
     (Analysis, &["analysis", "analysistype", "analysismethod"]),
 ];
 
+/// Harmless in every export.
 const ABOUT_THE_REPORT: [&str; 3] = ["patientname", "plandate", "reportfile"];
 
-/// Other rates and limits stand beside the gamma rate in these exports, so each column is named exactly.
+/// Other rates and limits stand beside the gamma rate in these exports, so each column is named
+/// exactly.
 static EXPORTS: [Layout; 6] = [
     Layout {
         name: "Delta4",
         device: Some("Delta4"),
-        signs: &["gammaindex", "gammadosecriteria"],
+        signature: &["gammaindex", "gammadosecriteria"],
         columns: &[
             (PlanLabel, &["planname"]),
             (Date, &["measdate"]),
@@ -115,7 +119,7 @@ static EXPORTS: [Layout; 6] = [
             (Distance, &["gammadistcriteria"]),
             (Gpr, &["gammaindex"]),
         ],
-        beside: &[
+        harmless: &[
             "radiationdev",
             "energy",
             "dailycorr",
@@ -130,7 +134,7 @@ static EXPORTS: [Layout; 6] = [
     Layout {
         name: "SNC Patient",
         device: None,
-        signs: &["pass%", "difference%", "summarytype"],
+        signature: &["pass%", "difference%", "summarytype"],
         columns: &[
             (PlanLabel, &["planid", "planname"]),
             (SopInstanceUid, &["verifiedplanuid"]),
@@ -141,7 +145,7 @@ static EXPORTS: [Layout; 6] = [
             (Analysis, &["summarytype"]),
             (Gpr, &["pass%"]),
         ],
-        beside: &[
+        harmless: &[
             "total",
             "comparisontype",
             "dosetype",
@@ -154,7 +158,7 @@ static EXPORTS: [Layout; 6] = [
     Layout {
         name: "VeriSoft",
         device: None,
-        signs: &["passrate", "gammadose", "gammadist"],
+        signature: &["passrate", "gammadose", "gammadist"],
         columns: &[
             (Date, &["date"]),
             (DoseDifference, &["gammadose"]),
@@ -162,7 +166,7 @@ static EXPORTS: [Layout; 6] = [
             (Normalisation, &["gammadoseinfo"]),
             (Gpr, &["passrate"]),
         ],
-        beside: &[
+        harmless: &[
             "dataset",
             "calibrate",
             "setzero",
@@ -178,7 +182,7 @@ static EXPORTS: [Layout; 6] = [
     Layout {
         name: "Portal Dosimetry",
         device: Some("Portal Dosimetry"),
-        signs: &["gammapassrate", "dd", "dtamm"],
+        signature: &["gammapassrate", "dd", "dtamm"],
         columns: &[
             (PatientId, &["patient"]),
             (PlanLabel, &["plan"]),
@@ -187,12 +191,12 @@ static EXPORTS: [Layout; 6] = [
             (Distance, &["dtamm"]),
             (Gpr, &["gammapassrate"]),
         ],
-        beside: &["imagetype"],
+        harmless: &["imagetype"],
     },
     Layout {
         name: "Portal Dosimetry",
         device: Some("Portal Dosimetry"),
-        signs: &["gpr", "gammaparamdosediff"],
+        signature: &["gpr", "gammaparamdosediff"],
         columns: &[
             (PlanLabel, &["pdplan"]),
             (Beam, &["pdbeam"]),
@@ -201,12 +205,12 @@ static EXPORTS: [Layout; 6] = [
             (Distance, &["gammaparamdta"]),
             (Gpr, &["gpr"]),
         ],
-        beside: &[],
+        harmless: &[],
     },
     Layout {
         name: "myQA",
         device: None,
-        signs: &["passingvalue", "measuredat"],
+        signature: &["passingvalue", "measuredat"],
         columns: &[
             (PatientId, &["patient"]),
             (PlanLabel, &["plan", "planname", "planid"]),
@@ -215,65 +219,42 @@ static EXPORTS: [Layout; 6] = [
             (Distance, &["deltadistance"]),
             (Gpr, &["passingvalue"]),
         ],
-        beside: &[],
+        harmless: &[],
     },
 ];
 
-/// Its rates are found by [`is_rate_heading`].
+/// Any other table. It has no fixed name for its rates, which `rate_headings` recognises.
 static PLAIN: Layout = Layout {
     name: "plain",
     device: None,
-    signs: &[],
+    signature: &[],
     columns: &[
         (PlanLabel, &["plan", "planname", "planid"]),
         (Date, &["date", "qadate", "measurementdate"]),
         (DoseDifference, &["dosedifference"]),
         (Distance, &["distance", "distancemm"]),
     ],
-    beside: &[],
+    harmless: &[],
 };
-
-/// A heading may add `(%)` to a name, but not drop it: SNC's `Pass` is a count.
-pub fn is_called(heading_key: &str, name: &str) -> bool {
-    heading_key == name || heading_key.strip_suffix('%') == Some(name)
-}
 
 impl Layout {
     pub fn of(header: &[Heading]) -> &'static Self {
-        let keys: Vec<String> = header.iter().map(|heading| key(&heading.own)).collect();
-        let has = |sign: &&str| keys.iter().any(|key| is_called(key, sign));
+        let keys: Vec<String> = header.iter().map(|heading| key(&heading.text)).collect();
+        let is_in_header = |name: &&str| keys.iter().any(|key| is_called(key, name));
         EXPORTS
             .iter()
-            .find(|layout| layout.signs.iter().all(has))
+            .find(|layout| layout.signature.iter().all(is_in_header))
             .unwrap_or(&PLAIN)
     }
 
     pub fn is_plain(&self) -> bool {
-        self.signs.is_empty()
+        self.signature.is_empty()
     }
 
-    pub fn is_known_beside(&self, heading: &Heading) -> bool {
-        let key = key(&heading.own);
-        !self.is_plain()
-            && self
-                .beside
-                .iter()
-                .chain(&ABOUT_THE_REPORT)
-                .any(|start| key.starts_with(start))
-    }
-}
-
-/// Whether a heading says "gamma passing rate" in some way, and besides that only how it was measured.
-pub fn is_rate_heading(heading: &str) -> bool {
-    let statement = Statement::of_label(heading);
-    let mut rest = statement.rest.concat();
-    for filler in ["gamma", "γ", "index", "results", "result", "analysis"] {
-        rest = rest.replace(filler, "");
-    }
-    match rest.as_str() {
-        "gpr" | "passrate" | "passingrate" | "passrates" | "passingrates" => true,
-        "pass" | "passing" | "passed" => heading.contains('%'),
-        "" | "g" => statement.tolerance.is_some(),
-        _ => false,
+    /// Whether this is a column of the export that is known not to change what a row means.
+    pub fn is_harmless(&self, heading: &Heading) -> bool {
+        let key = key(&heading.text);
+        let mut starts = self.harmless.iter().chain(&ABOUT_THE_REPORT);
+        !self.is_plain() && starts.any(|start| key.starts_with(start))
     }
 }

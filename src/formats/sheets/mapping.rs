@@ -1,4 +1,4 @@
-//! What a user says of a header's columns.
+//! The fields of a result, and the user's choice of a column for each.
 
 use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
@@ -47,6 +47,7 @@ pub fn column_mapping(text: &str) -> Result<(Field, String), String> {
     {
         return Ok((field, heading.trim().into()));
     }
+
     let fields: Vec<String> = Field::value_variants()
         .iter()
         .map(Field::to_string)
@@ -60,13 +61,14 @@ pub fn column_mapping(text: &str) -> Result<(Field, String), String> {
 /// The columns that a user has named or ignored in one header.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Mapping {
-    /// Of the headings in their order. Case, spaces and punctuation do not change it.
+    /// A hash of the headings in their order. Case, spaces and punctuation do not change it.
     pub header_key: Digest,
     pub columns: Vec<(Field, String)>,
     pub ignored: Vec<String>,
 }
 
 impl Mapping {
+    /// For this header, with nothing named or ignored yet.
     pub(super) fn empty(header: &[Heading]) -> Self {
         let mut keys: Vec<String> = header.iter().map(|heading| key(&heading.full())).collect();
         while keys.last().is_some_and(String::is_empty) {

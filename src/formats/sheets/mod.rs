@@ -1,9 +1,23 @@
-//! Tables as clinics really save them, into measurements or features.
+//! Reads tables as clinics really save them, into measurements or features.
 //!
-//! Every column and every row is accounted for: it is read rightly, or named with the reason why it is not.
-//! `table` turns bytes into headers and lines. For results, `columns` decides what each column is, `reader` reads each
-//! line, and `doubts` checks that no column that was left out could matter. `sheet` takes these steps in turn.
+//! Every column and every row is accounted for: it is read rightly, or named with the reason why it
+//! is not. [`Sheet::read`], in `sheet`, takes these steps for a table of results:
+//!
+//! 1. `table` turns the bytes into headers and lines.
+//! 2. `columns` decides what each column is, from the user's `options` and `mapping`, the known
+//!    `layouts` and the `rate_headings`.
+//! 3. `reader` reads each line into one `row` for each rate, heeding `notes` and `slips`.
+//! 4. `doubts` checks, with its `vocabulary`, that no column that was left out could matter.
+//!    `account` lists what became of each column, and `stops` has the other reasons to stop.
+//! 5. `attempts` puts the rows in order.
+//!
+//! Afterwards, `matching` finds each row's plan, and `problem_file` writes out the rows that need
+//! mending, with the `problem_columns`.
+//!
+//! `dates`, `numbers`, `devices` and `statement` read single cells. `feature_table` and
+//! `site_table` read the tables that models learn from, and share `numeric_table`.
 
+mod account;
 mod attempts;
 mod columns;
 mod dates;
@@ -15,20 +29,27 @@ mod mapping;
 mod matching;
 mod notes;
 mod numbers;
+mod numeric_table;
+mod options;
+mod problem_columns;
 mod problem_file;
+mod rate_headings;
 mod reader;
 mod row;
 mod sheet;
 pub mod site_table;
 mod slips;
 mod statement;
+mod stops;
 mod table;
+mod vocabulary;
 
-pub use columns::{Column, Role};
+pub use account::{Column, Header, Role};
 pub use dates::{DateOrder, parse_date};
 pub use mapping::{Field, Mapping, column_mapping};
 pub use matching::{KnownPlan, Matcher, loose_patient_id};
 pub use numbers::rate;
+pub use options::Options;
 pub use row::{Entry, Problem, ProblemKind, Row};
-pub use sheet::{Header, Options, Sheet};
+pub use sheet::Sheet;
 pub use table::{MAX_TABLE_BYTES, Source, inert};

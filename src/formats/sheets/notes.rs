@@ -1,13 +1,15 @@
-//! Lines that hold no result: titles, notes and totals. They may still say how the rows were measured.
+//! Lines that hold no result: titles, notes and totals. They may still say how the rows were
+//! measured, as may a row's remark.
 
 use super::columns::Columns;
 use super::devices::KnownDevice;
 use super::mapping::Field;
 use super::numbers;
 use super::statement::Statement;
-use super::table::{Line, is_blank, key, words};
+use super::table::{Line, has_digit, is_blank, is_one_of, words};
 use crate::domain::gamma::{Normalisation, Tolerance};
 
+/// The first word of a line that sums up the rows.
 const TOTALS: [&str; 14] = [
     "mean",
     "average",
@@ -24,40 +26,50 @@ const TOTALS: [&str; 14] = [
     "total",
     "mittelwert",
 ];
-
-/// As in "measured with EPID".
+/// These show that a text is about a gamma analysis.
+const GAMMA_WORDS: [&str; 7] = [
+    "gamma",
+    "γ",
+    "normalisation",
+    "normalization",
+    "normalised",
+    "normalized",
+    "global",
+];
+/// These add nothing to a remark, as in "measured with EPID".
 const FILLERS: [&str; 5] = ["only", "measured", "with", "on", "using"];
 /// No clinic's limit fails a rate from here up.
-const SURE_PASS: f64 = 97.0;
+const SURE_PASS_PERCENT: f64 = 97.0;
 
-/// The place of what a row's own remark says.
+/// The [`Mention::place`] of what a row's remark says.
 pub const ITS_REMARK: &str = "its remark";
 
-/// A value, and where it stands, as in "line 3".
+/// A value that a note gives.
 #[derive(Debug, Clone)]
-pub struct Said<T> {
+pub struct Mention<T> {
     pub value: T,
+    /// Where it stands, as in "line 3".
     pub place: String,
 }
 
-/// What some text outside the columns that are read says of the analysis.
-#[derive(Debug, Clone, Default)]
-pub struct Note {
-    pub tolerance: Option<Said<Tolerance>>,
-    pub normalisation: Option<Said<Normalisation>>,
-    pub dose_threshold: Option<Said<f64>>,
-    pub device: Option<Said<KnownDevice>>,
-    /// Only from a text that is nothing but a beam's name.
-    pub beam: Option<Said<String>>,
-    /// Where local gamma is spoken of, even if global is too.
-    pub local_gamma: Option<String>,
-}
-
-fn said<T>(value: Option<T>, place: &str) -> Option<Said<T>> {
-    value.map(|value| Said {
+fn mention<T>(value: Option<T>, place: &str) -> Option<Mention<T>> {
+    value.map(|value| Mention {
         value,
         place: place.into(),
     })
+}
+
+/// What a title, a note or a remark says about how the rows were measured.
+#[derive(Debug, Clone, Default)]
+pub struct Note {
+    pub tolerance: Option<Mention<Tolerance>>,
+    pub normalisation: Option<Mention<Normalisation>>,
+    pub dose_threshold: Option<Mention<f64>>,
+    pub device: Option<Mention<KnownDevice>>,
+    /// Only from a text that is nothing but a beam's name.
+    pub beam: Option<Mention<String>>,
+    /// The place that speaks of local gamma, even if it speaks of global too.
+    pub local_gamma: Option<String>,
 }
 
 impl Note {
@@ -66,58 +78,49 @@ impl Note {
         // "Local QA records" is not about gamma.
         let is_of_gamma = statement.tolerance.is_some()
             || statement.is_only_of_analysis()
-            || statement.has_word(&[
-                "gamma",
-                "γ",
-                "normalisation",
-                "normalization",
-                "normalised",
-                "normalized",
-                "global",
-            ]);
-        let normalisation = statement.normalisation.filter(|_| is_of_gamma);
-        let says_local = normalisation == Some(Normalisation::Local)
-            || (is_of_gamma && statement.has_word(&["local"]));
+            || statement.has_word(&GAMMA_WORDS);
         let names_threshold = words(text)
             .iter()
             .any(|word| word == "threshold" || word == "th");
-        Self {
-            tolerance: said(statement.tolerance, place),
-            normalisation: said(normalisation, place),
-            dose_threshold: said(
-                statement
-                    .dose_threshold
-                    .filter(|_| is_of_gamma || names_threshold),
-                place,
-            ),
-            device: said(statement.device, place),
-            beam: said(
-                statement
-                    .beam
-                    .filter(|_| statement.rest.iter().all(|word| word == "only")),
-                place,
-            ),
-            local_gamma: says_local.then(|| place.into()),
+
+        let mut note = Self {
+            tolerance: mention(statement.tolerance, place),
+            device: mention(statement.device, place),
+            ..Self::default()
+        };
+        if is_of_gamma {
+            note.normalisation = mention(statement.normalisation, place);
+            if statement.normalisation == Some(Normalisation::Local)
+                || statement.has_word(&["local"])
+            {
+                note.local_gamma = Some(place.into());
+            }
         }
+        if is_of_gamma || names_threshold {
+            note.dose_threshold = mention(statement.dose_threshold, place);
+        }
+        if statement.has_only_words(&["only"]) {
+            note.beam = mention(statement.beam, place);
+        }
+        note
     }
 
-    /// A remark is free text, and often tells of other measurements. It counts only if it is nothing but a criterion,
-    /// a device or a beam, or if it speaks of local gamma.
+    pub fn of_line(line: &Line) -> Self {
+        Self::of(&line.text(), &format!("line {}", line.number))
+    }
+
+    /// A remark is free text, and often tells of other measurements. It counts only if it is
+    /// nothing but a criterion, a device or a beam, or if it speaks of local gamma.
     pub fn of_remark(text: &str) -> Self {
         let note = Self::of(text, ITS_REMARK);
         let statement = Statement::of_prose(text);
         // Arcs are often called by their direction.
-        if ["cw", "ccw"].contains(&key(text).as_str()) {
+        if is_one_of(text, &["cw", "ccw"]) {
             Self {
-                beam: said(Some(text.into()), ITS_REMARK),
+                beam: mention(Some(text.into()), ITS_REMARK),
                 ..note
             }
-        } else if statement.is_only_of_analysis()
-            || statement
-                .rest
-                .iter()
-                .all(|word| FILLERS.contains(&word.as_str()))
-        {
+        } else if statement.is_only_of_analysis() || statement.has_only_words(&FILLERS) {
             note
         } else {
             Self {
@@ -127,7 +130,7 @@ impl Note {
         }
     }
 
-    /// Takes what a later note says in place of what this one said.
+    /// Takes all that a later note says, and keeps the rest.
     pub fn update(&mut self, later: Self) {
         self.tolerance = later.tolerance.or(self.tolerance.take());
         self.normalisation = later.normalisation.or(self.normalisation.take());
@@ -138,11 +141,13 @@ impl Note {
     }
 }
 
-/// Whether a cell that is not read tells of a failure that the row's own rate does not show.
+/// Whether a cell that is not read tells of a failure that the row's rate does not show: "FAIL"
+/// beside a sure pass, or a lower rate as in "first try 84.1".
 pub fn hides_a_failure(cell: &str, gpr: f64) -> bool {
-    if ["fail", "failed"].contains(&key(cell).as_str()) {
-        return gpr >= SURE_PASS;
+    if is_one_of(cell, &["fail", "failed"]) {
+        return gpr >= SURE_PASS_PERCENT;
     }
+
     let statement = Statement::of_prose(cell);
     let is_lower_rate = |word: &String| {
         word.parse::<f64>()
@@ -152,39 +157,54 @@ pub fn hides_a_failure(cell: &str, gpr: f64) -> bool {
         && statement.rest.iter().any(is_lower_rate)
 }
 
-/// Whether a line under the header is a note or a total. In doubt it is a row, which then gets a problem.
+/// Whether a line under the header is a note or a total. In doubt it is a row, which then gets a
+/// problem.
 pub fn is_note(line: &Line, columns: &Columns) -> bool {
-    let filled = |field| {
-        columns
-            .of(field)
-            .iter()
-            .map(|&column| line.cell(column))
-            .find(|cell| !is_blank(cell))
-    };
-    let has_digit = |cell: &str| cell.contains(|c: char| c.is_ascii_digit());
     if columns.all_read().all(|column| is_blank(line.cell(column))) {
         return true;
     }
-    if let [only] = line.filled().collect::<Vec<_>>()[..] {
-        let has_other_separator =
-            only.matches([',', ';', '\t', '|']).count() >= 3 && has_digit(only);
-        let is_rate = filled(Field::Gpr)
-            .is_some_and(|cell| has_digit(cell) && Statement::of_criterion(cell).is_err());
-        return !has_other_separator && !is_rate;
+
+    let rate = cell_of(line, columns, Field::Gpr);
+    if let [only_cell] = line.filled().collect::<Vec<_>>()[..] {
+        let is_rate =
+            rate.is_some_and(|cell| has_digit(cell) && Statement::of_criterion(cell).is_err());
+        return !is_rate && !is_row_with_other_separator(only_cell);
     }
-    let names_plan = [Field::PatientId, Field::SopInstanceUid, Field::PsqaId]
-        .into_iter()
-        .filter_map(filled)
-        .any(has_digit);
-    if names_plan || filled(Field::Date).is_some_and(has_digit) {
-        return false;
+
+    for field in [
+        Field::PatientId,
+        Field::SopInstanceUid,
+        Field::PsqaId,
+        Field::Date,
+    ] {
+        if cell_of(line, columns, field).is_some_and(has_digit) {
+            return false;
+        }
     }
-    let first_words = words(line.filled().next().unwrap_or_default());
-    let is_total = first_words
-        .first()
-        .is_some_and(|word| TOTALS.contains(&word.as_str()));
+
     let has_number = line
         .filled()
-        .any(|cell| numbers::percentage(cell, 0.0).is_some());
-    is_total || (filled(Field::Gpr).is_none() && !has_number)
+        .any(|cell| numbers::percentage(cell).is_some());
+    is_total(line) || (rate.is_none() && !has_number)
+}
+
+/// The first of the field's cells that is not blank.
+fn cell_of<'a>(line: &'a Line, columns: &Columns, field: Field) -> Option<&'a str> {
+    columns
+        .of(field)
+        .iter()
+        .map(|&column| line.cell(column))
+        .find(|cell| !is_blank(cell))
+}
+
+/// A row that was written with another separator than the file's ends up in a single cell.
+fn is_row_with_other_separator(cell: &str) -> bool {
+    cell.matches([',', ';', '\t', '|']).count() >= 3 && has_digit(cell)
+}
+
+fn is_total(line: &Line) -> bool {
+    let first_cell = line.filled().next().unwrap_or_default();
+    words(first_cell)
+        .first()
+        .is_some_and(|word| TOTALS.contains(&word.as_str()))
 }

@@ -1,61 +1,76 @@
-//! Rates and tolerances as people and QA programs write them.
+//! Reads rates and tolerances as people and QA programs write them.
 
 use unicode_normalization::UnicodeNormalization;
 
-/// The number, and whether it carried `unit`. None of these reaches 1000, so a comma is always a decimal mark.
-fn with_unit(text: &str, unit: &str) -> Option<(f64, bool)> {
-    let plain = text
-        .nfkc()
-        .filter(|c| !c.is_whitespace())
-        .collect::<String>()
-        .to_lowercase()
-        .replace(',', ".");
-    let bare = plain.strip_suffix(unit).or(plain.strip_prefix(unit));
-    Some((
-        bare.unwrap_or(&plain)
-            .parse()
-            .ok()
-            .filter(|number: &f64| number.is_finite())?,
-        bare.is_some(),
-    ))
+/// A percentage from here up is a limit for the passing rate, unless it is called a dose threshold.
+pub const LOWEST_RATE_LIMIT: f64 = 80.0;
+
+struct Quantity {
+    number: f64,
+    has_unit: bool,
 }
 
-/// Removes the dust of binary arithmetic, so that 0.984 and 98.4 are the same result.
+/// Reads a number that may have `unit` before or after it. None of these numbers reaches 1000, so
+/// a comma is always a decimal mark.
+fn quantity(text: &str, unit: &str) -> Option<Quantity> {
+    let compact: String = text.nfkc().filter(|c| !c.is_whitespace()).collect();
+    let plain = compact.to_lowercase().replace(',', ".");
+    let without_unit = plain.strip_suffix(unit).or(plain.strip_prefix(unit));
+
+    let number: f64 = without_unit.unwrap_or(&plain).parse().ok()?;
+    if !number.is_finite() {
+        return None;
+    }
+    Some(Quantity {
+        number,
+        has_unit: without_unit.is_some(),
+    })
+}
+
+/// Rounds away the error of binary arithmetic, so that 0.984 and 98.4 are the same result. Adding
+/// zero turns -0 into 0.
 pub fn tidy(number: f64) -> f64 {
     (number * 1e9).round() / 1e9 + 0.0
 }
 
-/// Whether a column's bare numbers are fractions of 1. They are only if none is larger, and some are neither 0 nor 1,
-/// which may stand for "not measured" and "passed".
+/// Whether a column's bare numbers are fractions of 1. They are only if none is larger, and some
+/// are neither 0 nor 1, which may stand for "not measured" and "passed".
 pub fn are_fractions<'a>(rates: impl IntoIterator<Item = &'a str>) -> bool {
     let mut has_fraction = false;
     for text in rates {
-        match with_unit(text, "%") {
-            Some((number, false)) if number > 1.0 => return false,
-            Some((number, false)) => has_fraction |= number > 0.0 && number < 1.0,
-            _ => {}
+        if let Some(rate) = quantity(text, "%")
+            && !rate.has_unit
+        {
+            if rate.number > 1.0 {
+                return false;
+            }
+            has_fraction |= rate.number > 0.0 && rate.number < 1.0;
         }
     }
     has_fraction
 }
 
-/// Whether most of the cells are round numbers of the size of a dose difference or a distance to agreement.
+/// Whether most of the cells could be a dose difference or a distance to agreement.
 pub fn are_tolerances(cells: &[&str]) -> bool {
-    let is_round = |value: f64| (0.5..=10.0).contains(&value) && (2.0 * value).fract() == 0.0;
-    let is_tolerance = |cell: &&&str| {
-        let readings = [
-            percentage(cell, 0.2),
-            millimetres(cell),
-            millimetres(&format!("{cell} cm")).filter(|mm| *mm <= 3.0),
-        ];
-        readings.into_iter().flatten().any(is_round)
-    };
-    2 * cells.iter().filter(is_tolerance).count() > cells.len()
+    let tolerances = cells.iter().filter(|cell| looks_like_a_tolerance(cell));
+    2 * tolerances.count() > cells.len()
 }
 
-/// As [`rate`], but 0 is what an empty formula shows, and what people write for "not measured".
+/// Whether the cell is a multiple of 0.5 up to 10, read in percent, millimetres or centimetres.
+fn looks_like_a_tolerance(cell: &str) -> bool {
+    let is_round = |value: f64| (0.5..=10.0).contains(&value) && (2.0 * value).fract() == 0.0;
+    let readings = [
+        dose_difference_percent(cell),
+        millimetres(cell),
+        millimetres(&format!("{cell} cm")).filter(|mm| *mm <= 3.0),
+    ];
+    readings.into_iter().flatten().any(is_round)
+}
+
+/// As [`rate`], but refuses 0. That is what an empty formula shows, and what people write for "not
+/// measured".
 pub fn rate_in_table(text: &str, as_fraction: bool) -> Result<f64, String> {
-    if with_unit(text, "%").is_some_and(|(number, _)| number == 0.0) {
+    if quantity(text, "%").is_some_and(|rate| rate.number == 0.0) {
         return Err(format!(
             "a passing rate of {text} looks like a placeholder for a missing one"
         ));
@@ -63,52 +78,85 @@ pub fn rate_in_table(text: &str, as_fraction: bool) -> Result<f64, String> {
     rate(text, as_fraction)
 }
 
-/// A passing rate in percent.
+/// A passing rate in percent. A bare number up to 1 is read as a fraction if `as_fraction`, and is
+/// otherwise refused.
 pub fn rate(text: &str, as_fraction: bool) -> Result<f64, String> {
-    match with_unit(text, "%") {
-        _ if text.is_empty() => Err("it has no passing rate".into()),
-        None => Err(format!("{text:?} is not a passing rate")),
-        Some((number, _)) if !(0.0..=100.0).contains(&tidy(number)) => {
-            Err(format!("a passing rate of {text} is not between 0 and 100"))
-        }
-        Some((number, false)) if as_fraction && number <= 1.0 => Ok(tidy(100.0 * number)),
-        Some((number, false)) if number <= 1.0 => Err(format!(
+    if text.is_empty() {
+        return Err("it has no passing rate".into());
+    }
+    let Some(Quantity { number, has_unit }) = quantity(text, "%") else {
+        return Err(format!("{text:?} is not a passing rate"));
+    };
+    if !(0.0..=100.0).contains(&tidy(number)) {
+        return Err(format!("a passing rate of {text} is not between 0 and 100"));
+    }
+
+    if has_unit || number > 1.0 {
+        Ok(tidy(number))
+    } else if as_fraction {
+        Ok(tidy(100.0 * number))
+    } else {
+        Err(format!(
             "the passing rate {text} could be a fraction or a percentage; write it with a % sign"
-        )),
-        Some((number, _)) => Ok(tidy(number)),
+        ))
     }
 }
 
-/// A dose tolerance or threshold. A bare value under `least` cannot be a percentage, so it is a fraction.
-pub fn percentage(text: &str, least: f64) -> Option<f64> {
-    with_unit(text, "%").map(|(number, percent)| {
-        tidy(if percent || number >= least {
-            number
-        } else {
-            100.0 * number
-        })
-    })
+/// A bare value under `lowest_percent` cannot be a percentage, so it is read as a fraction.
+fn percent_or_fraction(text: &str, lowest_percent: f64) -> Option<f64> {
+    let Quantity { number, has_unit } = quantity(text, "%")?;
+    if has_unit || number >= lowest_percent {
+        Some(tidy(number))
+    } else {
+        Some(tidy(100.0 * number))
+    }
 }
 
+/// A percentage, with or without its sign. A bare 0.5 is 0.5%.
+pub fn percentage(text: &str) -> Option<f64> {
+    percent_or_fraction(text, 0.0)
+}
+
+/// A criterion's dose difference. A bare 0.5 is 0.5%, but 0.03 is 3%.
+pub fn dose_difference_percent(text: &str) -> Option<f64> {
+    percent_or_fraction(text, 0.2)
+}
+
+/// A threshold, a limit or a rate. A bare 0.5 is 50%.
+fn share_percent(text: &str) -> Option<f64> {
+    percent_or_fraction(text, 1.0)
+}
+
+/// A dose threshold in percent.
 pub fn dose_threshold(text: &str) -> Result<f64, String> {
-    let percent = percentage(text, 1.0).filter(|percent| (0.0..100.0).contains(percent));
-    percent.ok_or_else(|| format!("{text:?} is not a dose threshold"))
+    match share_percent(text) {
+        Some(percent) if (0.0..100.0).contains(&percent) => Ok(percent),
+        _ => Err(format!("{text:?} is not a dose threshold")),
+    }
 }
 
+/// A distance that is written in centimetres, in millimetres, or bare for millimetres.
 pub fn millimetres(text: &str) -> Option<f64> {
-    with_unit(text, "mm")
-        .map(|(mm, _)| mm)
-        .or_else(|| Some(tidy(10.0 * with_unit(text, "cm")?.0)))
+    if let Some(mm) = quantity(text, "mm") {
+        return Some(mm.number);
+    }
+    let cm = quantity(text, "cm")?;
+    Some(tidy(10.0 * cm.number))
 }
 
 /// For a cell whose heading does not say what it holds.
 pub fn looks_like_a_rate(cell: &str) -> bool {
-    percentage(cell, 1.0).is_some_and(|rate| (50.0..=100.0).contains(&rate))
+    share_percent(cell).is_some_and(|rate| (50.0..=100.0).contains(&rate))
+}
+
+/// Whether the cell is a percentage that is high enough to be a limit for the passing rate.
+pub fn is_rate_limit(cell: &str) -> bool {
+    share_percent(cell).is_some_and(|percent| percent >= LOWEST_RATE_LIMIT)
 }
 
 #[cfg(test)]
 mod tests {
-    use super::{are_fractions, millimetres, percentage, rate};
+    use super::{are_fractions, dose_difference_percent, millimetres, rate, share_percent};
 
     #[test]
     fn a_rate_is_read_in_each_spelling() {
@@ -132,10 +180,10 @@ mod tests {
     fn tolerances_may_be_fractions_or_centimetres() {
         assert_eq!(
             [
-                percentage("0.03", 0.2),
-                percentage("0.5", 0.2),
-                percentage("0.1", 1.0),
-                percentage("0.5%", 1.0)
+                dose_difference_percent("0.03"),
+                dose_difference_percent("0.5"),
+                share_percent("0.1"),
+                share_percent("0.5%")
             ]
             .map(Option::unwrap),
             [3.0, 0.5, 10.0, 0.5]

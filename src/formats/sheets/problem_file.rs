@@ -1,21 +1,15 @@
-//! The list of problems: rows in our own columns, with all that options, headings and titles said of them, so that it
-//! can be imported without any option. A row that was not mended must never come back as a sound one.
+//! Writes the list of problems, a CSV file of the rows that the user has to mend.
+//!
+//! The rows are in our own columns, with all that options, headings and titles said of them, so
+//! that the list can be imported without any option. A row that was not mended must never come back
+//! as a sound one.
 
 use chrono::NaiveTime;
 
 use super::mapping::Field;
+use super::problem_columns::{DATE_ORDER, FRACTIONS, PROBLEM, RATES, SOURCE, WAITING_ID};
 use super::row::{ProblemKind, Row};
-use super::table::{Heading, inert};
-use crate::domain::digest::Digest;
-
-const PROBLEM: &str = "psqa_problem";
-pub const DATE_ORDER: &str = "psqa_date_order";
-pub const RATES: &str = "psqa_rates";
-pub const FRACTIONS: &str = "fractions";
-const SOURCE: &str = "psqa_source";
-const WAITING_ID: &str = "psqa_waiting_id";
-/// Enough to recognise the row, which a line with many rates would otherwise repeat in full for each.
-const MAX_SOURCE_CHARS: usize = 2000;
+use super::table::inert;
 
 const FIELDS: [Field; 14] = [
     Field::PsqaId,
@@ -34,34 +28,20 @@ const FIELDS: [Field; 14] = [
     Field::Attempt,
 ];
 
-pub fn is_header(header: &[Heading]) -> bool {
-    header.iter().any(|heading| heading.own == SOURCE)
-}
-
-/// Whether the column is one that only a list of problems has.
-pub fn is_added(heading: &Heading) -> bool {
-    [PROBLEM, DATE_ORDER, RATES, SOURCE, WAITING_ID].contains(&heading.own.as_str())
-}
-
-/// The rows must be in the order of their attempts. Each is numbered, so that sorting the file does no harm.
+/// Takes each row with its problem. The rows must be in the order of their attempts. Each is
+/// numbered, so that sorting the file does no harm.
 pub fn write<'a>(problems: impl Iterator<Item = (&'a Row, &'a str)>) -> csv::Result<Vec<u8>> {
     // The byte order mark makes Excel read it as UTF-8.
     let mut bytes = "\u{feff}".as_bytes().to_vec();
     let mut writer = csv::Writer::from_writer(&mut bytes);
+
     let mut header = vec![PROBLEM.to_string()];
     header.extend(FIELDS.map(|field| field.to_string()));
     header.extend([DATE_ORDER, RATES, SOURCE, WAITING_ID].map(String::from));
     writer.write_record(header)?;
+
     for (index, (row, problem)) in problems.enumerate() {
-        let mut cells = vec![problem.to_string()];
-        cells.extend(FIELDS.map(|field| cell(row, field, index + 1)));
-        // Only for a cell that is still as the sheet had it. A spreadsheet may save the others in its own way.
-        cells.push(text(row.date_order.filter(|_| row.date.is_none())));
-        cells.push(text(
-            (row.rates_are_fractions && row.gpr.is_none()).then_some(FRACTIONS),
-        ));
-        cells.push(source(row));
-        cells.push(row.content_id().to_string());
+        let cells = cells(row, problem, index + 1);
         writer.write_record(cells.iter().map(|cell| inert(cell)))?;
     }
     writer.flush()?;
@@ -69,79 +49,80 @@ pub fn write<'a>(problems: impl Iterator<Item = (&'a Row, &'a str)>) -> csv::Res
     Ok(bytes)
 }
 
-fn text(value: Option<impl ToString>) -> String {
-    value.map(|value| value.to_string()).unwrap_or_default()
+fn cells(row: &Row, problem: &str, attempt: usize) -> Vec<String> {
+    // How the sheet wrote dates and rates is handed on only for a cell that is still as the sheet
+    // had it. A spreadsheet may save the other cells in a different way.
+    let date_order = match row.date {
+        None => text(row.date_order),
+        Some(_) => String::new(),
+    };
+    let rates = if row.rates_are_fractions && row.gpr.is_none() {
+        FRACTIONS.to_string()
+    } else {
+        String::new()
+    };
+
+    let mut cells = vec![problem.to_string()];
+    cells.extend(FIELDS.map(|field| cell(row, field, attempt)));
+    cells.extend([
+        date_order,
+        rates,
+        row.origin(),
+        row.content_id().to_string(),
+    ]);
+    cells
 }
 
-fn cell(row: &Row, field: Field, place: usize) -> String {
-    let written = match (row.unread.get(&field), field) {
-        (Some(unread), _) => unread.clone(),
-        (None, Field::PsqaId) => row.psqa_id.clone(),
-        (None, Field::PatientId) => row.patient_id.clone(),
-        (None, Field::PlanLabel) => row.plan_label.clone(),
-        (None, Field::SopInstanceUid) => row.sop_instance_uid.clone(),
-        (None, Field::Beam) => row.beam.clone(),
-        (None, Field::Date) => match row.date {
-            Some(date) if date.time() == NaiveTime::MIN => date.date().to_string(),
-            date => text(date),
-        },
-        (None, Field::Device) => row.device.clone(),
-        (None, Field::Criterion) => text(row.tolerance),
-        (None, Field::Normalisation) => text(row.normalisation),
-        (None, Field::DoseThreshold) => text(row.dose_threshold.map(percent)),
-        (None, Field::Gpr) => text(row.gpr.map(percent)),
-        (None, Field::Attempt) => place.to_string(),
-        (None, Field::Time | Field::Analysis | Field::DoseDifference | Field::Distance) => {
-            String::new()
-        }
+fn cell(row: &Row, field: Field, attempt: usize) -> String {
+    let written = match row.unread.get(&field) {
+        Some(unread) => unread.clone(),
+        None => value_of(row, field, attempt),
     };
-    // What is wrong with such a row does not show in its fields, so the rate must be written anew.
-    let kind = row.problem.as_ref().map(|problem| problem.kind);
-    if field == Field::Gpr && matches!(kind, Some(ProblemKind::StruckOut | ProblemKind::Suspect)) {
+
+    // What is wrong with such a row does not show in its fields. So its rate is made unreadable,
+    // and the user must write it anew.
+    let has_hidden_fault = matches!(
+        row.problem_kind(),
+        Some(ProblemKind::StruckOut | ProblemKind::Suspect)
+    );
+    if field == Field::Gpr && has_hidden_fault {
         format!("check {written}")
     } else {
         written
     }
 }
 
-/// With a sign where the bare number could be taken for a fraction.
+/// What was read for the field, as text.
+fn value_of(row: &Row, field: Field, attempt: usize) -> String {
+    match field {
+        Field::PsqaId => row.psqa_id.clone(),
+        Field::PatientId => row.patient_id.clone(),
+        Field::PlanLabel => row.plan_label.clone(),
+        Field::SopInstanceUid => row.sop_instance_uid.clone(),
+        Field::Beam => row.beam.clone(),
+        Field::Date => match row.date {
+            Some(date) if date.time() == NaiveTime::MIN => date.date().to_string(),
+            date => text(date),
+        },
+        Field::Device => row.device.clone(),
+        Field::Criterion => text(row.tolerance),
+        Field::Normalisation => text(row.normalisation),
+        Field::DoseThreshold => text(row.dose_threshold.map(percent)),
+        Field::Gpr => text(row.gpr.map(percent)),
+        Field::Attempt => attempt.to_string(),
+        Field::Time | Field::Analysis | Field::DoseDifference | Field::Distance => String::new(),
+    }
+}
+
+fn text(value: Option<impl ToString>) -> String {
+    value.map(|value| value.to_string()).unwrap_or_default()
+}
+
+/// Adds a % sign where the bare number could be taken for a fraction.
 fn percent(value: f64) -> String {
     if value <= 1.0 {
         format!("{value}%")
     } else {
         value.to_string()
     }
-}
-
-pub fn waiting_id(row: &Row) -> Option<Digest> {
-    row.cells_under_headings()
-        .find(|(heading, _)| *heading == WAITING_ID)?
-        .1
-        .parse()
-        .ok()
-}
-
-/// The row as the first sheet had it.
-pub fn source(row: &Row) -> String {
-    if let Some((_, earlier)) = row
-        .cells_under_headings()
-        .find(|(heading, _)| *heading == SOURCE)
-    {
-        return earlier.into();
-    }
-    let mut text = format!("line {}", row.line);
-    for (heading, cell) in row.cells_under_headings() {
-        if text.len() > MAX_SOURCE_CHARS {
-            break;
-        }
-        text.extend(
-            " | "
-                .chars()
-                .chain(heading.chars())
-                .chain(": ".chars())
-                .chain(cell.chars())
-                .take(MAX_SOURCE_CHARS),
-        );
-    }
-    text.replace(['\r', '\n'], " ")
 }

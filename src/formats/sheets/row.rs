@@ -3,18 +3,22 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use chrono::NaiveDateTime;
+use chrono::{NaiveDate, NaiveDateTime};
 use serde::{Deserialize, Serialize};
 
 use super::dates::DateOrder;
 use super::mapping::Field;
-use super::problem_file;
-use super::table::{key, words};
+use super::problem_columns::{SOURCE, WAITING_ID};
+use super::table::{is_one_of, words};
 use crate::domain::clinic::ClinicCriterion;
 use crate::domain::digest::Digest;
 use crate::domain::gamma::{Normalisation, Tolerance, device_key};
 
-/// In the place of a rate. Any other text without a number may be a failure.
+/// Enough to recognise a row by its origin. Without a limit, a line with many rates would be
+/// repeated in full for each of them.
+const MAX_ORIGIN_CHARS: usize = 2000;
+
+/// In the place of a rate, these tell of no failure. Any other text without a number may be one.
 const NO_FAILURES: [&str; 10] = [
     "",
     "0",
@@ -27,7 +31,7 @@ const NO_FAILURES: [&str; 10] = [
     "pass",
     "passed",
 ];
-/// Beside a rate, or in a cell of their own.
+/// These tell of a failure, beside a rate or alone in a cell.
 const FAILURES: [&str; 4] = ["fail", "failed", "nok", "not"];
 
 /// A result that has not yet been matched to a plan. Texts are empty where the row has none.
@@ -47,8 +51,8 @@ pub struct Entry {
     pub gpr: f64,
 }
 
-/// All that could be read of a result, whether or not it has a problem. What the options supplied is filled in.
-/// A line with several columns of rates gives one row for each.
+/// All that could be read of a result, whether or not it has a problem. What the options supplied
+/// is filled in. A line with several columns of rates gives one row for each.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Row {
     pub line: usize,
@@ -76,7 +80,7 @@ pub struct Row {
     pub headings: Arc<[String]>,
     /// As the sheet has them, up to the last that is filled.
     pub cells: Arc<[String]>,
-    /// Hashes of the cells of the results' lines above and below. They tell one sheet from another.
+    /// Hashes of the nearest lines of results above and below. They tell one sheet from another.
     pub line_above: Option<Digest>,
     pub line_below: Option<Digest>,
 }
@@ -102,6 +106,19 @@ pub enum ProblemKind {
     SheetStopped,
 }
 
+/// The same for rows that would be stored as repeats of one measurement on one day.
+#[derive(PartialEq, Eq, Hash)]
+pub(super) struct RepeatKey {
+    /// None if the row names no plan.
+    pub plan: Option<String>,
+    beam: String,
+    device: String,
+    /// The tolerance, the normalisation and the dose threshold.
+    criterion: String,
+    day: Option<NaiveDate>,
+    attempt: Option<u32>,
+}
+
 impl Row {
     /// The entry, or the reason why the row is none.
     pub fn entry(&self) -> Result<Entry, String> {
@@ -123,54 +140,47 @@ impl Row {
         })
     }
 
-    /// By its own criterion's limit or, if that is unknown, by any.
+    /// Whether the row may be a failure. It is judged by the criteria that have its tolerance or,
+    /// if there are none, by all of them.
     pub fn might_fail<'a>(&self, criteria: impl IntoIterator<Item = &'a ClinicCriterion>) -> bool {
         let Some(gpr) = self.lowest_possible_rate() else {
             return false;
         };
+
         let mut criteria: Vec<&ClinicCriterion> = criteria.into_iter().collect();
-        let is_its_own =
+        let has_its_tolerance =
             |listed: &&ClinicCriterion| Some(listed.criterion.tolerance) == self.tolerance;
-        if criteria.iter().any(is_its_own) {
-            criteria.retain(is_its_own);
+        if criteria.iter().any(has_its_tolerance) {
+            criteria.retain(has_its_tolerance);
         }
         criteria
             .iter()
             .any(|listed| listed.action_limit.is_failed_by(gpr))
     }
 
-    /// Also from a cell such as "FAIL", "<90" or "74 (repeat tomorrow)". None if the row is no result.
+    /// The rate or, for a cell such as "FAIL", "<90" or "74 (repeat tomorrow)", the worst that it
+    /// could mean. None if the row is no result.
     fn lowest_possible_rate(&self) -> Option<f64> {
-        let kind = self.problem.as_ref().map(|problem| problem.kind);
-        if matches!(kind, Some(ProblemKind::StruckOut | ProblemKind::NotGamma)) {
+        if matches!(
+            self.problem_kind(),
+            Some(ProblemKind::StruckOut | ProblemKind::NotGamma)
+        ) {
             return None;
         }
         let Some(text) = self.unread.get(&Field::Gpr) else {
             return self.gpr;
         };
-        let numbers = text.split(|c: char| !c.is_ascii_digit() && c != '.' && c != ',');
-        let numbers = numbers.filter_map(|number| number.replace(',', ".").parse::<f64>().ok());
-        let lowest = numbers
-            .map(|number| {
-                if number <= 1.0 {
-                    100.0 * number
-                } else {
-                    number
-                }
-            })
-            .reduce(f64::min);
-        let says_it_failed = text.contains('<')
-            || words(text)
-                .iter()
-                .any(|word| FAILURES.contains(&word.as_str()));
-        let has_failing_verdict = self
-            .cells
-            .iter()
-            .any(|cell| FAILURES.contains(&key(cell).as_str()));
-        match lowest {
-            None if has_failing_verdict => Some(0.0),
-            _ if NO_FAILURES.contains(&key(text).as_str()) => None,
-            Some(rate) if !says_it_failed => Some(rate),
+
+        let lowest_written = lowest_percentage_in(text);
+        let has_failing_verdict = self.cells.iter().any(|cell| is_one_of(cell, &FAILURES));
+        if lowest_written.is_none() && has_failing_verdict {
+            return Some(0.0);
+        }
+        if is_one_of(text, &NO_FAILURES) {
+            return None;
+        }
+        match lowest_written {
+            Some(rate) if !tells_of_a_failure(text) => Some(rate),
             _ => Some(0.0),
         }
     }
@@ -183,116 +193,150 @@ impl Row {
             .map(|(heading, cell)| (heading.as_str(), cell.as_str()))
     }
 
-    /// The same for a row that says the same, in whatever line, file or spelling.
+    fn cell_under(&self, name: &str) -> Option<&str> {
+        let (_, cell) = self
+            .cells_under_headings()
+            .find(|(heading, _)| *heading == name)?;
+        Some(cell)
+    }
+
+    /// A hash that is the same for rows that say the same, in whatever line, file or spelling.
     pub fn content_id(&self) -> Digest {
-        let kind = self.problem.as_ref().map(|problem| problem.kind);
+        let mut parts = Vec::from(self.comparable_fields().map(Option::unwrap_or_default));
+        for (field, text) in &self.unread {
+            parts.push(format!("{field}={text}"));
+        }
+
         // A row that has been struck out since is another row: it must not pass for the sound one.
-        let is_struck_out = kind == Some(ProblemKind::StruckOut);
-        let unread: Vec<String> = self
-            .unread
-            .iter()
-            .map(|(field, text)| format!("{field}={text}"))
-            .collect();
-        let mut parts: Vec<String> = self
-            .fields()
-            .into_iter()
-            .map(Option::unwrap_or_default)
-            .collect();
-        parts.extend(unread);
+        let is_struck_out = self.problem_kind() == Some(ProblemKind::StruckOut);
         parts.push(is_struck_out.to_string());
-        // Rows that leave out their patient, as the same as above, can be told apart only by where they stand.
-        if [&self.psqa_id, &self.sop_instance_uid, &self.patient_id]
-            .iter()
-            .all(|name| name.is_empty())
+
+        // Some sheets leave out the patient when it is the same as above. Such rows can be told
+        // apart only by where they stand.
+        if self.psqa_id.is_empty() && self.sop_instance_uid.is_empty() && self.patient_id.is_empty()
         {
             parts.push(self.origin());
-            parts.extend(self.line_above.map(|line| line.to_string()));
+            if let Some(line_above) = self.line_above {
+                parts.push(line_above.to_string());
+            }
         }
         Digest::of_parts(parts)
     }
 
-    /// None where a field could not be read.
-    fn fields(&self) -> [Option<String>; 10] {
-        let text = |text: &str| (!text.is_empty()).then(|| text.to_lowercase());
+    /// The fields as texts that do not depend on spelling, with None where one could not be read.
+    /// They are hashed into stored ids, so their order and form must not change.
+    fn comparable_fields(&self) -> [Option<String>; 10] {
+        let rest_of_criterion = if self.normalisation.is_some() || self.dose_threshold.is_some() {
+            Some(format!(
+                "{:?} {:?}",
+                self.normalisation, self.dose_threshold
+            ))
+        } else {
+            None
+        };
         [
-            text(&self.psqa_id),
-            text(&self.sop_instance_uid),
-            text(self.patient_id.trim_start_matches('0')),
-            text(&self.plan_label),
-            text(&self.beam),
+            lower_case_if_filled(&self.psqa_id),
+            lower_case_if_filled(&self.sop_instance_uid),
+            lower_case_if_filled(self.patient_id.trim_start_matches('0')),
+            lower_case_if_filled(&self.plan_label),
+            lower_case_if_filled(&self.beam),
             self.date.map(|date| date.to_string()),
-            text(&device_key(&self.device)),
+            lower_case_if_filled(&device_key(&self.device)),
             self.tolerance.map(|tolerance| tolerance.to_string()),
-            (self.normalisation.is_some() || self.dose_threshold.is_some())
-                .then(|| format!("{:?} {:?}", self.normalisation, self.dose_threshold)),
+            rest_of_criterion,
             self.gpr.map(|gpr| gpr.to_string()),
         ]
     }
 
-    /// The line of the first sheet that it came from, as text. A list of problems hands it on.
+    /// The line of the first sheet that the row came from, as text. A list of problems hands it on.
     pub fn origin(&self) -> String {
-        problem_file::source(self)
+        if let Some(handed_on) = self.cell_under(SOURCE) {
+            return handed_on.into();
+        }
+
+        let mut text = format!("line {}", self.line);
+        for (heading, cell) in self.cells_under_headings() {
+            if text.len() > MAX_ORIGIN_CHARS {
+                break;
+            }
+            let labelled_cell = [" | ", heading, ": ", cell]
+                .into_iter()
+                .flat_map(str::chars);
+            text.extend(labelled_cell.take(MAX_ORIGIN_CHARS));
+        }
+        text.replace(['\r', '\n'], " ")
     }
 
-    /// How many of the fields that `earlier` could read are now different.
+    /// How many of the fields that could be read in `earlier` are now different.
     pub fn changes_from(&self, earlier: &Self) -> usize {
-        self.fields()
+        self.comparable_fields()
             .into_iter()
-            .zip(earlier.fields())
-            .filter(|(now, then)| then.is_some() && now != then)
+            .zip(earlier.comparable_fields())
+            .filter(|(now, before)| before.is_some() && now != before)
             .count()
     }
 
-    /// Whether both could be the same one of a line's rates. A mistyped beam or device may have been mended, but then
-    /// the rate is as before.
+    /// Whether both rows could come from the same column of rates, on a line that has several. They
+    /// may differ in beam or device, since a typo there may have been mended, but then the rate
+    /// must be as before.
     pub fn is_same_column_as(&self, earlier: &Self) -> bool {
-        let agrees = |now: String, then: String| then.is_empty() || now == then;
-        let is_of_the_same_thing = agrees(self.beam.to_lowercase(), earlier.beam.to_lowercase())
-            && agrees(device_key(&self.device), device_key(&earlier.device));
-        let has_the_criterion = earlier.tolerance.is_none() || earlier.tolerance == self.tolerance;
-        has_the_criterion && (is_of_the_same_thing || self.gpr == earlier.gpr)
+        let agrees = |now: String, before: String| before.is_empty() || now == before;
+        let keeps_beam = agrees(self.beam.to_lowercase(), earlier.beam.to_lowercase());
+        let keeps_device = agrees(device_key(&self.device), device_key(&earlier.device));
+        let keeps_tolerance = earlier.tolerance.is_none() || earlier.tolerance == self.tolerance;
+        keeps_tolerance && ((keeps_beam && keeps_device) || self.gpr == earlier.gpr)
     }
 
-    /// Whether it is `earlier` with one cell mended in the sheet itself. A changed rate makes it another result.
+    /// Whether this row is `earlier` with one cell mended in the sheet itself. A changed rate makes
+    /// it another result.
     pub fn mends_in_place(&self, earlier: &Self) -> bool {
-        // Where each measurement is exported by itself, every row is on the same line, and has no neighbour.
+        // The line number alone proves nothing: where each measurement is exported by itself, every
+        // row is on the same line. Such a row has no neighbour.
         let has_same_neighbour = (self.line_above.is_some()
             && self.line_above == earlier.line_above)
             || (self.line_below.is_some() && self.line_below == earlier.line_below);
-        let may_differ = usize::from(earlier.unread.is_empty());
-        (self.line, &self.headings) == (earlier.line, &earlier.headings)
+        // If a cell could not be read, that is the one to mend, and no other may change.
+        let allowed_changes = if earlier.unread.is_empty() { 1 } else { 0 };
+
+        self.line == earlier.line
+            && self.headings == earlier.headings
             && has_same_neighbour
             && self.keeps_the_rate_of(earlier)
-            && self.changes_from(earlier) <= may_differ
+            && self.changes_from(earlier) <= allowed_changes
     }
 
-    /// "9O.5" may become 90.5, and "pending" anything, but "84.1 FAIL" not 97.
+    /// "9O.5" may become 90.5, and "pending" anything, but "84.1 FAIL" may not become 97.
     fn keeps_the_rate_of(&self, earlier: &Self) -> bool {
         let Some(unread) = earlier.unread.get(&Field::Gpr) else {
             return earlier.gpr == self.gpr;
         };
-        let digits = |text: &str| {
-            text.chars()
-                .filter(|c| ('1'..='9').contains(c))
-                .collect::<String>()
-        };
-        digits(unread).is_empty()
-            || self
-                .gpr
-                .is_some_and(|gpr| digits(&gpr.to_string()) == digits(unread))
+        let earlier_digits = nonzero_digits(unread);
+        if earlier_digits.is_empty() {
+            return true;
+        }
+        self.gpr
+            .is_some_and(|gpr| nonzero_digits(&gpr.to_string()) == earlier_digits)
     }
 
     /// The id of the waiting result that this row of a list of problems stands for.
     pub fn listed_as(&self) -> Option<Digest> {
-        problem_file::waiting_id(self)
+        self.cell_under(WAITING_ID)?.parse().ok()
     }
 
-    /// The first problem that is found stays.
-    pub(super) fn object(&mut self, kind: ProblemKind, message: impl Into<String>) {
-        self.problem.get_or_insert_with(|| Problem {
-            kind,
-            message: message.into(),
-        });
+    /// Does nothing if the row has a problem already: the first that is found stays.
+    pub(super) fn add_problem(&mut self, kind: ProblemKind, message: impl Into<String>) {
+        if self.problem.is_none() {
+            let message = message.into();
+            self.problem = Some(Problem { kind, message });
+        }
+    }
+
+    pub(super) fn problem_kind(&self) -> Option<ProblemKind> {
+        self.problem.as_ref().map(|problem| problem.kind)
+    }
+
+    pub(super) fn day(&self) -> Option<NaiveDate> {
+        self.date.map(|date| date.date())
     }
 
     /// The same for rows that name their plan alike. None if the row names no plan.
@@ -304,31 +348,73 @@ impl Row {
             patient,
             &self.plan_label,
         ];
-        names
-            .iter()
-            .any(|name| !name.is_empty())
-            .then(|| names.join("\n").to_lowercase())
+        if names.iter().all(|name| name.is_empty()) {
+            return None;
+        }
+        Some(names.join("\n").to_lowercase())
     }
 
-    /// The same for a plan's rows that are repeats of each other.
-    pub(super) fn analysis_key(&self) -> String {
-        let (beam, device) = (self.beam.to_lowercase(), device_key(&self.device));
-        format!(
-            "{beam}\n{device}\n{:?}",
-            (self.tolerance, self.normalisation, self.dose_threshold)
-        )
+    pub(super) fn repeat_key(&self) -> RepeatKey {
+        RepeatKey {
+            plan: self.plan_key(),
+            beam: self.beam.to_lowercase(),
+            device: device_key(&self.device),
+            criterion: format!(
+                "{:?}",
+                (self.tolerance, self.normalisation, self.dose_threshold)
+            ),
+            day: self.day(),
+            attempt: self.attempt,
+        }
     }
 }
 
-/// The rows must be in the sheet's order.
+/// The lowest number anywhere in the text. One up to 1 is taken for a fraction.
+fn lowest_percentage_in(text: &str) -> Option<f64> {
+    let in_percent = |number: f64| {
+        if number <= 1.0 {
+            100.0 * number
+        } else {
+            number
+        }
+    };
+    text.split(|c: char| !c.is_ascii_digit() && c != '.' && c != ',')
+        .filter_map(|digits| digits.replace(',', ".").parse().ok())
+        .map(in_percent)
+        .reduce(f64::min)
+}
+
+fn tells_of_a_failure(text: &str) -> bool {
+    text.contains('<')
+        || words(text)
+            .iter()
+            .any(|word| FAILURES.contains(&word.as_str()))
+}
+
+fn lower_case_if_filled(text: &str) -> Option<String> {
+    if text.is_empty() {
+        None
+    } else {
+        Some(text.to_lowercase())
+    }
+}
+
+fn nonzero_digits(text: &str) -> String {
+    text.chars().filter(|c| ('1'..='9').contains(c)).collect()
+}
+
+/// Fills in [`Row::line_above`] and [`Row::line_below`]. The rows must be in the sheet's order.
 pub(super) fn note_neighbours(rows: &mut [Row]) {
-    let mut lines: Vec<&mut [Row]> = rows.chunk_by_mut(|a, b| a.line == b.line).collect();
-    let hashes: Vec<Digest> = lines
-        .iter()
-        .map(|line| Digest::of_parts(line[0].cells.iter()))
+    let rows_by_line: Vec<&mut [Row]> = rows
+        .chunk_by_mut(|row, next| row.line == next.line)
         .collect();
-    for (index, line) in lines.iter_mut().enumerate() {
-        for row in line.iter_mut() {
+    let hashes: Vec<Digest> = rows_by_line
+        .iter()
+        .map(|rows| Digest::of_parts(rows[0].cells.iter()))
+        .collect();
+
+    for (index, rows) in rows_by_line.into_iter().enumerate() {
+        for row in rows {
             row.line_above = index.checked_sub(1).map(|above| hashes[above]);
             row.line_below = hashes.get(index + 1).copied();
         }

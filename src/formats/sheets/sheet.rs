@@ -1,47 +1,21 @@
-//! A table of results, with an account of every column and every line.
+//! Reads a table of results, with an account of every column and every line.
 
 use std::collections::BTreeMap;
 
-use chrono::NaiveDate;
-
-use super::columns::{Column, Columns, Role, about_rates};
-use super::dates::{self, DateOrder, Orders};
-use super::mapping::{Field, Mapping};
+use super::account::{Header, account_for_columns};
+use super::columns::Columns;
+use super::dates::{DateOrder, DateOrders};
+use super::mapping::Field;
 use super::notes::Note;
-use super::reader::Reader;
+use super::options::Options;
+use super::reader::{self, Context};
 use super::row::{self, Entry, ProblemKind, Row};
-use super::statement::Statement;
-use super::table::{Heading, Section, Source, Tab, Table, by_letter, columns_called, name_of};
-use super::{attempts, doubts, numbers, problem_file};
-use crate::domain::gamma::{Normalisation, Tolerance};
+use super::table::{Heading, Line, Section, Source, Table};
+use super::{attempts, problem_file, stops};
 
-/// What a file lacks. None of it overrides what a row states.
-#[derive(Debug, Clone, Default)]
-pub struct Options {
-    pub columns: Vec<(Field, String)>,
-    /// Columns to leave out. A file need not have them.
-    pub ignored: Vec<String>,
-    /// From earlier sheets. Each applies to its own header, and gives way to `columns` and `ignored`.
-    pub remembered: Vec<Mapping>,
-    pub device: Option<String>,
-    pub tolerance: Option<Tolerance>,
-    pub normalisation: Option<Normalisation>,
-    pub dose_threshold: Option<f64>,
-    pub date_order: Option<DateOrder>,
-    /// Rules out the readings of a date with a two-digit year that lie in the future.
-    pub today: Option<NaiveDate>,
-}
-
-/// What was made of one header.
-pub struct Header {
-    pub line: usize,
-    /// All but those with neither a heading nor a cell.
-    pub columns: Vec<Column>,
-    /// What the user has said of it, to be handed back in [`Options::remembered`].
-    pub mapping: Mapping,
-}
-
+/// A table of results, as it was read.
 pub struct Sheet {
+    /// The QA program that exported it, or "plain".
     pub layout: &'static str,
     /// The order of the dates, if it came from the file and not from the user.
     pub inferred_order: Option<DateOrder>,
@@ -60,42 +34,57 @@ pub struct Sheet {
 }
 
 impl Sheet {
-    /// Fails only if the file has no table of results at all. For any other fault, see [`Self::stops`].
+    /// Fails only if the file has no table of results at all. For any other fault, see
+    /// [`Self::stops`].
     pub fn read(source: &Source, options: &Options) -> Result<Self, String> {
-        let mapped: String = options
-            .columns
-            .iter()
-            .map(|(_, name)| format!("{name:?}, "))
-            .collect();
-        let wanted = format!(
-            "{mapped}a passing rate and a patient id (name other columns as in --column gpr=\"Pass rate\")"
-        );
+        let wanted = describe_wanted_header(options);
         let is_header =
-            |header: &[Heading]| Columns::by_headings(header, options).make_a_header(header);
+            |header: &[Heading]| Columns::by_headings(header, options).are_of_results(header);
         let table = Table::read(source, &wanted, is_header)?;
 
         let mut all_columns = Vec::new();
         for section in &table.sections {
-            let mut columns = Columns::by_headings(&section.header, options);
-            columns.check_against(section, &section.values_by_column());
-            columns.check_distinct(&section.header)?;
-            if !columns.has(Field::Gpr) {
-                return Err(format!(
-                    "line {} is another header, but not one with {wanted}",
-                    section.header_line
-                ));
-            }
-            all_columns.push(columns);
+            all_columns.push(decide_columns(section, options, &wanted)?);
         }
-        let orders = match options.date_order {
-            Some(order) => Orders::only(order),
-            None => Orders::fitting(date_cells(&table, &all_columns), options.today),
+        let date_orders = match options.date_order {
+            Some(order) => DateOrders::only(order),
+            None => DateOrders::fitting(date_cells(&table, &all_columns), options.today),
         };
-        let mut sheet = Self {
+
+        let mut sheet = Self::without_rows(&table, &all_columns, options);
+        if options.date_order.is_none() {
+            sheet.inferred_order = date_orders.the_only();
+        }
+        let mut notes = Note::of(&table.sheet_name, "the sheet's name");
+        for (section, columns) in table.sections.iter().zip(&all_columns) {
+            let context = Context {
+                section,
+                columns,
+                options,
+                date_orders: &date_orders,
+                separator: table.separator,
+                title: title(section),
+            };
+            sheet.add_section(&context, &mut notes)?;
+        }
+        sheet.finish_rows();
+        Ok(sheet)
+    }
+
+    /// What is known before any line is read. `all_columns` has one for each section.
+    fn without_rows(table: &Table, all_columns: &[Columns], options: &Options) -> Self {
+        let mut stops = stops::missing_columns(table, all_columns, options);
+        stops.extend(
+            table
+                .other_tabs
+                .iter()
+                .filter_map(stops::results_on_another_tab),
+        );
+        Self {
             layout: all_columns[0].layout.name,
-            inferred_order: orders.the_only().filter(|_| options.date_order.is_none()),
+            inferred_order: None,
             headers: Vec::new(),
-            stops: missing_columns(&table, &all_columns, options),
+            stops,
             rows: Vec::new(),
             entries: Vec::new(),
             note_lines: Vec::new(),
@@ -104,106 +93,50 @@ impl Sheet {
                 .iter()
                 .map(|tab| tab.name.clone())
                 .collect(),
-        };
-        sheet
-            .stops
-            .extend(table.other_tabs.iter().filter_map(results_on_another_tab));
-        let mut notes = Note::of(&table.sheet_name, "the sheet's name");
-        for (section, columns) in table.sections.iter().zip(&all_columns) {
-            sheet
-                .note_lines
-                .extend(section.titles.iter().map(|line| line.number));
-            let reader = Reader {
-                section,
-                columns,
-                options,
-                orders: &orders,
-                separator: table.separator,
-                title: title(section),
-            };
-            let first_row = sheet.rows.len();
-            reader.read(&mut notes, &mut sheet.rows, &mut sheet.note_lines)?;
-            sheet.account_for_columns(&reader, first_row);
         }
-        row::note_neighbours(&mut sheet.rows);
-        attempts::put_in_order(&mut sheet.rows);
-        if let Some(stop) = sheet.stops.first() {
-            sheet
-                .rows
-                .iter_mut()
-                .for_each(|row| row.object(ProblemKind::SheetStopped, stop));
-        }
-        sheet.entries = sheet
-            .rows
-            .iter()
-            .map(|row| (row.line, row.entry()))
-            .collect();
-        Ok(sheet)
     }
 
-    fn account_for_columns(&mut self, reader: &Reader, first_row: usize) {
-        let Reader {
-            section, columns, ..
-        } = reader;
-        let values = section.values_by_column();
-        let mut doubts = doubts::find(section, columns, &values, &self.rows[first_row..]);
-        let mut header = Header {
-            line: section.header_line,
-            columns: Vec::new(),
-            mapping: columns.mapping.clone(),
-        };
-        // An empty column was easy to ignore. Once it is filled, the user has to look again.
-        let is_filled = |name: &String| {
-            columns_called(&section.header, name)
-                .into_iter()
-                .any(|column| !values[column].is_empty())
-        };
-        header.mapping.ignored.retain(is_filled);
-        let mut stops = Vec::new();
-        for (column, heading) in section.header.iter().enumerate() {
-            let name = name_of(&section.header, column);
-            let role = match (columns.field_of(column), doubts.remove(&column)) {
-                (Some(Field::Gpr), _) => Role::Rates(about_rates(heading)),
-                (Some(field), _) => Role::Read(field),
-                (None, Some(reason)) => {
-                    let is_unique = section
-                        .header
-                        .iter()
-                        .filter(|other| {
-                            other.own.eq_ignore_ascii_case(&heading.own)
-                                && other.group == heading.group
-                        })
-                        .count()
-                        == 1;
-                    let handle = if is_unique {
-                        name.clone()
-                    } else {
-                        by_letter(column)
-                    };
-                    stops.push(format!(
-                        "the column {name:?} is left out, but {reason}; \
-                         say what it is with --column FIELD={handle:?}, or leave it out with --ignore {handle:?}"
-                    ));
-                    Role::Doubtful(reason)
-                }
-                (None, None) if columns.ignored.contains(&column) => Role::Ignored,
-                (None, None) if heading.own.is_empty() && values[column].is_empty() => continue,
-                (None, None) => Role::LeftOut,
-            };
-            header.columns.push(Column { name, role });
-        }
-        stops.extend(lack(reader).map(String::from));
-        stops.extend(third_header_row(section, columns));
-        if self
+    fn add_section(&mut self, context: &Context, notes: &mut Note) -> Result<(), String> {
+        let titles = &context.section.titles;
+        self.note_lines
+            .extend(titles.iter().map(|line| line.number));
+        let first_row = self.rows.len();
+        reader::read_section(context, notes, &mut self.rows, &mut self.note_lines)?;
+
+        let account = account_for_columns(context, &self.rows[first_row..]);
+        let mut stops = account.stops;
+        stops.extend(stops::missing_field(context).map(String::from));
+        stops.extend(stops::third_header_row(context));
+
+        // A repeated header is listed once. Its stops would mostly be repeats too, so they are kept
+        // only if nothing else stops the sheet.
+        let is_new_header = self
             .headers
             .iter()
-            .all(|earlier| earlier.columns != header.columns)
-        {
-            self.headers.push(header);
+            .all(|earlier| earlier.columns != account.header.columns);
+        if is_new_header {
+            self.headers.push(account.header);
             self.stops.extend(stops);
         } else if self.stops.is_empty() {
             self.stops = stops;
         }
+        Ok(())
+    }
+
+    /// The steps that need all of the sheet's rows.
+    fn finish_rows(&mut self) {
+        row::note_neighbours(&mut self.rows);
+        attempts::put_in_order(&mut self.rows);
+        if let Some(stop) = self.stops.first() {
+            for row in &mut self.rows {
+                row.add_problem(ProblemKind::SheetStopped, stop);
+            }
+        }
+        self.entries = self
+            .rows
+            .iter()
+            .map(|row| (row.line, row.entry()))
+            .collect();
     }
 
     /// A CSV file of the rows at these indices, each with its problem, to be mended and imported.
@@ -215,12 +148,37 @@ impl Sheet {
     }
 }
 
-fn title(section: &Section) -> Note {
-    let text: Vec<String> = section.titles.iter().map(|line| line.text()).collect();
-    Note::of(
-        &text.join(" "),
-        &format!("the title above line {}", section.header_line),
+/// What a header must have, in the words of an error.
+fn describe_wanted_header(options: &Options) -> String {
+    let named_by_user: String = options
+        .columns
+        .iter()
+        .map(|(_, name)| format!("{name:?}, "))
+        .collect();
+    format!(
+        "{named_by_user}a passing rate and a patient id \
+         (name other columns as in --column gpr=\"Pass rate\")"
     )
+}
+
+fn decide_columns(section: &Section, options: &Options, wanted: &str) -> Result<Columns, String> {
+    let mut columns = Columns::by_headings(&section.header, options);
+    columns.correct_by_cells(section);
+    columns.check_distinct(&section.header)?;
+    if !columns.has(Field::Gpr) {
+        return Err(format!(
+            "line {} is another header, but not one with {wanted}",
+            section.header_line
+        ));
+    }
+    Ok(columns)
+}
+
+/// What the lines above the section's header say.
+fn title(section: &Section) -> Note {
+    let lines: Vec<String> = section.titles.iter().map(Line::text).collect();
+    let place = format!("the title above line {}", section.header_line);
+    Note::of(&lines.join(" "), &place)
 }
 
 fn date_cells<'a>(table: &'a Table, all_columns: &[Columns]) -> Vec<&'a str> {
@@ -231,97 +189,4 @@ fn date_cells<'a>(table: &'a Table, all_columns: &[Columns]) -> Vec<&'a str> {
         }
     }
     cells
-}
-
-/// A mistyped `--column` must not pass for a sheet without that field.
-fn missing_columns(table: &Table, all_columns: &[Columns], options: &Options) -> Vec<String> {
-    if problem_file::is_header(&table.sections[0].header) {
-        return Vec::new();
-    }
-    let is_found = |named: &&(Field, String)| {
-        all_columns
-            .iter()
-            .any(|columns| columns.mapping.columns.contains(named))
-    };
-    let missing = options.columns.iter().filter(|named| !is_found(named));
-    missing
-        .map(|(field, name)| format!("it has no column {name:?} to read as {field}"))
-        .collect()
-}
-
-/// A line with a date and a rate may be a result, whatever its headings are.
-fn results_on_another_tab(tab: &Tab) -> Option<String> {
-    let is_date = |cell: &str| !dates::possible_days(cell).is_empty();
-    let line = tab
-        .lines
-        .iter()
-        .find(|line| line.filled().any(numbers::looks_like_a_rate) && line.filled().any(is_date))?;
-    Some(format!(
-        "line {} of the sheet {:?} looks like a result too, under headings that are not known; take each sheet in turn with --sheet",
-        line.number, tab.name
-    ))
-}
-
-/// A line over the header that says different things of different columns of rates is no mere title.
-fn third_header_row(section: &Section, columns: &Columns) -> Option<String> {
-    let above = section
-        .titles
-        .last()
-        .filter(|line| line.number + 1 == section.header_line)?;
-    let rate_columns = columns.of(Field::Gpr);
-    let says_something = |cell: &&String| {
-        !about_rates(&Heading {
-            group: String::new(),
-            own: cell.to_string(),
-        })
-        .is_empty()
-    };
-    let over_rates = above.cells.iter().skip(*rate_columns.iter().min()?);
-    (rate_columns.len() > 1 && over_rates.filter(says_something).count() > 1).then(|| {
-        format!(
-            "line {} looks like a further row of the header; write what it says into the headings below it",
-            above.number
-        )
-    })
-}
-
-/// What no row under the header can have.
-fn lack(reader: &Reader) -> Option<&'static str> {
-    let Reader {
-        section,
-        columns,
-        options,
-        title,
-        ..
-    } = reader;
-    let headings: Vec<Statement> = columns
-        .of(Field::Gpr)
-        .iter()
-        .map(|&column| Statement::of_label(&section.header[column].full()))
-        .collect();
-    let has_device = columns.has(Field::Device)
-        || options.device.is_some()
-        || columns.layout.device.is_some()
-        || headings.iter().any(|heading| heading.device.is_some());
-    let has_criterion = columns.has(Field::Criterion)
-        || (columns.has(Field::DoseDifference) && columns.has(Field::Distance))
-        || options.tolerance.is_some()
-        || title.tolerance.is_some()
-        || headings.iter().any(|heading| heading.tolerance.is_some());
-    if ![Field::PatientId, Field::SopInstanceUid, Field::PsqaId]
-        .into_iter()
-        .any(|field| columns.has(field))
-    {
-        Some(
-            "it has no column with the patient id or the plan's UID; name one as in --column patient_id=\"ID\"",
-        )
-    } else if !columns.has(Field::Date) {
-        Some("it has no column with the date; name one as in --column date=\"Measured\"")
-    } else if !has_device {
-        Some("it does not name the QA device; give it as in --device ArcCHECK")
-    } else if !has_criterion {
-        Some("it does not state the gamma criterion; give it as in --criterion 3%/2mm")
-    } else {
-        None
-    }
 }

@@ -1,16 +1,20 @@
-//! What a cell, a heading or a title says of the analysis, as in `3%G/2mm/10%` or `EPID pass rate (2/2 local)`.
+//! Reads what a cell, a heading or a title says of the analysis, as in `3%G/2mm/10%` or
+//! `EPID pass rate (2/2 local)`.
+//!
+//! The text is cut into tokens. Each `take_` function then removes the tokens that it understands.
 
 use unicode_normalization::UnicodeNormalization;
 
 use super::devices::KnownDevice;
+use super::numbers::LOWEST_RATE_LIMIT;
 use crate::domain::gamma::{Normalisation, Tolerance};
 
-/// A percentage from here up is a limit for the passing rate, unless it is called a dose threshold.
-pub const LOWEST_RATE_LIMIT: f64 = 80.0;
 /// Longer texts are prose, of which only the start is searched.
 const MAX_CHARS: usize = 1000;
 const THRESHOLD_WORDS: [&str; 7] = ["threshold", "thresh", "thr", "th", "t", "ldt", "cutoff"];
 const BEAM_WORDS: [&str; 3] = ["beam", "field", "arc"];
+/// Short for dose difference and distance to agreement.
+const PART_NAMES: [&str; 2] = ["dd", "dta"];
 /// These may stand in a criterion without changing it.
 const FILLERS: [&str; 12] = [
     "gamma",
@@ -27,6 +31,7 @@ const FILLERS: [&str; 12] = [
     "normalization",
 ];
 
+/// What a text says of the analysis.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Statement {
     pub tolerance: Option<Tolerance>,
@@ -37,6 +42,13 @@ pub struct Statement {
     pub beam: Option<String>,
     /// The words and numbers that are none of the above, in lower case.
     pub rest: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum TextKind {
+    /// A criterion may be written without its units.
+    Label,
+    Prose,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -54,12 +66,12 @@ use Token::{Joint, Millimetres, Number, Percent, Word};
 impl Statement {
     /// For a heading or a criterion's cell, where `3/2` is a criterion.
     pub fn of_label(text: &str) -> Self {
-        Self::of(text, true)
+        Self::of(text, TextKind::Label)
     }
 
     /// For any other text, where `3/2` may be a date.
     pub fn of_prose(text: &str) -> Self {
-        Self::of(text, false)
+        Self::of(text, TextKind::Prose)
     }
 
     /// A cell that holds a criterion and nothing else.
@@ -80,64 +92,67 @@ impl Statement {
 
     /// Whether the text says nothing but a criterion or a part of one.
     pub fn is_only_of_analysis(&self) -> bool {
-        self.device.is_none()
-            && self.beam.is_none()
-            && self
-                .rest
-                .iter()
-                .all(|word| FILLERS.contains(&word.as_str()))
+        self.device.is_none() && self.beam.is_none() && self.has_only_words(&FILLERS)
     }
 
+    /// Whether any word of [`Self::rest`] is among `words`.
     pub fn has_word(&self, words: &[&str]) -> bool {
         self.rest.iter().any(|word| words.contains(&word.as_str()))
     }
 
-    fn of(text: &str, units_are_optional: bool) -> Self {
+    /// Whether every word of [`Self::rest`] is among `words`.
+    pub fn has_only_words(&self, words: &[&str]) -> bool {
+        self.rest.iter().all(|word| words.contains(&word.as_str()))
+    }
+
+    fn of(text: &str, kind: TextKind) -> Self {
         if text.is_empty() {
             return Self::default();
         }
-        let (device, text) =
-            KnownDevice::take_from(&text.chars().take(MAX_CHARS).nfkc().collect::<String>());
-        let mut tokens = tokens(&text);
-        let mut statement = Self {
-            device,
-            beam: take_beam(&mut tokens),
-            ..Self::default()
-        };
-        let has_criterion = tokens
-            .iter()
-            .any(|token| matches!(token, Millimetres(_) | Joint));
-        statement.normalisation =
-            take_normalisation(&mut tokens, has_criterion && units_are_optional);
-        if units_are_optional {
+        let text: String = text.chars().take(MAX_CHARS).nfkc().collect();
+        let found = KnownDevice::take_from(&text);
+
+        let mut tokens = tokenise(&found.rest);
+        let beam = take_beam(&mut tokens);
+        let normalisation = take_normalisation(&mut tokens, kind);
+        if kind == TextKind::Label {
             add_units(&mut tokens);
         }
-        let parts_named: Vec<&str> = ["dd", "dta"]
-            .into_iter()
-            .filter(|part| tokens.iter().any(|token| is_word(token, &[part])))
-            .collect();
-        tokens.retain(|token| *token != Joint && !is_word(token, &["dd", "dta"]));
-        statement.tolerance = take_tolerance(&mut tokens);
-        statement.dose_threshold = take_threshold(&mut tokens, statement.tolerance);
-        // Together they label a criterion's parts. Alone, each is another kind of analysis.
-        if parts_named.len() < 2 || statement.tolerance.is_none() {
-            statement
-                .rest
-                .extend(parts_named.into_iter().map(String::from));
-        }
+        tokens.retain(|token| *token != Joint);
+        let part_names = take_part_names(&mut tokens);
+        let tolerance = take_tolerance(&mut tokens);
+        let dose_threshold = take_named_threshold(&mut tokens)
+            .or_else(|| take_unnamed_threshold(&mut tokens, tolerance?));
+
+        // Together, "DD" and "DTA" only label a criterion's parts. Alone, each is another kind of
+        // analysis, and must not be lost.
+        let are_mere_labels = part_names.len() == 2 && tolerance.is_some();
+        let mut rest = if are_mere_labels {
+            Vec::new()
+        } else {
+            part_names
+        };
         for token in tokens {
             match token {
+                // As in "95% at 3%/2mm". The limit does not change the analysis.
                 Percent(limit)
-                    if (LOWEST_RATE_LIMIT..=100.0).contains(&limit)
-                        && statement.tolerance.is_some() => {}
+                    if (LOWEST_RATE_LIMIT..=100.0).contains(&limit) && tolerance.is_some() => {}
                 Percent(number) | Millimetres(number) | Number(number) => {
-                    statement.rest.push(number.to_string())
+                    rest.push(number.to_string())
                 }
-                Word(word) => statement.rest.push(word),
+                Word(word) => rest.push(word),
                 Joint => {}
             }
         }
-        statement
+
+        Self {
+            tolerance,
+            normalisation,
+            dose_threshold,
+            device: found.device,
+            beam,
+            rest,
+        }
     }
 }
 
@@ -145,49 +160,57 @@ fn is_word(token: &Token, words: &[&str]) -> bool {
     matches!(token, Word(word) if words.contains(&word.as_str()))
 }
 
-fn tokens(text: &str) -> Vec<Token> {
+/// Spaces and all punctuation but `/` and `_` are dropped.
+fn tokenise(text: &str) -> Vec<Token> {
     let mut tokens = Vec::new();
     let mut rest = text;
     while let Some(first) = rest.chars().next() {
-        let mut length = first.len_utf8();
         if first.is_ascii_digit() {
-            length = number_length(rest);
-            let number = rest[..length].replace(',', ".").parse().unwrap_or(f64::NAN);
-            let after = rest[length..].trim_start();
-            let (token, unit) = match after {
-                _ if after.starts_with('%') => (Percent(number), "%"),
-                _ if after.starts_with("mm") => (Millimetres(number), "mm"),
-                _ if after.starts_with("cm") => (Millimetres(10.0 * number), "cm"),
-                _ => (Number(number), ""),
-            };
+            let (token, after) = split_quantity(rest);
             tokens.push(token);
-            length = rest.len() - after.len() + unit.len();
+            rest = after;
         } else if first.is_alphabetic() {
-            length = rest
-                .find(|c: char| !c.is_alphabetic())
-                .unwrap_or(rest.len());
-            tokens.push(Word(rest[..length].into()));
-        } else if first == '/' || first == '_' {
-            tokens.push(Joint);
+            let after = rest.trim_start_matches(char::is_alphabetic);
+            tokens.push(Word(rest[..rest.len() - after.len()].into()));
+            rest = after;
+        } else {
+            if first == '/' || first == '_' {
+                tokens.push(Joint);
+            }
+            rest = &rest[first.len_utf8()..];
         }
-        rest = &rest[length..];
     }
     tokens
 }
 
-/// Of the number that the text starts with. A point or a comma between digits is a decimal mark.
+/// The number that the text starts with, together with any unit, and the text after it.
+fn split_quantity(text: &str) -> (Token, &str) {
+    let (digits, after) = text.split_at(number_length(text));
+    let number = digits.replace(',', ".").parse().unwrap_or(f64::NAN);
+    let after = after.trim_start();
+    if let Some(rest) = after.strip_prefix("%") {
+        (Percent(number), rest)
+    } else if let Some(rest) = after.strip_prefix("mm") {
+        (Millimetres(number), rest)
+    } else if let Some(rest) = after.strip_prefix("cm") {
+        (Millimetres(10.0 * number), rest)
+    } else {
+        (Number(number), after)
+    }
+}
+
+/// The length of the number that the text starts with. A point or a comma between digits is a
+/// decimal mark.
 fn number_length(text: &str) -> usize {
-    let digits = |text: &str| {
-        text.find(|c: char| !c.is_ascii_digit())
-            .unwrap_or(text.len())
-    };
-    let whole = digits(text);
-    match text[whole..].strip_prefix(['.', ',']).map(digits) {
+    let count_digits = |text: &str| text.bytes().take_while(u8::is_ascii_digit).count();
+    let whole = count_digits(text);
+    match text[whole..].strip_prefix(['.', ',']).map(count_digits) {
         Some(decimals) if decimals > 0 => whole + 1 + decimals,
         _ => whole,
     }
 }
 
+/// A word for a beam and the number after it, such as `Arc 2`.
 fn take_beam(tokens: &mut Vec<Token>) -> Option<String> {
     for index in 0..tokens.len() {
         // In `Field 3/2` the number belongs to the criterion.
@@ -203,24 +226,34 @@ fn take_beam(tokens: &mut Vec<Token>) -> Option<String> {
     None
 }
 
-/// If the text has both words, they stay in it.
-fn take_normalisation(tokens: &mut Vec<Token>, letters_count: bool) -> Option<Normalisation> {
+/// If the text says both local and global, it gives neither, and the words stay in it.
+fn take_normalisation(tokens: &mut Vec<Token>, kind: TextKind) -> Option<Normalisation> {
+    let has_criterion = tokens
+        .iter()
+        .any(|token| matches!(token, Millimetres(_) | Joint));
+    let is_criterion_label = has_criterion && kind == TextKind::Label;
+
     let mut found = Vec::new();
     for (index, token) in tokens.iter().enumerate() {
-        let follows_unit = index > 0 && matches!(tokens[index - 1], Percent(_) | Millimetres(_));
-        // A G before the criterion may stand for gamma.
-        let follows_number =
-            follows_unit || (letters_count && index > 0 && matches!(tokens[index - 1], Number(_)));
+        let previous = tokens[..index].last();
+        let follows_unit = matches!(previous, Some(Percent(_) | Millimetres(_)));
+        let follows_number = matches!(previous, Some(Number(_)));
+        // A single letter counts only as part of a criterion. A G must also follow a number, since
+        // before the criterion it may stand for gamma.
+        let l_means_local = follows_unit || is_criterion_label;
+        let g_means_global = follows_unit || (is_criterion_label && follows_number);
+
         if is_word(token, &["local", "loc", "lokal", "locale"])
-            || (is_word(token, &["l"]) && (follows_unit || letters_count))
+            || (l_means_local && is_word(token, &["l"]))
         {
             found.push((index, Normalisation::Local));
         } else if is_word(token, &["global", "glob", "globale"])
-            || (is_word(token, &["g"]) && follows_number)
+            || (g_means_global && is_word(token, &["g"]))
         {
             found.push((index, Normalisation::Global));
         }
     }
+
     let (_, normalisation) = *found.first()?;
     if found.iter().any(|(_, other)| *other != normalisation) {
         return None;
@@ -231,33 +264,45 @@ fn take_normalisation(tokens: &mut Vec<Token>, letters_count: bool) -> Option<No
     Some(normalisation)
 }
 
-/// By convention, `3/2/10` is the dose difference, the distance and the threshold.
+/// Gives units to bare numbers. By convention, `3/2/10` is the dose difference, the distance and
+/// the threshold.
 fn add_units(tokens: &mut [Token]) {
-    if tokens.iter().any(|token| matches!(token, Millimetres(_))) {
+    if !tokens.iter().any(|token| matches!(token, Millimetres(_))) {
         for index in 0..tokens.len() {
-            if let [Number(dose), Joint, Millimetres(_), ..] = tokens[index..] {
+            if let [Number(dose) | Percent(dose), Joint, Number(distance), ..] = tokens[index..] {
                 tokens[index] = Percent(dose);
-            } else if let [Millimetres(_), Joint, Number(threshold), ..] = tokens[index..] {
-                tokens[index + 2] = Percent(threshold);
+                tokens[index + 2] = Millimetres(distance);
+                break;
             }
         }
-        return;
     }
+
+    // The numbers on either side of a distance are percentages.
     for index in 0..tokens.len() {
-        if let [Number(dose) | Percent(dose), Joint, Number(distance), ..] = tokens[index..] {
-            (tokens[index], tokens[index + 2]) = (Percent(dose), Millimetres(distance));
-            return add_units(tokens);
+        if let [Number(dose), Joint, Millimetres(_), ..] = tokens[index..] {
+            tokens[index] = Percent(dose);
+        } else if let [Millimetres(_), Joint, Number(threshold), ..] = tokens[index..] {
+            tokens[index + 2] = Percent(threshold);
         }
     }
 }
 
+/// Those of [`PART_NAMES`] that the text has, each once.
+fn take_part_names(tokens: &mut Vec<Token>) -> Vec<String> {
+    let mut names = Vec::new();
+    for name in PART_NAMES {
+        if tokens.iter().any(|token| is_word(token, &[name])) {
+            names.push(name.to_string());
+        }
+    }
+    tokens.retain(|token| !is_word(token, &PART_NAMES));
+    names
+}
+
 /// The only distance, with the percentage before it, or else the one after it.
 fn take_tolerance(tokens: &mut Vec<Token>) -> Option<Tolerance> {
-    let mut distances = (0..tokens.len()).filter(|&index| matches!(tokens[index], Millimetres(_)));
-    let (Some(at), None) = (distances.next(), distances.next()) else {
-        return None;
-    };
-    for start in [at.saturating_sub(1), at] {
+    let distance_index = index_of_only(tokens, |token| matches!(token, Millimetres(_)))?;
+    for start in [distance_index.saturating_sub(1), distance_index] {
         if let [Percent(dose), Millimetres(distance), ..]
         | [Millimetres(distance), Percent(dose), ..] = tokens[start..]
             && let Some(tolerance) = Tolerance::new(dose, distance)
@@ -269,36 +314,43 @@ fn take_tolerance(tokens: &mut Vec<Token>) -> Option<Tolerance> {
     None
 }
 
-/// The number beside a word for the threshold, or else a criterion's only other percentage.
-fn take_threshold(tokens: &mut Vec<Token>, tolerance: Option<Tolerance>) -> Option<f64> {
-    if let Some(at) = tokens
+/// The number after a word for the threshold, or else the one before it.
+fn take_named_threshold(tokens: &mut Vec<Token>) -> Option<f64> {
+    let word_index = tokens
         .iter()
-        .position(|token| is_word(token, &THRESHOLD_WORDS))
-    {
-        for beside in [at + 1, at.saturating_sub(1)] {
-            if let Some(&(Percent(percent) | Number(percent))) = tokens.get(beside)
-                && (percent == 0.0 || (1.0..LOWEST_RATE_LIMIT).contains(&percent))
-            {
-                tokens.drain(at.min(beside)..=at.max(beside));
-                return Some(percent);
-            }
+        .position(|token| is_word(token, &THRESHOLD_WORDS))?;
+    for beside in [word_index + 1, word_index.saturating_sub(1)] {
+        if let Some(&(Percent(percent) | Number(percent))) = tokens.get(beside)
+            && (percent == 0.0 || (1.0..LOWEST_RATE_LIMIT).contains(&percent))
+        {
+            tokens.drain(word_index.min(beside)..=word_index.max(beside));
+            return Some(percent);
         }
     }
-    let plausible = tolerance?.dose_percent()..LOWEST_RATE_LIMIT;
-    let mut percentages = tokens
-        .iter()
-        .enumerate()
-        .filter_map(|(index, token)| match token {
-            Percent(percent) if *percent == 0.0 || plausible.contains(percent) => {
-                Some((index, *percent))
-            }
-            _ => None,
-        });
-    let (Some((index, percent)), None) = (percentages.next(), percentages.next()) else {
-        return None;
+    None
+}
+
+/// A criterion's only other percentage that could be a threshold, as in `3%/2mm/10%`.
+fn take_unnamed_threshold(tokens: &mut Vec<Token>, tolerance: Tolerance) -> Option<f64> {
+    let plausible = tolerance.dose_percent()..LOWEST_RATE_LIMIT;
+    let could_be_threshold = |token: &Token| match token {
+        Percent(percent) => *percent == 0.0 || plausible.contains(percent),
+        _ => false,
     };
-    tokens.remove(index);
-    Some(percent)
+    let index = index_of_only(tokens, could_be_threshold)?;
+    match tokens.remove(index) {
+        Percent(percent) => Some(percent),
+        _ => None,
+    }
+}
+
+/// None if no token fits, or several do.
+fn index_of_only(tokens: &[Token], fits: impl Fn(&Token) -> bool) -> Option<usize> {
+    let first = tokens.iter().position(&fits)?;
+    if tokens[first + 1..].iter().any(fits) {
+        return None;
+    }
+    Some(first)
 }
 
 #[cfg(test)]

@@ -1,104 +1,151 @@
-//! Text whose cells are separated by commas, semicolons, tabs or bars.
+//! Reads text whose cells are separated by commas, semicolons, tabs or bars.
 
 use encoding_rs::UTF_8;
 
-use super::{IsHeader, Line, MAX_COLUMNS, Source, clean, collect, header, over_limit};
+use super::header::{self, IsHeader, SEARCH_ROWS};
+use super::limits::{MAX_COLUMNS, over_limit};
+use super::line::{Line, collect_lines};
+use super::source::Source;
+use super::text::clean;
 
-/// The separator is the one that gives the widest header.
-pub fn read(source: &Source, is_header: IsHeader) -> Result<(u8, Vec<Line>), String> {
-    let text = source.encoding.unwrap_or(UTF_8).decode(source.bytes).0;
-    if text.contains('\0') {
-        return Err(
-            "it is not text in the expected encoding; name its encoding, as in --encoding utf-16le"
-                .into(),
-        );
-    }
-    let (mut separator, mut header_width) = (b',', 0);
-    for candidate in [b',', b';', b'\t', b'|'] {
-        let top =
-            collect(lines(&text, candidate).take(10 * header::SEARCH_ROWS)).unwrap_or_default();
-        let width = header::first(&top, is_header).map_or(0, |(_, found)| found.header.len());
-        if width > header_width {
-            (separator, header_width) = (candidate, width);
-        }
-    }
-    let lines = collect(lines(&text, separator))?;
-    let has_odd_quote = text.matches('"').count() % 2 == 1;
-    let open_to_the_end = lines
-        .last()
-        .filter(|line| has_odd_quote && line.filled().any(has_line_break));
-    let swallowing = lines
-        .iter()
-        .find(|line| swallows_rows(line, char::from(separator), header_width));
-    match swallowing.or(open_to_the_end) {
-        Some(line) => Err(format!(
-            "a quotation mark on line {} is never closed there, which would swallow the rows after it",
-            line.number
-        )),
-        None => Ok((separator, lines)),
-    }
+const LINE_BREAKS: [char; 2] = ['\n', '\r'];
+
+pub struct SeparatedFile {
+    pub separator: u8,
+    pub lines: Vec<Line>,
 }
 
-fn lines(text: &str, separator: u8) -> impl Iterator<Item = Result<Line, String>> {
-    let bytes = text.as_bytes();
+pub fn read(source: &Source, is_header: IsHeader) -> Result<SeparatedFile, String> {
+    let (text, _, _) = source.encoding.unwrap_or(UTF_8).decode(source.bytes);
+    if text.contains('\0') {
+        let message =
+            "it is not text in the expected encoding; name its encoding, as in --encoding utf-16le";
+        return Err(message.into());
+    }
+
+    // The file's separator is the one that gives the widest header.
+    let mut separator = b',';
+    let mut header_width = 0;
+    for candidate in [b',', b';', b'\t', b'|'] {
+        let width = header_width_with(&text, candidate, is_header);
+        if width > header_width {
+            separator = candidate;
+            header_width = width;
+        }
+    }
+
+    let lines = collect_lines(split_lines(&text, separator))?;
+    let unclosed = lines
+        .iter()
+        .find(|line| swallows_rows(line, char::from(separator), header_width))
+        .or(open_to_the_end(&text, &lines));
+    if let Some(line) = unclosed {
+        return Err(format!(
+            "a quotation mark on line {} is never closed there, \
+             which would swallow the rows after it",
+            line.number
+        ));
+    }
+    Ok(SeparatedFile { separator, lines })
+}
+
+/// 0 if this separator gives no header.
+fn header_width_with(text: &str, separator: u8, is_header: IsHeader) -> usize {
+    let top = split_lines(text, separator).take(10 * SEARCH_ROWS);
+    let top = collect_lines(top).unwrap_or_default();
+    header::find_first(&top, is_header).map_or(0, |first| first.header.headings.len())
+}
+
+fn split_lines(text: &str, separator: u8) -> impl Iterator<Item = Result<Line, String>> {
     let reader = csv::ReaderBuilder::new()
         .delimiter(separator)
         .has_headers(false)
         .flexible(true)
-        .from_reader(bytes);
-    let (mut counted, mut number) = (0, 1);
+        .from_reader(text.as_bytes());
+    let mut counter = LineCounter {
+        bytes: text.as_bytes(),
+        offset: 0,
+        line_number: 1,
+    };
+
     reader.into_records().map(move |record| {
         let record = record.map_err(|error| error.to_string())?;
         if record.len() > 10 * MAX_COLUMNS {
             return Err(over_limit());
         }
-        // The reader's own line number lies before the empty lines that it skipped, and misses lone carriage returns.
-        let position = record
-            .position()
-            .map_or(0, |position| position.byte() as usize);
-        while counted < bytes.len()
-            && (counted < position || matches!(bytes[counted], b'\r' | b'\n'))
-        {
-            let ends_line = bytes[counted] == b'\n'
-                || (bytes[counted] == b'\r' && bytes.get(counted + 1) != Some(&b'\n'));
-            number += usize::from(ends_line);
-            counted += 1;
-        }
+        let start = record.position().map_or(0, |start| start.byte() as usize);
         Ok(Line {
-            number,
+            number: counter.line_of_record_at(start),
             cells: record.iter().map(clean).collect(),
             ..Line::default()
         })
     })
 }
 
-fn has_line_break(cell: &str) -> bool {
-    cell.contains(['\n', '\r'])
+/// Numbers lines as an editor does. The CSV reader's line number lies before the empty lines that
+/// it skipped, and misses lone carriage returns.
+struct LineCounter<'a> {
+    bytes: &'a [u8],
+    /// How far the line breaks have been counted.
+    offset: usize,
+    line_number: usize,
 }
 
-/// Two stray quotation marks make one cell of all that lies between them. A remark of several lines is such a cell
-/// too, but its lines do not look like rows.
+impl LineCounter<'_> {
+    /// Counts up to the byte `start`, and on through any empty lines there.
+    fn line_of_record_at(&mut self, start: usize) -> usize {
+        while let Some(&byte) = self.bytes.get(self.offset)
+            && (self.offset < start || matches!(byte, b'\r' | b'\n'))
+        {
+            self.offset += 1;
+            let is_lone_return = byte == b'\r' && self.bytes.get(self.offset) != Some(&b'\n');
+            if byte == b'\n' || is_lone_return {
+                self.line_number += 1;
+            }
+        }
+        self.line_number
+    }
+}
+
+fn has_line_break(line: &Line) -> bool {
+    line.filled().any(|cell| cell.contains(LINE_BREAKS))
+}
+
+/// The last line, if a single stray quotation mark has drawn the rest of the file into it.
+fn open_to_the_end<'a>(text: &str, lines: &'a [Line]) -> Option<&'a Line> {
+    let has_odd_quote = text.matches('"').count() % 2 == 1;
+    lines
+        .last()
+        .filter(|line| has_odd_quote && has_line_break(line))
+}
+
+/// Two stray quotation marks make one cell of all that lies between them. A remark of several
+/// lines is such a cell too, but its lines do not look like rows.
 fn swallows_rows(line: &Line, separator: char, header_width: usize) -> bool {
-    if !line.filled().any(has_line_break) {
+    if !has_line_break(line) {
         return false;
     }
-    let number_count = |text: &str| {
-        text.split(separator)
-            .filter(|part| part.starts_with(char::is_numeric))
-            .count()
-    };
-    let is_row = |text: &str, cell_count: usize| {
-        text.split(separator).count() >= cell_count && number_count(text) >= 2
-    };
-    let holds_a_row = line
-        .filled()
-        .any(|cell| cell.split(['\n', '\r']).skip(1).any(|text| is_row(text, 5)));
+
+    for cell in line.filled() {
+        let mut later_lines = cell.split(LINE_BREAKS).skip(1);
+        if later_lines.any(|text| looks_like_a_row(text, separator, 5)) {
+            return true;
+        }
+    }
+
+    // The marks may also join the start of one row to the end of another.
     let as_written = line.cells.join(&separator.to_string());
     let nearly_full = header_width.saturating_sub(1).max(2);
-    holds_a_row
-        || as_written
-            .split(['\n', '\r'])
-            .filter(|text| is_row(text, nearly_full))
-            .count()
-            >= 2
+    let rows = as_written
+        .split(LINE_BREAKS)
+        .filter(|text| looks_like_a_row(text, separator, nearly_full));
+    rows.count() >= 2
+}
+
+/// Whether the text has enough cells, and two of them start with a number.
+fn looks_like_a_row(text: &str, separator: char, min_cells: usize) -> bool {
+    let numbers = text
+        .split(separator)
+        .filter(|cell| cell.starts_with(char::is_numeric));
+    text.split(separator).count() >= min_cells && numbers.count() >= 2
 }

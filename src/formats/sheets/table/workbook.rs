@@ -1,14 +1,15 @@
-//! An XLSX workbook's cells as the spreadsheet shows them, but never rounded.
+//! Reads an XLSX workbook's cells as the spreadsheet shows them, but never rounded.
 
 use std::collections::BTreeMap;
 use std::io::{self, Cursor, Read};
 
 use calamine::{Data, DataRef, Dimensions, Reader, Style, Xlsx, XlsxError};
 
-use super::{
-    IsHeader, Line, MAX_CELLS, MAX_COLUMNS, MAX_TABLE_BYTES, Source, Tab, clean, collect, header,
-    over_limit,
-};
+use super::header::{self, IsHeader};
+use super::limits::{MAX_CELLS, MAX_COLUMNS, MAX_TABLE_BYTES, over_limit};
+use super::line::{Line, collect_lines};
+use super::source::Source;
+use super::text::clean;
 use crate::formats::sheets::numbers::tidy;
 
 /// A workbook's XML is several times the size of its text.
@@ -16,66 +17,90 @@ const MAX_UNPACKED_BYTES: u64 = 256 << 20;
 /// No id or label is padded to more digits.
 const MAX_PADDING: usize = 32;
 
-/// The one sheet that has a header, and the others that are not empty.
-pub fn read(source: &Source, is_header: IsHeader) -> Result<(Tab, Vec<Tab>), String> {
-    let unreadable =
-        |error: &dyn std::error::Error| format!("it is not a readable XLSX workbook: {error}");
-    if unpacked_bytes(source.bytes).map_err(|error| unreadable(&error))? > MAX_UNPACKED_BYTES {
-        return Err(format!(
-            "it is over the limit of {} MiB once unpacked",
-            MAX_UNPACKED_BYTES >> 20
-        ));
-    }
-    let mut book = Xlsx::new(Cursor::new(source.bytes)).map_err(|error| unreadable(&error))?;
+type Workbook<'a> = Xlsx<Cursor<&'a [u8]>>;
+
+/// One of a workbook's sheets.
+pub struct Tab {
+    pub name: String,
+    pub lines: Vec<Line>,
+}
+
+pub struct Tabs {
+    /// The one that has a header or, if none has, the first.
+    pub chosen: Tab,
+    /// The others that are not empty.
+    pub others: Vec<Tab>,
+}
+
+/// Fails if several sheets have a header, and the user has not chosen one.
+pub fn read(source: &Source, is_header: IsHeader) -> Result<Tabs, String> {
+    let mut book = open(source.bytes)?;
     let names = book.sheet_names();
-    let (mut with_header, mut others) = (Vec::new(), Vec::new());
+
+    let mut with_header = Vec::new();
+    let mut without_header = Vec::new();
     let mut size = Size::default();
-    for name in names.iter().filter(|name| {
-        source
+    for name in &names {
+        if source
             .sheet
-            .is_none_or(|wanted| wanted.eq_ignore_ascii_case(name))
-    }) {
-        let lines = sheet(&mut book, name, &mut size)?;
-        if header::first(&lines, is_header).is_some() {
-            with_header.push(Tab {
-                name: name.clone(),
-                lines,
-            });
+            .is_some_and(|wanted| !wanted.eq_ignore_ascii_case(name))
+        {
+            continue;
+        }
+        let tab = Tab {
+            name: name.clone(),
+            lines: read_lines(&mut book, name, &mut size)?,
+        };
+        if header::find_first(&tab.lines, is_header).is_some() {
+            with_header.push(tab);
         } else {
-            others.push(Tab {
-                name: name.clone(),
-                lines,
-            });
+            without_header.push(tab);
         }
     }
+
     if with_header.len() > 1 {
         let names: Vec<&String> = with_header.iter().map(|tab| &tab.name).collect();
         return Err(format!(
             "the sheets {names:?} all hold results; take each in turn with --sheet"
         ));
     }
-    let mut tabs = with_header.into_iter().chain(others);
-    let chosen = tabs
-        .next()
-        .ok_or(format!("it has no such sheet; its sheets are {names:?}"))?;
-    Ok((chosen, tabs.filter(|tab| !tab.lines.is_empty()).collect()))
+    let mut tabs = with_header.into_iter().chain(without_header);
+    let Some(chosen) = tabs.next() else {
+        return Err(format!("it has no such sheet; its sheets are {names:?}"));
+    };
+    let others = tabs.filter(|tab| !tab.lines.is_empty()).collect();
+    Ok(Tabs { chosen, others })
 }
 
-/// Counted to just past the limit, since the sizes that a ZIP file states may be lies.
+fn open(bytes: &[u8]) -> Result<Workbook<'_>, String> {
+    if unpacked_bytes(bytes).map_err(not_a_workbook)? > MAX_UNPACKED_BYTES {
+        return Err(format!(
+            "it is over the limit of {} MiB once unpacked",
+            MAX_UNPACKED_BYTES >> 20
+        ));
+    }
+    Xlsx::new(Cursor::new(bytes)).map_err(not_a_workbook)
+}
+
+fn not_a_workbook(error: impl std::error::Error) -> String {
+    format!("it is not a readable XLSX workbook: {error}")
+}
+
+/// Unpacks the file and counts, up to just past the limit, since the sizes that a ZIP file states
+/// may be false.
 fn unpacked_bytes(bytes: &[u8]) -> zip::result::ZipResult<u64> {
-    let (mut archive, mut total) = (zip::ZipArchive::new(Cursor::new(bytes))?, 0);
+    let mut archive = zip::ZipArchive::new(Cursor::new(bytes))?;
+    let mut total = 0;
     for index in 0..archive.len() {
-        total += io::copy(
-            &mut archive
-                .by_index(index)?
-                .take(MAX_UNPACKED_BYTES + 1 - total),
-            &mut io::sink(),
-        )?;
+        let bytes_left = MAX_UNPACKED_BYTES + 1 - total;
+        let mut file = archive.by_index(index)?.take(bytes_left);
+        total += io::copy(&mut file, &mut io::sink())?;
     }
     Ok(total)
 }
 
-/// Of all sheets together. Many cells can share one long text.
+/// What has been read of all sheets together. The file's size does not bound it, since many cells
+/// can share one long text.
 #[derive(Default)]
 struct Size {
     cells: usize,
@@ -83,18 +108,21 @@ struct Size {
 }
 
 impl Size {
+    /// Writes the cell, unless that takes the workbook over its limits.
     fn put(&mut self, line: &mut Line, column: usize, text: String) -> Result<(), String> {
         // A cell that is written again counts again, or overlapping merges could take any time.
         self.cells += (column + 1).saturating_sub(line.cells.len()).max(1);
         self.text_bytes += text.len();
         if column >= MAX_COLUMNS || self.cells > MAX_CELLS {
             return Err(over_limit());
-        } else if self.text_bytes > MAX_TABLE_BYTES {
+        }
+        if self.text_bytes > MAX_TABLE_BYTES {
             return Err(format!(
                 "its text is over the limit of {} MiB",
                 MAX_TABLE_BYTES >> 20
             ));
         }
+
         line.cells
             .resize(line.cells.len().max(column + 1), String::new());
         line.cells[column] = text;
@@ -102,14 +130,15 @@ impl Size {
     }
 }
 
-/// Cell by cell, since one stray cell in a far corner would make a dense range huge.
-fn sheet(book: &mut Xlsx<Cursor<&[u8]>>, name: &str, size: &mut Size) -> Result<Vec<Line>, String> {
+/// Reads cell by cell, since one stray cell in a far corner would make a dense range huge.
+fn read_lines(book: &mut Workbook, name: &str, size: &mut Size) -> Result<Vec<Line>, String> {
     let unreadable = |error: XlsxError| format!("the sheet {name:?} cannot be read: {error}");
     let mut reader = match book.worksheet_cells_reader(name) {
         Err(XlsxError::NotAWorksheet(_)) => return Ok(Vec::new()),
         reader => reader.map_err(unreadable)?,
     };
     let looks: Vec<Look> = reader.styles().iter().map(Look::of).collect();
+
     let mut lines = BTreeMap::<u32, Line>::new();
     while let Some((cell, style)) = reader.next_cell_with_style_id().map_err(unreadable)? {
         let look = looks.get(style).copied().unwrap_or_default();
@@ -128,14 +157,15 @@ fn sheet(book: &mut Xlsx<Cursor<&[u8]>>, name: &str, size: &mut Size) -> Result<
         }
     }
     drop(reader);
+
     for merge in book.merge_cells_by_sheet_name(name).map_err(unreadable)? {
-        spread(merge, &mut lines, size)?;
+        spread_merged_cell(merge, &mut lines, size)?;
     }
-    collect(lines.into_values().map(Ok))
+    collect_lines(lines.into_values().map(Ok))
 }
 
-/// A file holds a merged cell's text only in its first line.
-fn spread(
+/// Copies a merged cell's text to each of its lines, since the file holds it only in the first.
+fn spread_merged_cell(
     merge: Dimensions,
     lines: &mut BTreeMap<u32, Line>,
     size: &mut Size,
@@ -151,14 +181,13 @@ fn spread(
     else {
         return Ok(());
     };
+
     if right > left && first.merged_across.len() < MAX_COLUMNS {
         first.merged_across.push(column..=right as usize);
     }
     if bottom > top {
-        let (text, is_struck) = (
-            first.cell(column).to_string(),
-            first.struck.contains(&column),
-        );
+        let text = first.cell(column).to_string();
+        let is_struck = first.struck.contains(&column);
         for (_, line) in lines.range_mut(top..=bottom) {
             size.put(line, column, text.clone())?;
             line.merged_down.push(column);
@@ -170,7 +199,7 @@ fn spread(
     Ok(())
 }
 
-/// What of a cell's style bears on its meaning.
+/// The parts of a cell's style that change what it means.
 #[derive(Clone, Copy, Default)]
 struct Look {
     is_struck: bool,
@@ -205,19 +234,14 @@ impl Look {
 }
 
 impl Format {
+    /// From a spreadsheet's format code, such as `0.0%`.
     fn of(code: &str) -> Self {
-        let is_zeros = |text: &str| {
-            (1..=MAX_PADDING).contains(&text.len()) && text.bytes().all(|byte| byte == b'0')
-        };
-        // A percent sign in quotation marks or after a backslash is mere text, and does not scale the number.
-        let mut unquoted = code.split('"').step_by(2);
-        if unquoted.any(|part| part.replace("\\%", "").contains('%')) {
+        if scales_to_percent(code) {
             Self::Percent
         } else if is_zeros(code) {
             Self::Digits(code.len())
-        } else if let Some(decimals) = code
-            .strip_prefix("0.")
-            .filter(|decimals| is_zeros(decimals))
+        } else if let Some(decimals) = code.strip_prefix("0.")
+            && is_zeros(decimals)
         {
             Self::Decimals(decimals.len())
         } else {
@@ -226,13 +250,26 @@ impl Format {
     }
 }
 
+/// A percent sign in quotation marks or after a backslash is mere text, and does not scale the
+/// number.
+fn scales_to_percent(code: &str) -> bool {
+    let mut outside_quotes = code.split('"').step_by(2);
+    outside_quotes.any(|part| part.replace("\\%", "").contains('%'))
+}
+
+fn is_zeros(code: &str) -> bool {
+    (1..=MAX_PADDING).contains(&code.len()) && code.bytes().all(|byte| byte == b'0')
+}
+
+/// The cell's value as text.
 fn shown(value: &DataRef, format: Format) -> String {
     match value {
         DataRef::Empty => String::new(),
         DataRef::DateTime(moment) => {
             let (year, month, day, hour, minute, second, _) = moment.to_ymd_hms_milli();
             let time = format!("{hour:02}:{minute:02}:{second:02}");
-            if moment.as_f64() < 1.0 {
+            let is_time_alone = moment.as_f64() < 1.0;
+            if is_time_alone {
                 time
             } else {
                 format!("{year}-{month:02}-{day:02} {time}")
@@ -244,6 +281,7 @@ fn shown(value: &DataRef, format: Format) -> String {
     }
 }
 
+/// Pads the number as its format does, unless that would round it.
 fn shown_number(number: f64, format: Format) -> String {
     let is_whole = number.fract() == 0.0;
     match format {

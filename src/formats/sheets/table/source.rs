@@ -1,0 +1,12 @@
+//! A file to read as a table.
+
+use encoding_rs::Encoding;
+
+/// A CSV or XLSX file's bytes, and what the user says about how to read them.
+pub struct Source<'a> {
+    pub bytes: &'a [u8],
+    /// UTF-8 by default. A byte order mark overrides it.
+    pub encoding: Option<&'static Encoding>,
+    /// The name of the workbook's sheet to read. By default, the one that has a header.
+    pub sheet: Option<&'a str>,
+}
