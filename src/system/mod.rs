@@ -1,4 +1,5 @@
-//! What the operating system gives us: the settings file, the clock, TLS, and all that differs by platform.
+//! What the operating system gives us: the settings file, the clock, TLS, and all that differs by
+//! platform.
 
 pub mod clock;
 pub mod platform;

@@ -8,7 +8,8 @@ pub use std::os::unix::net::{UnixListener as LocalListener, UnixStream as LocalS
 #[cfg(windows)]
 pub use uds_windows::{UnixListener as LocalListener, UnixStream as LocalStream};
 
-/// On Windows a folder takes its parent's access list.
+/// Closes a folder to all other users. On Windows it does nothing: there a folder takes
+/// its parent's access list.
 pub fn make_owner_only(folder: &Path) -> io::Result<()> {
     #[cfg(unix)]
     std::fs::set_permissions(folder, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
@@ -17,12 +18,13 @@ pub fn make_owner_only(folder: &Path) -> io::Result<()> {
     Ok(())
 }
 
+/// Whether we run as root in a folder that belongs to another user.
 pub fn is_root_in_anothers(folder: &Path) -> bool {
     #[cfg(unix)]
     return rustix::process::geteuid().is_root()
         && folder
             .metadata()
-            .is_ok_and(|own| std::os::unix::fs::MetadataExt::uid(&own) != 0);
+            .is_ok_and(|metadata| std::os::unix::fs::MetadataExt::uid(&metadata) != 0);
     #[cfg(not(unix))]
     {
         let _ = folder;
@@ -30,7 +32,8 @@ pub fn is_root_in_anothers(folder: &Path) -> bool {
     }
 }
 
-/// For what another program of the same group collects.
+/// Opens a file or folder to its owner and group only, so that another program of the same group
+/// can collect it.
 pub fn close_to_others(path: &Path) -> io::Result<()> {
     #[cfg(unix)]
     std::fs::set_permissions(
@@ -51,24 +54,26 @@ pub fn sync_folder(folder: &Path) -> io::Result<()> {
     }
 }
 
-/// A socket's path may have only about 100 bytes, so on Linux it goes through the open folder.
+/// Calls `use_path` with a path to the socket `name` in `folder`. A socket's path may have only
+/// about 100 bytes, so on Linux a longer one is shortened by going through the open folder.
 pub fn with_socket_path<T>(
     folder: &Path,
     name: &str,
-    then: impl FnOnce(&Path) -> io::Result<T>,
+    use_path: impl FnOnce(&Path) -> io::Result<T>,
 ) -> io::Result<T> {
     #[cfg(target_os = "linux")]
     if folder.as_os_str().len() + name.len() >= 100 {
         let open = std::fs::File::open(folder)?;
-        return then(Path::new(&format!(
+        return use_path(Path::new(&format!(
             "/proc/self/fd/{}/{name}",
             std::os::fd::AsRawFd::as_raw_fd(&open)
         )));
     }
-    then(&folder.join(name))
+    use_path(&folder.join(name))
 }
 
-/// Without this, a sender with Nagle's algorithm on waits 40 ms for each delayed acknowledgement.
+/// Turns TCP's delayed acknowledgements off. A sender with Nagle's algorithm on would wait 40 ms
+/// for each of them.
 pub fn acknowledge_at_once(socket: &tokio::net::TcpStream) {
     #[cfg(target_os = "linux")]
     let _ = socket2::SockRef::from(socket).set_tcp_quickack(true);
@@ -76,7 +81,8 @@ pub fn acknowledge_at_once(socket: &tokio::net::TcpStream) {
     let _ = socket;
 }
 
-/// glibc keeps a heap for each thread, and each would grow to the size of sled's cache. Call it before any thread starts.
+/// Makes all threads share one heap. Otherwise glibc keeps a heap for each thread, and each would
+/// grow to the size of sled's cache. Call it before any thread starts.
 pub fn use_one_heap() {
     // SAFETY: it takes two integers, and only sets a limit inside malloc.
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
@@ -91,33 +97,37 @@ pub fn lower_priority() {
     let _ = rustix::process::nice(15);
 }
 
-/// Starts listening at once, so that a signal during start-up is not lost.
+/// A future that ends when the system or the user asks us to stop. Listening starts at once, so
+/// that a signal during start-up is not lost.
 pub fn stop_signal() -> io::Result<impl Future<Output = ()>> {
     #[cfg(unix)]
-    let (mut first, mut second) = {
-        use tokio::signal::unix::{SignalKind, signal};
-        (
-            signal(SignalKind::terminate())?,
-            signal(SignalKind::interrupt())?,
-        )
-    };
+    use tokio::signal::unix::{SignalKind, signal};
+    #[cfg(unix)]
+    let mut shutdown = signal(SignalKind::terminate())?;
+    #[cfg(unix)]
+    let mut interrupt = signal(SignalKind::interrupt())?;
+
     #[cfg(windows)]
-    let (mut first, mut second) = (
-        tokio::signal::windows::ctrl_c()?,
-        tokio::signal::windows::ctrl_shutdown()?,
-    );
+    let mut interrupt = tokio::signal::windows::ctrl_c()?;
+    #[cfg(windows)]
+    let mut shutdown = tokio::signal::windows::ctrl_shutdown()?;
+
     Ok(async move {
         tokio::select! {
-            _ = first.recv() => {}
-            _ = second.recv() => {}
+            _ = shutdown.recv() => {}
+            _ = interrupt.recv() => {}
         }
     })
 }
 
 /// Who runs this command, for the audit log when `--by` is not given.
 pub fn user_name() -> String {
-    ["SUDO_USER", "USER", "USERNAME", "LOGNAME"]
-        .into_iter()
-        .find_map(|name| std::env::var(name).ok().filter(|user| !user.is_empty()))
-        .unwrap_or("unnamed user".into())
+    for variable in ["SUDO_USER", "USER", "USERNAME", "LOGNAME"] {
+        if let Ok(user) = std::env::var(variable)
+            && !user.is_empty()
+        {
+            return user;
+        }
+    }
+    "unnamed user".into()
 }

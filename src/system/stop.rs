@@ -7,6 +7,7 @@ pub struct Running {
     _alive: watch::Sender<()>,
 }
 
+/// A task's way to learn that it should stop.
 #[derive(Clone)]
 pub struct Stop(watch::Receiver<()>);
 
@@ -17,9 +18,11 @@ impl Stop {
     }
 
     pub fn is_requested(&self) -> bool {
+        // Nothing is ever sent. The channel only closes, when `Running` is dropped.
         self.0.has_changed().is_err()
     }
 
+    /// Waits until a stop is requested.
     pub async fn requested(&self) {
         let _ = self.0.clone().changed().await;
     }

@@ -1,21 +1,23 @@
-//! The Structured Report: template TID 1500, with one measurement group for the plan and one for each beam.
+//! The Structured Report: template TID 1500, with one measurement group for the plan and one for
+//! each beam. The texts that it holds, and their codes, are listed in `report/fields.rs`.
 
 use dicom_core::PrimitiveValue;
 use dicom_dictionary_std::{tags, uids};
 
 use super::filing::{Filing, code, instance_uid, located};
 use super::object::{Attributes, EncodeError, derived_uid, uid};
-use crate::formats::report::{
-    Code, DEVICE_NOTICE, Document, OWN_SCHEME, PREDICTION_NOTICE, PredictionRow, Row, Section,
-};
+use crate::formats::report::{Code, Document, OWN_SCHEME, PredictionRow, Row, Section};
 
+// How an item of the content tree relates to its parent.
 const CONTAINS: &str = "CONTAINS";
 const MODIFIER: &str = "HAS CONCEPT MOD";
 const CONTEXT: &str = "HAS OBS CONTEXT";
 
-/// The same tree serves both; the second is for a peer that takes only that.
+/// The SOP classes that we can write, with the same content. Comprehensive SR is for a peer that
+/// does not take Enhanced SR.
 pub const CLASSES: [&str; 2] = [uids::ENHANCED_SR_STORAGE, uids::COMPREHENSIVE_SR_STORAGE];
 
+/// The report as a DICOM file of one of [`CLASSES`].
 pub fn write(filing: &Filing, sop_class_uid: &str) -> Result<Vec<u8>, EncodeError> {
     let identity = &filing.document.identity;
     let template = Attributes::default()
@@ -27,6 +29,7 @@ pub fn write(filing: &Filing, sop_class_uid: &str) -> Result<Vec<u8>, EncodeErro
             tags::CODING_SCHEME_NAME,
             "psqa metrics, predictions and verdicts",
         );
+
     let mut report = filing
         .attributes(sop_class_uid, "SR")
         .items(tags::CODING_SCHEME_IDENTIFICATION_SEQUENCE, [scheme])
@@ -37,23 +40,26 @@ pub fn write(filing: &Filing, sop_class_uid: &str) -> Result<Vec<u8>, EncodeErro
         .text(tags::VALUE_TYPE, "CONTAINER")
         .items(
             tags::CONCEPT_NAME_CODE_SEQUENCE,
-            [code(&dcm("126000", "Imaging Measurement Report"))],
+            [code(&Code::dcm("126000", "Imaging Measurement Report"))],
         )
         .text(tags::CONTINUITY_OF_CONTENT, "SEPARATE")
         .items(tags::CONTENT_TEMPLATE_SEQUENCE, [template])
         .items(tags::CONTENT_SEQUENCE, content(filing));
-    let plan = [
+
+    // The plan is cited as evidence only if it has every UID that locates it.
+    let plan_uids = [
         &identity.study_instance_uid,
         &identity.series_instance_uid,
         &identity.sop_class_uid,
         &identity.sop_instance_uid,
     ];
-    if plan.iter().all(|uid| !uid.is_empty()) {
+    if plan_uids.iter().all(|uid| !uid.is_empty()) {
         report = report.items(
             tags::CURRENT_REQUESTED_PROCEDURE_EVIDENCE_SEQUENCE,
-            [located(plan.map(String::as_str))],
+            [located(plan_uids.map(String::as_str))],
         );
     }
+
     filing.with_predecessors(report, sop_class_uid).into_file(
         sop_class_uid,
         &instance_uid(filing.issue, sop_class_uid),
@@ -61,38 +67,40 @@ pub fn write(filing: &Filing, sop_class_uid: &str) -> Result<Vec<u8>, EncodeErro
     )
 }
 
+/// The top level of the content tree.
 fn content(filing: &Filing) -> Vec<Attributes> {
     let document = filing.document;
-    let groups = document
-        .sections
-        .iter()
-        .enumerate()
-        .map(|(index, section)| measurement_group(filing, index, section));
+    let mut measurements = algorithm("psqa", &document.software_version);
+    for (index, section) in document.sections.iter().enumerate() {
+        measurements.push(measurement_group(filing, index, section));
+    }
+
     vec![
         coded(
             MODIFIER,
-            &dcm("121049", "Language of Content Item and Descendants"),
+            &Code::dcm("121049", "Language of Content Item and Descendants"),
             &Code::new("en", "RFC5646", "English"),
         ),
         coded(
             CONTEXT,
-            &dcm("121005", "Observer Type"),
-            &dcm("121007", "Device"),
+            &Code::dcm("121005", "Observer Type"),
+            &Code::dcm("121007", "Device"),
         ),
-        item(CONTEXT, "UIDREF", &dcm("121012", "Device Observer UID"))
-            .text(tags::UID, uid(filing.device)),
-        text(CONTEXT, &dcm("121013", "Device Observer Name"), "psqa"),
+        uid_reference(
+            &Code::dcm("121012", "Device Observer UID"),
+            uid(filing.device),
+        ),
+        text(
+            CONTEXT,
+            &Code::dcm("121013", "Device Observer Name"),
+            "psqa",
+        ),
         coded(
             MODIFIER,
-            &dcm("121058", "Procedure reported"),
+            &Code::dcm("121058", "Procedure reported"),
             &Code::new("363679005", "SCT", "Imaging procedure"),
         ),
-        container(
-            &dcm("126010", "Imaging Measurements"),
-            algorithm("psqa", &document.software_version)
-                .into_iter()
-                .chain(groups),
-        ),
+        container(&Code::dcm("126010", "Imaging Measurements"), measurements),
         container(
             &Code::new("C0034375", "UMLS", "Qualitative Evaluations"),
             evaluations(document),
@@ -101,133 +109,61 @@ fn content(filing: &Filing) -> Vec<Attributes> {
 }
 
 fn measurement_group(filing: &Filing, index: usize, section: &Section) -> Attributes {
+    let document = filing.document;
+    let tracking_uid = derived_uid(filing.issue.uuid, &format!("group {index}"));
     let mut items = vec![
         text(
             CONTEXT,
-            &dcm("112039", "Tracking Identifier"),
+            &Code::dcm("112039", "Tracking Identifier"),
             &section.title,
         ),
-        item(
-            CONTEXT,
-            "UIDREF",
-            &dcm("112040", "Tracking Unique Identifier"),
-        )
-        .text(
-            tags::UID,
-            derived_uid(filing.issue.uuid, &format!("group {index}")),
+        uid_reference(
+            &Code::dcm("112040", "Tracking Unique Identifier"),
+            tracking_uid,
         ),
-        coded(
-            CONTAINS,
-            &dcm("121071", "Finding"),
-            &filing.document.finding,
-        ),
+        coded(CONTAINS, &Code::dcm("121071", "Finding"), &document.finding),
     ];
-    items.extend(
-        section
-            .predictions
-            .iter()
-            .flat_map(|row| prediction(row, &filing.document.software_version)),
-    );
+
+    for row in &section.predictions {
+        items.push(predicted_rate(row, &document.software_version));
+        items.extend(row.rates_in_sr_order().map(number));
+    }
     items.extend(section.metrics.iter().map(number));
     // An empty NUM crashes some readers, so what is missing is explained in text.
-    items.extend(section.absent.iter().map(|why| {
-        text(
-            CONTAINS,
-            &own("ABSENT_METRICS", "Metrics that are not defined"),
-            why,
-        )
-    }));
-    container(&dcm("125007", "Measurement Group"), items)
+    if let Some(why) = &section.absent {
+        let name = Code::psqa("ABSENT_METRICS", "Metrics that are not defined");
+        items.push(text(CONTAINS, &name, why));
+    }
+    container(&Code::dcm("125007", "Measurement Group"), items)
 }
 
-fn prediction(row: &PredictionRow, version: &str) -> Vec<Attributes> {
-    let parameters = text(
+/// The rate, with the model that predicted it.
+fn predicted_rate(row: &PredictionRow, version: &str) -> Attributes {
+    let mut modifiers = algorithm(&row.algorithm, version);
+    modifiers.push(text(
         MODIFIER,
-        &dcm("111002", "Algorithm Parameters"),
+        &Code::dcm("111002", "Algorithm Parameters"),
         &format!("model {}", row.model),
-    );
-    let predicted = number(&row.predicted).items(
-        tags::CONTENT_SEQUENCE,
-        algorithm(&row.algorithm, version)
-            .into_iter()
-            .chain([parameters]),
-    );
-    [predicted, number(&row.lower), number(&row.action_limit)]
-        .into_iter()
-        .chain(row.threshold.iter().map(number))
-        .chain(row.tolerance_limit.iter().map(number))
-        .collect()
+    ));
+    number(&row.predicted).items(tags::CONTENT_SEQUENCE, modifiers)
 }
 
+/// The verdict, and then each field that has an SR code.
 fn evaluations(document: &Document) -> Vec<Attributes> {
-    let comment = dcm("121106", "Comment");
-    let mut items = vec![coded(
-        CONTAINS,
-        &own("VERDICT", "Verdict"),
-        &document.finding,
-    )];
-    items.extend(
-        document
-            .reasons
-            .iter()
-            .map(|reason| text(CONTAINS, &own("REASON", "Reason"), reason)),
-    );
-    items.push(text(
-        CONTAINS,
-        &own("NEXT_STEP", "What to do next"),
-        document.next_step,
-    ));
-    items.extend(
-        document
-            .models
-            .iter()
-            .map(|model| text(CONTAINS, &own("MODEL", "Model"), &model.description)),
-    );
-    items.extend(document.drivers.iter().map(|driver| {
-        text(
-            CONTAINS,
-            &own("DRIVER", "Metric that lowered the prediction"),
-            &driver.sentence(),
-        )
-    }));
-    let labels = [
-        (
-            dcm("121384", "RT Plan Label"),
-            &document.identity.plan_label,
-        ),
-        (
-            own("MACHINE", "Treatment machine"),
-            &document.machine_in_words,
-        ),
-    ];
-    items.extend(
-        labels
-            .iter()
-            .filter(|(_, value)| !value.is_empty())
-            .map(|(name, value)| text(CONTAINS, name, value)),
-    );
-    let comments = document
-        .supersedes
-        .iter()
-        .chain(&document.notes)
-        .map(String::as_str)
-        .chain([PREDICTION_NOTICE, DEVICE_NOTICE]);
-    items.extend(comments.map(|value| text(CONTAINS, &comment, value)));
+    let verdict = Code::psqa("VERDICT", "Verdict");
+    let mut items = vec![coded(CONTAINS, &verdict, &document.finding)];
+    for field in document.fields.iter() {
+        if let Some(name) = &field.sr_code {
+            items.extend(field.values.iter().map(|value| text(CONTAINS, name, value)));
+        }
+    }
     items
 }
 
-fn dcm(value: &str, meaning: &str) -> Code {
-    Code::new(value, "DCM", meaning)
-}
-
-fn own(value: &str, meaning: &str) -> Code {
-    Code::new(value, OWN_SCHEME, meaning)
-}
-
-fn algorithm(name: &str, version: &str) -> [Attributes; 2] {
-    [
-        text(MODIFIER, &dcm("111001", "Algorithm Name"), name),
-        text(MODIFIER, &dcm("111003", "Algorithm Version"), version),
+fn algorithm(name: &str, version: &str) -> Vec<Attributes> {
+    vec![
+        text(MODIFIER, &Code::dcm("111001", "Algorithm Name"), name),
+        text(MODIFIER, &Code::dcm("111003", "Algorithm Version"), version),
     ]
 }
 
@@ -250,6 +186,10 @@ fn text(relationship: &str, name: &Code, value: &str) -> Attributes {
 
 fn coded(relationship: &str, name: &Code, value: &Code) -> Attributes {
     item(relationship, "CODE", name).items(tags::CONCEPT_CODE_SEQUENCE, [code(value)])
+}
+
+fn uid_reference(name: &Code, uid: String) -> Attributes {
+    item(CONTEXT, "UIDREF", name).text(tags::UID, uid)
 }
 
 fn number(row: &Row) -> Attributes {

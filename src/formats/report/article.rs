@@ -1,4 +1,5 @@
-//! A report as a run of blocks, ready to be laid out as HTML or on pages. All text is plain, never markup.
+//! A report as a run of blocks, ready to be laid out as HTML or on pages. All text is plain, never
+//! markup.
 
 use super::gauge::Gauge;
 use super::plot::Plot;
@@ -22,7 +23,9 @@ pub enum Block {
     Bullets(Vec<String>),
     /// A label and a value each.
     Facts(Vec<(String, String)>),
+    /// Two lists of facts, side by side.
     FactColumns([Vec<(String, String)>; 2]),
+    /// The outcome, in a box that is seen first.
     Banner {
         tone: Tone,
         headline: String,
@@ -35,7 +38,8 @@ pub enum Block {
     NewPage,
 }
 
-/// Told apart by weight and wording, so that it survives black and white.
+/// Whether a banner calls for action. Weight and wording show it rather than colour, so that it
+/// survives printing in black and white.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Tone {
     Calm,
@@ -86,6 +90,15 @@ impl Block {
             header.map(String::from).into(),
             rows.into_iter().map(Vec::from),
         ))
+    }
+
+    /// Lines for the person who did the work and a second physicist to sign and date.
+    pub fn signatures(by: &str) -> Self {
+        Self::Signatures(vec![
+            format!("Signature of {by}"),
+            "Second physicist".into(),
+            "Date".into(),
+        ])
     }
 
     pub fn facts<const N: usize>(facts: [(&str, String); N]) -> Self {

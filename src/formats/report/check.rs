@@ -5,16 +5,16 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::article::{Article, Block, Tone};
-use super::{DEVICE_NOTICE, SIMULATED};
+use super::notices::{DEVICE_NOTICE, marked_foot, marked_headline};
 use crate::domain::time::to_the_minute;
-use crate::domain::voids::VoidKind;
-use crate::domain::voids::VoidedResult;
+use crate::domain::voids::{VoidKind, VoidedResult};
 use crate::learn::model::ModelId;
 use crate::qa::clearance::checks::{
     Admission, END_TO_END_POINTS, Findings, LARGEST_SHIFT, MONTHLY_PLANS, MONTHLY_POINTS, Outcome,
     RECENT, Shortfall, VALIDATION_PLANS,
 };
 use crate::qa::clearance::{CheckKind, Deviation, Signature};
+use crate::qa::verdict::sentence;
 
 /// One check of one model, on each machine that was looked at.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -31,116 +31,110 @@ pub struct CheckRecord {
 
 pub fn article(record: &CheckRecord) -> Article {
     let Signature { by, at, why } = &record.signature;
+    let reason = if why.is_empty() { "none" } else { why };
     let mut blocks = vec![Block::facts([
         ("Model (SHA-256)", record.model.to_string()),
         ("QA device", record.device.clone()),
         ("Checked by", format!("{by}, {}", to_the_minute(*at))),
-        (
-            "Reason given",
-            if why.is_empty() {
-                "none".into()
-            } else {
-                why.clone()
-            },
-        ),
+        ("Reason given", reason.into()),
     ])];
     if !record.background.is_empty() {
-        blocks.extend([
-            Block::Heading("Events and earlier attempts".into()),
-            Block::Bullets(record.background.clone()),
-        ]);
+        blocks.push(Block::Heading("Events and earlier attempts".into()));
+        blocks.push(Block::Bullets(record.background.clone()));
     }
+
     for findings in &record.machines {
-        blocks.extend(machine(findings, record.simulated));
+        blocks.push(banner(findings, record.simulated));
+        blocks.push(Block::Bullets(bullets(findings)));
+        blocks.extend(deviation_table(&findings.repeats, &REFERENCE_PLANS));
+        blocks.extend(deviation_table(&findings.predictions, &NEW_PLANS));
     }
-    blocks.push(Block::Signatures(vec![
-        format!("Signature of {by}"),
-        "Second physicist".into(),
-        "Date".into(),
-    ]));
-    let mark = if record.simulated {
-        format!("{SIMULATED}. ")
-    } else {
-        String::new()
-    };
+    blocks.push(Block::signatures(by));
+
+    let foot = format!("{DEVICE_NOTICE} Version {}.", env!("CARGO_PKG_VERSION"));
     Article {
         title: format!("The {} of model {}", record.kind, record.model.short()),
         running_head: format!("Model {}", record.model.short()),
-        running_foot: format!(
-            "{mark}{DEVICE_NOTICE} Version {}.",
-            env!("CARGO_PKG_VERSION")
-        ),
+        running_foot: marked_foot(foot, record.simulated),
         blocks,
     }
 }
 
-fn machine(findings: &Findings, simulated: bool) -> Vec<Block> {
+fn banner(findings: &Findings, simulated: bool) -> Block {
     let (tone, outcome) = match findings.outcome() {
         Outcome::Passed => (Tone::Calm, "passes"),
         Outcome::Incomplete => (Tone::Urgent, "is not complete"),
         Outcome::Failed => (Tone::Urgent, "fails"),
     };
-    let mark = if simulated {
-        format!("{SIMULATED}: ")
-    } else {
-        String::new()
-    };
-    let headline = format!("{mark}{} {outcome}", findings.machine);
-    let mut blocks = vec![Block::Banner {
+    Block::Banner {
         tone,
-        headline,
+        headline: marked_headline(&format!("{} {outcome}", findings.machine), simulated),
         detail: format!("It has {}.", evidence(findings)),
-    }];
-    let mut lines: Vec<String> = shortfalls(findings)
+    }
+}
+
+fn bullets(findings: &Findings) -> Vec<String> {
+    let mut bullets: Vec<String> = shortfalls(findings)
         .iter()
-        .map(|clause| crate::qa::verdict::sentence(clause))
+        .map(|clause| sentence(clause))
         .collect();
-    lines.extend(remarks(findings));
-    lines.push(format!(
-        "Of the period's {} failures of the action limit, {} were caught. {} more plans were under a tolerance limit.",
+    bullets.extend(remarks(findings));
+    bullets.push(format!(
+        "Of the period's {} failures of the action limit, {} were caught. \
+         {} more plans were under a tolerance limit.",
         findings.tally.failures(),
         findings.tally.caught,
         findings.outside_tolerance
     ));
-    lines.extend(findings.voids.iter().map(describe_void));
-    blocks.push(Block::Bullets(lines));
-    blocks.extend(comparisons(
-        ["Reference plan", "Last time"],
-        &findings.repeats,
-        MONTHLY_POINTS,
-    ));
-    blocks.extend(comparisons(
-        ["New plan", "Predicted"],
-        &findings.predictions,
-        END_TO_END_POINTS,
-    ));
-    blocks
+    bullets.extend(findings.voids.iter().map(describe_void));
+    bullets
 }
 
-fn comparisons([plan, expected]: [&str; 2], rates: &[Deviation], points: f64) -> Option<Block> {
+/// What a table sets the measured rates against.
+struct Comparison {
+    plan_heading: &'static str,
+    expected_heading: &'static str,
+    /// A difference of more percentage points than this is marked.
+    allowed_points: f64,
+}
+
+const REFERENCE_PLANS: Comparison = Comparison {
+    plan_heading: "Reference plan",
+    expected_heading: "Last time",
+    allowed_points: MONTHLY_POINTS,
+};
+
+const NEW_PLANS: Comparison = Comparison {
+    plan_heading: "New plan",
+    expected_heading: "Predicted",
+    allowed_points: END_TO_END_POINTS,
+};
+
+fn deviation_table(rates: &[Deviation], comparison: &Comparison) -> Option<Block> {
+    if rates.is_empty() {
+        return None;
+    }
+    let points = comparison.allowed_points;
+    let header = [
+        comparison.plan_heading,
+        "Of",
+        "Criterion",
+        comparison.expected_heading,
+        "Measured",
+        &format!("Difference (! is over {points})"),
+    ];
     let row = |rate: &Deviation| {
+        let mark = if rate.exceeds(points) { " !" } else { "" };
         [
             rate.plan.short(),
             rate.subject.to_string(),
             rate.criterion.name(),
             format!("{:.1}%", rate.expected),
             format!("{}%", rate.measured),
-            format!(
-                "{:+.1}{}",
-                rate.measured - rate.expected,
-                if rate.exceeds(points) { " !" } else { "" }
-            ),
+            format!("{:+.1}{mark}", rate.measured - rate.expected),
         ]
     };
-    let header = [
-        plan,
-        "Of",
-        "Criterion",
-        expected,
-        "Measured",
-        &format!("Difference (! is over {points})"),
-    ];
-    (!rates.is_empty()).then(|| Block::table(header, rates.iter().map(row)))
+    Some(Block::table(header, rates.iter().map(row)))
 }
 
 /// What the check rests on, to follow "it has".
@@ -155,11 +149,9 @@ pub fn evidence(findings: &Findings) -> String {
             findings.remeasured
         ));
     }
-    parts.extend(
-        findings
-            .shift
-            .map(|shift| format!("a shift of {shift:+.2} standard deviations")),
-    );
+    if let Some(shift) = findings.shift {
+        parts.push(format!("a shift of {shift:+.2} standard deviations"));
+    }
     if findings.kind == CheckKind::EndToEnd && findings.shift.is_some() {
         parts.push(format!(
             "{} deviations over {END_TO_END_POINTS} points",
@@ -185,18 +177,23 @@ pub fn remarks(findings: &Findings) -> Vec<String> {
     }
     for (system, admission) in &findings.new_systems {
         remarks.push(match admission {
-            Admission::Joins if findings.outcome() == Outcome::Passed => format!("{system} is now in scope."),
+            Admission::Joins if findings.outcome() == Outcome::Passed => {
+                format!("{system} is now in scope.")
+            }
             Admission::Joins => format!("{system} stays in shadow until the check passes."),
             Admission::Shifted => format!("{system} stays in shadow: its residuals are shifted."),
             Admission::TooFewPlans(count) => {
-                format!("{system} stays in shadow: it has {count} of the {VALIDATION_PLANS} measured plans needed.")
+                format!(
+                    "{system} stays in shadow: \
+                 it has {count} of the {VALIDATION_PLANS} measured plans needed."
+                )
             }
         });
     }
     remarks
 }
 
-/// Why it does not pass, as clauses.
+/// Why the check does not pass, as clauses.
 pub fn shortfalls(findings: &Findings) -> Vec<String> {
     findings
         .shortfalls
@@ -215,11 +212,13 @@ fn describe_shortfall(shortfall: &Shortfall, findings: &Findings) -> String {
             copies,
         } => {
             let mut clause = format!(
-                "it has {has} newly measured plans of the {needs} that must be predicted before they are measured"
+                "it has {has} newly measured plans of the {needs} \
+                 that must be predicted before they are measured"
             );
             if *dated_too_early > 0 {
                 clause += &format!(
-                    " ({dated_too_early} more have results from before their prediction; if they should not, check the server's clock and time zone)"
+                    " ({dated_too_early} more have results from before their prediction; \
+                     if they should not, check the server's clock and time zone)"
                 );
             }
             if *incomplete > 0 {
@@ -246,7 +245,8 @@ fn describe_shortfall(shortfall: &Shortfall, findings: &Findings) -> String {
             )
         }
         Shortfall::TooFewReferencePlans => format!(
-            "it has {} of the {MONTHLY_PLANS} reference plans that must be measured again, on all beams",
+            "it has {} of the {MONTHLY_PLANS} reference plans that must be measured again, \
+             on all beams",
             findings.remeasured
         ),
         Shortfall::VoidedMisses(plans) => {
@@ -258,7 +258,8 @@ fn describe_shortfall(shortfall: &Shortfall, findings: &Findings) -> String {
         }
         Shortfall::MissNeedsReason => "the model missed a failure, and that takes a reason".into(),
         Shortfall::DeviationsNeedReason => format!(
-            "the predictions are more than {END_TO_END_POINTS} points off, or too low on the whole, and that takes a reason"
+            "the predictions are more than {END_TO_END_POINTS} points off, \
+             or too low on the whole, and that takes a reason"
         ),
         Shortfall::TooManyMisses => format!(
             "the model missed {} of {} failures of the action limit",
@@ -268,7 +269,8 @@ fn describe_shortfall(shortfall: &Shortfall, findings: &Findings) -> String {
         Shortfall::Shifted => {
             let shift = findings.shift.unwrap_or_default();
             format!(
-                "the latest {VALIDATION_PLANS} plans measure {} than predicted, by {:.2} standard deviations where {LARGEST_SHIFT} is allowed",
+                "the latest {VALIDATION_PLANS} plans measure {} than predicted, \
+                 by {:.2} standard deviations where {LARGEST_SHIFT} is allowed",
                 if shift > 0.0 { "worse" } else { "better" },
                 shift.abs()
             )
@@ -300,6 +302,7 @@ pub fn void_counts(voids: &[VoidedResult]) -> String {
     )
 }
 
+/// A sentence on which result was voided, by whom and why.
 pub fn describe_void(void: &VoidedResult) -> String {
     let VoidedResult {
         plan,

@@ -30,11 +30,12 @@ pub fn page(article: &Article) -> Result<String, DrawError> {
     Ok(page.into_string())
 }
 
+/// Blocks for use inside another page, which must include [`STYLE`].
 pub fn blocks(blocks: &[Block]) -> Result<Markup, DrawError> {
-    Ok(html! { @for one in blocks { (block(one)?) } })
+    Ok(html! { @for block in blocks { (block_markup(block)?) } })
 }
 
-fn block(block: &Block) -> Result<Markup, DrawError> {
+fn block_markup(block: &Block) -> Result<Markup, DrawError> {
     Ok(match block {
         Block::Heading(text) => html! { h2 { (text) } },
         Block::Paragraph(text) => html! { p { (text) } },
@@ -58,7 +59,7 @@ fn block(block: &Block) -> Result<Markup, DrawError> {
         Block::Table(table) => html! {
             div.scroll { table {
                 thead { tr { @for title in &table.header { th scope="col" { (title) } } } }
-                tbody { @for row in &table.rows { tr { @for own in row { (cell(own)) } } } }
+                tbody { @for row in &table.rows { tr { @for cell in row { (table_cell(cell)) } } } }
             } }
         },
         Block::Plots(plots) => html! { div.plots { @for plot in plots { (figure(plot)?) } } },
@@ -68,12 +69,13 @@ fn block(block: &Block) -> Result<Markup, DrawError> {
     })
 }
 
-fn cell(cell: &Cell) -> Markup {
+fn table_cell(cell: &Cell) -> Markup {
     const PIXELS_PER_POINT: f64 = 1.5;
     html! {
         td.strong[cell.strong] {
             @if let Some((gauge, width)) = &cell.gauge {
-                svg.gauge aria-hidden="true" viewBox={"0 0 " (width) " " (gauge::HEIGHT)} width=(width * PIXELS_PER_POINT) { (gauge.shapes(*width)) }
+                svg.gauge aria-hidden="true" viewBox={"0 0 " (width) " " (gauge::HEIGHT)}
+                    width=(width * PIXELS_PER_POINT) { (gauge.shapes(*width)) }
             }
             (cell.text)
         }

@@ -4,6 +4,7 @@
 pub fn significant(value: f64) -> String {
     let decimals = (3.0 - value.abs().log10().floor()).clamp(0.0, 6.0) as usize;
     let rounded: f64 = format!("{value:.decimals$}").parse().unwrap_or(value);
+    // Adding zero turns -0 into 0.
     (rounded + 0.0).to_string()
 }
 
@@ -14,6 +15,7 @@ pub fn percent(share: impl Into<Option<f64>>) -> String {
         .map_or("-".into(), |share| format!("{:.1}%", 100.0 * share))
 }
 
+/// A value with this many decimals; a dash if there is none.
 pub fn fixed(value: impl Into<Option<f64>>, decimals: usize) -> String {
     value
         .into()

@@ -1,77 +1,104 @@
 //! A plan's report as an article. Its first page is all that a busy person needs.
 
 use super::article::{Article, Block, Cell, Table, Tone};
+use super::document::Document;
+use super::explanation::DRIVERS_HEADING;
+use super::fields::OnPage;
 use super::gauge::Gauge;
-use super::{DEVICE_NOTICE, Document, PREDICTION_NOTICE, PredictionRow, Row, SIMULATED, Section};
-use crate::domain::time::to_the_minute;
+use super::notices::marked_foot;
+use super::predictions::{PredictionRow, RATE_COLUMNS};
+use super::row::Row;
+use super::sections::Section;
 
-/// The plan and its beams, across one table of metrics.
+/// How many sections (the plan and its beams) fit across one table of metrics.
 const COLUMNS_PER_TABLE: usize = 5;
-const LEGEND: &str = "Dot: predicted passing rate. Whisker: its 95% lower bound. Solid bar: the action limit, with failing rates shaded. \
-                      Dashed bar: the threshold; a prediction at or below it means measure. A rate under the tolerance limit passes, but should be looked into.";
+const LEGEND: &str = "Dot: predicted passing rate. Whisker: its 95% lower bound. \
+    Solid bar: the action limit, with failing rates shaded. \
+    Dashed bar: the threshold; a prediction at or below it means measure. \
+    A rate under the tolerance limit passes, but should be looked into.";
 
 pub fn article(document: &Document) -> Article {
+    let mut blocks = vec![Block::FactColumns([
+        fact_column(document, OnPage::PatientColumn),
+        fact_column(document, OnPage::PlanColumn),
+    ])];
+    blocks.extend(findings(document));
+
+    let metrics = metric_blocks(document);
+    if !metrics.is_empty() {
+        blocks.push(Block::NewPage);
+    }
+    blocks.push(Block::Heading("Identity".into()));
+    blocks.push(identity_facts(document));
+    blocks.extend(metrics);
+
     let identity = &document.identity;
-    let mark = if document.simulated {
-        format!("{SIMULATED}. ")
-    } else {
-        String::new()
-    };
-    let page_break = document
-        .sections
-        .iter()
-        .any(|section| !section.metrics.is_empty())
-        .then_some(Block::NewPage);
+    let foot = format!(
+        "{} Version {}, plan {}.",
+        document.fields.values_on_page(OnPage::Foot).join(" "),
+        document.software_version,
+        document.plan.short()
+    );
     Article {
         title: "Patient-specific QA prediction".into(),
         running_head: format!(
             "Patient ID: {}   {}   Plan: {}",
             identity.patient_id, document.patient_name, identity.plan_label
         ),
-        running_foot: format!(
-            "{mark}{PREDICTION_NOTICE} {DEVICE_NOTICE} Version {}, plan {}.",
-            document.software_version,
-            document.plan.short()
-        ),
-        blocks: [
-            vec![facts(document)],
-            findings(document),
-            page_break.into_iter().collect(),
-            details(document),
-        ]
-        .concat(),
+        running_foot: marked_foot(foot, document.simulated),
+        blocks,
     }
 }
 
-fn facts(document: &Document) -> Block {
-    let identity = &document.identity;
-    let stated = |text: &str| {
-        if text.is_empty() {
+fn fact_column(document: &Document, column: OnPage) -> Vec<(String, String)> {
+    let mut facts = Vec::new();
+    for field in document.fields.on_page(column) {
+        let value = if field.values.is_empty() {
             "not stated".into()
         } else {
-            text.to_string()
-        }
-    };
-    let left = [
-        ("Patient", &document.patient_name),
-        ("Patient ID", &identity.patient_id),
-        ("Born", &document.birth_date),
-    ];
-    let right = [
-        ("Plan", &identity.plan_label),
-        ("Machine", &document.machine_in_words),
-        ("Assessed", &to_the_minute(document.assessed_at)),
-    ];
-    Block::FactColumns([left, right].map(|facts| {
-        facts
-            .into_iter()
-            .map(|(label, value)| (label.into(), stated(value)))
-            .collect()
-    }))
+            field.values.join(", ")
+        };
+        facts.push((field.label.into(), value));
+    }
+    facts
 }
 
 /// The verdict and all that supports it.
 pub fn findings(document: &Document) -> Vec<Block> {
+    let mut blocks = verdict(document);
+
+    if !document.deciding_rows.is_empty() {
+        blocks.push(Block::Heading("Predicted gamma passing rates".into()));
+        blocks.push(prediction_table(document));
+        blocks.push(Block::SmallPrint(LEGEND.into()));
+        let remarks = document.fields.values_on_page(OnPage::UnderPredictions);
+        blocks.extend(remarks.into_iter().map(Block::SmallPrint));
+    }
+
+    if !document.drivers.is_empty() {
+        blocks.push(Block::Heading(DRIVERS_HEADING.into()));
+        blocks.push(driver_table(document));
+    } else if !document.models.is_empty() {
+        let text =
+            "No single metric lowers the prediction, compared with the clinic's median plan.";
+        blocks.push(Block::SmallPrint(text.into()));
+    }
+
+    let beams: Vec<&Section> = document
+        .sections
+        .iter()
+        .filter(|section| section.is_beam)
+        .collect();
+    if !beams.is_empty() {
+        blocks.push(Block::Heading("Beams".into()));
+        blocks.push(beam_table(document, &beams));
+    }
+    blocks
+}
+
+/// The banner, and the fields under it.
+fn verdict(document: &Document) -> Vec<Block> {
+    let values = |place| document.fields.values_on_page(place);
     let tone = if document.asks_for_measurement {
         Tone::Urgent
     } else {
@@ -80,244 +107,195 @@ pub fn findings(document: &Document) -> Vec<Block> {
     let mut blocks = vec![Block::Banner {
         tone,
         headline: document.headline.clone(),
-        detail: document.next_step.into(),
+        detail: values(OnPage::Banner).join(" "),
     }];
-    blocks.extend(document.supersedes.iter().cloned().map(Block::Notice));
-    blocks.extend((!document.reasons.is_empty()).then(|| Block::Bullets(document.reasons.clone())));
-    blocks.extend(document.notes.iter().cloned().map(Block::SmallPrint));
-    if !document.deciding_rows.is_empty() {
-        blocks.extend([
-            Block::Heading("Predicted gamma passing rates".into()),
-            predictions(document),
-            Block::SmallPrint(LEGEND.into()),
-        ]);
-        blocks.extend(
-            document
-                .models
-                .iter()
-                .map(|model| Block::SmallPrint(model.description.clone())),
-        );
+
+    blocks.extend(values(OnPage::Notice).into_iter().map(Block::Notice));
+    let bullets = values(OnPage::Bullets);
+    if !bullets.is_empty() {
+        blocks.push(Block::Bullets(bullets));
     }
-    if !document.drivers.is_empty() {
-        blocks.extend([
-            Block::Heading("What lowered the prediction most".into()),
-            drivers(document),
-        ]);
-    } else if !document.models.is_empty() {
-        blocks.push(Block::SmallPrint(
-            "No single metric lowers the prediction, compared with the clinic's median plan."
-                .into(),
-        ));
-    }
-    let beams: Vec<&Section> = document
-        .sections
-        .iter()
-        .filter(|section| section.is_beam)
-        .collect();
-    if !beams.is_empty() {
-        blocks.extend([Block::Heading("Beams".into()), beam_table(document, &beams)]);
-    }
+    blocks.extend(
+        values(OnPage::SmallPrint)
+            .into_iter()
+            .map(Block::SmallPrint),
+    );
     blocks
 }
 
-fn gauge(row: &PredictionRow, document: &Document, width: f64) -> Cell {
-    let gauge = Gauge {
+fn rate_gauge(row: &PredictionRow, document: &Document) -> Gauge {
+    Gauge {
         scale: [document.lowest_rate_drawn, 100.0],
         band: [document.lowest_rate_drawn, row.action_limit.value],
         limit: Some(row.action_limit.value),
         threshold: row.threshold.as_ref().map(|threshold| threshold.value),
         lower: Some(row.lower.value),
         value: row.predicted.value,
-    };
+    }
+}
+
+fn gauge_cell(gauge: Gauge, width_pt: f64) -> Cell {
     Cell {
-        gauge: Some((gauge, width)),
+        gauge: Some((gauge, width_pt)),
         ..Cell::default()
     }
 }
 
-fn predicted(row: &PredictionRow) -> Cell {
-    Cell {
-        text: format!(
-            "{}{}",
-            row.predicted.with_unit(),
-            if row.flagged { " !" } else { "" }
-        ),
-        strong: row.flagged,
-        gauge: None,
-    }
+/// The predicted rate, with an exclamation mark if it is flagged.
+fn predicted_text(row: &PredictionRow) -> String {
+    let mark = if row.flagged { " !" } else { "" };
+    format!("{}{mark}", row.predicted.with_unit())
 }
 
-fn predictions(document: &Document) -> Block {
-    let row = |(name, row): &(String, PredictionRow)| {
-        let threshold = row.threshold.as_ref().map_or("-".into(), Row::with_unit);
-        vec![
-            name.into(),
-            predicted(row),
-            row.lower.with_unit().into(),
-            threshold.into(),
-            row.tolerance_limit
-                .as_ref()
-                .map_or("-".into(), Row::with_unit)
-                .into(),
-            row.action_limit.with_unit().into(),
-            gauge(row, document, 120.0),
-        ]
-    };
-    let scale = format!("{} to 100%", document.lowest_rate_drawn);
-    let header = [
-        "Criterion",
-        "Predicted",
-        "Lower bound",
-        "Threshold",
-        "Tolerance",
-        "Action limit",
-        &scale,
-    ]
-    .map(String::from)
-    .into();
-    Block::Table(Table {
-        header,
-        rows: document.deciding_rows.iter().map(row).collect(),
-    })
-}
+fn prediction_table(document: &Document) -> Block {
+    let mut header = vec!["Criterion".to_string(), "Predicted".into()];
+    header.extend(RATE_COLUMNS.iter().map(|column| column.page_heading.into()));
+    header.push(format!("{} to 100%", document.lowest_rate_drawn));
 
-fn drivers(document: &Document) -> Block {
-    let rows = document.drivers.iter().map(|driver| {
-        let gauge = Cell {
-            gauge: Some((driver.gauge.clone(), 90.0)),
-            ..Cell::default()
+    let mut rows = Vec::new();
+    for (name, row) in &document.deciding_rows {
+        let predicted = Cell {
+            text: predicted_text(row),
+            strong: row.flagged,
+            gauge: None,
         };
+        let mut cells = vec![Cell::from(name), predicted];
+        cells.extend(row.rate_cells().map(Cell::from));
+        cells.push(gauge_cell(rate_gauge(row, document), 120.0));
+        rows.push(cells);
+    }
+    Block::Table(Table { header, rows })
+}
+
+fn driver_table(document: &Document) -> Block {
+    let header = [
+        "Metric",
+        "This plan",
+        "Usual here",
+        "Usual is shaded",
+        "Effect",
+    ];
+    let rows = document.drivers.iter().map(|driver| {
         vec![
-            (&driver.label).into(),
-            (&driver.value).into(),
-            (&driver.usual_range).into(),
-            gauge,
-            (&driver.effect).into(),
+            Cell::from(&driver.label),
+            Cell::from(&driver.value),
+            Cell::from(&driver.usual_range),
+            gauge_cell(driver.gauge.clone(), 90.0),
+            Cell::from(&driver.effect),
         ]
     });
     Block::Table(Table {
-        header: [
-            "Metric",
-            "This plan",
-            "Usual here",
-            "Usual is shaded",
-            "Effect",
-        ]
-        .map(String::from)
-        .into(),
+        header: header.map(String::from).into(),
         rows: rows.collect(),
     })
 }
 
-/// With predictions for each beam they fill the row; otherwise its main metrics do.
+/// A row for each beam: its main metrics, then its predictions. Several predictions leave room for
+/// only the first metric.
 fn beam_table(document: &Document, beams: &[&Section]) -> Block {
-    let predicted_columns = beams[0].predictions.len();
-    let shown = if predicted_columns > 1 { 1 } else { usize::MAX };
-    let gauge_width = (150.0 / predicted_columns.max(1) as f64).clamp(24.0, 80.0);
+    let first_beam = beams[0];
+    let prediction_columns = first_beam.predictions.len();
+    let metrics_shown = if prediction_columns > 1 {
+        1
+    } else {
+        usize::MAX
+    };
+    let gauge_width_pt = (150.0 / prediction_columns.max(1) as f64).clamp(24.0, 80.0);
+
     let mut header = vec![String::new()];
-    header.extend(
-        beams[0]
-            .highlights
-            .iter()
-            .take(shown)
-            .map(|row| row.code.meaning.clone()),
-    );
-    header.extend(
-        beams[0]
-            .predictions
-            .iter()
-            .map(|row| format!("{} (lower bound)", row.criterion)),
-    );
-    let row = |beam: &&Section| {
-        let with_gauge = |row: &PredictionRow| Cell {
-            text: format!("{} ({})", predicted(row).text, row.lower.display),
-            strong: row.flagged,
-            ..gauge(row, document, gauge_width)
-        };
-        let highlights = beam
-            .highlights
-            .iter()
-            .take(shown)
-            .map(|row| row.with_unit().into());
-        [(&beam.title).into()]
-            .into_iter()
-            .chain(highlights)
-            .chain(beam.predictions.iter().map(with_gauge))
-            .collect()
-    };
-    Block::Table(Table {
-        header,
-        rows: beams.iter().map(row).collect(),
-    })
-}
-
-/// All metrics, and the model's identity.
-pub fn details(document: &Document) -> Vec<Block> {
-    let mut facts = vec![
-        ("Plan revision".to_string(), document.plan.to_string()),
-        (
-            "Plan UID".into(),
-            document.identity.sop_instance_uid.clone(),
-        ),
-    ];
-    facts.extend(document.models.iter().flat_map(|model| {
-        [
-            ("Model (SHA-256)".into(), model.id.to_string()),
-            (String::new(), model.description.clone()),
-        ]
-    }));
-    let mut blocks = vec![Block::Heading("Identity".into()), Block::Facts(facts)];
-    let metrics = metric_tables(document);
-    if !metrics.is_empty() {
-        blocks.push(Block::Heading("Complexity metrics".into()));
-        blocks.push(Block::SmallPrint(format!(
-            "Times and speeds are estimates from the machine's limits ({}). A dash marks a metric that is not defined.",
-            document.profiles
-        )));
+    for metric in first_beam.highlights.iter().take(metrics_shown) {
+        header.push(metric.code.meaning.clone());
     }
-    [blocks, metrics].concat()
+    for row in &first_beam.predictions {
+        header.push(format!("{} (lower bound)", row.criterion));
+    }
+
+    let mut rows = Vec::new();
+    for beam in beams {
+        let mut cells = vec![Cell::from(&beam.title)];
+        for metric in beam.highlights.iter().take(metrics_shown) {
+            cells.push(Cell::from(metric.with_unit()));
+        }
+        for row in &beam.predictions {
+            cells.push(Cell {
+                text: format!("{} ({})", predicted_text(row), row.lower.display),
+                strong: row.flagged,
+                gauge: Some((rate_gauge(row, document), gauge_width_pt)),
+            });
+        }
+        rows.push(cells);
+    }
+    Block::Table(Table { header, rows })
 }
 
-pub fn metric_tables(document: &Document) -> Vec<Block> {
-    let table = |sections: &[Section]| {
-        let mut metrics: Vec<&Row> = Vec::new();
-        for row in sections.iter().flat_map(|section| &section.metrics) {
-            metrics.extend(
-                metrics
-                    .iter()
-                    .all(|known| known.code != row.code)
-                    .then_some(row),
-            );
+/// The ids of the plan and of each model, in full.
+fn identity_facts(document: &Document) -> Block {
+    let mut facts = Vec::new();
+    for field in document.fields.on_page(OnPage::Identity) {
+        for value in &field.values {
+            facts.push((field.label.into(), value.clone()));
         }
-        let line = |metric: &&Row| {
-            let value = |section: &Section| {
-                section
-                    .metrics
-                    .iter()
-                    .find(|own| own.code == metric.code)
-                    .map_or("-", |own| &own.display)
-                    .into()
-            };
-            [(&metric.code.meaning).into(), metric.unit.symbol.into()]
-                .into_iter()
-                .chain(sections.iter().map(value))
-                .collect()
-        };
-        let header = ["Metric", "Unit"]
-            .map(String::from)
-            .into_iter()
-            .chain(sections.iter().map(|section| section.short_title.clone()))
-            .collect();
-        (!metrics.is_empty()).then(|| {
-            Block::Table(Table {
-                header,
-                rows: metrics.iter().map(line).collect(),
-            })
-        })
-    };
+    }
+    for model in &document.models {
+        facts.push(("Model (SHA-256)".into(), model.id.to_string()));
+        facts.push((String::new(), model.description.clone()));
+    }
+    Block::Facts(facts)
+}
+
+/// The tables of metrics under their heading; nothing if the plan has no metrics.
+fn metric_blocks(document: &Document) -> Vec<Block> {
+    let tables = metric_tables(document);
+    if tables.is_empty() {
+        return Vec::new();
+    }
+    let mut blocks = vec![
+        Block::Heading("Complexity metrics".into()),
+        Block::SmallPrint(format!(
+            "Times and speeds are estimates from the machine's limits ({}). \
+             A dash marks a metric that is not defined.",
+            document.profiles
+        )),
+    ];
+    blocks.extend(tables);
+    blocks
+}
+
+/// All metrics, with a column for the plan and for each beam.
+pub fn metric_tables(document: &Document) -> Vec<Block> {
     document
         .sections
         .chunks(COLUMNS_PER_TABLE)
-        .filter_map(table)
+        .filter_map(metric_table)
         .collect()
+}
+
+/// A row for each metric that any of the sections has. None if they have no metrics.
+fn metric_table(sections: &[Section]) -> Option<Block> {
+    let mut metrics: Vec<&Row> = Vec::new();
+    for row in sections.iter().flat_map(|section| &section.metrics) {
+        if !metrics.iter().any(|listed| listed.code == row.code) {
+            metrics.push(row);
+        }
+    }
+    if metrics.is_empty() {
+        return None;
+    }
+
+    let mut header = vec!["Metric".to_string(), "Unit".into()];
+    header.extend(sections.iter().map(|section| section.short_title.clone()));
+
+    let mut rows = Vec::new();
+    for metric in metrics {
+        let mut cells = vec![
+            Cell::from(&metric.code.meaning),
+            Cell::from(metric.unit.symbol),
+        ];
+        for section in sections {
+            let found = section.metrics.iter().find(|row| row.code == metric.code);
+            cells.push(Cell::from(found.map_or("-", |row| &row.display)));
+        }
+        rows.push(cells);
+    }
+    Some(Block::Table(Table { header, rows }))
 }

@@ -1,11 +1,19 @@
-//! Small plots as SVG, drawn once for screen and paper. Series differ in shape as well as in colour.
+//! Small plots as SVG, the same for screen and paper. Series differ in shape as well as in colour.
+
+use std::ops::Range;
 
 use plotters::coord::Shift;
-use plotters::prelude::*;
+use plotters::prelude::{
+    ChartBuilder, Circle, Color, Cross, DashedLineSeries, DrawingArea, DrawingAreaErrorKind,
+    IntoDrawingArea, LineSeries, RGBColor, SVGBackend,
+};
 
-pub const SIZE: (u32, u32) = (380, 290);
-const MARGIN: u32 = 10;
-const Y_LABELS: u32 = 56;
+use super::numbers::significant;
+
+pub const WIDTH_PX: u32 = 380;
+pub const HEIGHT_PX: u32 = 290;
+const MARGIN_PX: u32 = 10;
+const Y_LABELS_PX: u32 = 56;
 const INK: RGBColor = RGBColor(31, 78, 121);
 const ALARM: RGBColor = RGBColor(178, 34, 34);
 const GUIDE: RGBColor = RGBColor(110, 110, 110);
@@ -19,9 +27,17 @@ pub struct Plot {
     pub caption: String,
     pub x_label: String,
     pub y_label: String,
-    pub series: Vec<(Mark, Vec<(f64, f64)>)>,
+    series: Vec<Series>,
 }
 
+#[derive(Debug, Clone)]
+struct Series {
+    mark: Mark,
+    /// Each as x and y.
+    points: Vec<(f64, f64)>,
+}
+
+/// How a series is drawn.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Mark {
     Line,
@@ -47,23 +63,30 @@ impl Plot {
         }
     }
 
+    /// Adds a series, without any point that is not finite.
     pub fn with(mut self, mark: Mark, points: impl IntoIterator<Item = (f64, f64)>) -> Self {
-        self.series.push((
-            mark,
-            points
-                .into_iter()
-                .filter(|(x, y)| x.is_finite() && y.is_finite())
-                .collect(),
-        ));
+        let points = points
+            .into_iter()
+            .filter(|(x, y)| x.is_finite() && y.is_finite())
+            .collect();
+        self.series.push(Series { mark, points });
         self
     }
 
-    fn range(&self, of: fn(&(f64, f64)) -> f64) -> std::ops::Range<f64> {
-        let values = || self.series.iter().flat_map(|(_, points)| points).map(of);
-        let (low, high) = (
-            values().reduce(f64::min).unwrap_or(0.0),
-            values().reduce(f64::max).unwrap_or(1.0),
-        );
+    fn x_range(&self) -> Range<f64> {
+        self.axis_range(|&(x, _)| x)
+    }
+
+    fn y_range(&self) -> Range<f64> {
+        self.axis_range(|&(_, y)| y)
+    }
+
+    /// Spans all points with a margin, and has some width even if they all have the same value.
+    fn axis_range(&self, coordinate: fn(&(f64, f64)) -> f64) -> Range<f64> {
+        let points = self.series.iter().flat_map(|series| &series.points);
+        let values = points.map(coordinate);
+        let low = values.clone().reduce(f64::min).unwrap_or(0.0);
+        let high = values.reduce(f64::max).unwrap_or(1.0);
         let margin = if high - low > 1e-6 * high.abs() {
             0.03 * (high - low)
         } else {
@@ -74,13 +97,15 @@ impl Plot {
 
     /// Where on the picture a value of x lies.
     pub fn x_pixel(&self, x: f64) -> f64 {
-        let (range, left) = (self.range(|point| point.0), f64::from(MARGIN + Y_LABELS));
-        left + (x - range.start) / (range.end - range.start) * (f64::from(SIZE.0 - MARGIN) - left)
+        let range = self.x_range();
+        let left = f64::from(MARGIN_PX + Y_LABELS_PX);
+        let right = f64::from(WIDTH_PX - MARGIN_PX);
+        left + (x - range.start) / (range.end - range.start) * (right - left)
     }
 
     pub fn svg(&self) -> Result<String, DrawError> {
         let mut svg = String::new();
-        self.draw(SVGBackend::with_string(&mut svg, SIZE).into_drawing_area())
+        self.draw(SVGBackend::with_string(&mut svg, (WIDTH_PX, HEIGHT_PX)).into_drawing_area())
             .map_err(|error| DrawError(error.to_string()))?;
         Ok(svg)
     }
@@ -90,11 +115,12 @@ impl Plot {
         area: DrawingArea<SVGBackend, Shift>,
     ) -> Result<(), DrawingAreaErrorKind<std::io::Error>> {
         let mut chart = ChartBuilder::on(&area)
-            .margin(MARGIN)
+            .margin(MARGIN_PX)
             .x_label_area_size(42)
-            .y_label_area_size(Y_LABELS)
-            .build_cartesian_2d(self.range(|point| point.0), self.range(|point| point.1))?;
-        let tick = |value: &f64| super::numbers::significant(*value);
+            .y_label_area_size(Y_LABELS_PX)
+            .build_cartesian_2d(self.x_range(), self.y_range())?;
+
+        let tick = |value: &f64| significant(*value);
         let mut mesh = chart.configure_mesh();
         mesh.x_labels(7)
             .y_labels(7)
@@ -106,7 +132,8 @@ impl Plot {
             .x_desc(&self.x_label)
             .y_desc(&self.y_label)
             .draw()?;
-        for (mark, points) in &self.series {
+
+        for Series { mark, points } in &self.series {
             let points = points.iter().copied();
             match mark {
                 Mark::Unseen => continue,

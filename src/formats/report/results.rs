@@ -1,10 +1,12 @@
 //! A model's card and results as tables, for the terminal and for reports alike.
 
 use super::article::{Block, Table};
-use super::numbers::{fixed, percent};
+use super::notices::marked_headline;
+use super::numbers::{fixed, percent, significant};
 use crate::domain::stats::{ERROR_PERCENTILES, Errors, Results, Triage};
 use crate::learn::model::{Design, ModelCard, Period, Target};
 
+/// The sensitivity, with its 95% interval rounded outwards.
 pub fn sensitivity(triage: &Triage) -> String {
     match (triage.sensitivity, triage.sensitivity_interval) {
         (Some(share), Some([low, high])) => {
@@ -19,73 +21,86 @@ pub fn sensitivity(triage: &Triage) -> String {
     }
 }
 
+/// One column of the comparison.
+struct Predictor<'a> {
+    name: &'static str,
+    /// None for a classifier, which predicts no rate.
+    errors: Option<&'a Errors>,
+    triage: &'a Triage,
+    /// How often the lower bound held. Only the model has one.
+    coverage: String,
+}
+
+fn predictors(results: &Results) -> Vec<Predictor<'_>> {
+    let mut predictors = vec![
+        Predictor {
+            name: "Model",
+            errors: Some(&results.errors),
+            triage: &results.triage,
+            coverage: percent(results.coverage),
+        },
+        Predictor {
+            name: "Median",
+            errors: Some(&results.median_errors),
+            triage: &results.median_triage,
+            coverage: "-".into(),
+        },
+    ];
+    if let Some(triage) = &results.classifier_triage {
+        predictors.push(Predictor {
+            name: "ACLR's classifier",
+            errors: None,
+            triage,
+            coverage: "-".into(),
+        });
+    }
+    predictors
+}
+
 /// The model beside always guessing the median, and beside ACLR's own classifier.
 pub fn comparison(title: &str, results: &Results) -> Table {
-    let columns: Vec<(&str, Option<&Errors>, &Triage)> = [
-        ("Model", Some(&results.errors), &results.triage),
-        (
-            "Median",
-            Some(&results.median_errors),
-            &results.median_triage,
-        ),
-    ]
-    .into_iter()
-    .chain(
-        results
-            .classifier_triage
-            .as_ref()
-            .map(|triage| ("ACLR's classifier", None, triage)),
-    )
-    .collect();
-    let of_errors = |label: &str, cell: &dyn Fn(&Errors) -> String| {
-        [label.to_string()]
-            .into_iter()
-            .chain(
-                columns
-                    .iter()
-                    .map(|column| column.1.map_or("-".into(), cell)),
-            )
-            .collect()
+    let predictors = predictors(results);
+    let row = |label: &str, cell: &dyn Fn(&Predictor) -> String| {
+        let mut cells = vec![label.to_string()];
+        cells.extend(predictors.iter().map(cell));
+        cells
     };
-    let of_triage = |label: &str, cell: &dyn Fn(&Triage) -> String| {
-        [label.to_string()]
-            .into_iter()
-            .chain(columns.iter().map(|column| cell(column.2)))
-            .collect()
+    let error_row = |label: &str, cell: fn(&Errors) -> String| {
+        row(label, &|predictor| {
+            predictor.errors.map_or("-".into(), cell)
+        })
     };
-    let rows = vec![
-        of_errors("MAE", &|errors| fixed(errors.mae, 3)),
-        of_errors("RMSE", &|errors| fixed(errors.rmse, 3)),
-        of_errors("R²", &|errors| fixed(errors.r2, 3)),
-        of_errors(
-            &format!(
-                "Error percentiles {}",
-                ERROR_PERCENTILES
-                    .map(|percent| percent.to_string())
-                    .join("/")
-            ),
-            &|errors| errors.percentiles.map(|error| fixed(error, 1)).join("/"),
-        ),
-        of_triage("AUC", &|triage| fixed(triage.auc, 3)),
-        of_triage("Average precision", &|triage| {
+    let triage_row =
+        |label: &str, cell: fn(&Triage) -> String| row(label, &|predictor| cell(predictor.triage));
+
+    let percentiles = ERROR_PERCENTILES
+        .map(|percent| percent.to_string())
+        .join("/");
+    let header = row(&format!("{title}, {} plans", results.plans), &|predictor| {
+        predictor.name.into()
+    });
+    let rows = [
+        error_row("MAE", |errors| fixed(errors.mae, 3)),
+        error_row("RMSE", |errors| fixed(errors.rmse, 3)),
+        error_row("R²", |errors| fixed(errors.r2, 3)),
+        error_row(&format!("Error percentiles {percentiles}"), |errors| {
+            errors.percentiles.map(|error| fixed(error, 1)).join("/")
+        }),
+        triage_row("AUC", |triage| fixed(triage.auc, 3)),
+        triage_row("Average precision", |triage| {
             fixed(triage.average_precision, 3)
         }),
-        of_triage("Failing plans caught", &|triage| {
-            format!("{} of {}", triage.caught, triage.failures)
-        }),
-        of_triage("Sensitivity (95% interval)", &sensitivity),
-        of_triage("Specificity", &|triage| percent(triage.specificity)),
-        of_triage("Measurements saved", &|triage| percent(triage.work_saved)),
-        [
-            vec!["Lower bound held".into(), percent(results.coverage)],
-            vec!["-".into(); columns.len() - 1],
-        ]
-        .concat(),
+        triage_row("Failing plans caught", failures_caught),
+        triage_row("Sensitivity (95% interval)", sensitivity),
+        triage_row("Specificity", |triage| percent(triage.specificity)),
+        triage_row("Measurements saved", |triage| percent(triage.work_saved)),
+        row("Lower bound held", &|predictor| predictor.coverage.clone()),
     ];
-    let header = [format!("{title}, {} plans", results.plans)]
-        .into_iter()
-        .chain(columns.iter().map(|column| column.0.into()));
-    Table::of_text(header.collect(), rows)
+    Table::of_text(header, rows)
+}
+
+fn failures_caught(triage: &Triage) -> String {
+    format!("{} of {}", triage.caught, triage.failures)
 }
 
 /// One row for each set of results.
@@ -100,7 +115,7 @@ pub fn breakdown<'a>(title: &str, parts: impl IntoIterator<Item = (String, &'a R
         [
             name,
             results.plans.to_string(),
-            format!("{} of {}", triage.caught, triage.failures),
+            failures_caught(triage),
             sensitivity(triage),
             percent(triage.specificity),
             fixed(errors.mae, 2),
@@ -125,121 +140,104 @@ pub fn breakdown<'a>(title: &str, parts: impl IntoIterator<Item = (String, &'a R
     )
 }
 
+/// How the model was made, and what it may predict.
 pub fn card_facts(card: &ModelCard) -> Block {
-    let period = |period: &Period| match period.first_day.zip(period.last_day) {
-        Some((first, last)) => format!("{} plans, measured {first} to {last}", period.plans.len()),
-        None => "none".into(),
+    let scope = &card.scope;
+    let learner_settings: String = card.designs.iter().filter_map(settings_clause).collect();
+    let recipe = format!(
+        "{} metrics, seed {}, wanted sensitivity {}{learner_settings}",
+        card.features.len(),
+        card.recipe.seed,
+        card.recipe.sensitivity
+    );
+    let machines = scope
+        .machines
+        .iter()
+        .map(|machine| format!("{} ({})", machine.name, machine.profile.name));
+    let setups = match &scope.setup_traits {
+        Some(traits) => list(traits),
+        None => "not in its file".into(),
     };
-    let list = |items: Vec<String>| {
-        if items.is_empty() {
-            "none".into()
-        } else {
-            items.join("; ")
-        }
-    };
-    let settings = card.designs.iter().filter_map(|design| match design {
-        Design::Forest(forest) => Some(format!(
-            "; {} trees on {} metrics left after clustering, leaves of {}, depth {}, {} weights",
-            forest.trees,
-            forest.features.len(),
-            forest.fewest_in_leaf,
-            forest.deepest,
-            if forest.favours_low_rates {
-                "low-rate"
-            } else {
-                "equal"
-            }
-        )),
-        Design::Shared { sites, rows, .. } => Some(format!(
-            "; learns from {rows} measurements of {sites} other sites"
-        )),
-        Design::Ridge { penalty } => Some(format!(
-            "; ridge penalty {}",
-            super::numbers::significant(*penalty)
-        )),
-        _ => None,
-    });
+
     Block::facts([
         (
             "Algorithm",
-            format!(
-                "{}{}",
-                if card.simulated { "SIMULATED: " } else { "" },
-                card.algorithm()
-            ),
+            marked_headline(&card.algorithm(), card.simulated),
         ),
-        (
-            "Recipe",
-            format!(
-                "{} metrics, seed {}, wanted sensitivity {}{}",
-                card.features.len(),
-                card.recipe.seed,
-                card.recipe.sensitivity,
-                settings.collect::<String>()
-            ),
-        ),
+        ("Recipe", recipe),
         (
             "Predicts",
-            format!("each {} on {}", card.level, card.scope.device),
+            format!("each {} on {}", card.level, scope.device),
         ),
-        (
-            "Machines",
-            list(
-                card.scope
-                    .machines
-                    .iter()
-                    .map(|machine| format!("{} ({})", machine.name, machine.profile.name))
-                    .collect(),
-            ),
-        ),
-        (
-            "Beams",
-            list(
-                card.scope
-                    .beam_kinds
-                    .iter()
-                    .map(ToString::to_string)
-                    .collect(),
-            ),
-        ),
-        (
-            "Set-ups",
-            card.scope
-                .setup_traits
-                .as_ref()
-                .map_or("not in its file".into(), |traits| {
-                    list(traits.iter().map(ToString::to_string).collect())
-                }),
-        ),
-        (
-            "Planning systems",
-            list(
-                card.scope
-                    .planning_systems
-                    .iter()
-                    .map(ToString::to_string)
-                    .collect(),
-            ),
-        ),
-        ("Trained on", period(&card.training)),
-        ("Held out", period(&card.test)),
+        ("Machines", list(machines)),
+        ("Beams", list(&scope.beam_kinds)),
+        ("Set-ups", setups),
+        ("Planning systems", list(&scope.planning_systems)),
+        ("Trained on", describe_period(&card.training)),
+        ("Held out", describe_period(&card.test)),
     ])
 }
 
+/// A learner's settings, to follow the recipe. None if it has none to tell.
+fn settings_clause(design: &Design) -> Option<String> {
+    match design {
+        Design::Forest(forest) => {
+            let weights = if forest.favours_low_rates {
+                "low-rate"
+            } else {
+                "equal"
+            };
+            Some(format!(
+                "; {} trees on {} metrics left after clustering, leaves of {}, depth {}, \
+                 {weights} weights",
+                forest.trees,
+                forest.features.len(),
+                forest.fewest_in_leaf,
+                forest.deepest
+            ))
+        }
+        Design::Shared { sites, rows, .. } => Some(format!(
+            "; learns from {rows} measurements of {sites} other sites"
+        )),
+        Design::Ridge { penalty } => Some(format!("; ridge penalty {}", significant(*penalty))),
+        _ => None,
+    }
+}
+
+fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
+    let items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
+    if items.is_empty() {
+        "none".into()
+    } else {
+        items.join("; ")
+    }
+}
+
+fn describe_period(period: &Period) -> String {
+    match (period.first_day, period.last_day) {
+        (Some(first), Some(last)) => {
+            format!("{} plans, measured {first} to {last}", period.plans.len())
+        }
+        _ => "none".into(),
+    }
+}
+
+/// For each criterion, its limits and the threshold that training chose.
 pub fn thresholds(card: &ModelCard) -> Block {
-    let row = |Target {
-                   goal, calibration, ..
-               }: &Target| {
+    let row = |target: &Target| {
+        let Target {
+            goal, calibration, ..
+        } = target;
+        let threshold = match calibration.threshold {
+            Some(threshold) => format!("{:.2}%", threshold.0),
+            None => "none: decides nothing".into(),
+        };
         [
             goal.criterion.in_full(),
             format!("{}%", goal.action_limit.0),
             format!("{}%", goal.limit.0),
             calibration.failing_plans.to_string(),
-            calibration
-                .threshold
-                .map_or("none: decides nothing".into(), |threshold| {
-                    format!("{:.2}%", threshold.0)
-                }),
+            threshold,
             percent(calibration.attained_sensitivity),
         ]
     };

@@ -1,17 +1,21 @@
-//! A document, and tables in general, for a terminal.
+//! A plan's report, an article's blocks and plain tables, as text for a terminal.
 
 use comfy_table::{Table, presets};
 
 use super::article::Block;
-use super::{Document, PREDICTION_NOTICE, Row, Section};
+use super::document::Document;
+use super::fields::InTerminal;
+use super::predictions::RATE_COLUMNS;
+use super::row::Row;
 
-/// Text from a plan or a file must not steer the terminal.
+/// Replaces control characters, so that text from a plan or a file cannot steer the terminal.
 pub fn printable(text: &str) -> String {
     text.chars()
-        .map(|c| if c.is_control() { ' ' } else { c })
+        .map(|letter| if letter.is_control() { ' ' } else { letter })
         .collect()
 }
 
+/// Aligned columns, without borders.
 pub fn table<H: AsRef<str>>(
     header: impl IntoIterator<Item = H>,
     rows: impl IntoIterator<Item = Vec<String>>,
@@ -20,165 +24,161 @@ pub fn table<H: AsRef<str>>(
     table
         .load_style(presets::NOTHING)
         .set_header(header.into_iter().map(|title| printable(title.as_ref())));
-    table.add_rows(
-        rows.into_iter()
-            .map(|row| row.iter().map(|cell| printable(cell)).collect::<Vec<_>>()),
-    );
-    table
-        .column_iter_mut()
-        .for_each(|column| _ = column.set_padding((0, 2)));
+    for row in rows {
+        let cells: Vec<String> = row.iter().map(|cell| printable(cell)).collect();
+        table.add_row(cells);
+    }
+    for column in table.column_iter_mut() {
+        column.set_padding((0, 2));
+    }
     table.trim_fmt()
 }
 
-fn lines(lines: impl IntoIterator<Item = String>) -> String {
-    lines
-        .into_iter()
-        .map(|line| printable(&line))
-        .collect::<Vec<_>>()
-        .join("\n")
+fn paragraph(lines: impl IntoIterator<Item = String>) -> String {
+    let lines: Vec<String> = lines.into_iter().map(|line| printable(&line)).collect();
+    lines.join("\n")
+}
+
+fn bullet(text: &str) -> String {
+    format!("  - {text}")
 }
 
 /// The verdict, the predictions and their reasons.
 pub fn summary(document: &Document) -> String {
+    let mut paragraphs = vec![verdict(document)];
+
+    if !document.models.is_empty() {
+        paragraphs.push(prediction_table(document));
+        let remarks = document.fields.in_terminal(InTerminal::UnderPredictions);
+        paragraphs.push(paragraph(remarks.flat_map(|field| &field.values).cloned()));
+    }
+
+    for field in document.fields.in_terminal(InTerminal::ClosingList) {
+        if !field.values.is_empty() {
+            let mut lines = vec![format!("{}:", field.label)];
+            lines.extend(field.values.iter().map(|value| bullet(value)));
+            paragraphs.push(paragraph(lines));
+        }
+    }
+    paragraphs.join("\n\n")
+}
+
+/// The title line, the verdict and the fields under it.
+fn verdict(document: &Document) -> String {
+    let mut lines = vec![title(document), document.headline.clone()];
+    for field in document.fields.iter() {
+        for value in &field.values {
+            match field.terminal {
+                InTerminal::Lines => lines.push(value.clone()),
+                InTerminal::LabelledLines => lines.push(format!("{}: {value}", field.label)),
+                InTerminal::Bullets => lines.push(bullet(value)),
+                InTerminal::UnderPredictions | InTerminal::ClosingList | InTerminal::Omitted => {}
+            }
+        }
+    }
+    paragraph(lines)
+}
+
+fn title(document: &Document) -> String {
     let identity = &document.identity;
     let on_machine = if document.machine.is_empty() {
         String::new()
     } else {
         format!(" on {}", document.machine_in_words)
     };
-    let mut head = vec![
-        format!(
-            "Plan {:?}{on_machine}, patient {} {} [{}]",
-            identity.plan_label,
-            identity.patient_id,
-            identity.patient_name,
-            document.plan.short()
-        ),
-        document.headline.clone(),
-    ];
-    head.extend(
-        document
-            .reasons
-            .iter()
-            .map(|reason| format!("  - {reason}")),
-    );
-    head.push(document.next_step.into());
-    head.extend(document.supersedes.iter().chain(&document.notes).cloned());
-    let mut blocks = vec![lines(head)];
-    if !document.models.is_empty() {
-        blocks.push(predictions(document));
-        blocks.push(lines(
-            document
-                .models
-                .iter()
-                .map(|model| model.description.clone())
-                .chain([PREDICTION_NOTICE.into()]),
-        ));
-    }
-    if !document.drivers.is_empty() {
-        let drivers = document
-            .drivers
-            .iter()
-            .map(|driver| format!("  - {}", driver.sentence()));
-        blocks.push(lines(
-            std::iter::once("What lowered the prediction most:".into()).chain(drivers),
-        ));
-    }
-    blocks.join("\n\n")
+    format!(
+        "Plan {:?}{on_machine}, patient {} {} [{}]",
+        identity.plan_label,
+        identity.patient_id,
+        identity.patient_name,
+        document.plan.short()
+    )
 }
 
-fn predictions(document: &Document) -> String {
-    let rows = document.sections.iter().flat_map(|section| {
-        section.predictions.iter().map(|row| {
-            let threshold = row.threshold.as_ref().map_or("-".into(), Row::with_unit);
-            vec![
+fn prediction_table(document: &Document) -> String {
+    let mut header = vec!["", "Criterion", "Predicted"];
+    header.extend(RATE_COLUMNS.iter().map(|column| column.terminal_heading));
+
+    let mut rows = Vec::new();
+    for section in &document.sections {
+        for row in &section.predictions {
+            let mut cells = vec![
                 section.title.clone(),
                 row.criterion.clone(),
                 row.predicted.with_unit(),
-                row.lower.with_unit(),
-                threshold,
-                row.tolerance_limit
-                    .as_ref()
-                    .map_or("-".into(), Row::with_unit),
-                row.action_limit.with_unit(),
-            ]
-        })
-    });
-    table(
-        [
-            "",
-            "Criterion",
-            "Predicted",
-            "95% lower bound",
-            "Threshold",
-            "Tolerance limit",
-            "Action limit",
-        ],
-        rows,
-    )
+            ];
+            cells.extend(row.rate_cells());
+            rows.push(cells);
+        }
+    }
+    table(header, rows)
 }
 
 /// The summary, and the main metrics of the plan and each beam.
 pub fn full(document: &Document) -> String {
-    let row = |section: &Section| {
-        std::iter::once(section.title.clone())
-            .chain(section.highlights.iter().map(Row::with_unit))
-            .collect()
-    };
-    match document
-        .sections
-        .first()
-        .filter(|section| !section.highlights.is_empty())
-    {
-        Some(first) => {
-            let header = std::iter::once("")
-                .chain(first.highlights.iter().map(|row| row.code.meaning.as_str()));
-            format!(
-                "{}\n\n{}",
-                summary(document),
-                table(header, document.sections.iter().map(row))
-            )
-        }
+    match highlight_table(document) {
+        Some(highlights) => format!("{}\n\n{highlights}", summary(document)),
         None => summary(document),
     }
 }
 
+/// None if the plan has no metrics.
+fn highlight_table(document: &Document) -> Option<String> {
+    let plan = document.sections.first()?;
+    if plan.highlights.is_empty() {
+        return None;
+    }
+    let mut header = vec![""];
+    header.extend(plan.highlights.iter().map(|row| row.code.meaning.as_str()));
+
+    let mut rows = Vec::new();
+    for section in &document.sections {
+        let mut cells = vec![section.title.clone()];
+        cells.extend(section.highlights.iter().map(Row::with_unit));
+        rows.push(cells);
+    }
+    Some(table(header, rows))
+}
+
 /// Blocks without their pictures.
 pub fn blocks(blocks: &[Block]) -> String {
-    let block = |block: &Block| match block {
+    let paragraphs: Vec<String> = blocks
+        .iter()
+        .map(block)
+        .filter(|text| !text.is_empty())
+        .collect();
+    paragraphs.join("\n\n")
+}
+
+/// Empty if a terminal cannot show the block.
+fn block(block: &Block) -> String {
+    match block {
         Block::Heading(text)
         | Block::Paragraph(text)
         | Block::Notice(text)
-        | Block::SmallPrint(text) => Some(printable(text)),
-        Block::Bullets(items) => Some(lines(items.iter().map(|item| format!("- {item}")))),
-        Block::Facts(facts) => {
-            let width = facts
-                .iter()
-                .map(|(label, _)| label.chars().count())
-                .max()
-                .unwrap_or(0);
-            Some(lines(
-                facts
-                    .iter()
-                    .map(|(label, value)| format!("{label:width$}  {value}")),
-            ))
-        }
+        | Block::SmallPrint(text) => printable(text),
+        Block::Bullets(items) => paragraph(items.iter().map(|item| format!("- {item}"))),
+        Block::Facts(facts) => aligned_facts(facts),
+        Block::FactColumns(columns) => aligned_facts(&columns.concat()),
         Block::Banner {
             headline, detail, ..
-        } => Some(lines([headline.clone(), detail.clone()])),
-        Block::Table(own) => Some(table(
-            &own.header,
-            own.rows
+        } => paragraph([headline.clone(), detail.clone()]),
+        Block::Table(content) => {
+            let rows = content
+                .rows
                 .iter()
-                .map(|row| row.iter().map(|cell| cell.text.clone()).collect()),
-        )),
-        Block::FactColumns(columns) => Some(self::blocks(&[Block::Facts(columns.concat())])),
-        Block::Plots(_) | Block::Signatures(_) | Block::NewPage => None,
-    };
-    blocks
+                .map(|row| row.iter().map(|cell| cell.text.clone()).collect());
+            table(&content.header, rows)
+        }
+        Block::Plots(_) | Block::Signatures(_) | Block::NewPage => String::new(),
+    }
+}
+
+fn aligned_facts(facts: &[(String, String)]) -> String {
+    let label_widths = facts.iter().map(|(label, _)| label.chars().count());
+    let width = label_widths.max().unwrap_or(0);
+    let lines = facts
         .iter()
-        .filter_map(block)
-        .filter(|text| !text.is_empty())
-        .collect::<Vec<_>>()
-        .join("\n\n")
+        .map(|(label, value)| format!("{label:width$}  {value}"));
+    paragraph(lines)
 }

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::repeated;
+use super::names::repeated;
 use crate::domain::clinic::{Clinic, ClinicCriterion, Rule};
 use crate::domain::gamma::{ActionLimit, Criterion, Normalisation, Tolerance, ToleranceLimit};
 use crate::domain::plan::{Machine, ProfileName};
@@ -45,9 +45,10 @@ pub fn check(
             "qa.sample_share is {sample_share}; write a share from 0 to 1, such as 0.1"
         ));
     }
+
     let machines = machines
         .into_iter()
-        .map(machine)
+        .map(check_machine)
         .collect::<Result<Vec<_>, _>>()?;
     if let Some(name) = repeated(machines.iter().flat_map(Machine::names)) {
         return Err(format!("two [[machines]] or aliases are called {name:?}"));
@@ -58,64 +59,83 @@ pub fn check(
         always_measure: Vec::new(),
         sample_share,
     };
-    clinic.criteria = criteria
-        .into_iter()
-        .map(|written| criterion(written, &clinic))
-        .collect::<Result<_, _>>()?;
-    if clinic.criteria.is_empty() {
-        clinic.criteria = Criterion::defaults()
-            .map(|(criterion, action_limit)| ClinicCriterion {
-                criterion,
-                action_limit,
-                tolerance_limit: None,
-                machines: Vec::new(),
-            })
-            .into();
+
+    for written in criteria {
+        let criterion = check_criterion(written, &clinic)?;
+        clinic.criteria.push(criterion);
     }
-    for machine in clinic
-        .machines
-        .iter()
-        .map(|machine| machine.name.as_str())
-        .chain([""])
-    {
-        if let Some(name) = repeated(clinic.criteria_for(machine).map(|own| own.criterion.name())) {
+    if clinic.criteria.is_empty() {
+        clinic.criteria = default_criteria();
+    }
+    check_no_criterion_applies_twice(&clinic)?;
+
+    for written in rules {
+        let rule = check_rule(written, &clinic)?;
+        clinic.always_measure.push(rule);
+    }
+    Ok(clinic)
+}
+
+fn default_criteria() -> Vec<ClinicCriterion> {
+    Criterion::defaults()
+        .map(|(criterion, action_limit)| ClinicCriterion {
+            criterion,
+            action_limit,
+            tolerance_limit: None,
+            machines: Vec::new(),
+        })
+        .into()
+}
+
+fn check_no_criterion_applies_twice(clinic: &Clinic) -> Result<(), String> {
+    // No machine has an empty name, so that one gets only the criteria that apply to all. It finds
+    // a repeat among them even if no machine is set up.
+    let machines = clinic.machines.iter().map(|machine| machine.name.as_str());
+    for machine in machines.chain([""]) {
+        let names = clinic
+            .criteria_for(machine)
+            .map(|entry| entry.criterion.name());
+        if let Some(name) = repeated(names) {
             return Err(format!(
                 "the criterion {name} applies twice to one machine; give each its own `machines`"
             ));
         }
     }
-    for rule in rules {
-        if rule
-            .min_dose_per_fraction_gy
-            .is_some_and(|gy| !(0.0..=100.0).contains(&gy))
-        {
-            return Err(format!(
-                "the rule {:?}: min_dose_per_fraction_gy must be in gray, from 0 to 100",
-                rule.name
-            ));
-        }
-        clinic.always_measure.push(Rule {
-            machines: known_machines(&rule.machines, &clinic)?,
-            ..rule
-        });
+    Ok(())
+}
+
+fn check_rule(rule: Rule, clinic: &Clinic) -> Result<Rule, String> {
+    if let Some(dose_gy) = rule.min_dose_per_fraction_gy
+        && !(0.0..=100.0).contains(&dose_gy)
+    {
+        return Err(format!(
+            "the rule {:?}: min_dose_per_fraction_gy must be in gray, from 0 to 100",
+            rule.name
+        ));
     }
-    Ok(clinic)
+    Ok(Rule {
+        machines: known_machines(&rule.machines, clinic)?,
+        ..rule
+    })
 }
 
-/// A misspelt name would silently switch a rule off.
+/// Turns names or aliases into the machines' own names. An unknown one is an error, because a
+/// misspelt name would silently switch a rule off.
 pub fn known_machines(names: &[String], clinic: &Clinic) -> Result<Vec<String>, String> {
-    let known = |name: &String| {
-        clinic
-            .machine(name)
-            .map(|machine| machine.name.clone())
-            .ok_or(format!("the machine {name:?} is not under [[machines]]"))
-    };
-    names.iter().map(known).collect()
+    let mut known = Vec::new();
+    for name in names {
+        let Some(machine) = clinic.machine(name) else {
+            return Err(format!("the machine {name:?} is not under [[machines]]"));
+        };
+        known.push(machine.name.clone());
+    }
+    Ok(known)
 }
 
-fn machine(written: WrittenMachine) -> Result<Machine, String> {
+fn check_machine(written: WrittenMachine) -> Result<Machine, String> {
+    // A limit that is written replaces the profile's.
     let mut profile = written.profile.limits();
-    for (key, limit, value) in [
+    for (key, limit, written_limit) in [
         (
             "gantry_speed_deg_per_s",
             &mut profile.gantry_speed_deg_per_s,
@@ -137,7 +157,7 @@ fn machine(written: WrittenMachine) -> Result<Machine, String> {
             written.fff_dose_rate_mu_per_min,
         ),
     ] {
-        *limit = value.unwrap_or(*limit);
+        *limit = written_limit.unwrap_or(*limit);
         if !(0.1..=100_000.0).contains(limit) {
             return Err(format!(
                 "the machine {:?}: {key} must be from 0.1 to 100000",
@@ -145,6 +165,7 @@ fn machine(written: WrittenMachine) -> Result<Machine, String> {
             ));
         }
     }
+
     let trimmed = |name: String| name.trim().to_string();
     let machine = Machine {
         name: trimmed(written.name),
@@ -159,7 +180,7 @@ fn machine(written: WrittenMachine) -> Result<Machine, String> {
     }
 }
 
-fn criterion(written: WrittenCriterion, clinic: &Clinic) -> Result<ClinicCriterion, String> {
+fn check_criterion(written: WrittenCriterion, clinic: &Clinic) -> Result<ClinicCriterion, String> {
     let dose_threshold = written
         .dose_threshold
         .unwrap_or(Criterion::USUAL_DOSE_THRESHOLD);
@@ -169,20 +190,23 @@ fn criterion(written: WrittenCriterion, clinic: &Clinic) -> Result<ClinicCriteri
             "the criterion {}: action_limit must be a percentage from 10 to 100",
             written.name
         ));
-    } else if written
-        .tolerance_limit
-        .is_some_and(|limit| !(written.action_limit..=100.0).contains(&limit))
+    }
+    if let Some(limit) = written.tolerance_limit
+        && !(written.action_limit..=100.0).contains(&limit)
     {
         return Err(format!(
-            "the criterion {}: tolerance_limit is the stricter of the two limits, so it must be from action_limit to 100",
+            "the criterion {}: tolerance_limit is the stricter of the two limits, \
+             so it must be from action_limit to 100",
             written.name
         ));
-    } else if !(0.0..100.0).contains(&dose_threshold) || dose_threshold.fract() != 0.0 {
+    }
+    if !(0.0..100.0).contains(&dose_threshold) || dose_threshold.fract() != 0.0 {
         return Err(format!(
             "the criterion {}: dose_threshold must be a whole percentage under 100",
             written.name
         ));
     }
+
     Ok(ClinicCriterion {
         criterion: Criterion {
             tolerance: written.name,

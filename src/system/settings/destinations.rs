@@ -8,11 +8,12 @@ use std::time::Duration;
 use reqwest::Url;
 use serde::{Deserialize, Serialize};
 
-use super::{AeTitle, Peer, known_machines};
+use super::clinic::known_machines;
+use super::peers::{AeTitle, Peer};
 use crate::domain::clinic::Clinic;
 use crate::formats::report::file_name::NameTemplate;
 use crate::qa::verdict::Verdict;
-use crate::system::tls::TlsFiles;
+use crate::system::tls::WrittenTls;
 
 const ARIA_TIMEOUT_S: u16 = 30;
 
@@ -21,11 +22,13 @@ pub struct Destination {
     pub name: String,
     pub route: Route,
     pub formats: Vec<Format>,
-    /// Each empty for all.
+    /// The machines whose reports it takes; empty for all.
     pub machines: Vec<String>,
+    /// The verdicts whose reports it takes; empty for all.
     pub verdicts: Vec<Verdict>,
 }
 
+/// How reports reach a destination.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Route {
     Dicom(Peer),
@@ -69,6 +72,8 @@ enum RouteKind {
     AriaFhir,
 }
 
+/// Has the keys of every kind of destination. Checking takes out those of its own kind, so any
+/// that is left over is a mistake.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct WrittenDestination {
@@ -109,16 +114,84 @@ impl fmt::Display for Route {
 impl WrittenDestination {
     pub(super) fn check(self, clinic: &Clinic, folder: &Path) -> Result<Destination, String> {
         let name = self.name.clone();
-        self.checked(clinic, folder)
+        self.into_destination(clinic, folder)
             .map_err(|problem| format!("the destination {name:?}: {problem}"))
     }
 
-    fn checked(mut self, clinic: &Clinic, folder: &Path) -> Result<Destination, String> {
-        if self.name.is_empty() || self.name.contains(|c: char| c == '/' || c.is_control()) {
+    fn into_destination(mut self, clinic: &Clinic, folder: &Path) -> Result<Destination, String> {
+        if self.name.is_empty() || self.name.contains('/') || self.name.contains(char::is_control) {
             return Err("its name must not be empty or hold a slash".into());
         }
-        let route = self.take_route(folder)?;
-        let left_over = [
+
+        let route = match self.kind {
+            RouteKind::Dicom => Route::Dicom(self.take_peer(folder)?),
+            RouteKind::Folder => Route::Folder(self.take_folder(folder)?),
+            RouteKind::AriaFhir => Route::Aria(Box::new(self.take_aria(folder)?)),
+        };
+        if let Some(key) = self.left_over_key() {
+            return Err(format!(
+                "`{key}` does not belong to this kind of destination"
+            ));
+        }
+
+        Ok(Destination {
+            formats: check_formats(self.formats, &route)?,
+            machines: known_machines(&self.machines, clinic)?,
+            name: self.name,
+            route,
+            verdicts: self.verdicts,
+        })
+    }
+
+    fn take_peer(&mut self, folder: &Path) -> Result<Peer, String> {
+        let written_tls = WrittenTls {
+            certificate: self.tls_certificate.take(),
+            key: self.tls_key.take(),
+            ca_file: self.tls_ca_file.take(),
+        };
+        let tls = written_tls.check(folder)?;
+        if tls.as_ref().is_some_and(|tls| tls.authority.is_none()) {
+            return Err("with TLS it needs `tls_ca_file`".into());
+        }
+
+        let ae_title = take_required(&mut self.ae_title, "ae_title")?;
+        let address = take_required(&mut self.address, "address")?;
+        Ok(Peer {
+            tls,
+            ..Peer::new(ae_title, address)?
+        })
+    }
+
+    fn take_folder(&mut self, folder: &Path) -> Result<Folder, String> {
+        Ok(Folder {
+            path: folder.join(take_required(&mut self.path, "path")?),
+            name_template: self.name_template.take().unwrap_or_default(),
+        })
+    }
+
+    fn take_aria(&mut self, folder: &Path) -> Result<Aria, String> {
+        let timeout_s = self
+            .timeout_s
+            .take()
+            .map_or(ARIA_TIMEOUT_S, NonZeroU16::get);
+        Ok(Aria {
+            fhir_url: take_https_url(&mut self.fhir_url, "fhir_url")?,
+            token_url: take_https_url(&mut self.token_url, "token_url")?,
+            client_id: take_required(&mut self.client_id, "client_id")?,
+            client_secret_file: folder.join(take_required(
+                &mut self.client_secret_file,
+                "client_secret_file",
+            )?),
+            ca_file: self.ca_file.take().map(|path| folder.join(path)),
+            organization: self.organization.take(),
+            document_type: take_required(&mut self.document_type, "document_type")?,
+            timeout: Duration::from_secs(timeout_s.into()),
+        })
+    }
+
+    /// The first key that the route has not taken.
+    fn left_over_key(&self) -> Option<&'static str> {
+        let keys = [
             ("ae_title", self.ae_title.is_some()),
             ("address", self.address.is_some()),
             ("tls_certificate", self.tls_certificate.is_some()),
@@ -135,99 +208,41 @@ impl WrittenDestination {
             ("document_type", self.document_type.is_some()),
             ("timeout_s", self.timeout_s.is_some()),
         ];
-        if let Some((key, _)) = left_over.into_iter().find(|(_, is_there)| *is_there) {
-            return Err(format!(
-                "`{key}` does not belong to this kind of destination"
-            ));
-        }
-        let offered = route.formats();
-        let mut formats = self.formats.unwrap_or(vec![offered[0]]);
-        formats.sort();
-        formats.dedup();
-        if formats.is_empty() || !formats.iter().all(|format| offered.contains(format)) {
-            return Err(format!(
-                "its formats must be among {}",
-                offered
-                    .iter()
-                    .map(Format::to_string)
-                    .collect::<Vec<_>>()
-                    .join(", ")
-            ));
-        }
-        Ok(Destination {
-            machines: known_machines(&self.machines, clinic)?,
-            name: self.name,
-            route,
-            formats,
-            verdicts: self.verdicts,
-        })
-    }
-
-    fn take_route(&mut self, folder: &Path) -> Result<Route, String> {
-        Ok(match self.kind {
-            RouteKind::Dicom => {
-                let tls = TlsFiles::of(
-                    [
-                        self.tls_certificate.take(),
-                        self.tls_key.take(),
-                        self.tls_ca_file.take(),
-                    ],
-                    folder,
-                )?;
-                if tls.as_ref().is_some_and(|tls| tls.authority.is_none()) {
-                    return Err("with TLS it needs `tls_ca_file`".into());
-                }
-                Route::Dicom(Peer {
-                    tls,
-                    ..Peer::new(
-                        required(&mut self.ae_title, "ae_title")?,
-                        required(&mut self.address, "address")?,
-                    )?
-                })
-            }
-            RouteKind::Folder => Route::Folder(Folder {
-                path: folder.join(required(&mut self.path, "path")?),
-                name_template: self.name_template.take().unwrap_or_default(),
-            }),
-            RouteKind::AriaFhir => Route::Aria(Box::new(Aria {
-                fhir_url: https(&mut self.fhir_url, "fhir_url")?,
-                token_url: https(&mut self.token_url, "token_url")?,
-                client_id: required(&mut self.client_id, "client_id")?,
-                client_secret_file: folder.join(required(
-                    &mut self.client_secret_file,
-                    "client_secret_file",
-                )?),
-                ca_file: self.ca_file.take().map(|path| folder.join(path)),
-                organization: self.organization.take(),
-                document_type: required(&mut self.document_type, "document_type")?,
-                timeout: Duration::from_secs(
-                    self.timeout_s
-                        .take()
-                        .map_or(ARIA_TIMEOUT_S, NonZeroU16::get)
-                        .into(),
-                ),
-            })),
-        })
+        let (key, _) = keys.into_iter().find(|(_, is_there)| *is_there)?;
+        Some(key)
     }
 }
 
-fn required<T>(value: &mut Option<T>, key: &str) -> Result<T, String> {
+fn check_formats(written: Option<Vec<Format>>, route: &Route) -> Result<Vec<Format>, String> {
+    let offered = route.formats();
+    let mut formats = written.unwrap_or(vec![offered[0]]);
+    formats.sort();
+    formats.dedup();
+    if formats.is_empty() || !formats.iter().all(|format| offered.contains(format)) {
+        let names: Vec<String> = offered.iter().map(Format::to_string).collect();
+        return Err(format!("its formats must be among {}", names.join(", ")));
+    }
+    Ok(formats)
+}
+
+fn take_required<T>(value: &mut Option<T>, key: &str) -> Result<T, String> {
     value.take().ok_or(format!("`{key}` is missing"))
 }
 
-fn https(value: &mut Option<String>, key: &str) -> Result<Url, String> {
-    let is_plain = |url: &Url| {
-        url.scheme() == "https"
-            && url.username().is_empty()
-            && url.password().is_none()
-            && url.query().is_none()
-    };
-    Url::parse(&required(value, key)?)
-        .ok()
-        .filter(is_plain)
-        .ok_or(format!(
+fn take_https_url(value: &mut Option<String>, key: &str) -> Result<Url, String> {
+    match Url::parse(&take_required(value, key)?) {
+        Ok(url) if is_plain_https(&url) => Ok(url),
+        _ => Err(format!(
             "`{key}` must be an https address, without a password or a query"
-        ))
+        )),
+    }
+}
+
+fn is_plain_https(url: &Url) -> bool {
+    url.scheme() == "https"
+        && url.username().is_empty()
+        && url.password().is_none()
+        && url.query().is_none()
 }
 
 impl Route {
@@ -242,13 +257,12 @@ impl Route {
 }
 
 impl Destination {
+    /// Whether a report with this machine and verdict goes here.
     pub fn wants(&self, machine: Option<&str>, verdict: Verdict) -> bool {
-        (self.machines.is_empty()
-            || self
-                .machines
-                .iter()
-                .any(|own| Some(own.as_str()) == machine))
-            && (self.verdicts.is_empty() || self.verdicts.contains(&verdict))
+        let is_listed = |machine: &str| self.machines.iter().any(|listed| listed == machine);
+        let wants_machine = self.machines.is_empty() || machine.is_some_and(is_listed);
+        let wants_verdict = self.verdicts.is_empty() || self.verdicts.contains(&verdict);
+        wants_machine && wants_verdict
     }
 }
 

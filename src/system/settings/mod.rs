@@ -1,11 +1,17 @@
 //! The settings file, read strictly and checked once.
+//!
+//! Types named `Written…` mirror the file. Checking them gives the [`Settings`] that the rest of
+//! psqa uses, in which every path is absolute and every machine is known.
 
 mod clinic;
 mod destinations;
+mod names;
+mod node;
 mod peers;
 mod saving;
 mod web;
 
+use std::io;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
@@ -14,9 +20,14 @@ use serde::Deserialize;
 
 use crate::domain::clinic::{Clinic, Rule};
 use crate::system::tls::TlsFiles;
+use clinic::{WrittenCriterion, WrittenMachine};
+use destinations::WrittenDestination;
+use names::repeated;
+
 pub use clinic::known_machines;
-pub use destinations::*;
-pub use peers::*;
+pub use destinations::{Aria, Destination, Folder, Format, Route};
+pub use node::Node;
+pub use peers::{AeTitle, Peer, Sender, Subnet};
 pub use saving::looks_cut_off;
 pub use web::Web;
 
@@ -42,8 +53,10 @@ pub struct Settings {
     pub senders: Vec<Sender>,
     pub destinations: Vec<Destination>,
     pub clinic: Clinic,
+    /// How long a monthly check may be overdue.
     pub monthly_grace_days: u16,
     pub alerts: Alerts,
+    /// A font for letters that the built-in one lacks.
     pub report_font: Option<PathBuf>,
     /// Without it there is no console.
     pub web: Option<Web>,
@@ -51,18 +64,8 @@ pub struct Settings {
 
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Node {
-    pub ae_title: AeTitle,
-    pub listen: SocketAddr,
-    pub idle_timeout_s: std::num::NonZeroU16,
-    tls_certificate: Option<PathBuf>,
-    tls_key: Option<PathBuf>,
-    tls_ca_file: Option<PathBuf>,
-}
-
-#[derive(Debug, Clone, PartialEq, Deserialize)]
-#[serde(default, deny_unknown_fields)]
 pub struct Alerts {
+    /// The program that is told of each alert, and its arguments.
     pub command: Vec<String>,
     pub stuck_delivery_minutes: u32,
     pub low_disk_mb: u32,
@@ -85,9 +88,9 @@ struct Written {
     #[serde(default)]
     destinations: Vec<WrittenDestination>,
     #[serde(default)]
-    machines: Vec<clinic::WrittenMachine>,
+    machines: Vec<WrittenMachine>,
     #[serde(default)]
-    criteria: Vec<clinic::WrittenCriterion>,
+    criteria: Vec<WrittenCriterion>,
     #[serde(default)]
     always_measure: Vec<Rule>,
     #[serde(default)]
@@ -103,19 +106,6 @@ struct Written {
 #[serde(deny_unknown_fields)]
 struct WrittenReport {
     font: Option<PathBuf>,
-}
-
-impl Default for Node {
-    fn default() -> Self {
-        Self {
-            ae_title: AeTitle("PSQA".into()),
-            tls_certificate: None,
-            tls_key: None,
-            tls_ca_file: None,
-            listen: ([127, 0, 0, 1], 11112).into(),
-            idle_timeout_s: const { std::num::NonZero::new(120).unwrap() },
-        }
-    }
 }
 
 impl Default for Qa {
@@ -142,19 +132,15 @@ impl Settings {
         Self::of_text(&Self::read(path)?, path)
     }
 
+    /// The file's text, not yet checked.
     pub fn read(path: &Path) -> Result<String, SettingsError> {
-        std::fs::read_to_string(path).map_err(|error| {
-            let problem = match error.kind() {
-                std::io::ErrorKind::NotFound => {
-                    "there is no such file; name one with --config, or write one with `psqa init DIR`".into()
-                }
-                std::io::ErrorKind::InvalidData => "it is not UTF-8 text; save it as UTF-8".into(),
-                _ => error.to_string(),
-            };
-            SettingsError { path: path.display().to_string(), problem }
+        std::fs::read_to_string(path).map_err(|error| SettingsError {
+            path: path.display().to_string(),
+            problem: why_unreadable(&error),
         })
     }
 
+    /// Checks the text of the file at `path`. Paths in it start from that file's folder.
     pub fn of_text(text: &str, path: &Path) -> Result<Self, SettingsError> {
         Self::parse(text, path).map_err(|problem| SettingsError {
             path: path.display().to_string(),
@@ -163,46 +149,29 @@ impl Settings {
     }
 
     fn parse(text: &str, path: &Path) -> Result<Self, String> {
-        let sources = Config::builder()
-            .add_source(File::from_str(text, FileFormat::Toml))
-            .add_source(Environment::with_prefix("PSQA").separator("__"));
-        let mut written: Written = sources
-            .build()
-            .and_then(Config::try_deserialize)
-            .map_err(|error| error.to_string())?;
+        let mut written = Written::parse(text)?;
         let path = std::path::absolute(path).map_err(|error| error.to_string())?;
         let folder = path.parent().unwrap_or(&path);
-        let Node {
-            tls_certificate,
-            tls_key,
-            tls_ca_file,
-            ..
-        } = &mut written.node;
-        let node_tls = TlsFiles::of(
-            [tls_certificate, tls_key, tls_ca_file].map(Option::take),
-            folder,
-        )?;
+
+        let node_tls = written.node.take_tls().check(folder)?;
         let clinic = clinic::check(
             written.machines,
             written.criteria,
             written.always_measure,
             written.qa.sample_share,
         )?;
-        let destinations = written
-            .destinations
-            .into_iter()
-            .map(|destination| destination.check(&clinic, folder))
-            .collect::<Result<Vec<_>, _>>()?;
-        if let Some(name) = repeated(destinations.iter().map(|destination| &destination.name)) {
-            return Err(format!("two [[destinations]] are called {name:?}"));
-        } else if let Some(sender) = written.senders.iter().find(|sender| sender.from.is_empty()) {
+        let destinations = check_destinations(written.destinations, &clinic, folder)?;
+        if let Some(sender) = written.senders.iter().find(|sender| sender.from.is_empty()) {
             return Err(format!(
                 "the sender {} has no address in `from`",
                 sender.ae_title
             ));
-        } else if written.data_dir.as_os_str().is_empty() {
+        }
+        if written.data_dir.as_os_str().is_empty() {
             return Err("data_dir is empty".into());
         }
+        let web = written.web.map(|web| web.check(folder)).transpose()?;
+
         Ok(Self {
             data_dir: folder.join(written.data_dir),
             node: written.node,
@@ -212,35 +181,31 @@ impl Settings {
             clinic,
             monthly_grace_days: written.qa.monthly_grace_days,
             alerts: written.alerts,
-            web: written.web.map(|web| web.check(folder)).transpose()?,
+            web,
             report_font: written.report.font.map(|font| folder.join(font)),
             text: text.into(),
             path,
         })
     }
 
-    /// These settings, with what a running node cannot change taken from its own; and whether any of that differs.
+    /// These settings as a running node can take them: the data folder, the listener's address and
+    /// TLS, and the console stay as in `running`. Also whether any of those differed, in which case
+    /// the node needs a restart.
     pub fn with_fixed_parts_of(mut self, running: &Self) -> (Self, bool) {
-        let free_port_as_bound = |listen: &mut SocketAddr, bound: SocketAddr| {
-            if listen.port() == 0 {
-                listen.set_port(bound.port())
-            }
-        };
-        free_port_as_bound(&mut self.node.listen, running.node.listen);
-        self.web
-            .iter_mut()
-            .zip(&running.web)
-            .for_each(|(web, bound)| free_port_as_bound(&mut web.listen, bound.listen));
-        let differs = (&self.data_dir, self.node.listen, &self.web)
-            != (&running.data_dir, running.node.listen, &running.web)
-            || self.node_tls != running.node_tls;
+        keep_bound_port(&mut self.node.listen, running.node.listen);
+        if let (Some(web), Some(running_web)) = (&mut self.web, &running.web) {
+            keep_bound_port(&mut web.listen, running_web.listen);
+        }
+        let needs_restart = self.data_dir != running.data_dir
+            || self.node.listen != running.node.listen
+            || self.node_tls != running.node_tls
+            || self.web != running.web;
+
+        self.data_dir.clone_from(&running.data_dir);
+        self.node.listen = running.node.listen;
         self.node_tls.clone_from(&running.node_tls);
-        (self.data_dir, self.node.listen, self.web) = (
-            running.data_dir.clone(),
-            running.node.listen,
-            running.web.clone(),
-        );
-        (self, differs)
+        self.web.clone_from(&running.web);
+        (self, needs_restart)
     }
 
     pub fn destination(&self, name: &str) -> Option<&Destination> {
@@ -250,13 +215,49 @@ impl Settings {
     }
 }
 
-/// The first name that occurs twice, whatever its case.
-fn repeated<T: ToString>(names: impl IntoIterator<Item = T>) -> Option<String> {
-    let mut seen = std::collections::HashSet::new();
-    names
-        .into_iter()
-        .map(|name| name.to_string())
-        .find(|name| !seen.insert(name.to_lowercase()))
+impl Written {
+    /// Environment variables such as `PSQA__NODE__LISTEN` override the text.
+    fn parse(text: &str) -> Result<Self, String> {
+        Config::builder()
+            .add_source(File::from_str(text, FileFormat::Toml))
+            .add_source(Environment::with_prefix("PSQA").separator("__"))
+            .build()
+            .and_then(Config::try_deserialize)
+            .map_err(|error| error.to_string())
+    }
+}
+
+fn why_unreadable(error: &io::Error) -> String {
+    match error.kind() {
+        io::ErrorKind::NotFound => {
+            "there is no such file; name one with --config, or write one with `psqa init DIR`"
+                .into()
+        }
+        io::ErrorKind::InvalidData => "it is not UTF-8 text; save it as UTF-8".into(),
+        _ => error.to_string(),
+    }
+}
+
+fn check_destinations(
+    written: Vec<WrittenDestination>,
+    clinic: &Clinic,
+    folder: &Path,
+) -> Result<Vec<Destination>, String> {
+    let mut destinations = Vec::new();
+    for destination in written {
+        destinations.push(destination.check(clinic, folder)?);
+    }
+    if let Some(name) = repeated(destinations.iter().map(|destination| &destination.name)) {
+        return Err(format!("two [[destinations]] are called {name:?}"));
+    }
+    Ok(destinations)
+}
+
+/// Port 0 asks for any free port, so the one that is already bound will do.
+fn keep_bound_port(listen: &mut SocketAddr, bound: SocketAddr) {
+    if listen.port() == 0 {
+        listen.set_port(bound.port());
+    }
 }
 
 #[cfg(test)]
@@ -270,67 +271,93 @@ mod tests {
     #[test]
     fn the_annotated_file_listens_on_loopback_and_sends_nowhere() {
         let settings = parse(ANNOTATED).unwrap();
-        assert!(settings.node.listen.ip().is_loopback() && settings.destinations.is_empty());
-        assert_eq!(
-            (settings.data_dir.to_str(), settings.clinic.criteria.len()),
-            (Some("/etc/psqa/data"), 3)
-        );
+        assert!(settings.node.listen.ip().is_loopback());
+        assert!(settings.destinations.is_empty());
+        assert_eq!(settings.data_dir.to_str(), Some("/etc/psqa/data"));
+        assert_eq!(settings.clinic.criteria.len(), 3);
+    }
+
+    /// An example has no space after its `#`, and a comment has one.
+    fn with_example_switched_on(line: &str) -> &str {
+        match line.strip_prefix('#') {
+            Some(example) if !example.starts_with(' ') => example,
+            _ => line,
+        }
     }
 
     #[test]
-    fn every_example_in_it_is_valid() {
-        let uncommented = ANNOTATED.lines().map(|line| {
-            line.strip_prefix('#')
-                .filter(|rest| !rest.starts_with(' '))
-                .unwrap_or(line)
-        });
-        let settings = parse(&uncommented.collect::<Vec<_>>().join("\n")).unwrap();
-        assert_eq!(
-            (
-                settings.clinic.machines.len(),
-                settings.clinic.always_measure.len(),
-                settings.destinations[0].name.as_str()
-            ),
-            (1, 2, "pacs")
-        );
+    fn every_example_in_the_annotated_file_is_valid() {
+        let lines: Vec<&str> = ANNOTATED.lines().map(with_example_switched_on).collect();
+        let settings = parse(&lines.join("\n")).unwrap();
+        assert_eq!(settings.clinic.machines.len(), 1);
+        assert_eq!(settings.clinic.always_measure.len(), 2);
+        assert_eq!(settings.destinations[0].name, "pacs");
     }
 
     #[test]
     fn a_file_saved_by_notepad_loads() {
-        assert_eq!(
-            parse(&format!("\u{feff}{}", ANNOTATED.replace('\n', "\r\n")))
-                .unwrap()
-                .senders
-                .len(),
-            1
-        );
+        let text = format!("\u{feff}{}", ANNOTATED.replace('\n', "\r\n"));
+        assert_eq!(parse(&text).unwrap().senders.len(), 1);
     }
 
     #[test]
     fn each_mistake_is_named() {
         let machine = "[[machines]]\nname = 'A'\nprofile = 'truebeam'\n";
         let pacs = "[[destinations]]\nname = 'p'\nkind = 'dicom'\nae_title = 'P'\n";
-        for (addition, named) in [
+        let aria = "[[destinations]]\nname = 'a'\nkind = 'aria-fhir'\n";
+        let criterion = "[[criteria]]\nname = '3%/2mm'\n";
+        let mistakes = [
             ("lisen = '1'".to_string(), "lisen"),
             ("ae_title = 'SEVENTEEN_LETTERS'".into(), "1 to 16"),
-            ("[[senders]]\nae_title = 'E'\nfrom = ['10.0.0']".into(), "10.0.0"),
-            ("[[machines]]\nname = 'A'\nprofile = 'edge'".into(), "choose one of"),
-            (format!("{machine}leaf_speed_mm_per_s = 0"), "leaf_speed_mm_per_s"),
-            (format!("{machine}{}aliases = ['a']", machine.replace("'A'", "'B'")), "called \"a\""),
-            ("[[criteria]]\nname = '3%/2mm'\naction_limit = 0.9".into(), "action_limit"),
-            ("[[criteria]]\nname = '3%/2mm'\naction_limit = 90\nmachines = ['Z']".into(), "\"Z\""),
-            ("[[criteria]]\nname = '3%/2mm'\naction_limit = 90\n".repeat(2), "twice"),
-            ("[[criteria]]\nname = '3%/2mm'\naction_limit = 95\ntolerance_limit = 90".into(), "tolerance_limit"),
-            ("[[always_measure]]\nname = 'r'\nmachines = ['Z']".into(), "\"Z\""),
+            (
+                "[[senders]]\nae_title = 'E'\nfrom = ['10.0.0']".into(),
+                "10.0.0",
+            ),
+            (
+                "[[machines]]\nname = 'A'\nprofile = 'edge'".into(),
+                "choose one of",
+            ),
+            (
+                format!("{machine}leaf_speed_mm_per_s = 0"),
+                "leaf_speed_mm_per_s",
+            ),
+            (
+                format!("{machine}{}aliases = ['a']", machine.replace("'A'", "'B'")),
+                "called \"a\"",
+            ),
+            (format!("{criterion}action_limit = 0.9"), "action_limit"),
+            (
+                format!("{criterion}action_limit = 90\nmachines = ['Z']"),
+                "\"Z\"",
+            ),
+            (format!("{criterion}action_limit = 90\n").repeat(2), "twice"),
+            (
+                format!("{criterion}action_limit = 95\ntolerance_limit = 90"),
+                "tolerance_limit",
+            ),
+            (
+                "[[always_measure]]\nname = 'r'\nmachines = ['Z']".into(),
+                "\"Z\"",
+            ),
             ("[qa]\nsample_share = 10".into(), "sample_share"),
             ("[web]\nlisten = '0.0.0.0:8443'".into(), "needs TLS"),
             ("[web]\ntls_key = 'k.pem'".into(), "both"),
             (pacs.into(), "address"),
-            (format!("{pacs}address = 'p:1'\npath = 'x'"), "does not belong"),
-            (format!("{pacs}address = 'p:1'\nformats = ['json']"), "among sr, pdf, image"),
-            ("[[destinations]]\nname = 'a'\nkind = 'aria-fhir'\nfhir_url = 'http://localhost/fhir/r4'".into(), "https"),
+            (
+                format!("{pacs}address = 'p:1'\npath = 'x'"),
+                "does not belong",
+            ),
+            (
+                format!("{pacs}address = 'p:1'\nformats = ['json']"),
+                "among sr, pdf, image",
+            ),
+            (
+                format!("{aria}fhir_url = 'http://localhost/fhir/r4'"),
+                "https",
+            ),
             (format!("{pacs}address = 'pacs'"), "port"),
-        ] {
+        ];
+        for (addition, named) in mistakes {
             let problem = parse(&format!("data_dir = 'd'\n[node]\n{addition}")).unwrap_err();
             assert!(problem.contains(named), "{addition}: {problem}");
         }

@@ -2,18 +2,25 @@
 
 use std::fmt;
 use std::net::IpAddr;
+use std::num::NonZeroU16;
+use std::str::FromStr;
 
 use ipnet::IpNet;
 use serde::Deserialize;
 
+use crate::system::tls::TlsFiles;
+
+/// The name of a DICOM application.
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 #[serde(try_from = "String")]
 pub struct AeTitle(pub(super) String);
 
+/// A range of IP addresses, or a single one.
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Subnet(pub IpNet);
 
+/// A peer that may send to us.
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Sender {
@@ -21,34 +28,38 @@ pub struct Sender {
     pub from: Vec<Subnet>,
 }
 
+/// A peer that we call.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Peer {
     pub ae_title: AeTitle,
     /// A host name or address, and a port.
     pub address: String,
-    pub tls: Option<crate::system::tls::TlsFiles>,
+    pub tls: Option<TlsFiles>,
 }
 
 impl Peer {
     pub fn new(ae_title: AeTitle, address: String) -> Result<Self, String> {
-        match address.rsplit_once(':') {
-            Some((host, port))
-                if !host.is_empty() && port.parse::<std::num::NonZeroU16>().is_ok() =>
-            {
-                Ok(Self {
-                    ae_title,
-                    address,
-                    tls: None,
-                })
-            }
-            _ => Err(format!(
+        if !is_host_and_port(&address) {
+            return Err(format!(
                 "the address {address:?} must be a host and a port, as in pacs.example.org:104"
-            )),
+            ));
         }
+        Ok(Self {
+            ae_title,
+            address,
+            tls: None,
+        })
     }
 }
 
-impl std::str::FromStr for Peer {
+fn is_host_and_port(address: &str) -> bool {
+    let Some((host, port)) = address.rsplit_once(':') else {
+        return false;
+    };
+    !host.is_empty() && port.parse::<NonZeroU16>().is_ok()
+}
+
+impl FromStr for Peer {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
@@ -59,11 +70,9 @@ impl std::str::FromStr for Peer {
 
 impl Sender {
     pub fn admits(&self, ae_title: &str, address: IpAddr) -> bool {
-        self.ae_title.0 == ae_title
-            && self
-                .from
-                .iter()
-                .any(|subnet| subnet.0.contains(&address.to_canonical()))
+        // An IPv4 caller of an IPv6 socket shows as `::ffff:a.b.c.d`.
+        let address = address.to_canonical();
+        self.ae_title.0 == ae_title && self.from.iter().any(|subnet| subnet.0.contains(&address))
     }
 }
 
@@ -78,11 +87,8 @@ impl TryFrom<String> for AeTitle {
 
     fn try_from(text: String) -> Result<Self, String> {
         let title = text.trim();
-        if (1..=16).contains(&title.len())
-            && title
-                .bytes()
-                .all(|byte| (b' '..=b'~').contains(&byte) && byte != b'\\')
-        {
+        let is_allowed = |byte: u8| (b' '..=b'~').contains(&byte) && byte != b'\\';
+        if (1..=16).contains(&title.len()) && title.bytes().all(is_allowed) {
             return Ok(Self(title.into()));
         }
         Err(format!(
@@ -95,13 +101,15 @@ impl TryFrom<String> for Subnet {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        let subnet = text
-            .trim()
-            .parse()
-            .or_else(|_| text.trim().parse::<IpAddr>().map(IpNet::from));
-        subnet
-            .map(Self)
-            .map_err(|_| format!("{text:?} is not an IP address or a subnet such as 192.0.2.0/24"))
+        if let Ok(subnet) = text.trim().parse::<IpNet>() {
+            Ok(Self(subnet))
+        } else if let Ok(address) = text.trim().parse::<IpAddr>() {
+            Ok(Self(address.into()))
+        } else {
+            Err(format!(
+                "{text:?} is not an IP address or a subnet such as 192.0.2.0/24"
+            ))
+        }
     }
 }
 

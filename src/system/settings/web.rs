@@ -1,4 +1,4 @@
-//! Where the console listens.
+//! `[web]`: where the console listens.
 
 use std::net::SocketAddr;
 use std::num::NonZeroU16;
@@ -6,12 +6,13 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use crate::system::tls::TlsFiles;
+use crate::system::tls::{TlsFiles, WrittenTls};
 
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Web {
     pub listen: SocketAddr,
+    // These two are empty once the file is checked: they become `tls`.
     tls_certificate: Option<PathBuf>,
     tls_key: Option<PathBuf>,
     #[serde(skip)]
@@ -33,14 +34,19 @@ impl Default for Web {
 
 impl Web {
     pub(super) fn check(mut self, folder: &Path) -> Result<Self, String> {
-        self.tls = TlsFiles::of(
-            [self.tls_certificate.take(), self.tls_key.take(), None],
-            folder,
-        )
-        .map_err(|problem| format!("[web]: {problem}"))?;
+        let written_tls = WrittenTls {
+            certificate: self.tls_certificate.take(),
+            key: self.tls_key.take(),
+            ca_file: None,
+        };
+        self.tls = written_tls
+            .check(folder)
+            .map_err(|problem| format!("[web]: {problem}"))?;
+
         if self.tls.is_none() && !self.listen.ip().is_loopback() {
             return Err(format!(
-                "[web] listens on {}, beyond loopback, so it needs TLS: name tls_certificate and tls_key",
+                "[web] listens on {}, beyond loopback, so it needs TLS: \
+                 name tls_certificate and tls_key",
                 self.listen
             ));
         }

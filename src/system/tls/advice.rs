@@ -7,7 +7,8 @@ use rustls::{AlertDescription, CertificateError};
 
 use super::trust::is_marked_as_authority;
 
-/// None unless a certificate caused the error. `ca_key` is the setting that names the certificates that we trust.
+/// The cause and its remedy; None unless a certificate caused the error. `ca_key` is the setting
+/// that names the certificates that we trust.
 pub fn advice(error: &(dyn Error + 'static), ca_key: &str) -> Option<String> {
     let cause = tls_cause(error)?;
     let remedy = match cause {
@@ -20,20 +21,24 @@ pub fn advice(error: &(dyn Error + 'static), ca_key: &str) -> Option<String> {
             | AlertDescription::BadCertificate
             | AlertDescription::CertificateUnknown
             | AlertDescription::CertificateRequired,
-        ) => "it does not trust us: name `tls_certificate` and `tls_key`, and give it that certificate".into(),
+        ) => "it does not trust us: name `tls_certificate` and `tls_key`, \
+              and give it that certificate"
+            .into(),
         _ => return None,
     };
     Some(format!("{cause}; {remedy}"))
 }
 
 fn for_peers_certificate(fault: &CertificateError, ca_key: &str) -> String {
-    let unknown =
+    let trust_it =
         format!("put its certificate, or that of the authority that signed it, in `{ca_key}`");
     match fault {
-        CertificateError::UnknownIssuer | CertificateError::BadSignature => unknown,
-        _ if is_marked_as_authority(fault) => unknown,
+        CertificateError::UnknownIssuer | CertificateError::BadSignature => trust_it,
+        _ if is_marked_as_authority(fault) => trust_it,
         CertificateError::NotValidForName | CertificateError::NotValidForNameContext { .. } => {
-            "reach it by a name that its certificate has, or have one made with this host as a subjectAltName".into()
+            "reach it by a name that its certificate has, \
+             or have one made with this host as a subjectAltName"
+                .into()
         }
         CertificateError::Expired
         | CertificateError::ExpiredContext { .. }
@@ -42,12 +47,14 @@ fn for_peers_certificate(fault: &CertificateError, ca_key: &str) -> String {
             "check this server's clock, or have the certificate renewed".into()
         }
         _ => format!(
-            "have a version 3 certificate made for it, as with `openssl req -x509 -newkey rsa:2048 -addext \
-             subjectAltName=DNS:HOST`, and put that in `{ca_key}`"
+            "have a version 3 certificate made for it, \
+             as with `openssl req -x509 -newkey rsa:2048 -addext subjectAltName=DNS:HOST`, \
+             and put that in `{ca_key}`"
         ),
     }
 }
 
+/// The TLS error among an error's causes.
 fn tls_cause<'a>(mut error: &'a (dyn Error + 'static)) -> Option<&'a rustls::Error> {
     loop {
         if let Some(cause) = error.downcast_ref() {

@@ -11,18 +11,43 @@ use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::server::WebPkiClientVerifier;
+use rustls::server::danger::ClientCertVerifier;
 use rustls::{ClientConfig, RootCertStore, ServerConfig};
 
 pub use advice::advice;
 use trust::Trust;
 
-/// In PEM.
+/// The PEM files of one end of a TLS connection.
 #[derive(Debug, Clone, PartialEq)]
 pub struct TlsFiles {
     /// Our own certificate chain and its key. A listener needs them.
     pub own: Option<[PathBuf; 2]>,
-    /// Who signs the other side's certificate. A sender needs it; with it, a listener asks for one.
+    /// The certificates that we trust: the peers' own, or their authorities'. Sending needs this
+    /// file. A listener that has it asks each caller for a certificate.
     pub authority: Option<PathBuf>,
+}
+
+/// The settings' keys `tls_certificate`, `tls_key` and `tls_ca_file`, not yet checked.
+pub(super) struct WrittenTls {
+    pub certificate: Option<PathBuf>,
+    pub key: Option<PathBuf>,
+    pub ca_file: Option<PathBuf>,
+}
+
+impl WrittenTls {
+    /// None if no file is named. Relative paths start from `folder`.
+    pub(super) fn check(self, folder: &Path) -> Result<Option<TlsFiles>, String> {
+        let own = match (self.certificate, self.key) {
+            (Some(certificate), Some(key)) => Some([folder.join(certificate), folder.join(key)]),
+            (None, None) => None,
+            _ => return Err("name both tls_certificate and tls_key, or neither".into()),
+        };
+        let authority = self.ca_file.map(|file| folder.join(file));
+        if own.is_none() && authority.is_none() {
+            return Ok(None);
+        }
+        Ok(Some(TlsFiles { own, authority }))
+    }
 }
 
 #[expect(
@@ -33,7 +58,8 @@ fn provider() -> CryptoProvider {
     rustls::crypto::ring::default_provider()
 }
 
-/// reqwest panics without a provider. Calling this again does nothing.
+/// Makes our cryptography the process's default, since reqwest panics without one. Calling this
+/// again does nothing.
 pub fn install_provider() {
     let _ = provider().install_default();
 }
@@ -42,98 +68,89 @@ fn unusable(path: &Path, why: impl ToString) -> String {
     format!("cannot use {}: {}", path.display(), why.to_string())
 }
 
-fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>, String> {
-    let all = CertificateDer::pem_file_iter(path)
-        .and_then(Iterator::collect::<Result<Vec<_>, _>>)
-        .map_err(|error| unusable(path, error))?;
-    if all.is_empty() {
-        Err(unusable(path, "it holds no certificate in PEM"))
-    } else {
-        Ok(all)
+fn read_certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>, String> {
+    let entries = CertificateDer::pem_file_iter(path).map_err(|error| unusable(path, error))?;
+    let mut certificates = Vec::new();
+    for entry in entries {
+        certificates.push(entry.map_err(|error| unusable(path, error))?);
     }
+    if certificates.is_empty() {
+        return Err(unusable(path, "it holds no certificate in PEM"));
+    }
+    Ok(certificates)
 }
 
-fn key(path: &Path) -> Result<PrivateKeyDer<'static>, String> {
+fn read_key(path: &Path) -> Result<PrivateKeyDer<'static>, String> {
     PrivateKeyDer::from_pem_file(path).map_err(|error| unusable(path, error))
 }
 
-fn roots(path: &Path) -> Result<RootCertStore, String> {
+fn read_roots(path: &Path) -> Result<Arc<RootCertStore>, String> {
     let mut roots = RootCertStore::empty();
-    certificates(path)?
-        .into_iter()
-        .try_for_each(|certificate| roots.add(certificate))
-        .map_err(|error| unusable(path, error))?;
-    Ok(roots)
+    for certificate in read_certificates(path)? {
+        roots
+            .add(certificate)
+            .map_err(|error| unusable(path, error))?;
+    }
+    Ok(Arc::new(roots))
+}
+
+fn client_verifier(ca_file: &Path) -> Result<Arc<dyn ClientCertVerifier>, String> {
+    let by_authority =
+        WebPkiClientVerifier::builder_with_provider(read_roots(ca_file)?, provider().into())
+            .build()
+            .map_err(|error| unusable(ca_file, error))?;
+    Ok(Arc::new(Trust {
+        by_authority,
+        listed: read_certificates(ca_file)?,
+    }))
+}
+
+fn server_verifier(ca_file: &Path) -> Result<Arc<Trust<WebPkiServerVerifier>>, String> {
+    let by_authority =
+        WebPkiServerVerifier::builder_with_provider(read_roots(ca_file)?, provider().into())
+            .build()
+            .map_err(|error| unusable(ca_file, error))?;
+    Ok(Arc::new(Trust {
+        by_authority,
+        listed: read_certificates(ca_file)?,
+    }))
 }
 
 impl TlsFiles {
-    /// From the keys `tls_certificate`, `tls_key` and `tls_ca_file`; None if there is none of them.
-    pub fn of(written: [Option<PathBuf>; 3], folder: &Path) -> Result<Option<Self>, String> {
-        match written.map(|file| file.map(|file| folder.join(file))) {
-            [None, None, None] => Ok(None),
-            [None, None, authority] => Ok(Some(Self {
-                own: None,
-                authority,
-            })),
-            [Some(certificate), Some(key), authority] => Ok(Some(Self {
-                own: Some([certificate, key]),
-                authority,
-            })),
-            _ => Err("name both tls_certificate and tls_key, or neither".into()),
-        }
-    }
-
     pub fn for_listening(&self) -> Result<Arc<ServerConfig>, String> {
-        let [own, own_key] = self
-            .own
-            .as_ref()
-            .ok_or("listening with TLS takes tls_certificate and tls_key")?;
+        let Some([certificate, key]) = &self.own else {
+            return Err("listening with TLS takes tls_certificate and tls_key".into());
+        };
         let verifier = match &self.authority {
-            Some(path) => {
-                let by_authority = WebPkiClientVerifier::builder_with_provider(
-                    roots(path)?.into(),
-                    provider().into(),
-                )
-                .build()
-                .map_err(|error| unusable(path, error))?;
-                Arc::new(Trust {
-                    by_authority,
-                    listed: certificates(path)?,
-                })
-            }
+            Some(ca_file) => client_verifier(ca_file)?,
             None => WebPkiClientVerifier::no_client_auth(),
         };
+
         let config = ServerConfig::builder_with_provider(provider().into())
             .with_safe_default_protocol_versions()
             .map_err(|error| error.to_string())?
             .with_client_cert_verifier(verifier)
-            .with_single_cert(certificates(own)?, key(own_key)?);
-        config
-            .map(Arc::new)
-            .map_err(|error| unusable(own_key, error))
+            .with_single_cert(read_certificates(certificate)?, read_key(key)?)
+            .map_err(|error| unusable(key, error))?;
+        Ok(Arc::new(config))
     }
 
     pub fn for_sending(&self) -> Result<ClientConfig, String> {
-        let path = self
-            .authority
-            .as_ref()
-            .ok_or("sending with TLS takes tls_ca_file")?;
-        let by_authority =
-            WebPkiServerVerifier::builder_with_provider(roots(path)?.into(), provider().into())
-                .build()
-                .map_err(|error| unusable(path, error))?;
+        let Some(ca_file) = &self.authority else {
+            return Err("sending with TLS takes tls_ca_file".into());
+        };
+        let verifier = server_verifier(ca_file)?;
+
+        // rustls calls any verifier but its own dangerous. `trust.rs` says how ours differs.
         let config = ClientConfig::builder_with_provider(provider().into())
             .with_safe_default_protocol_versions()
             .map_err(|error| error.to_string())?
             .dangerous()
-            .with_custom_certificate_verifier(Arc::new(Trust {
-                by_authority,
-                listed: certificates(path)?,
-            }));
+            .with_custom_certificate_verifier(verifier);
         match &self.own {
-            Some([own, own_key]) => config
-                .with_client_auth_cert(certificates(own)?, key(own_key)?)
-                .map_err(|error| unusable(own_key, error)),
+            Some([certificate, key]) => config
+                .with_client_auth_cert(read_certificates(certificate)?, read_key(key)?)
+                .map_err(|error| unusable(key, error)),
             None => Ok(config.with_no_client_auth()),
         }
     }

@@ -1,7 +1,10 @@
-//! Whom we trust: a peer whose certificate an authority in our file has signed, or whose own certificate is in it.
+//! Whom we trust: a peer whose certificate an authority in our file has signed, or whose own
+//! certificate is in that file.
 //!
-//! `openssl req -x509` marks a self-signed certificate as an authority's and names no host in it. webpki refuses both,
-//! though holding the very certificate is stronger proof than a signature. The peer must still prove that it has the key.
+//! `openssl req -x509` marks a self-signed certificate as an authority's and names no host in it.
+//! webpki refuses both, though holding the very certificate is stronger proof than a signature. So
+//! we forgive those two faults in a certificate that is in our file. The peer must still prove that
+//! it has the key.
 
 use std::sync::Arc;
 
@@ -12,19 +15,24 @@ use rustls::server::ParsedCertificate;
 use rustls::server::danger::{ClientCertVerified, ClientCertVerifier};
 use rustls::{CertificateError, DigitallySignedStruct, DistinguishedName, Error, SignatureScheme};
 
+/// webpki's verifier, with the exception for certificates that are in our file.
 #[derive(Debug)]
 pub struct Trust<V: ?Sized> {
     pub by_authority: Arc<V>,
     pub listed: Vec<CertificateDer<'static>>,
 }
 
-/// webpki checks the dates first, so a certificate with this error has not expired. rustls has no variant for it.
+/// Whether webpki refused a certificate for being an authority's. It checks the dates first, so
+/// such a certificate has not expired. rustls has no variant for this error, so we match its text.
 pub fn is_marked_as_authority(error: &CertificateError) -> bool {
     matches!(error, CertificateError::Other(cause) if cause.to_string() == "CaUsedAsEndEntity")
 }
 
 fn names_no_host(error: &CertificateError) -> bool {
-    matches!(error, CertificateError::NotValidForNameContext { presented, .. } if presented.is_empty())
+    match error {
+        CertificateError::NotValidForNameContext { presented, .. } => presented.is_empty(),
+        _ => false,
+    }
 }
 
 impl ServerCertVerifier for Trust<WebPkiServerVerifier> {
@@ -46,12 +54,12 @@ impl ServerCertVerifier for Trust<WebPkiServerVerifier> {
         let Err(Error::InvalidCertificate(error)) = &verdict else {
             return verdict;
         };
-        if !self.listed.contains(certificate)
-            || !(is_marked_as_authority(error) || names_no_host(error))
-        {
+        let is_forgivable = is_marked_as_authority(error) || names_no_host(error);
+        if !is_forgivable || !self.listed.contains(certificate) {
             return verdict;
         }
-        // If it does name hosts, this must be one of them.
+
+        // If the certificate does name hosts, this host must be one of them.
         match verify_server_name(&ParsedCertificate::try_from(certificate)?, host) {
             Ok(()) => Ok(ServerCertVerified::assertion()),
             Err(Error::InvalidCertificate(error)) if names_no_host(&error) => {

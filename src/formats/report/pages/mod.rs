@@ -1,5 +1,6 @@
 //! An article on A4 pages. Each page is laid out once, as SVG, for both the PDF and the image.
 
+mod flow;
 mod fonts;
 mod layout;
 mod table;
@@ -12,10 +13,11 @@ use resvg::{tiny_skia, usvg};
 
 use super::article::Article;
 use super::plot::DrawError;
+use flow::{PAGE_HEIGHT, PAGE_WIDTH};
 pub use fonts::Fonts;
-use layout::{PAGE_HEIGHT, PAGE_WIDTH};
 
 const IMAGE_DPI: f32 = 150.0;
+const POINTS_PER_INCH: f32 = 72.0;
 
 /// One byte a pixel, white at 255.
 pub struct GreyImage {
@@ -24,18 +26,15 @@ pub struct GreyImage {
     pub pixels: Vec<u8>,
 }
 
-fn tree(svg: &str, fonts: &Fonts) -> Result<usvg::Tree, DrawError> {
-    usvg::Tree::from_str(
-        svg,
-        &usvg::Options {
-            fontdb: fonts.database(),
-            ..usvg::Options::default()
-        },
-    )
-    .map_err(|error| DrawError(error.to_string()))
+fn parse_svg(svg: &str, fonts: &Fonts) -> Result<usvg::Tree, DrawError> {
+    let options = usvg::Options {
+        fontdb: fonts.database(),
+        ..usvg::Options::default()
+    };
+    usvg::Tree::from_str(svg, &options).map_err(|error| DrawError(error.to_string()))
 }
 
-/// With the fonts embedded, and all text as text.
+/// A PDF with its fonts embedded, whose text can be searched and copied.
 pub fn pdf(article: &Article, fonts: &Fonts) -> Result<Vec<u8>, DrawError> {
     let size = Size::from_wh(PAGE_WIDTH as f32, PAGE_HEIGHT as f32)
         .ok_or(DrawError("the page has no size".into()))?;
@@ -46,8 +45,9 @@ pub fn pdf(article: &Article, fonts: &Fonts) -> Result<Vec<u8>, DrawError> {
             .creator("psqa".into())
             .language("en".into()),
     );
+
     for svg in layout::pages(article, fonts)? {
-        let tree = tree(&svg, fonts)?;
+        let tree = parse_svg(&svg, fonts)?;
         let mut page = document.start_page_with(PageSettings::new(size));
         let mut surface = page.surface();
         surface.draw_svg(&tree, size, SvgSettings::default());
@@ -59,29 +59,33 @@ pub fn pdf(article: &Article, fonts: &Fonts) -> Result<Vec<u8>, DrawError> {
     })
 }
 
+/// The first page as an image.
 pub fn first_page(article: &Article, fonts: &Fonts) -> Result<GreyImage, DrawError> {
-    let scale = IMAGE_DPI / 72.0;
+    let scale = IMAGE_DPI / POINTS_PER_INCH;
     let [width, height] =
         [PAGE_WIDTH, PAGE_HEIGHT].map(|points| (points as f32 * scale).round() as u16);
     let mut canvas = tiny_skia::Pixmap::new(width.into(), height.into())
         .ok_or(DrawError("the page has no size".into()))?;
     canvas.fill(tiny_skia::Color::WHITE);
-    for svg in layout::pages(article, fonts)?.iter().take(1) {
+
+    if let Some(svg) = layout::pages(article, fonts)?.first() {
         resvg::render(
-            &tree(svg, fonts)?,
+            &parse_svg(svg, fonts)?,
             tiny_skia::Transform::from_scale(scale, scale),
             &mut canvas.as_mut(),
         );
     }
-    let grey = |pixel: &tiny_skia::PremultipliedColorU8| {
-        ((77 * u32::from(pixel.red())
-            + 150 * u32::from(pixel.green())
-            + 29 * u32::from(pixel.blue()))
-            >> 8) as u8
-    };
     Ok(GreyImage {
         width,
         height,
         pixels: canvas.pixels().iter().map(grey).collect(),
     })
+}
+
+/// The pixel's brightness, by the weights of ITU-R BT.601 in 256ths.
+fn grey(pixel: &tiny_skia::PremultipliedColorU8) -> u8 {
+    let red = u32::from(pixel.red());
+    let green = u32::from(pixel.green());
+    let blue = u32::from(pixel.blue());
+    ((77 * red + 150 * green + 29 * blue) >> 8) as u8
 }

@@ -1,17 +1,58 @@
-//! Tables on pages: columns share the width, cells wrap, and the header repeats after a page break.
+//! Tables on pages: columns share the width, cells wrap, and the header repeats on a new page.
 
 use maud::html;
 
-use super::fonts::Style;
-use super::layout::{BODY, Flow, LEFT, WIDTH, line_height, rule, text};
+use super::flow::{BODY, Flow, LEFT, WIDTH, line_height, rule, text};
+use super::fonts::{Fonts, Style};
 use crate::formats::report::article::{Cell, Table};
 use crate::formats::report::gauge;
 
+/// The space between columns, in points.
 const PADDING: f64 = 7.0;
 /// Small enough for a plan's metrics to fill two pages, and for nine columns to fit.
 const TEXT: Style = Style { size: 8.0, ..BODY };
+const HEADER_RULE: &str = "#000";
+const ROW_RULE: &str = "#ccc";
 
-type Measure<'a> = &'a dyn Fn(&Cell) -> f64;
+pub fn draw(flow: &mut Flow, table: &Table) {
+    let fonts = flow.fonts;
+    let header: Vec<Cell> = table.header.iter().map(Cell::from).collect();
+    let widths = column_widths(fonts, &header, &table.rows);
+
+    // The header must not be the last thing on its page.
+    flow.make_room(row_height(fonts, &header, &widths) + 3.0 * line_height(TEXT));
+    draw_row(flow, &header, &widths, HEADER_RULE);
+    for cells in &table.rows {
+        let is_new_page = flow.make_room(row_height(fonts, cells, &widths));
+        if is_new_page {
+            draw_row(flow, &header, &widths, HEADER_RULE);
+        }
+        draw_row(flow, cells, &widths, ROW_RULE);
+    }
+}
+
+fn draw_row(flow: &mut Flow, cells: &[Cell], widths: &[f64], rule_colour: &str) {
+    let mut x = LEFT;
+    for (cell, &width) in cells.iter().zip(widths) {
+        if let Some((gauge, gauge_width)) = &cell.gauge {
+            flow.draw(html! {
+                g transform={"translate(" (x - 3.0) " " (flow.y + 1.0) ")"} {
+                    (gauge.shapes(*gauge_width))
+                }
+            });
+        }
+        let lines = lines(flow.fonts, cell, width);
+        flow.draw(text(
+            &lines,
+            style(cell),
+            x + gauge_width(cell),
+            flow.y + 1.5,
+        ));
+        x += width;
+    }
+    flow.y += row_height(flow.fonts, cells, widths);
+    flow.draw(rule(LEFT, flow.y, WIDTH, rule_colour));
+}
 
 fn style(cell: &Cell) -> Style {
     Style {
@@ -24,102 +65,102 @@ fn gauge_width(cell: &Cell) -> f64 {
     cell.gauge.as_ref().map_or(0.0, |(_, width)| *width)
 }
 
-impl Flow<'_> {
-    pub fn table(&mut self, table: &Table) {
-        let header: Vec<Cell> = table.header.iter().map(Cell::from).collect();
-        let widths = self.column_widths(&header, &table.rows);
-        self.make_room(self.row_height(&header, &widths) + 3.0 * line_height(TEXT));
-        self.row(&header, &widths, "#000");
-        for cells in &table.rows {
-            if self.make_room(self.row_height(cells, &widths)) {
-                self.row(&header, &widths, "#000");
-            }
-            self.row(cells, &widths, "#ccc");
+fn lines(fonts: &Fonts, cell: &Cell, column_width: f64) -> Vec<String> {
+    let text_width = (column_width - PADDING - gauge_width(cell)).max(TEXT.size);
+    fonts.wrap(&cell.text, style(cell), text_width)
+}
+
+fn row_height(fonts: &Fonts, cells: &[Cell], widths: &[f64]) -> f64 {
+    let mut height: f64 = 0.0;
+    for (cell, &width) in cells.iter().zip(widths) {
+        height = height.max(lines(fonts, cell, width).len() as f64 * line_height(TEXT));
+        if cell.gauge.is_some() {
+            height = height.max(gauge::HEIGHT);
         }
     }
+    height + 2.5
+}
 
-    /// Each column gets room for its longest word, then for its cells on one line, then for its title, as far as the page allows.
-    fn column_widths(&self, header: &[Cell], rows: &[Vec<Cell>]) -> Vec<f64> {
-        let whole = |cell: &Cell| self.fonts.width(&cell.text, style(cell)) + gauge_width(cell);
-        let longest_word = |cell: &Cell| {
-            cell.text
-                .split(' ')
-                .map(|word| self.fonts.width(word, style(cell)))
-                .fold(0.0, f64::max)
-                + gauge_width(cell)
-        };
-        let widest = |column: usize, of_title: Measure, of_cell: Measure| {
-            rows.iter()
-                .filter_map(|row| row.get(column))
-                .map(of_cell)
-                .fold(of_title(&header[column]), f64::max)
-                + PADDING
-        };
-        let mut widths = vec![0.0; header.len()];
-        let stages: [[Measure; 2]; 3] = [
-            [&longest_word, &longest_word],
-            [&longest_word, &whole],
-            [&whole, &whole],
-        ];
-        for [of_title, of_cell] in stages {
-            // The most modest wishes are met first, so that one long text wraps instead of every number.
-            let mut wishes: Vec<(usize, f64)> = (0..header.len())
-                .map(|column| {
-                    (
-                        column,
-                        (widest(column, of_title, of_cell) - widths[column]).max(0.0),
-                    )
-                })
-                .collect();
-            wishes.sort_by(|a, b| a.1.total_cmp(&b.1));
-            for (served, &(column, wish)) in wishes.iter().enumerate() {
-                let free = (WIDTH - widths.iter().sum::<f64>()).max(0.0);
-                let all_fit = wishes[served..].iter().map(|wish| wish.1).sum::<f64>() <= free;
-                widths[column] += if all_fit {
-                    wish
-                } else {
-                    wish.min(free / (wishes.len() - served) as f64)
-                };
+/// How much of a cell's text should fit on one line.
+#[derive(Clone, Copy)]
+enum Fit {
+    LongestWord,
+    WholeText,
+}
+
+/// One round of handing out the page's width.
+struct Round {
+    title: Fit,
+    cells: Fit,
+}
+
+/// Each column gets room for its longest word, then for its cells on one line, then for its title
+/// on one line, as far as the page allows.
+const ROUNDS: [Round; 3] = [
+    Round {
+        title: Fit::LongestWord,
+        cells: Fit::LongestWord,
+    },
+    Round {
+        title: Fit::LongestWord,
+        cells: Fit::WholeText,
+    },
+    Round {
+        title: Fit::WholeText,
+        cells: Fit::WholeText,
+    },
+];
+
+/// How much wider a column would like to be.
+struct Wish {
+    column: usize,
+    extra_width: f64,
+}
+
+fn column_widths(fonts: &Fonts, header: &[Cell], rows: &[Vec<Cell>]) -> Vec<f64> {
+    let mut widths = vec![0.0; header.len()];
+    for round in ROUNDS {
+        let mut wishes = Vec::new();
+        for (column, title) in header.iter().enumerate() {
+            let mut widest = cell_width(fonts, title, round.title);
+            for cell in rows.iter().filter_map(|row| row.get(column)) {
+                widest = widest.max(cell_width(fonts, cell, round.cells));
             }
-        }
-        let spare = (WIDTH - widths.iter().sum::<f64>()) / widths.len() as f64;
-        widths.into_iter().map(|width| width + spare).collect()
-    }
-
-    fn lines(&self, cell: &Cell, width: f64) -> Vec<String> {
-        self.fonts.wrap(
-            &cell.text,
-            style(cell),
-            (width - PADDING - gauge_width(cell)).max(TEXT.size),
-        )
-    }
-
-    fn row_height(&self, cells: &[Cell], widths: &[f64]) -> f64 {
-        let height = |(cell, &width): (&Cell, &f64)| {
-            f64::max(
-                self.lines(cell, width).len() as f64 * line_height(TEXT),
-                if cell.gauge.is_some() {
-                    gauge::HEIGHT
-                } else {
-                    0.0
-                },
-            )
-        };
-        cells.iter().zip(widths).map(height).fold(0.0, f64::max) + 2.5
-    }
-
-    fn row(&mut self, cells: &[Cell], widths: &[f64], rule_colour: &str) {
-        let mut x = LEFT;
-        for (cell, &width) in cells.iter().zip(widths) {
-            self.draw(html! {
-                @if let Some((gauge, gauge_width)) = &cell.gauge {
-                    g transform={"translate(" (x - 3.0) " " (self.y + 1.0) ")"} { (gauge.shapes(*gauge_width)) }
-                }
-                (text(&self.lines(cell, width), style(cell), x + gauge_width(cell), self.y + 1.5))
+            let extra_width = (widest + PADDING - widths[column]).max(0.0);
+            wishes.push(Wish {
+                column,
+                extra_width,
             });
-            x += width;
         }
-        self.y += self.row_height(cells, widths);
-        self.draw(rule(LEFT, self.y, WIDTH, rule_colour));
+        grant(wishes, &mut widths);
+    }
+
+    let spare = (WIDTH - widths.iter().sum::<f64>()) / widths.len() as f64;
+    widths.into_iter().map(|width| width + spare).collect()
+}
+
+fn cell_width(fonts: &Fonts, cell: &Cell, fit: Fit) -> f64 {
+    let width = |text: &str| fonts.width(text, style(cell));
+    let text_width = match fit {
+        Fit::LongestWord => cell.text.split(' ').map(width).fold(0.0, f64::max),
+        Fit::WholeText => width(&cell.text),
+    };
+    text_width + gauge_width(cell)
+}
+
+/// Widens the columns as far as the page allows. The most modest wishes are met first, so that one
+/// long text wraps instead of every number.
+fn grant(mut wishes: Vec<Wish>, widths: &mut [f64]) {
+    wishes.sort_by(|a, b| a.extra_width.total_cmp(&b.extra_width));
+    for (index, wish) in wishes.iter().enumerate() {
+        let remaining = &wishes[index..];
+        let wanted: f64 = remaining.iter().map(|wish| wish.extra_width).sum();
+        let free = (WIDTH - widths.iter().sum::<f64>()).max(0.0);
+        widths[wish.column] += if wanted <= free {
+            wish.extra_width
+        } else {
+            let equal_share = free / remaining.len() as f64;
+            wish.extra_width.min(equal_share)
+        };
     }
 }
