@@ -1,4 +1,6 @@
-//! All that is known about a model apart from its weights. It holds no time of day, so that training is repeatable.
+//! All that is known about a model apart from its weights.
+//!
+//! The card does not say when it was made, so that the same training gives the same file.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -6,7 +8,8 @@ use std::fmt;
 use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 
-use super::{Design, from_root};
+use super::design::Design;
+use super::root::from_root;
 use crate::domain::gamma::{ActionLimit, Criterion, Subject, Threshold, device_key};
 use crate::domain::plan::{BeamKind, PlanId, PlanningSystem, Profile, SetupTrait};
 use crate::domain::stats::Results;
@@ -29,6 +32,7 @@ pub struct ModelCard {
     pub test: Period,
 }
 
+/// How to train. The same recipe on the same rows gives the same model.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Recipe {
     pub kind: Kind,
@@ -73,21 +77,22 @@ impl Level {
         }
     }
 
-    /// The features that stand for these of a plan at this level, each once.
+    /// Takes the ids of features of whole plans, and gives their counterparts at this level, each
+    /// once.
     pub fn features(self, of_plan: impl IntoIterator<Item = &'static str>) -> Vec<&'static str> {
-        let mut seen = BTreeSet::new();
-        let own = |id| {
-            if self == Self::Beam {
-                features::for_single_beams(id)
-            } else {
-                Some(id)
+        let mut ids = Vec::new();
+        for plan_id in of_plan {
+            let id = match self {
+                Self::Plan => Some(plan_id),
+                Self::Beam => features::for_single_beams(plan_id),
+            };
+            if let Some(id) = id
+                && !ids.contains(&id)
+            {
+                ids.push(id);
             }
-        };
-        of_plan
-            .into_iter()
-            .filter_map(own)
-            .filter(|id| seen.insert(*id))
-            .collect()
+        }
+        ids
     }
 }
 
@@ -98,17 +103,20 @@ pub struct Scope {
     pub device: String,
     pub beam_kinds: BTreeSet<BeamKind>,
     pub planning_systems: BTreeSet<PlanningSystem>,
-    /// None in a model file of format 1. They are then worked out from its stored plans, and kept in its record.
+    /// None in a model file of format 1. They are then worked out from the model's stored plans,
+    /// and kept in its record.
     #[serde(default)]
     pub setup_traits: Option<BTreeSet<SetupTrait>>,
 }
 
+/// A machine as the settings described it at the time of training.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct FrozenMachine {
     pub name: String,
     pub profile: Profile,
 }
 
+/// One criterion that the model predicts, and how well it does so.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Target {
     #[serde(flatten)]
@@ -132,29 +140,36 @@ pub struct Goal {
     pub limit: ActionLimit,
 }
 
+/// How the predictions for one target turn into decisions.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Calibration {
     /// None if there were too few failures; the criterion is then predicted, but decides nothing.
     pub threshold: Option<Threshold>,
+    /// How many training plans are below [`Goal::limit`].
     pub failing_plans: usize,
+    /// The share of failing plans that the threshold can be expected to catch.
     pub attained_sensitivity: Option<f64>,
     /// Added to a predicted root, it gives the 95% lower bound.
     pub lower_margin: f64,
 }
 
+/// A metric that the model takes in.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Feature {
     pub id: String,
+    /// Of the metric's formula, at the time of training.
     pub revision: u32,
     /// Among the training plans, in steps of 5% from the lowest to the highest.
     pub quantiles: [f64; 21],
-    /// For each target, the mean prediction with this feature at each of [`Feature::deciles`], and its correlates following.
+    /// For each target, the mean prediction with this feature at each of [`Feature::deciles`].
+    /// The features that are correlated with it move along.
     pub partial_dependence: Vec<[f64; 9]>,
 }
 
 /// How out-of-fold predictions behaved, for the drift charts to compare with.
 ///
-/// Flagged plans have larger residuals and are measured more often, so each side has its own spread.
+/// Flagged plans have larger residuals and are measured more often, so flagged and cleared plans
+/// each have their own spread.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Baseline {
     pub flagged: Spread,
@@ -169,6 +184,7 @@ pub struct Spread {
     pub sd: f64,
 }
 
+/// Some measured plans, and the days that they span.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Period {
     pub first_day: Option<NaiveDate>,
@@ -189,17 +205,14 @@ impl Default for Recipe {
 }
 
 impl ModelCard {
+    /// The learners' names, for people to read.
     pub fn algorithm(&self) -> String {
         match self.designs.as_slice() {
             [design] => design.name().into(),
-            designs => format!(
-                "mean of {}",
-                designs
-                    .iter()
-                    .map(Design::name)
-                    .collect::<Vec<_>>()
-                    .join(", ")
-            ),
+            designs => {
+                let names: Vec<&str> = designs.iter().map(Design::name).collect();
+                format!("mean of {}", names.join(", "))
+            }
         }
     }
 
@@ -254,6 +267,7 @@ impl Scope {
 }
 
 impl Calibration {
+    /// The 95% lower bound on the passing rate, for a predicted root.
     pub fn lower_bound(&self, root: f64) -> f64 {
         from_root(root + self.lower_margin.max(0.0))
     }
@@ -267,7 +281,9 @@ impl Calibration {
 }
 
 impl Goal {
-    /// A report must not call a risk low beside a lower bound that fails.
+    /// Whether a predicted root sends the plan to measurement: by the prediction itself, or
+    /// because its lower bound fails the action limit. A report must not call a risk low while it
+    /// shows a lower bound that fails.
     pub fn flags(&self, calibration: &Calibration, root: f64) -> bool {
         calibration.flags(from_root(root), self.limit)
             || self
@@ -286,29 +302,37 @@ impl Feature {
         [self.quantiles[1], self.quantiles[19]]
     }
 
+    /// The 10th, 20th and so on to the 90th percentile.
     pub fn deciles(&self) -> [f64; 9] {
         std::array::from_fn(|index| self.quantiles[2 * index + 2])
     }
 
     /// The percentage of training plans below this value.
     pub fn percentile(&self, value: f64) -> f64 {
-        let part = |&[low, high]: &[f64; 2]| match high - low {
+        // How much of the 5% between two neighbouring quantiles lies below the value.
+        // Plans that tie with it count half.
+        let share_below = |&[low, high]: &[f64; 2]| match high - low {
             0.0 if value == low => 0.5,
             0.0 => f64::from(value > low),
             step => ((value - low) / step).clamp(0.0, 1.0),
         };
-        5.0 * self.quantiles.array_windows().map(part).sum::<f64>()
+        5.0 * self.quantiles.array_windows().map(share_below).sum::<f64>()
     }
 
     /// How far its partial dependence moves a target's prediction.
     pub fn influence(&self, target: usize) -> f64 {
         let rates = self.partial_dependence[target];
-        rates.into_iter().fold(f64::MIN, f64::max) - rates.into_iter().fold(f64::MAX, f64::min)
+        let highest = rates.into_iter().fold(f64::MIN, f64::max);
+        let lowest = rates.into_iter().fold(f64::MAX, f64::min);
+        highest - lowest
     }
 }
 
 impl fmt::Display for Level {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(if *self == Self::Plan { "plan" } else { "beam" })
+        f.write_str(match self {
+            Self::Plan => "plan",
+            Self::Beam => "beam",
+        })
     }
 }

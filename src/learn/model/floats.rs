@@ -9,13 +9,12 @@ pub struct Floats(pub Vec<f32>);
 
 impl From<Floats> for String {
     fn from(floats: Floats) -> Self {
-        BASE64_STANDARD.encode(
-            floats
-                .0
-                .iter()
-                .flat_map(|value| value.to_le_bytes())
-                .collect::<Vec<u8>>(),
-        )
+        let bytes: Vec<u8> = floats
+            .0
+            .iter()
+            .flat_map(|value| value.to_le_bytes())
+            .collect();
+        BASE64_STANDARD.encode(bytes)
     }
 }
 

@@ -1,42 +1,38 @@
 //! A random forest of regression trees, one forest for each target.
 //!
-//! Our own, because sample weights must enter the splits and a model file must be small and checkable.
+//! We use no library for it, because sample weights must enter the splits, and a model file must be
+//! small and checkable.
 
 use rand::RngExt;
 use rand::seq::SliceRandom;
-use rayon::prelude::*;
+use rayon::iter::{IntoParallelIterator, ParallelIterator};
 use serde::{Deserialize, Serialize};
 
+use super::design::ForestDesign;
 use super::floats::Floats;
+use super::root::to_root;
+use super::samples::Samples;
 use super::scaler::Scaler;
-use super::{Samples, to_root};
 use crate::domain::random::{self, Random};
 use crate::domain::stats;
 
 /// Splits are sought between this many quantiles of each feature.
 const BINS: usize = 256;
+/// Stands in place of a feature's index in a node that is a leaf.
 const LEAF: f32 = -1.0;
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct ForestDesign {
-    /// The columns left after clustering.
-    pub features: Vec<usize>,
-    pub trees: usize,
-    pub fewest_in_leaf: usize,
-    pub deepest: usize,
-    /// The share of the features that each split may choose from.
-    pub feature_share: f64,
-    /// The SRS paper's weights, 100.1 - GPR.
-    pub favours_low_rates: bool,
-}
+/// A split must gain more than this, which is as good as nothing.
+const SMALLEST_GAIN: f64 = 1e-9;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Forest {
     scaler: Scaler,
+    /// For each target.
     trees: Vec<Vec<Tree>>,
 }
 
-/// Nodes in preorder, three numbers each: feature (or [`LEAF`]), threshold or value, and the right child's index.
+/// Nodes in preorder, so that a left child directly follows its parent. Each is three numbers:
+/// - a split is its feature's index, its threshold, and its right child's index;
+/// - a leaf is [`LEAF`], its predicted root, and 0.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 struct Tree(Floats);
 
@@ -46,7 +42,8 @@ impl Tree {
     }
 
     fn predict(&self, features: &[f32]) -> f32 {
-        let (nodes, mut index) = (self.nodes(), 0);
+        let nodes = self.nodes();
+        let mut index = 0;
         loop {
             let [feature, value, right] = nodes[index];
             if feature == LEAF {
@@ -60,15 +57,21 @@ impl Tree {
         }
     }
 
-    /// Children come after their parent, so every walk ends in a leaf.
+    /// Whether every split uses a known feature, and has both children after it in the list.
+    /// Then every walk ends in a leaf.
     fn has_shape(&self, features: usize) -> bool {
         let nodes = self.nodes();
-        let sound = |(index, &[feature, _, right]): (usize, &[f32; 3])| {
-            feature == LEAF
-                || ((feature as usize) < features
-                    && (index + 2..nodes.len()).contains(&(right as usize)))
-        };
-        !nodes.is_empty() && nodes.iter().enumerate().all(sound)
+        for (index, &[feature, _, right]) in nodes.iter().enumerate() {
+            if feature == LEAF {
+                continue;
+            }
+            let has_known_feature = (feature as usize) < features;
+            let has_children = (index + 2..nodes.len()).contains(&(right as usize));
+            if !has_known_feature || !has_children {
+                return false;
+            }
+        }
+        !nodes.is_empty()
     }
 }
 
@@ -85,56 +88,41 @@ impl Forest {
             .iter()
             .map(|&feature| Column::new(feature, &scaled))
             .collect();
-        let forest = |target: usize| {
-            let case = |(row, sample): (usize, &&super::Row)| {
-                let gpr = sample.rates[target]?;
-                let emphasis = if design.favours_low_rates {
-                    100.1 - gpr
-                } else {
-                    1.0
-                };
-                Some(Case {
-                    row,
-                    root: to_root(gpr),
-                    weight: sample.weight * emphasis,
-                })
+
+        let mut trees = Vec::new();
+        for target in 0..samples.limits.len() {
+            let cases = cases(samples, target, design);
+            let grow_tree = |index| {
+                let random = random::stream(seed, "tree", target * design.trees + index);
+                Grower::new(&columns, design, random).tree(&cases)
             };
-            let cases: Vec<Case> = samples.rows.iter().enumerate().filter_map(case).collect();
-            let tree = |index| {
-                Grower::new(
-                    &columns,
-                    design,
-                    random::stream(seed, "tree", target * design.trees + index),
-                )
-                .tree(&cases)
-            };
-            (0..design.trees).into_par_iter().map(tree).collect()
-        };
-        Self {
-            trees: (0..samples.limits.len()).map(forest).collect(),
-            scaler,
+            trees.push((0..design.trees).into_par_iter().map(grow_tree).collect());
         }
+        Self { scaler, trees }
     }
 
-    /// Tree by tree, so that each stays in the cache for all rows.
+    /// For each row, a root for each target.
     pub fn roots(&self, rows: &[&[f64]]) -> Vec<Vec<f64>> {
         let scaled: Vec<Vec<f32>> = rows
             .iter()
             .map(|row| self.scaler.apply(row).map(|value| value as f32).collect())
             .collect();
+
+        // Tree by tree, so that each stays in the cache for all rows.
         let mut roots = vec![vec![0.0; self.trees.len()]; rows.len()];
         for (target, trees) in self.trees.iter().enumerate() {
             for tree in trees {
-                roots.iter_mut().zip(&scaled).for_each(|(roots, row)| {
-                    roots[target] += f64::from(tree.predict(row)) / trees.len() as f64
-                });
+                for (row_roots, features) in roots.iter_mut().zip(&scaled) {
+                    row_roots[target] += f64::from(tree.predict(features)) / trees.len() as f64;
+                }
             }
         }
         roots
     }
 
     pub fn has_shape(&self, features: usize, targets: usize) -> bool {
-        (self.scaler.width(), self.trees.len()) == (features, targets)
+        self.scaler.width() == features
+            && self.trees.len() == targets
             && self
                 .trees
                 .iter()
@@ -142,12 +130,19 @@ impl Forest {
     }
 }
 
-/// One feature, as each row's bin.
+/// One feature's values, sorted into at most [`BINS`] bins.
 struct Column {
     feature: usize,
+    /// For each row, its bin.
     bins: Vec<u8>,
-    /// The lowest and highest value in each bin.
-    spans: Vec<[f64; 2]>,
+    /// For each bin, the values in it.
+    spans: Vec<Span>,
+}
+
+#[derive(Clone, Copy)]
+struct Span {
+    lowest: f64,
+    highest: f64,
 }
 
 impl Column {
@@ -155,10 +150,18 @@ impl Column {
         let mut distinct = stats::sorted(rows.iter().map(|row| row[feature]));
         distinct.dedup();
         let bin_of = |rank: usize| rank * BINS.min(distinct.len()) / distinct.len();
-        let mut spans = vec![[f64::MAX, f64::MIN]; BINS];
+
+        let empty = Span {
+            lowest: f64::MAX,
+            highest: f64::MIN,
+        };
+        let mut spans = vec![empty; BINS];
         for (rank, &value) in distinct.iter().enumerate() {
-            spans[bin_of(rank)] = [spans[bin_of(rank)][0].min(value), value];
+            let span = &mut spans[bin_of(rank)];
+            span.lowest = span.lowest.min(value);
+            span.highest = value;
         }
+
         let bins = rows
             .iter()
             .map(|row| bin_of(distinct.partition_point(|&value| value < row[feature])) as u8)
@@ -171,6 +174,7 @@ impl Column {
     }
 }
 
+/// A row as the trees of one target see it.
 #[derive(Clone, Copy)]
 struct Case {
     row: usize,
@@ -178,20 +182,41 @@ struct Case {
     weight: f64,
 }
 
+/// The rows that have a rate for this target.
+fn cases(samples: &Samples, target: usize, design: &ForestDesign) -> Vec<Case> {
+    let mut cases = Vec::new();
+    for (index, row) in samples.rows.iter().enumerate() {
+        let Some(gpr) = row.rates[target] else {
+            continue;
+        };
+        let emphasis = if design.favours_low_rates {
+            100.1 - gpr
+        } else {
+            1.0
+        };
+        cases.push(Case {
+            row: index,
+            root: to_root(gpr),
+            weight: row.weight * emphasis,
+        });
+    }
+    cases
+}
+
+/// Sums over some cases.
 #[derive(Clone, Copy, Default)]
 struct Tally {
     count: usize,
     weight: f64,
+    /// Of each root times its weight.
     sum: f64,
 }
 
 impl Tally {
     fn add(&mut self, other: Self) {
-        *self = Self {
-            count: self.count + other.count,
-            weight: self.weight + other.weight,
-            sum: self.sum + other.sum,
-        };
+        self.count += other.count;
+        self.weight += other.weight;
+        self.sum += other.sum;
     }
 
     fn of(case: &Case) -> Self {
@@ -205,16 +230,20 @@ impl Tally {
 
 struct Split {
     column: usize,
-    /// The last bin that goes left, and the first that goes right.
-    bins: [usize; 2],
+    last_left_bin: usize,
+    first_right_bin: usize,
+    /// By how much it lowers the weighted sum of squared errors.
     gain: f64,
 }
 
+/// Grows one tree.
 struct Grower<'a> {
     columns: &'a [Column],
     design: &'a ForestDesign,
     random: Random,
+    /// The columns' indices, shuffled anew for each split.
     order: Vec<usize>,
+    /// For each bin of the column being tried. It is left empty after each use.
     histogram: [Tally; BINS],
     nodes: Vec<[f32; 3]>,
 }
@@ -232,80 +261,102 @@ impl<'a> Grower<'a> {
     }
 
     fn tree(mut self, cases: &[Case]) -> Tree {
-        let mut draws = vec![0.0; cases.len()];
-        (0..cases.len()).for_each(|_| draws[self.random.random_range(0..cases.len())] += 1.0);
-        let drawn = cases.iter().zip(draws).filter(|(_, times)| *times > 0.0);
-        self.grow(
-            &mut drawn
-                .map(|(case, times)| Case {
-                    weight: case.weight * times,
-                    ..*case
-                })
-                .collect::<Vec<_>>(),
-            0,
-        );
+        let mut drawn = self.bootstrap(cases);
+        self.grow(&mut drawn, 0);
         Tree(Floats(self.nodes.into_flattened()))
     }
 
+    /// Draws as many cases as there are, with replacement. A case that is drawn several times
+    /// appears once, with that many times its weight.
+    fn bootstrap(&mut self, cases: &[Case]) -> Vec<Case> {
+        let mut times_drawn = vec![0.0; cases.len()];
+        for _ in 0..cases.len() {
+            times_drawn[self.random.random_range(0..cases.len())] += 1.0;
+        }
+
+        let mut drawn = Vec::new();
+        for (case, times) in cases.iter().zip(times_drawn) {
+            if times > 0.0 {
+                drawn.push(Case {
+                    weight: case.weight * times,
+                    ..*case
+                });
+            }
+        }
+        drawn
+    }
+
+    /// Adds a leaf for these cases, and turns it into a split with two subtrees if that gains.
     fn grow(&mut self, cases: &mut [Case], depth: usize) {
         let mut total = Tally::default();
-        cases.iter().for_each(|case| total.add(Tally::of(case)));
-        let index = self.nodes.len();
-        self.nodes.push([
-            LEAF,
-            (total.sum / total.weight.max(f64::MIN_POSITIVE)) as f32,
-            0.0,
-        ]);
+        for case in cases.iter() {
+            total.add(Tally::of(case));
+        }
+        let mean_root = total.sum / total.weight.max(f64::MIN_POSITIVE);
+        let node = self.nodes.len();
+        self.nodes.push([LEAF, mean_root as f32, 0.0]);
+
         if depth == self.design.deepest || cases.len() < 2 * self.design.fewest_in_leaf {
             return;
         }
         let Some(split) = self.best_split(cases, total) else {
             return;
         };
+
+        // Move the cases that go left to the front.
         let column = &self.columns[split.column];
-        let mut left = 0;
-        for case in 0..cases.len() {
-            if usize::from(column.bins[cases[case].row]) <= split.bins[0] {
-                cases.swap(left, case);
-                left += 1;
+        let mut left_count = 0;
+        for index in 0..cases.len() {
+            if usize::from(column.bins[cases[index].row]) <= split.last_left_bin {
+                cases.swap(left_count, index);
+                left_count += 1;
             }
         }
-        self.grow(&mut cases[..left], depth + 1);
-        let threshold = (column.spans[split.bins[0]][1] + column.spans[split.bins[1]][0]) / 2.0;
-        self.nodes[index] = [
-            column.feature as f32,
-            threshold as f32,
-            self.nodes.len() as f32,
-        ];
-        self.grow(&mut cases[left..], depth + 1);
+        let highest_left = column.spans[split.last_left_bin].highest;
+        let lowest_right = column.spans[split.first_right_bin].lowest;
+        let threshold = (highest_left + lowest_right) / 2.0;
+
+        self.grow(&mut cases[..left_count], depth + 1);
+        let right_child = self.nodes.len();
+        self.nodes[node] = [column.feature as f32, threshold as f32, right_child as f32];
+        self.grow(&mut cases[left_count..], depth + 1);
     }
 
+    /// Tries a random share of the columns, each at every boundary between two filled bins.
     fn best_split(&mut self, cases: &[Case], total: Tally) -> Option<Split> {
         let tried =
             ((self.columns.len() as f64 * self.design.feature_share).ceil() as usize).max(1);
         let unsplit = total.sum * total.sum / total.weight;
+        let (tried_columns, _) = self.order.partial_shuffle(&mut self.random, tried);
+
         let mut best: Option<Split> = None;
-        for &mut column in self.order.partial_shuffle(&mut self.random, tried).0 {
-            // Deep nodes fill few bins, so only those are visited.
+        for &mut column in tried_columns {
+            // Deep nodes fill few bins. One bit for each bin marks those, so that the empty ones
+            // need not be visited.
             let mut filled = [0u64; BINS / 64];
             for case in cases {
                 let bin = usize::from(self.columns[column].bins[case.row]);
                 self.histogram[bin].add(Tally::of(case));
                 filled[bin / 64] |= 1 << (bin % 64);
             }
-            let (mut left, mut previous) = (Tally::default(), 0);
+
+            let mut left = Tally::default();
+            let mut previous = 0;
             for (word, mut bits) in filled.into_iter().enumerate() {
                 while bits != 0 {
+                    // Take the lowest bit that is set.
                     let bin = 64 * word + bits.trailing_zeros() as usize;
                     bits &= bits - 1;
+
                     if left.count.min(total.count - left.count) >= self.design.fewest_in_leaf {
                         let gain = left.sum.powi(2) / left.weight
                             + (total.sum - left.sum).powi(2) / (total.weight - left.weight)
                             - unsplit;
-                        if gain > best.as_ref().map_or(1e-9, |best| best.gain) {
+                        if gain > best.as_ref().map_or(SMALLEST_GAIN, |best| best.gain) {
                             best = Some(Split {
                                 column,
-                                bins: [previous, bin],
+                                last_left_bin: previous,
+                                first_right_bin: bin,
                                 gain,
                             });
                         }
@@ -367,10 +418,8 @@ mod tests {
     #[test]
     fn a_tree_that_loops_or_points_outside_is_refused() {
         for root in [[0.0, 0.5, 0.0], [0.0, 0.5, 3.0], [1.0, 0.5, 2.0]] {
-            assert!(
-                !Tree(Floats([root, [LEAF, 1.0, 0.0], [LEAF, 2.0, 0.0]].concat())).has_shape(1),
-                "{root:?}"
-            );
+            let tree = Tree(Floats([root, [LEAF, 1.0, 0.0], [LEAF, 2.0, 0.0]].concat()));
+            assert!(!tree.has_shape(1), "{root:?}");
         }
     }
 }

@@ -3,50 +3,34 @@
 use serde::{Deserialize, Serialize};
 
 use super::aclr::Aclr;
+use super::design::Method;
 use super::msvcgan::{Encoder, Msvcgan};
-use super::predictor::Learner;
-use super::{Predictor, Row, Samples};
+use super::predictor::{Learner, Predictor};
+use super::samples::{Row, Samples};
 use crate::domain::gamma::ActionLimit;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
-#[serde(rename_all = "snake_case")]
-pub enum Method {
-    /// ACLR on all sites' rows together
-    Pooled,
-    /// ACLR on the other sites' rows, trained further on the local ones
-    #[value(alias = "fine_tuned", alias = "finetuned")]
-    FineTuned,
-    /// ACLR on the latent vectors of the ACLR paper's multi-site VAE CycleGAN
-    Msvcgan,
-}
-
-/// Kept in the model's file, so that commissioning can repeat the whole recipe.
+/// The other clinics' rows. They are kept in the model's file, so that commissioning can repeat
+/// the whole training.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct OtherSites {
     pub method: Method,
-    /// None is empty.
+    /// Each site has at least one row.
     pub sites: Vec<Vec<Row>>,
 }
 
+/// The part of training that needs no local rate, and so is done once for all folds.
 pub struct HeadStart(Start);
 
 enum Start {
+    /// The other sites' rows, to be pooled with the local ones.
     Rows(Vec<Row>),
+    /// ACLR trained on the other sites, to be fine-tuned.
     Trained(Aclr),
-    /// The local encoder, and the others' rows as latent vectors.
-    Translated(Encoder, Vec<Row>),
-}
-
-impl Method {
-    pub const ALL: [Self; 3] = [Self::Pooled, Self::FineTuned, Self::Msvcgan];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Pooled => "pooled ACLR",
-            Self::FineTuned => "fine-tuned ACLR",
-            Self::Msvcgan => "MSVCGAN-ACLR",
-        }
-    }
+    Translated {
+        local_encoder: Encoder,
+        /// The other sites' rows, with latent vectors as their features.
+        other_rows: Vec<Row>,
+    },
 }
 
 impl OtherSites {
@@ -60,41 +44,8 @@ impl OtherSites {
     }
 }
 
-fn as_latent(encoder: &Encoder, samples: &Samples) -> Vec<Row> {
-    samples
-        .rows
-        .iter()
-        .zip(encoder.encode(&samples.features()))
-        .map(|(&row, features)| Row {
-            features,
-            ..row.clone()
-        })
-        .collect()
-}
-
-/// Each row also says which site it is from, so that the differences between sites do not pass for noise.
-fn for_the_average_site(
-    sites: &[&[Row]],
-    limits: &[ActionLimit],
-    networks: usize,
-    seed: u64,
-) -> Aclr {
-    let marked = |(site, rows): (usize, &&[Row])| {
-        let marks = (0..sites.len()).map(move |other| f64::from(other == site));
-        rows.iter()
-            .map(|row| Row {
-                features: row.features.iter().copied().chain(marks.clone()).collect(),
-                ..row.clone()
-            })
-            .collect::<Vec<_>>()
-    };
-    let rows: Vec<Row> = sites.iter().enumerate().flat_map(marked).collect();
-    let samples = Samples::new(&rows, limits);
-    Aclr::fit(&samples, networks, seed).of_first_inputs(samples.width() - sites.len())
-}
-
 impl HeadStart {
-    /// Of `local`, only the metrics are looked at.
+    /// Looks at the local rows' features, but never at their rates.
     pub fn learn(
         method: Method,
         others: &[&[Row]],
@@ -105,48 +56,90 @@ impl HeadStart {
         Self(match method {
             Method::Pooled => Start::Rows(others.concat()),
             Method::FineTuned => {
-                Start::Trained(for_the_average_site(others, local.limits, networks, seed))
+                Start::Trained(fit_average_site(others, local.limits, networks, seed))
             }
-            Method::Msvcgan => {
-                let mut sites: Vec<Samples> = others
-                    .iter()
-                    .map(|&rows| Samples::new(rows, local.limits))
-                    .collect();
-                sites.extend((!local.rows.is_empty()).then(|| local.clone()));
-                let gan = Msvcgan::fit(&sites, seed);
-                let rows = (0..others.len())
-                    .flat_map(|site| as_latent(&gan.encoder(site..site + 1), &sites[site]))
-                    .collect();
-                // A site without a single plan has no generator, so it borrows all the others'.
-                Start::Translated(
-                    gan.encoder(
-                        if local.rows.is_empty() {
-                            0
-                        } else {
-                            others.len()
-                        }..sites.len(),
-                    ),
-                    rows,
-                )
-            }
+            Method::Msvcgan => translate_sites(others, local, seed),
         })
     }
 
+    /// Completes the training with the local rows.
     pub fn fit(&self, local: &Samples, networks: usize, seed: u64) -> Predictor {
-        let pooled = |others: &[Row], own: Vec<&Row>| {
-            Aclr::fit(
-                &Samples::new(others.iter().chain(own), local.limits),
-                networks,
-                seed,
-            )
-        };
-        Predictor::of(match &self.0 {
-            Start::Rows(others) => Learner::Aclr(pooled(others, local.rows.clone())),
+        let learner = match &self.0 {
+            Start::Rows(other_rows) => {
+                let rows = other_rows.iter().chain(local.rows.iter().copied());
+                let pooled = Samples::new(rows, local.limits);
+                Learner::Aclr(Aclr::fit(&pooled, networks, seed))
+            }
             Start::Trained(aclr) => Learner::Aclr(aclr.fine_tuned(local, networks, seed)),
-            Start::Translated(encoder, others) => Learner::Translated(
-                encoder.clone(),
-                pooled(others, as_latent(encoder, local).iter().collect()),
-            ),
-        })
+            Start::Translated {
+                local_encoder,
+                other_rows,
+            } => {
+                let local_rows = as_latent(local_encoder, local);
+                let pooled = Samples::new(other_rows.iter().chain(&local_rows), local.limits);
+                Learner::Translated(local_encoder.clone(), Aclr::fit(&pooled, networks, seed))
+            }
+        };
+        Predictor::of(learner)
     }
+}
+
+/// Trains ACLR on all sites, with an extra input for each site that is 1 for that site's rows.
+/// Without these inputs, the differences between sites would pass for noise. They are then fixed
+/// at their means, which leaves a model of the average site.
+fn fit_average_site(sites: &[&[Row]], limits: &[ActionLimit], networks: usize, seed: u64) -> Aclr {
+    let mut marked_rows = Vec::new();
+    for (site, &rows) in sites.iter().enumerate() {
+        for row in rows {
+            let marks = (0..sites.len()).map(|other| f64::from(other == site));
+            let mut marked = row.clone();
+            marked.features.extend(marks);
+            marked_rows.push(marked);
+        }
+    }
+
+    let samples = Samples::new(&marked_rows, limits);
+    Aclr::fit(&samples, networks, seed).of_first_inputs(samples.width() - sites.len())
+}
+
+/// Trains MSVCGAN on all sites, the local one last, and encodes the other sites' rows.
+fn translate_sites(others: &[&[Row]], local: &Samples, seed: u64) -> Start {
+    let mut sites: Vec<Samples> = others
+        .iter()
+        .map(|&rows| Samples::new(rows, local.limits))
+        .collect();
+    if !local.rows.is_empty() {
+        sites.push(local.clone());
+    }
+    let gan = Msvcgan::fit(&sites, seed);
+
+    let mut other_rows = Vec::new();
+    for (site, samples) in sites[..others.len()].iter().enumerate() {
+        other_rows.extend(as_latent(&gan.encoder(site..site + 1), samples));
+    }
+
+    let local_encoder = if local.rows.is_empty() {
+        // A site without a single plan has no generator, so it takes the mean of all the others'.
+        gan.encoder(0..sites.len())
+    } else {
+        gan.encoder(others.len()..sites.len())
+    };
+    Start::Translated {
+        local_encoder,
+        other_rows,
+    }
+}
+
+/// The rows, with their latent vectors in place of their features.
+fn as_latent(encoder: &Encoder, samples: &Samples) -> Vec<Row> {
+    let latent_vectors = encoder.encode(&samples.features());
+    samples
+        .rows
+        .iter()
+        .zip(latent_vectors)
+        .map(|(&row, features)| Row {
+            features,
+            ..row.clone()
+        })
+        .collect()
 }

@@ -1,8 +1,21 @@
 //! Trained models. A model is immutable, and named by the hash of its file.
+//!
+//! - `file`: the [`Model`], and its form on disk.
+//! - `card`: what it was trained on, what it predicts, and its thresholds.
+//! - `predictor`: from metrics to passing rates, with the learners `aclr`, `forest` and `ridge`.
+//!   `design` names a learner and its settings.
+//! - `familiarity`: whether a plan is enough like the training plans to trust a prediction.
+//! - `head_start` and `msvcgan`: learning from other clinics' measurements.
+//! - `samples`, `root`, `scaler`, `layers` and `floats`: parts that the learners share.
+//!
+//! Three words recur. A *feature* is a metric that a model takes in. A *target* is a gamma
+//! criterion that it predicts. A *root* is a gamma passing rate (GPR) as sqrt(100 - GPR).
 
 mod aclr;
 mod card;
+mod design;
 mod familiarity;
+mod file;
 mod floats;
 mod forest;
 mod head_start;
@@ -10,91 +23,18 @@ mod layers;
 mod msvcgan;
 mod predictor;
 mod ridge;
+mod root;
 mod samples;
 mod scaler;
 
-use serde::{Deserialize, Serialize};
-
-use crate::domain::digest::{Digest, digest_id};
-pub use card::*;
+pub use card::{
+    Baseline, Calibration, Feature, FrozenMachine, Goal, Kind, Level, ModelCard, Period, Recipe,
+    Scope, Spread, Target,
+};
+pub use design::{Design, ForestDesign, Method};
 pub use familiarity::{Familiarity, Unfamiliar};
-pub use forest::ForestDesign;
-pub use head_start::{HeadStart, Method, OtherSites};
-pub use predictor::{Design, Predictor, from_root, to_root};
-pub use samples::{Row, Samples};
-
-/// Format 2 added the scope's set-up traits, which an earlier version would pass over.
-const FILE_FORMAT: u32 = 2;
-/// A forest on 20,000 beams stays below this.
-pub const MAX_FILE_BYTES: usize = 256 << 20;
-
-digest_id! {
-    ModelId
-}
-
-#[derive(Debug, thiserror::Error)]
-pub enum ModelFileError {
-    #[error("it is not a psqa model file, or it is damaged: {0}")]
-    Unreadable(#[from] serde_json::Error),
-    #[error("its checksum does not match; copy it again")]
-    Checksum,
-    #[error("it has format {0}, which this version does not know; upgrade psqa")]
-    Format(u32),
-    #[error("its parts do not fit together")]
-    Inconsistent,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Model {
-    pub card: ModelCard,
-    pub familiarity: Familiarity,
-    pub predictor: Predictor,
-    pub other_sites: Option<OtherSites>,
-}
-
-/// The first line of a model file; the model's JSON follows.
-#[derive(Serialize, Deserialize)]
-struct Header {
-    psqa_model_format: u32,
-    checksum: Digest,
-}
-
-impl Model {
-    /// Equal models give equal bytes, which burn's own records do not.
-    pub fn to_bytes(&self) -> Result<Vec<u8>, ModelFileError> {
-        let body = serde_json::to_vec(self)?;
-        let header = serde_json::to_vec(&Header {
-            psqa_model_format: FILE_FORMAT,
-            checksum: Digest::of(&body),
-        })?;
-        Ok([header, body].join(&b'\n'))
-    }
-
-    pub fn from_bytes(bytes: &[u8]) -> Result<Self, ModelFileError> {
-        let mut lines = bytes.splitn(2, |&byte| byte == b'\n');
-        let (header, body) = (
-            lines.next().unwrap_or_default(),
-            lines.next().unwrap_or_default(),
-        );
-        let header: Header = serde_json::from_slice(header)?;
-        if !(1..=FILE_FORMAT).contains(&header.psqa_model_format) {
-            return Err(ModelFileError::Format(header.psqa_model_format));
-        } else if header.checksum != Digest::of(body) {
-            return Err(ModelFileError::Checksum);
-        }
-        let model: Self = serde_json::from_slice(body)?;
-        let (features, targets) = (model.card.features.len(), model.card.targets.len());
-        let fits = model.card.is_consistent()
-            && model.predictor.has_shape(features, targets)
-            && model
-                .other_sites
-                .as_ref()
-                .is_none_or(|others| others.has_shape(features, targets))
-            && model.familiarity.has_shape(features);
-        if fits {
-            Ok(model)
-        } else {
-            Err(ModelFileError::Inconsistent)
-        }
-    }
-}
+pub use file::{MAX_FILE_BYTES, Model, ModelFileError, ModelId};
+pub use head_start::{HeadStart, OtherSites};
+pub use predictor::Predictor;
+pub use root::{from_root, to_root};
+pub use samples::{Fold, Row, Samples};

@@ -1,34 +1,17 @@
-//! One learner, or the mean of several. All fit sqrt(100 - GPR), which keeps predictions at or under 100.
+//! Predicts passing rates from features, with one learner or the mean of several.
 
 use serde::{Deserialize, Serialize};
 
 use super::aclr::Aclr;
-use super::forest::{Forest, ForestDesign};
+use super::design::Design;
+use super::forest::Forest;
 use super::msvcgan::{self, Encoder};
 use super::ridge::Ridge;
-use super::{Method, Samples};
+use super::root::{from_root, to_root};
+use super::samples::Samples;
 use crate::domain::stats;
 
-/// A learner and its tuned settings.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Design {
-    Aclr {
-        networks: usize,
-    },
-    /// ACLR with a [`super::HeadStart`]; fitted without one, it is plain ACLR.
-    Shared {
-        method: Method,
-        sites: usize,
-        rows: usize,
-    },
-    Forest(ForestDesign),
-    Ridge {
-        penalty: f64,
-    },
-    Median,
-}
-
+/// A [`Design`] that has been fitted.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Learner {
@@ -37,49 +20,12 @@ pub(super) enum Learner {
     Translated(Encoder, Aclr),
     Forest(Forest),
     Ridge(Ridge),
+    /// The root of each target's median rate.
     Median(Vec<f64>),
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Predictor(Vec<Learner>);
-
-pub fn to_root(gpr: f64) -> f64 {
-    (100.0 - gpr).max(0.0).sqrt()
-}
-
-/// NaN stays NaN, so that it cannot pass for a good rate.
-pub fn from_root(root: f64) -> f64 {
-    100.0 - root.clamp(0.0, 10.0).powi(2)
-}
-
-impl Design {
-    pub const NETWORKS: usize = 5;
-    pub const NETWORKS_FOR_FOLDS: usize = 2;
-    pub const ACLR: Self = Self::Aclr {
-        networks: Self::NETWORKS,
-    };
-
-    /// Two networks for each fold halve the training time. Their mean scatters a little more, which errs on the safe side.
-    pub fn for_folds(&self) -> Self {
-        if let Self::Aclr { .. } = self {
-            Self::Aclr {
-                networks: Self::NETWORKS_FOR_FOLDS,
-            }
-        } else {
-            self.clone()
-        }
-    }
-
-    pub fn name(&self) -> &'static str {
-        match self {
-            Self::Aclr { .. } => "ACLR",
-            Self::Shared { method, .. } => method.name(),
-            Self::Forest(_) => "random forest",
-            Self::Ridge { .. } => "ridge regression",
-            Self::Median => "median",
-        }
-    }
-}
 
 impl Learner {
     fn fit(design: &Design, samples: &Samples, seed: u64) -> Self {
@@ -89,9 +35,8 @@ impl Learner {
             Design::Forest(design) => Self::Forest(Forest::fit(samples, design, seed)),
             Design::Ridge { penalty } => Self::Ridge(Ridge::fit(samples, *penalty)),
             Design::Median => {
-                let median =
-                    |target| to_root(stats::median(samples.measured(target).map(|(_, gpr)| gpr)));
-                Self::Median((0..samples.limits.len()).map(median).collect())
+                let median_root = |target| to_root(stats::median(samples.rates(target)));
+                Self::Median((0..samples.limits.len()).map(median_root).collect())
             }
         }
     }
@@ -103,6 +48,14 @@ impl Learner {
             Self::Forest(forest) => forest.roots(rows),
             Self::Ridge(ridge) => rows.iter().map(|row| ridge.roots(row)).collect(),
             Self::Median(roots) => vec![roots.clone(); rows.len()],
+        }
+    }
+
+    fn classifier_risks(&self, rows: &[&[f64]]) -> Option<Vec<Vec<f64>>> {
+        match self {
+            Self::Aclr(aclr) => Some(aclr.risks(rows)),
+            Self::Translated(encoder, aclr) => Some(aclr.risks(&slices(&encoder.encode(rows)))),
+            Self::Forest(_) | Self::Ridge(_) | Self::Median(_) => None,
         }
     }
 
@@ -143,16 +96,17 @@ impl Predictor {
     }
 
     /// The mean of several learners' roots.
-    pub fn mean(mut each: Vec<Vec<Vec<f64>>>) -> Vec<Vec<f64>> {
-        let count = each.len() as f64;
-        let mut sums = each.pop().unwrap_or_default();
-        for roots in each {
-            sums.iter_mut()
-                .flatten()
-                .zip(roots.into_iter().flatten())
-                .for_each(|(sum, root)| *sum += root);
+    pub fn mean(mut roots_by_learner: Vec<Vec<Vec<f64>>>) -> Vec<Vec<f64>> {
+        let count = roots_by_learner.len() as f64;
+        let mut sums = roots_by_learner.pop().unwrap_or_default();
+        for roots in roots_by_learner {
+            for (sum, root) in sums.iter_mut().flatten().zip(roots.into_iter().flatten()) {
+                *sum += root;
+            }
         }
-        sums.iter_mut().flatten().for_each(|sum| *sum /= count);
+        for sum in sums.iter_mut().flatten() {
+            *sum /= count;
+        }
         sums
     }
 
@@ -164,13 +118,11 @@ impl Predictor {
             .collect()
     }
 
-    /// The outputs of ACLR's own classifier, if ACLR takes part.
+    /// The outputs of ACLR's classifier, if ACLR takes part.
     pub fn classifier_risks(&self, rows: &[&[f64]]) -> Option<Vec<Vec<f64>>> {
-        self.0.iter().find_map(|learner| match learner {
-            Learner::Aclr(aclr) => Some(aclr.risks(rows)),
-            Learner::Translated(encoder, aclr) => Some(aclr.risks(&slices(&encoder.encode(rows)))),
-            _ => None,
-        })
+        self.0
+            .iter()
+            .find_map(|learner| learner.classifier_risks(rows))
     }
 
     pub(super) fn has_shape(&self, features: usize, targets: usize) -> bool {

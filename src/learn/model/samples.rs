@@ -1,8 +1,11 @@
 //! The table that a model learns from.
 
+use serde::{Deserialize, Serialize};
+
 use crate::domain::gamma::ActionLimit;
 
-#[derive(Debug, Clone, PartialEq, serde::Serialize, serde::Deserialize)]
+/// One measured plan or beam.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Row {
     pub features: Vec<f64>,
     /// One for each target; clinics do not measure every criterion for every plan.
@@ -15,11 +18,18 @@ pub struct Row {
     pub group: usize,
 }
 
+/// Some rows of a table, borrowed, so that splitting them is cheap.
 #[derive(Debug, Clone)]
 pub struct Samples<'a> {
     pub rows: Vec<&'a Row>,
     /// For each target, the rate below which a row counts as a failure.
     pub limits: &'a [ActionLimit],
+}
+
+/// One round of cross-validation: a learner is fitted on some rows, and predicts the others.
+pub struct Fold<'a> {
+    pub training: Samples<'a>,
+    pub held_out: Samples<'a>,
 }
 
 impl<'a> Samples<'a> {
@@ -30,14 +40,17 @@ impl<'a> Samples<'a> {
         }
     }
 
+    /// The number of features.
     pub fn width(&self) -> usize {
         self.rows.first().map_or(0, |row| row.features.len())
     }
 
+    /// Each row's value of one feature.
     pub fn column(&self, feature: usize) -> Vec<f64> {
         self.rows.iter().map(|row| row.features[feature]).collect()
     }
 
+    /// Each row's features.
     pub fn features(&self) -> Vec<&'a [f64]> {
         self.rows
             .iter()
@@ -45,13 +58,19 @@ impl<'a> Samples<'a> {
             .collect()
     }
 
-    /// The rows that have a rate for this target.
+    /// The rows that have a rate for this target, each with that rate.
     pub fn measured(&self, target: usize) -> impl Iterator<Item = (&'a Row, f64)> {
         self.rows
             .iter()
             .filter_map(move |&row| Some((row, row.rates[target]?)))
     }
 
+    /// The measured rates for this target.
+    pub fn rates(&self, target: usize) -> impl Iterator<Item = f64> {
+        self.measured(target).map(|(_, gpr)| gpr)
+    }
+
+    /// Whether any of the row's rates is below its target's limit.
     pub fn has_failed(&self, row: &Row) -> bool {
         row.rates
             .iter()

@@ -2,12 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Samples;
+use super::samples::Samples;
 use crate::domain::stats;
 
-/// Keeps one outlier from swinging a network or a line.
+/// Scaled values are cut off this many standard deviations from the mean, so that one outlier
+/// cannot swing a network or a regression line.
 const CLIP_SDS: f64 = 4.0;
 
+/// A scale for each feature.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Scaler(Vec<Scale>);
 
@@ -18,18 +20,16 @@ pub struct Scale {
 }
 
 impl Scale {
-    /// A constant, give or take rounding, is only centred.
+    /// A feature that is constant, apart from rounding, is only centred and not stretched.
     fn new(centre: f64, spread: f64) -> Self {
+        let varies = spread > 1e-9 * centre.abs();
         Self {
             centre,
-            spread: if spread > 1e-9 * centre.abs() {
-                spread
-            } else {
-                1.0
-            },
+            spread: if varies { spread } else { 1.0 },
         }
     }
 
+    /// By mean and standard deviation.
     pub fn standard(values: &[f64]) -> Self {
         if values.is_empty() {
             Self::new(0.0, 1.0)
@@ -68,6 +68,7 @@ impl Scaler {
         Self((0..samples.width()).map(scale).collect())
     }
 
+    /// Keeps only the first `width` features.
     pub fn truncate(&mut self, width: usize) {
         self.0.truncate(width);
     }
@@ -83,6 +84,7 @@ impl Scaler {
             .map(|(scale, &value)| scale.apply(value))
     }
 
+    /// Scaled, and cut off at [`CLIP_SDS`].
     pub fn clipped<'a>(&'a self, features: &'a [f64]) -> impl Iterator<Item = f64> + 'a {
         self.apply(features)
             .map(|value| value.clamp(-CLIP_SDS, CLIP_SDS))

@@ -1,10 +1,13 @@
-//! Two full arcs on a Millennium 120, whose leaves dart and dwell inside an ellipsoid's outline as an optimiser's do.
+//! Makes up a plan's two full arcs, on a Millennium 120 MLC.
+//!
+//! The leaves stay inside the outline of a rounded target. As in an optimised plan, they dart to a
+//! new shape, and dwell there until the next.
 
 use std::f64::consts::TAU;
 
 use rand::RngExt;
 
-use super::Site;
+use super::design::Design;
 use crate::domain::plan::{Axis, Beam, BeamSetup, ControlPoint, Layer, ProfileName, Rotation};
 use crate::domain::random::{Random, normal};
 
@@ -12,64 +15,27 @@ const ARC_DEG: f64 = 358.0;
 const MINIMUM_GAP_MM: f64 = 0.5;
 const JAW_MARGIN_MM: f64 = 3.0;
 
-/// What a planner and an optimiser would decide.
-#[derive(Debug, Clone, Copy)]
-pub struct Design {
-    pub label: &'static str,
-    pub half_width_mm: f64,
-    pub half_height_mm: f64,
-    /// The share of the target's width that a typical gap opens.
-    pub openness: f64,
-    /// From 0, where neighbouring leaves move together, to 1, where they do not.
-    pub raggedness: f64,
-    /// The gantry's travel between two changes of shape.
-    pub dwell_deg: f64,
-    pub dose_per_fraction_gy: f64,
-    /// How unevenly the MU are spread along the arc.
-    pub output_swing: f64,
+/// The machine that the arcs are planned for.
+pub struct Linac<'a> {
+    pub name: &'a str,
+    pub profile: ProfileName,
+    /// In each arc.
+    pub control_points: usize,
 }
 
-impl Design {
-    pub const SIMPLE: Self = Self {
-        label: "Simple",
-        half_width_mm: 52.0,
-        half_height_mm: 45.0,
-        openness: 0.55,
-        raggedness: 0.25,
-        dwell_deg: 20.0,
-        dose_per_fraction_gy: 2.0,
-        output_swing: 0.25,
-    };
-    pub const COMPLEX: Self = Self {
-        label: "Complex",
-        half_width_mm: 55.0,
-        half_height_mm: 85.0,
-        openness: 0.13,
-        raggedness: 0.75,
-        dwell_deg: 10.0,
-        dose_per_fraction_gy: 2.0,
-        output_swing: 0.4,
-    };
+/// Where the two leaves of a pair stand.
+#[derive(Clone, Copy)]
+struct LeafPair {
+    left_mm: f64,
+    right_mm: f64,
+}
 
-    pub(super) fn draw(random: &mut Random) -> Self {
-        let (label, width, height, doses): (_, _, _, &[f64]) = match random.random_range(0..100) {
-            0..25 => ("Prostate", 32.0..58.0, 30.0..55.0, &[2.0, 2.5, 3.0]),
-            25..50 => ("Pelvis", 60.0..90.0, 70.0..150.0, &[1.8, 2.0]),
-            50..72 => ("HeadNeck", 50.0..85.0, 60.0..125.0, &[2.0, 2.12, 2.2]),
-            72..88 => ("Lung", 35.0..70.0, 35.0..80.0, &[2.0, 2.75, 3.0]),
-            _ => ("SBRT", 20.0..45.0, 15.0..45.0, &[6.0, 7.5, 8.0, 10.0]),
-        };
-        Self {
-            label,
-            half_width_mm: random.random_range(width),
-            half_height_mm: random.random_range(height),
-            openness: random.random_range(0.11f64.ln()..0.75f64.ln()).exp(),
-            raggedness: random.random_range(0.05..0.95),
-            dwell_deg: random.random_range(6.0..34.0),
-            dose_per_fraction_gy: doses[random.random_range(0..doses.len())],
-            output_swing: random.random_range(0.08..0.6),
-        }
-    }
+/// The target, as one arc sees it.
+struct Outline {
+    /// For each leaf pair; 0 where the pair lies outside the target.
+    half_widths_mm: Vec<f64>,
+    x_jaw_mm: f64,
+    y_jaw_mm: f64,
 }
 
 fn millennium_120() -> Layer {
@@ -82,109 +48,68 @@ fn millennium_120() -> Layer {
     }
 }
 
+/// To the nearest 1 / `per_unit`. Adding 0 turns -0 into 0.
 fn rounded(value: f64, per_unit: f64) -> f64 {
     (value * per_unit).round() / per_unit + 0.0
 }
 
-pub fn two_arcs(site: &Site, design: &Design, random: &mut Random) -> Vec<Beam> {
+pub fn two_arcs(linac: &Linac, design: &Design, random: &mut Random) -> Vec<Beam> {
     let first_share = random.random_range(0.4..0.6);
     vec![
-        arc(site, design, 1, first_share, random),
-        arc(site, design, 2, 1.0 - first_share, random),
+        arc(linac, design, 1, first_share, random),
+        arc(linac, design, 2, 1.0 - first_share, random),
     ]
 }
 
-fn arc(site: &Site, design: &Design, number: i32, dose_share: f64, random: &mut Random) -> Beam {
+fn arc(linac: &Linac, design: &Design, number: i32, dose_share: f64, random: &mut Random) -> Beam {
     let layer = millennium_120();
-    let limits = site.profile.limits();
-    let step_deg = ARC_DEG / (site.control_points - 1) as f64;
+    let limits = linac.profile.limits();
+    let step_deg = ARC_DEG / (linac.control_points - 1) as f64;
+    // How far a leaf may travel between two control points.
     let reach_mm = limits.leaf_speed_mm_per_s * step_deg / limits.gantry_speed_deg_per_s
         * random.random_range(0.7..0.99);
-    // The collimator turns between arcs, so each sees another outline.
-    let [half_width, half_height] = [design.half_width_mm, design.half_height_mm]
-        .map(|mm| rounded(mm * random.random_range(0.92..1.08), 10.0));
-    let outline = |edge: &[f64]| {
-        half_width
-            * (1.0 - ((edge[0] + edge[1]) / 2.0 / half_height).powi(4))
-                .max(0.0)
-                .sqrt()
-    };
-    let half_widths: Vec<f64> = layer.boundaries_mm.windows(2).map(outline).collect();
-    let [x_jaw, y_jaw] = [half_width, half_height].map(|mm| rounded(mm + JAW_MARGIN_MM, 10.0));
-    let parked_mm = -x_jaw - 5.0;
+    let outline = Outline::draw(design, &layer, random);
 
     let mut shapes = Shapes {
         design,
-        half_widths: &half_widths,
+        half_widths_mm: &outline.half_widths_mm,
         sweep_phase: random.random_range(0.0..TAU),
     };
     let mut goals = shapes.next(random);
     let mut pairs = goals.clone();
-    let (mut control_points, mut open_mm) = (Vec::new(), 0.0);
-    for (index, cumulative_weight) in
-        cumulative_weights(site.control_points, design.output_swing, random)
-            .into_iter()
-            .enumerate()
-    {
+    let weights = cumulative_weights(linac.control_points, design.output_swing, random);
+
+    let mut control_points = Vec::new();
+    let mut mean_opening_mm = 0.0;
+    for (index, cumulative_weight) in weights.into_iter().enumerate() {
         if random.random_bool((step_deg / design.dwell_deg).min(1.0)) {
             goals = shapes.next(random);
         }
-        for (pair, goal) in pairs.iter_mut().zip(&goals) {
-            let eagerness = random.random_range(0.25..1.0);
-            let [left, right] = [0, 1].map(|side| {
-                pair[side] + (eagerness * (goal[side] - pair[side])).clamp(-reach_mm, reach_mm)
-            });
-            *pair = [left, right.max(left + MINIMUM_GAP_MM)];
+        for (pair, &goal) in pairs.iter_mut().zip(&goals) {
+            pair.move_towards(goal, reach_mm, random);
         }
-        let in_field = || {
-            pairs
-                .iter()
-                .zip(&half_widths)
-                .map(|(pair, &half)| (half > 0.0).then_some(pair))
-        };
-        open_mm += in_field()
-            .flatten()
-            .map(|[left, right]| right - left)
-            .sum::<f64>()
-            / site.control_points as f64;
-        let bank = |side: usize| {
-            in_field().map(move |pair| rounded(pair.map_or(parked_mm, |pair| pair[side]), 10.0))
-        };
-        let travelled_deg = index as f64 * step_deg;
+        mean_opening_mm += outline.total_opening_mm(&pairs) / linac.control_points as f64;
+
+        let (gantry_deg, rotation) = gantry(number, index as f64 * step_deg);
         control_points.push(ControlPoint {
-            gantry_deg: rounded(
-                if number == 1 {
-                    181.0 + travelled_deg
-                } else {
-                    179.0 - travelled_deg
-                },
-                100.0,
-            )
-            .rem_euclid(360.0),
-            rotation: if number == 1 {
-                Rotation::Clockwise
-            } else {
-                Rotation::CounterClockwise
-            },
+            gantry_deg,
+            rotation,
             dose_rate_mu_per_min: Some(limits.dose_rate_mu_per_min),
             cumulative_weight,
-            x_jaws_mm: Some([-x_jaw, x_jaw]),
-            y_jaws_mm: Some([-y_jaw, y_jaw]),
-            leaves_mm: vec![bank(0).chain(bank(1)).collect()],
+            x_jaws_mm: Some([-outline.x_jaw_mm, outline.x_jaw_mm]),
+            y_jaws_mm: Some([-outline.y_jaw_mm, outline.y_jaw_mm]),
+            leaves_mm: vec![outline.leaf_positions_mm(&pairs).into()],
         });
     }
+
     // The less of the target is open, the more MU give the same dose.
-    let exposed_share = open_mm / (2.0 * half_widths.iter().sum::<f64>());
+    let exposed_share = mean_opening_mm / (2.0 * outline.half_widths_mm.iter().sum::<f64>());
     let mu_per_gy = 115.0 * random.random_range(0.9..1.1) / exposed_share.powf(0.9);
     Beam {
         number,
         name: format!("Arc {number}"),
-        machine_name: site.machine.clone(),
-        machine_model: match site.profile {
-            ProfileName::TrueBeam => "TDS".into(),
-            ProfileName::Clinac => "2300IX".into(),
-            _ => String::new(),
-        },
+        machine_name: linac.name.to_string(),
+        machine_model: machine_model(linac.profile).into(),
         mu: rounded(design.dose_per_fraction_gy * dose_share * mu_per_gy, 10.0),
         energy_mv: Some(6.0),
         fluence_mode: String::new(),
@@ -196,41 +121,136 @@ fn arc(site: &Site, design: &Design, number: i32, dose_share: f64, random: &mut 
     }
 }
 
+/// The gantry's angle and direction. The first arc runs clockwise, and the second runs back.
+fn gantry(arc_number: i32, travelled_deg: f64) -> (f64, Rotation) {
+    let (angle_deg, rotation) = if arc_number == 1 {
+        (181.0 + travelled_deg, Rotation::Clockwise)
+    } else {
+        (179.0 - travelled_deg, Rotation::CounterClockwise)
+    };
+    (rounded(angle_deg, 100.0).rem_euclid(360.0), rotation)
+}
+
+fn machine_model(profile: ProfileName) -> &'static str {
+    match profile {
+        ProfileName::TrueBeam => "TDS",
+        ProfileName::Clinac => "2300IX",
+        _ => "",
+    }
+}
+
+impl LeafPair {
+    /// Goes a random part of the way, but no farther than `reach_mm`, and never closes.
+    fn move_towards(&mut self, goal: Self, reach_mm: f64, random: &mut Random) {
+        let eagerness: f64 = random.random_range(0.25..1.0);
+        let moved = |from_mm: f64, to_mm: f64| {
+            from_mm + (eagerness * (to_mm - from_mm)).clamp(-reach_mm, reach_mm)
+        };
+        self.left_mm = moved(self.left_mm, goal.left_mm);
+        self.right_mm = moved(self.right_mm, goal.right_mm).max(self.left_mm + MINIMUM_GAP_MM);
+    }
+}
+
+impl Outline {
+    /// The collimator turns between arcs, so each sees a slightly different outline.
+    fn draw(design: &Design, layer: &Layer, random: &mut Random) -> Self {
+        let half_width_mm = rounded(design.half_width_mm * random.random_range(0.92..1.08), 10.0);
+        let half_height_mm = rounded(
+            design.half_height_mm * random.random_range(0.92..1.08),
+            10.0,
+        );
+
+        let half_width_between = |&[low_mm, high_mm]: &[f64; 2]| {
+            let height_share = (low_mm + high_mm) / 2.0 / half_height_mm;
+            half_width_mm * (1.0 - height_share.powi(4)).max(0.0).sqrt()
+        };
+        Self {
+            half_widths_mm: layer
+                .boundaries_mm
+                .array_windows()
+                .map(half_width_between)
+                .collect(),
+            x_jaw_mm: rounded(half_width_mm + JAW_MARGIN_MM, 10.0),
+            y_jaw_mm: rounded(half_height_mm + JAW_MARGIN_MM, 10.0),
+        }
+    }
+
+    fn covers(&self, pair: usize) -> bool {
+        self.half_widths_mm[pair] > 0.0
+    }
+
+    /// The sum of the gaps of the pairs that face the target.
+    fn total_opening_mm(&self, pairs: &[LeafPair]) -> f64 {
+        (0..pairs.len())
+            .filter(|&index| self.covers(index))
+            .map(|index| pairs[index].right_mm - pairs[index].left_mm)
+            .sum()
+    }
+
+    /// The left bank and then the right, as DICOM lists them. A pair outside the target is parked,
+    /// closed, behind a jaw.
+    fn leaf_positions_mm(&self, pairs: &[LeafPair]) -> Vec<f64> {
+        let parked_mm = -self.x_jaw_mm - 5.0;
+        let mut positions_mm = vec![rounded(parked_mm, 10.0); 2 * pairs.len()];
+        for (index, pair) in pairs.iter().enumerate() {
+            if self.covers(index) {
+                positions_mm[index] = rounded(pair.left_mm, 10.0);
+                positions_mm[pairs.len() + index] = rounded(pair.right_mm, 10.0);
+            }
+        }
+        positions_mm
+    }
+}
+
 /// The shapes that the leaves head for, one after another.
 struct Shapes<'a> {
     design: &'a Design,
-    half_widths: &'a [f64],
+    half_widths_mm: &'a [f64],
+    /// The opening sweeps from side to side, as the sine of this.
     sweep_phase: f64,
 }
 
 impl Shapes<'_> {
-    fn next(&mut self, random: &mut Random) -> Vec<[f64; 2]> {
+    fn next(&mut self, random: &mut Random) -> Vec<LeafPair> {
         self.sweep_phase += random.random_range(0.3..1.4);
-        let Design {
-            openness,
-            raggedness,
-            ..
-        } = *self.design;
-        let kept = 1.0 - raggedness.powi(2);
-        let mut drift = [normal(random, 1.0), normal(random, 1.0)];
-        let pair = |&half_width: &f64| {
-            drift = drift.map(|value| kept * value + normal(random, (1.0 - kept * kept).sqrt()));
-            let share = (openness * (1.0 + (0.35 + 0.8 * raggedness) * drift[0])).clamp(0.0, 1.0);
-            let gap = (2.0 * half_width * share).max(MINIMUM_GAP_MM);
-            let place = (self.sweep_phase.sin() + 0.5 * raggedness * drift[1]).clamp(-1.0, 1.0);
-            let centre = place * (half_width - gap / 2.0).max(0.0);
-            [centre - gap / 2.0, centre + gap / 2.0]
-        };
-        self.half_widths.iter().map(pair).collect()
+        let openness = self.design.openness;
+        let raggedness = self.design.raggedness;
+
+        // From one pair to the next, the gap and its place each wander.
+        let correlation = 1.0 - raggedness.powi(2);
+        let mut gap_drift = normal(random, 1.0);
+        let mut place_drift = normal(random, 1.0);
+        let mut pairs = Vec::with_capacity(self.half_widths_mm.len());
+        for &half_width_mm in self.half_widths_mm {
+            gap_drift = wander(gap_drift, correlation, random);
+            place_drift = wander(place_drift, correlation, random);
+
+            let share = (openness * (1.0 + (0.35 + 0.8 * raggedness) * gap_drift)).clamp(0.0, 1.0);
+            let gap_mm = (2.0 * half_width_mm * share).max(MINIMUM_GAP_MM);
+            let place = (self.sweep_phase.sin() + 0.5 * raggedness * place_drift).clamp(-1.0, 1.0);
+            let centre_mm = place * (half_width_mm - gap_mm / 2.0).max(0.0);
+            pairs.push(LeafPair {
+                left_mm: centre_mm - gap_mm / 2.0,
+                right_mm: centre_mm + gap_mm / 2.0,
+            });
+        }
+        pairs
     }
 }
 
+/// The next value in a series of standard normal values, each correlated with the one before.
+fn wander(value: f64, correlation: f64, random: &mut Random) -> f64 {
+    correlation * value + normal(random, (1.0 - correlation * correlation).sqrt())
+}
+
+/// For each control point, the share of the MU given so far. The output wanders along the arc.
 fn cumulative_weights(count: usize, swing: f64, random: &mut Random) -> Vec<f64> {
-    const KEPT: f64 = 0.97;
-    let (mut level, mut sum) = (normal(random, 1.0), 0.0);
+    const CORRELATION: f64 = 0.97;
+    let mut level = normal(random, 1.0);
+    let mut sum = 0.0;
     let mut sums = vec![0.0];
     for _ in 1..count {
-        level = KEPT * level + normal(random, (1.0 - KEPT * KEPT).sqrt());
+        level = wander(level, CORRELATION, random);
         sum += (swing * level).exp();
         sums.push(sum);
     }

@@ -3,70 +3,94 @@
 use super::fluence::Fluence;
 use crate::domain::gamma::{Criterion, Normalisation};
 
-/// Shares no factor with the leaf widths, so that detectors fall on leaf sides and between them alike.
+/// Shares no factor with the leaf widths, so that detectors fall on leaf sides and between them
+/// alike.
 const DETECTOR_PITCH_MM: usize = 3;
-/// Steps of the search, in each distance to agreement.
+/// The search around a detector divides the distance to agreement into this many steps.
 const SEARCH_STEPS: i32 = 4;
 
+/// What one detector measured. Its place is in pixels from the map's corner.
 pub struct Reading {
     x: f32,
     y: f32,
     value: f32,
 }
 
-pub fn readings(delivered: &Fluence, mut response: impl FnMut() -> f64) -> Vec<Reading> {
-    let lines = (0..delivered.height).step_by(DETECTOR_PITCH_MM);
-    let places = lines.flat_map(|y| {
-        (0..delivered.width)
-            .step_by(DETECTOR_PITCH_MM)
-            .map(move |x| (x as f32, y as f32))
-    });
-    places
-        .map(|(x, y)| Reading {
-            x,
-            y,
-            value: delivered.at(x, y) * response() as f32,
-        })
-        .collect()
+/// A point near a detector at which the planned map is compared with the reading.
+struct Offset {
+    x_mm: f32,
+    y_mm: f32,
+    /// The share of the dose tolerance that is left at this distance.
+    dose_share: f32,
 }
 
-/// To a tenth of a point, as QA software reports it.
+/// Reads a grid of detectors. `response` gives each in turn the factor by which it is off.
+pub fn readings(delivered: &Fluence, mut response: impl FnMut() -> f64) -> Vec<Reading> {
+    let mut readings = Vec::new();
+    for line in (0..delivered.height).step_by(DETECTOR_PITCH_MM) {
+        for column in (0..delivered.width).step_by(DETECTOR_PITCH_MM) {
+            let x = column as f32;
+            let y = line as f32;
+            let value = delivered.at(x, y) * response() as f32;
+            readings.push(Reading { x, y, value });
+        }
+    }
+    readings
+}
+
+/// In percent, to a tenth of a point, as QA software reports it.
 pub fn passing_rate(planned: &Fluence, readings: &[Reading], criterion: &Criterion) -> f64 {
     let maximum = planned.maximum();
+    let lowest_counted = maximum * criterion.dose_threshold as f32 / 100.0;
     let offsets = search_offsets(criterion.tolerance.distance_mm() as f32);
-    let (mut counted, mut passed) = (0.0, 0.0);
+
+    let mut counted = 0.0;
+    let mut passed = 0.0;
     for reading in readings {
-        let here = planned.at(reading.x, reading.y);
-        if here < maximum * criterion.dose_threshold as f32 / 100.0 {
+        let planned_here = planned.at(reading.x, reading.y);
+        if planned_here < lowest_counted {
             continue;
         }
         let normal_dose = if criterion.normalisation == Normalisation::Global {
             maximum
         } else {
-            here
+            planned_here
         };
         let tolerance = normal_dose * criterion.tolerance.dose_percent() as f32 / 100.0;
-        // A difference that changes sign is 0 somewhere between, and so within the distance.
-        let agrees = |&(dx, dy, dose_share): &(f32, f32, f32)| {
-            let difference = planned.at(reading.x + dx, reading.y + dy) - reading.value;
-            difference.abs() <= tolerance * dose_share || difference * (here - reading.value) < 0.0
+
+        let agrees_at = |offset: &Offset| {
+            let planned_there = planned.at(reading.x + offset.x_mm, reading.y + offset.y_mm);
+            let difference = planned_there - reading.value;
+            // A difference that changes sign is 0 somewhere between, and so within the distance.
+            let changes_sign = difference * (planned_here - reading.value) < 0.0;
+            difference.abs() <= tolerance * offset.dose_share || changes_sign
         };
         counted += 1.0;
-        passed += f64::from(offsets.iter().any(agrees));
+        if offsets.iter().any(agrees_at) {
+            passed += 1.0;
+        }
     }
     (1000.0 * passed / f64::max(counted, 1.0)).round() / 10.0
 }
 
-/// Nearest first, each with the share of the dose tolerance that is left at that distance.
-fn search_offsets(distance_mm: f32) -> Vec<(f32, f32, f32)> {
+/// A grid of points within the distance to agreement, nearest first.
+fn search_offsets(distance_mm: f32) -> Vec<Offset> {
     let steps = || (-SEARCH_STEPS..=SEARCH_STEPS).map(|step| step as f32 / SEARCH_STEPS as f32);
-    let within = steps()
-        .flat_map(|x| steps().map(move |y| (x, y, 1.0 - x * x - y * y)))
-        .filter(|offset| offset.2 >= 0.0);
-    let mut offsets: Vec<_> = within
-        .map(|(x, y, left)| (x * distance_mm, y * distance_mm, left.sqrt()))
-        .collect();
-    offsets.sort_by(|a, b| b.2.total_cmp(&a.2));
+    let mut offsets = Vec::new();
+    for x in steps() {
+        for y in steps() {
+            // Gamma is at most 1 where x² + y² + dose_share² is.
+            let squared_dose_share = 1.0 - x * x - y * y;
+            if squared_dose_share >= 0.0 {
+                offsets.push(Offset {
+                    x_mm: x * distance_mm,
+                    y_mm: y * distance_mm,
+                    dose_share: squared_dose_share.sqrt(),
+                });
+            }
+        }
+    }
+    offsets.sort_by(|a, b| b.dose_share.total_cmp(&a.dose_share));
     offsets
 }
 

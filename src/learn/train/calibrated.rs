@@ -1,399 +1,267 @@
-//! A predictor with its thresholds, lower bounds and familiarity, all from out-of-fold predictions.
+//! A predictor with its thresholds, lower bounds and familiarity check.
+//!
+//! All three are set on out-of-fold predictions: those for rows that the learner was not fitted on.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rayon::prelude::*;
-
-use super::Tick;
+use super::calibration::calibrate;
+use super::cross_validation::{self, Candidate, Choice, Outputs};
+use super::progress::Tick;
 use super::splits::{self, FOLDS};
-use super::tuning::{self, Folds};
-use crate::domain::gamma::Threshold;
+use super::tuning;
 use crate::domain::stats::{self, Trial};
 use crate::learn::model::{
-    Baseline, Calibration, Design, Familiarity, Goal, HeadStart, Kind, Model, OtherSites,
+    Baseline, Calibration, Design, Familiarity, Fold, Goal, HeadStart, Kind, Model, OtherSites,
     Predictor, Recipe, Row, Samples, Spread, from_root, to_root,
 };
 
-/// It takes 9 failures to promise 90% sensitivity.
-pub const FEWEST_FAILURES: usize = 9;
-const LOWER_BOUND_COVERAGE: f64 = 0.95;
-/// It takes 19 residuals to promise that coverage.
+/// It takes 19 residuals to promise a lower bound that holds 95% of the time.
 const FEWEST_ROWS: usize = 19;
+const FEWEST_PATIENTS: usize = 2 * FOLDS;
+/// If fewer plans than this were flagged, or cleared, that side takes the spread of all plans.
+const FEWEST_PLANS_FOR_A_SPREAD: usize = 15;
+/// Rates are reported to a tenth of a point, so no spread is truly 0.
+const SMALLEST_SD: f64 = 0.05;
 
 pub struct Calibrated {
     pub designs: Vec<Design>,
     pub predictor: Predictor,
     pub familiarity: Familiarity,
-    pub calibrations: Vec<Calibration>,
-    pub medians: Vec<f64>,
     /// For each target.
+    pub calibrations: Vec<Calibration>,
+    /// For each target, the training rows' median rate.
+    pub medians: Vec<f64>,
+    /// For each target, the trials of cross-validation. Empty after [`Calibrated::of_model`].
     pub out_of_fold: Vec<Vec<Trial>>,
 }
 
-/// For each row, a value for each target.
-struct Outputs {
-    roots: Vec<Vec<f64>>,
-    risks: Option<Vec<Vec<f64>>>,
-}
-
+/// How many ticks one [`Calibrated::fit`] gives: those of tuning, one for each candidate in each
+/// fold, and one at the end.
 pub fn ticks(recipe: &Recipe) -> usize {
-    FOLDS * if recipe.kind == Kind::Auto { 3 } else { 1 } + 1
+    let candidates = if recipe.kind == Kind::Auto { 3 } else { 1 };
+    tuning::ticks(recipe) + FOLDS * candidates + 1
 }
 
+/// Whether there is enough to fit this target on. The error says what is lacking.
 pub fn check_enough(samples: &Samples, target: usize) -> Result<(), String> {
     let rows = samples.measured(target).count();
-    let patients = samples
-        .measured(target)
-        .map(|(row, _)| row.group)
-        .collect::<BTreeSet<_>>()
-        .len();
-    if rows < FEWEST_ROWS || patients < 2 * FOLDS {
+    let groups: BTreeSet<usize> = samples.measured(target).map(|(row, _)| row.group).collect();
+    let patients = groups.len();
+    if rows < FEWEST_ROWS || patients < FEWEST_PATIENTS {
         return Err(format!(
-            "{rows} measurements of {patients} patients to train on, where it takes {FEWEST_ROWS} of {}",
-            2 * FOLDS
+            "{rows} measurements of {patients} patients to train on, where it takes {FEWEST_ROWS} \
+             of {FEWEST_PATIENTS}"
         ));
     }
     if samples.width() == 0 {
-        Err("there is no feature to learn from".into())
-    } else {
-        Ok(())
+        return Err("there is no feature to learn from".into());
     }
+    Ok(())
 }
 
 impl Calibrated {
+    /// The samples must pass [`check_enough`] for each target.
     pub fn fit(
         samples: &Samples,
         recipe: &Recipe,
-        others: Option<&OtherSites>,
+        other_sites: Option<&OtherSites>,
         tick: Tick,
     ) -> Self {
-        let (folds, seed) = (splits::folds(samples, recipe.seed), recipe.seed);
-        let (designs, outputs, predictor) = if let Some(OtherSites { method, sites }) = others {
-            let start = HeadStart::learn(
-                *method,
-                &sites.iter().map(Vec::as_slice).collect::<Vec<_>>(),
-                samples,
-                Design::NETWORKS,
-                seed,
-            );
-            let design = Design::Shared {
-                method: *method,
-                sites: sites.len(),
-                rows: sites.iter().map(Vec::len).sum(),
-            };
-            let outputs = out_of_fold(
-                &folds,
-                |training| start.fit(training, Design::NETWORKS_FOR_FOLDS, seed),
-                tick,
-            );
-            (
-                vec![design],
-                outputs,
-                start.fit(samples, Design::NETWORKS, seed),
-            )
-        } else {
-            let candidates = tuning::candidates(samples, &folds, recipe, tick);
-            let each = candidates
-                .iter()
-                .map(|design| {
-                    out_of_fold(
-                        &folds,
-                        |training| Predictor::fit(&[design.for_folds()], training, seed),
-                        tick,
-                    )
-                })
-                .collect();
-            let (designs, outputs) = choose(candidates, each, &folds);
-            let predictor = Predictor::fit(&designs, samples, seed);
-            (designs, outputs, predictor)
+        let folds = splits::folds(samples, recipe.seed);
+        let (choice, predictor) = match other_sites {
+            Some(other_sites) => {
+                fit_with_other_sites(samples, &folds, other_sites, recipe.seed, tick)
+            }
+            None => fit_alone(samples, &folds, recipe, tick),
         };
-        let held_out = Samples::new(
-            folds
-                .iter()
-                .flat_map(|(_, held_out)| held_out.rows.iter().copied()),
-            samples.limits,
-        );
-        let targets = || 0..samples.limits.len();
+
+        let held_out = Samples::new(splits::held_out_rows(&folds), samples.limits);
+        let mut calibrations = Vec::new();
+        let mut medians = Vec::new();
+        for target in 0..samples.limits.len() {
+            calibrations.push(calibrate(
+                &held_out,
+                &choice.outputs.roots,
+                target,
+                recipe.sensitivity,
+            ));
+            medians.push(stats::median(samples.rates(target)));
+        }
+
         let mut fitted = Self {
+            designs: choice.designs,
             predictor,
-            designs,
             familiarity: Familiarity::fit(samples, &folds),
-            calibrations: targets()
-                .map(|target| calibrate(&held_out, &outputs.roots, target, recipe.sensitivity))
-                .collect(),
-            medians: targets()
-                .map(|target| stats::median(samples.measured(target).map(|(_, gpr)| gpr)))
-                .collect(),
+            calibrations,
+            medians,
             out_of_fold: Vec::new(),
         };
-        fitted.out_of_fold = fitted.judge(&held_out, &outputs);
+        fitted.out_of_fold = fitted.judge(&held_out, &choice.outputs);
         tick();
         fitted
     }
 
     pub fn of_model(model: &Model) -> Self {
+        let targets = &model.card.targets;
         Self {
             designs: model.card.designs.clone(),
             predictor: model.predictor.clone(),
             familiarity: model.familiarity.clone(),
-            calibrations: model
-                .card
-                .targets
-                .iter()
-                .map(|target| target.calibration)
-                .collect(),
-            medians: model
-                .card
-                .targets
-                .iter()
-                .map(|target| target.median)
-                .collect(),
+            calibrations: targets.iter().map(|target| target.calibration).collect(),
+            medians: targets.iter().map(|target| target.median).collect(),
             out_of_fold: Vec::new(),
         }
     }
 
-    /// For each target, the rows that have a rate for it, in their order.
+    /// For each target, a trial for each row that has a rate for it, in the rows' order.
     pub fn trials(&self, samples: &Samples) -> Vec<Vec<Trial>> {
-        let features = samples.features();
-        self.judge(
-            samples,
-            &Outputs {
-                roots: self.predictor.roots(&features),
-                risks: self.predictor.classifier_risks(&features),
-            },
-        )
+        self.judge(samples, &Outputs::of(&self.predictor, samples))
     }
 
     /// As the node decides: one flagged prediction, or one unfamiliar beam, flags the whole plan.
     pub fn flagged_plans(&self, samples: &Samples, goals: &[Goal]) -> BTreeSet<usize> {
+        let roots = self.predictor.roots(&samples.features());
         let mut flagged = BTreeSet::new();
-        for (row, roots) in samples
-            .rows
-            .iter()
-            .zip(self.predictor.roots(&samples.features()))
-        {
-            let mut targets = goals.iter().zip(&self.calibrations).zip(roots);
-            if targets.any(|((goal, calibration), root)| goal.flags(calibration, root))
-                || self.familiarity.check(&row.features).is_some()
-            {
+        for (row, row_roots) in samples.rows.iter().zip(roots) {
+            if self.any_goal_flags(goals, &row_roots) || self.is_unfamiliar(row) {
                 flagged.insert(row.plan);
             }
         }
         flagged
     }
 
+    fn any_goal_flags(&self, goals: &[Goal], roots: &[f64]) -> bool {
+        let mut targets = goals.iter().zip(&self.calibrations).zip(roots);
+        targets.any(|((goal, calibration), &root)| goal.flags(calibration, root))
+    }
+
+    fn is_unfamiliar(&self, row: &Row) -> bool {
+        self.familiarity.check(&row.features).is_some()
+    }
+
+    /// How the out-of-fold predictions behaved, for the drift charts to compare with.
     pub fn baseline(&self, training: &Samples) -> Baseline {
-        const FEWEST_FOR_OWN_SPREAD: usize = 15;
-        let mut plans = BTreeMap::<usize, (bool, Vec<f64>)>::new();
-        for ((trials, calibration), &limit) in self
-            .out_of_fold
-            .iter()
-            .zip(&self.calibrations)
-            .zip(training.limits)
-        {
+        let mut plans = BTreeMap::<usize, PlanResiduals>::new();
+        for (target, trials) in self.out_of_fold.iter().enumerate() {
+            let calibration = &self.calibrations[target];
             for trial in trials {
-                let (flagged, residuals) = plans.entry(trial.plan).or_default();
-                *flagged |= calibration.flags(trial.predicted, limit);
-                residuals.push(to_root(trial.measured) - to_root(trial.predicted));
+                let plan = plans.entry(trial.plan).or_default();
+                plan.is_flagged |= calibration.flags(trial.predicted, training.limits[target]);
+                plan.residuals
+                    .push(to_root(trial.measured) - to_root(trial.predicted));
             }
         }
-        let spread = |flagged: bool| {
-            let own_side =
-                plans.values().filter(|plan| plan.0 == flagged).count() >= FEWEST_FOR_OWN_SPREAD;
-            let residuals: Vec<f64> = plans
-                .values()
-                .filter(|plan| plan.0 == flagged || !own_side)
-                .map(|plan| stats::mean(&plan.1))
-                .collect();
-            // Rates are reported to a tenth of a point, so no spread is truly 0.
-            Spread {
-                mean: stats::mean(&residuals),
-                sd: stats::sd(&residuals).max(0.05),
-            }
-        };
+
+        let all: Vec<&PlanResiduals> = plans.values().collect();
+        let (flagged, cleared): (Vec<_>, Vec<_>) = plans.values().partition(|plan| plan.is_flagged);
         let unfamiliar = training
             .rows
             .iter()
-            .filter(|row| self.familiarity.check(&row.features).is_some())
+            .filter(|row| self.is_unfamiliar(row))
             .count();
         Baseline {
-            flagged: spread(true),
-            cleared: spread(false),
+            flagged: spread(&flagged, &all),
+            cleared: spread(&cleared, &all),
             unfamiliar_share: unfamiliar as f64 / training.rows.len() as f64,
         }
     }
 
-    /// A plan is flagged for a target by that target's own threshold; without one, nothing clears it.
+    /// Sets the outputs against the measured rates. Each target is judged alone, by its own
+    /// threshold. A target without a threshold flags every row.
     fn judge(&self, samples: &Samples, outputs: &Outputs) -> Vec<Vec<Trial>> {
-        let unfamiliar: Vec<bool> = samples
-            .rows
-            .iter()
-            .map(|row| self.familiarity.check(&row.features).is_some())
-            .collect();
-        let trial = |target: usize, index: usize, row: &Row| {
-            let (calibration, root) = (&self.calibrations[target], outputs.roots[index][target]);
-            Some(Trial {
-                plan: row.plan,
-                measured: row.rates[target]?,
-                predicted: from_root(root),
-                lower: calibration.lower_bound(root),
-                median: self.medians[target],
-                risk: outputs.risks.as_ref().map(|risks| risks[index][target]),
-                flagged: unfamiliar[index]
-                    || calibration.threshold.is_none()
-                    || calibration.flags(from_root(root), samples.limits[target]),
-                weight: row.weight,
-            })
-        };
-        let of_target = |target| {
-            samples
-                .rows
-                .iter()
-                .enumerate()
-                .filter_map(|(index, row)| trial(target, index, row))
-                .collect()
-        };
-        (0..samples.limits.len()).map(of_target).collect()
-    }
-}
-
-/// In the order of the folds' held-out rows.
-fn out_of_fold(folds: &Folds, fit: impl Fn(&Samples) -> Predictor + Sync, tick: Tick) -> Outputs {
-    let predict = |(training, held_out): &(Samples, Samples)| {
-        let predictor = fit(training);
-        tick();
-        (
-            predictor.roots(&held_out.features()),
-            predictor.classifier_risks(&held_out.features()),
-        )
-    };
-    let (roots, risks): (Vec<_>, Vec<_>) = folds.par_iter().map(predict).unzip();
-    Outputs {
-        roots: roots.concat(),
-        risks: risks
-            .into_iter()
-            .collect::<Option<Vec<_>>>()
-            .map(|risks| risks.concat()),
-    }
-}
-
-/// The mean of all candidates, unless one alone beats it by more than a standard error: a smaller lead is mostly luck.
-fn choose(
-    mut candidates: Vec<Design>,
-    mut each: Vec<Outputs>,
-    folds: &Folds,
-) -> (Vec<Design>, Outputs) {
-    let mean = Predictor::mean(each.iter().map(|outputs| outputs.roots.clone()).collect());
-    let mean_losses = tuning::row_losses(folds, &mean);
-    let sure_lead = |outputs: &Outputs| {
-        let leads: Vec<f64> = tuning::row_losses(folds, &outputs.roots)
-            .iter()
-            .zip(&mean_losses)
-            .map(|(own, mean)| mean - own)
-            .collect();
-        stats::mean(&leads) - stats::sd(&leads) / (leads.len() as f64).sqrt()
-    };
-    match each
-        .iter()
-        .map(sure_lead)
-        .enumerate()
-        .filter(|(_, lead)| *lead > 0.0)
-        .max_by(|a, b| a.1.total_cmp(&b.1))
-    {
-        Some((winner, _)) => (
-            vec![candidates.swap_remove(winner)],
-            each.swap_remove(winner),
-        ),
-        None => (
-            candidates,
-            Outputs {
-                roots: mean,
-                risks: each.into_iter().find_map(|outputs| outputs.risks),
-            },
-        ),
-    }
-}
-
-/// Every model overestimates low rates, so the threshold comes from where failing plans were predicted, not from the limit.
-fn calibrate(
-    samples: &Samples,
-    roots: &[Vec<f64>],
-    target: usize,
-    sensitivity: f64,
-) -> Calibration {
-    let mut plans = BTreeMap::new();
-    let mut residuals = Vec::new();
-    for (row, roots) in samples.rows.iter().zip(roots) {
-        let (lowest, failed, _) = plans
-            .entry(row.plan)
-            .or_insert((f64::MAX, false, row.weight));
-        *lowest = lowest.min(from_root(roots[target]));
-        if let Some(gpr) = row.rates[target] {
-            *failed |= samples.limits[target].is_failed_by(gpr);
-            residuals.push((to_root(gpr) - roots[target], row.weight));
+        let mut trials = vec![Vec::new(); samples.limits.len()];
+        for (index, row) in samples.rows.iter().enumerate() {
+            let is_unfamiliar = self.is_unfamiliar(row);
+            for (target, &limit) in samples.limits.iter().enumerate() {
+                let Some(measured) = row.rates[target] else {
+                    continue;
+                };
+                let calibration = &self.calibrations[target];
+                let root = outputs.roots[index][target];
+                let predicted = from_root(root);
+                trials[target].push(Trial {
+                    plan: row.plan,
+                    measured,
+                    predicted,
+                    lower: calibration.lower_bound(root),
+                    median: self.medians[target],
+                    risk: outputs.risks.as_ref().map(|risks| risks[index][target]),
+                    flagged: is_unfamiliar
+                        || calibration.threshold.is_none()
+                        || calibration.flags(predicted, limit),
+                    weight: row.weight,
+                });
+            }
         }
-    }
-    let failing: Vec<(f64, f64)> = plans
-        .into_values()
-        .filter(|plan| plan.1)
-        .map(|(lowest, _, weight)| (lowest, weight))
-        .collect();
-    let failing_plans = failing.len();
-    let found = stats::conformal_quantile(failing, sensitivity)
-        .filter(|_| failing_plans >= FEWEST_FAILURES);
-    Calibration {
-        threshold: found.map(|(gpr, _)| Threshold(gpr)),
-        failing_plans,
-        attained_sensitivity: found.map(|(_, attained)| attained),
-        lower_margin: stats::conformal_quantile(residuals, LOWER_BOUND_COVERAGE)
-            .map_or(10.0, |(margin, _)| margin),
+        trials
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::domain::gamma::ActionLimit;
-
-    /// Plan p has two beams; the first fails, and the second has the lower prediction, 100 - (p + 1)² / 16.
-    fn calibration(plans: usize, sensitivity: f64) -> Calibration {
-        let row = |index: usize| Row {
-            features: vec![],
-            rates: vec![Some(if index.is_multiple_of(2) { 84.0 } else { 99.0 })],
-            weight: 1.0,
-            plan: index / 2,
-            group: 0,
-        };
-        let rows: Vec<Row> = (0..2 * plans).map(row).collect();
-        let roots: Vec<Vec<f64>> = (0..2 * plans)
-            .map(|index| vec![(index % 2 * (index / 2 + 1)) as f64 / 4.0])
-            .collect();
-        calibrate(
-            &Samples::new(&rows, &[ActionLimit(90.0)]),
-            &roots,
-            0,
-            sensitivity,
-        )
+/// Tunes and cross-validates the recipe's learners, and fits the chosen ones on all the samples.
+fn fit_alone(
+    samples: &Samples,
+    folds: &[Fold],
+    recipe: &Recipe,
+    tick: Tick,
+) -> (Choice, Predictor) {
+    let mut candidates = Vec::new();
+    for design in tuning::tuned_designs(samples, folds, recipe, tick) {
+        let fit = |training: &Samples| Predictor::fit(&[design.for_folds()], training, recipe.seed);
+        let outputs = cross_validation::out_of_fold(folds, fit, tick);
+        candidates.push(Candidate { design, outputs });
     }
 
-    #[test]
-    fn the_threshold_is_the_kth_failing_plans_lowest_beam() {
-        let calibration = calibration(19, 0.9);
-        assert_eq!(
-            (calibration.threshold, calibration.attained_sensitivity),
-            (Some(Threshold(99.75)), Some(0.9))
-        );
-        assert_eq!(calibration.lower_bound(0.0), 84.0);
-    }
+    let choice = cross_validation::choose(candidates, folds);
+    let predictor = Predictor::fit(&choice.designs, samples, recipe.seed);
+    (choice, predictor)
+}
 
-    #[test]
-    fn eight_failures_give_no_threshold() {
-        assert_eq!(
-            (
-                calibration(8, 0.9).threshold,
-                calibration(9, 0.95).attained_sensitivity
-            ),
-            (None, Some(0.9))
-        );
+/// With other sites there is nothing to tune or choose: the learner is ACLR with a head start.
+fn fit_with_other_sites(
+    samples: &Samples,
+    folds: &[Fold],
+    other_sites: &OtherSites,
+    seed: u64,
+    tick: Tick,
+) -> (Choice, Predictor) {
+    let sites: Vec<&[Row]> = other_sites.sites.iter().map(Vec::as_slice).collect();
+    let head_start = HeadStart::learn(other_sites.method, &sites, samples, Design::NETWORKS, seed);
+
+    let design = Design::Shared {
+        method: other_sites.method,
+        sites: sites.len(),
+        rows: sites.iter().map(|rows| rows.len()).sum(),
+    };
+    let fit = |training: &Samples| head_start.fit(training, Design::NETWORKS_FOR_FOLDS, seed);
+    let choice = Choice {
+        designs: vec![design],
+        outputs: cross_validation::out_of_fold(folds, fit, tick),
+    };
+    let predictor = head_start.fit(samples, Design::NETWORKS, seed);
+    (choice, predictor)
+}
+
+/// A plan's measured less its predicted roots, over all its rows and targets.
+#[derive(Default)]
+struct PlanResiduals {
+    is_flagged: bool,
+    residuals: Vec<f64>,
+}
+
+/// The spread of the plans' mean residuals: on one side of the threshold if it has enough plans,
+/// and otherwise over all.
+fn spread(side: &[&PlanResiduals], all: &[&PlanResiduals]) -> Spread {
+    let plans = if side.len() >= FEWEST_PLANS_FOR_A_SPREAD {
+        side
+    } else {
+        all
+    };
+    let means: Vec<f64> = plans
+        .iter()
+        .map(|plan| stats::mean(&plan.residuals))
+        .collect();
+    Spread {
+        mean: stats::mean(&means),
+        sd: stats::sd(&means).max(SMALLEST_SD),
     }
 }

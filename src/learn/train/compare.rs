@@ -1,26 +1,36 @@
-//! Holds out one site at a time, gives it some measurements of its own, and tests each way to learn on the rest of it.
+//! Compares the ways to learn from other clinics.
+//!
+//! Each site in turn plays the new clinic. It gets a few of its own measurements to learn from,
+//! beside the other sites' rows, and each method is tested on the rest of its rows.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rand::seq::SliceRandom;
-use rayon::prelude::*;
+use rayon::iter::{IntoParallelIterator, ParallelIterator};
 use serde::Serialize;
 
-use super::Tick;
+use super::cross_validation::Outputs;
+use super::progress::Tick;
+use super::splits;
 use crate::domain::gamma::ActionLimit;
 use crate::domain::random;
 use crate::domain::stats::{self, Results, Trial};
-use crate::learn::model::{Design, HeadStart, Method, Predictor, Row, Samples};
+use crate::learn::model::{Design, HeadStart, Method, Predictor, Row, Samples, from_root};
 
+/// The numbers of local measurements that are tried by default.
 pub const SIZES: [usize; 4] = [0, 20, 50, 200];
+/// A size is skipped for a site if it leaves fewer rows than this to test on.
 pub const FEWEST_TEST_ROWS: usize = 30;
 /// One network for each seed; the spread over seeds shows what that costs.
 const NETWORKS: usize = 1;
 
 pub struct Comparison<'a> {
+    /// Each site's name and rows.
     pub sites: &'a [(String, Vec<Row>)],
     pub limits: &'a [ActionLimit],
+    /// The numbers of local measurements to try.
     pub sizes: &'a [usize],
+    /// Everything is repeated with the seeds from 1 to this.
     pub seeds: u64,
 }
 
@@ -36,7 +46,7 @@ pub struct Line {
     pub sites: usize,
     pub mae: Option<OverSeeds>,
     pub auc: Option<OverSeeds>,
-    /// Of ACLR's own classifier, as in the paper: so few local failures could calibrate no threshold.
+    /// Of ACLR's classifier, as in the paper: so few local failures could calibrate no threshold.
     pub sensitivity: Option<OverSeeds>,
     pub specificity: Option<OverSeeds>,
 }
@@ -47,193 +57,269 @@ pub struct OverSeeds {
     pub sd: f64,
 }
 
+/// A way to learn. The lines are listed in this order.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Approach {
+    /// From the local measurements alone.
+    Local,
+    Pooled,
+    FineTuned,
+    Msvcgan,
+}
+
+/// What is tested. The lines are sorted by these fields, in this order.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Experiment {
+    target: usize,
+    local_measurements: usize,
+    approach: Approach,
+}
+
+/// The outcome of one experiment, at one site and with one seed.
 struct Score {
     site: usize,
     seed: u64,
-    /// The target, the size, and the method's place in [`METHODS`].
-    case: (usize, usize, usize),
-    /// MAE, AUC, sensitivity and specificity.
-    figures: [Option<f64>; 4],
+    experiment: Experiment,
+    figures: Figures,
 }
 
-const METHODS: [&str; 4] = ["local", "pooled", "fine_tuned", "msvcgan"];
+struct Figures {
+    mae: f64,
+    auc: Option<f64>,
+    sensitivity: Option<f64>,
+    specificity: Option<f64>,
+}
+
+/// The rows of the site that is held out.
+struct Split<'a> {
+    /// The sizes that leave enough rows to test on.
+    sizes: Vec<usize>,
+    /// Each size takes its local measurements from the start of these.
+    pool: Vec<&'a Row>,
+    /// The same for all sizes.
+    test: Vec<&'a Row>,
+}
+
+impl Approach {
+    fn of(method: Method) -> Self {
+        match method {
+            Method::Pooled => Self::Pooled,
+            Method::FineTuned => Self::FineTuned,
+            Method::Msvcgan => Self::Msvcgan,
+        }
+    }
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Local => "local",
+            Self::Pooled => "pooled",
+            Self::FineTuned => "fine_tuned",
+            Self::Msvcgan => "msvcgan",
+        }
+    }
+}
 
 impl Comparison<'_> {
+    /// How many ticks [`Self::run`] gives.
     pub fn ticks(&self) -> usize {
         self.sites.len() * self.seeds as usize
     }
 
+    /// The lines for all sites together, and then those for each site.
     pub fn run(&self, tick: Tick) -> Vec<Line> {
-        let runs: Vec<(usize, u64)> = (0..self.sites.len())
-            .flat_map(|site| (1..=self.seeds).map(move |seed| (site, seed)))
-            .collect();
-        let scores: Vec<Score> = runs
-            .into_par_iter()
-            .flat_map_iter(|(site, seed)| (self.hold_out(site, seed), tick()).0)
-            .collect();
-        let mut lines = BTreeMap::<_, Vec<&Score>>::new();
-        for score in &scores {
-            [None, Some(score.site)]
-                .into_iter()
-                .for_each(|site| lines.entry((site, score.case)).or_default().push(score));
+        let mut runs = Vec::new();
+        for site in 0..self.sites.len() {
+            for seed in 1..=self.seeds {
+                runs.push((site, seed));
+            }
         }
-        lines
+        let run = |(site, seed)| {
+            let scores = self.hold_out(site, seed);
+            tick();
+            scores
+        };
+        let scores_by_run: Vec<Vec<Score>> = runs.into_par_iter().map(run).collect();
+
+        // Each score counts in the line for all sites, and in that for its site.
+        let mut scores_by_line = BTreeMap::<_, Vec<&Score>>::new();
+        for score in scores_by_run.iter().flatten() {
+            for site in [None, Some(score.site)] {
+                scores_by_line
+                    .entry((site, score.experiment))
+                    .or_default()
+                    .push(score);
+            }
+        }
+        scores_by_line
             .into_iter()
-            .map(|((site, (target, size, method)), scores)| {
-                let [mae, auc, sensitivity, specificity] = std::array::from_fn(|figure| {
-                    let of_seed = |seed| {
-                        Some(
-                            scores
-                                .iter()
-                                .filter(|score| score.seed == seed)
-                                .filter_map(|score| score.figures[figure])
-                                .collect::<Vec<_>>(),
-                        )
-                        .filter(|values| !values.is_empty())
-                    };
-                    let means: Vec<f64> = (1..=self.seeds)
-                        .filter_map(of_seed)
-                        .map(|values| stats::mean(&values))
-                        .collect();
-                    (!means.is_empty()).then(|| OverSeeds {
-                        mean: stats::mean(&means),
-                        sd: stats::sd(&means),
-                    })
-                });
-                let sites = scores
-                    .iter()
-                    .map(|score| score.site)
-                    .collect::<std::collections::BTreeSet<_>>()
-                    .len();
-                Line {
-                    site: site.map(|site| self.sites[site].0.clone()),
-                    target,
-                    local_measurements: size,
-                    method: METHODS[method],
-                    sites,
-                    mae,
-                    auc,
-                    sensitivity,
-                    specificity,
-                }
-            })
+            .map(|((site, experiment), scores)| self.line(site, experiment, &scores))
             .collect()
     }
 
-    /// The sizes that the site can afford, the rows to take them from, and the test rows, which all sizes share.
-    fn split(&self, site: usize, seed: u64) -> (Vec<usize>, Vec<&Row>, Vec<&Row>) {
-        let mut groups = BTreeMap::<usize, Vec<&Row>>::new();
-        self.sites[site]
-            .1
-            .iter()
-            .for_each(|row| groups.entry(row.group).or_default().push(row));
-        let mut groups: Vec<Vec<&Row>> = groups.into_values().collect();
-        groups.shuffle(&mut random::stream(seed, "held-out site", site));
-        let mut pool = groups.concat();
-        // A patient's rows stay on one side.
-        let end = |size: usize| {
-            (size..pool.len())
-                .find(|&at| at == 0 || pool[at].group != pool[at - 1].group)
-                .unwrap_or(pool.len())
-        };
+    fn line(&self, site: Option<usize>, experiment: Experiment, scores: &[&Score]) -> Line {
+        let sites: BTreeSet<usize> = scores.iter().map(|score| score.site).collect();
+        Line {
+            site: site.map(|site| self.sites[site].0.clone()),
+            target: experiment.target,
+            local_measurements: experiment.local_measurements,
+            method: experiment.approach.name(),
+            sites: sites.len(),
+            mae: self.over_seeds(scores, |figures| Some(figures.mae)),
+            auc: self.over_seeds(scores, |figures| figures.auc),
+            sensitivity: self.over_seeds(scores, |figures| figures.sensitivity),
+            specificity: self.over_seeds(scores, |figures| figures.specificity),
+        }
+    }
+
+    /// Averages one figure over the sites for each seed, and gives the mean and spread of those
+    /// averages. None if no score has the figure.
+    fn over_seeds(
+        &self,
+        scores: &[&Score],
+        figure: fn(&Figures) -> Option<f64>,
+    ) -> Option<OverSeeds> {
+        let mut means = Vec::new();
+        for seed in 1..=self.seeds {
+            let values: Vec<f64> = scores
+                .iter()
+                .filter(|score| score.seed == seed)
+                .filter_map(|score| figure(&score.figures))
+                .collect();
+            if !values.is_empty() {
+                means.push(stats::mean(&values));
+            }
+        }
+
+        if means.is_empty() {
+            return None;
+        }
+        Some(OverSeeds {
+            mean: stats::mean(&means),
+            sd: stats::sd(&means),
+        })
+    }
+
+    fn split(&self, site: usize, seed: u64) -> Split<'_> {
+        let (_, site_rows) = &self.sites[site];
+        let mut patients = splits::by_patient(site_rows);
+        patients.shuffle(&mut random::stream(seed, "held-out site", site));
+        let mut rows = patients.concat();
+
         let sizes: Vec<usize> = self
             .sizes
             .iter()
             .copied()
-            .filter(|&size| pool.len() - end(size) >= FEWEST_TEST_ROWS)
+            .filter(|&size| rows.len() - next_patient_start(&rows, size) >= FEWEST_TEST_ROWS)
             .collect();
-        let test = pool.split_off(sizes.iter().max().map_or(0, |&size| end(size)));
-        (sizes, pool, test)
+        let test_start = match sizes.iter().max() {
+            Some(&largest) => next_patient_start(&rows, largest),
+            None => 0,
+        };
+        let test = rows.split_off(test_start);
+        Split {
+            sizes,
+            pool: rows,
+            test,
+        }
     }
 
+    /// Runs every experiment with this site as the new clinic.
     fn hold_out(&self, site: usize, seed: u64) -> Vec<Score> {
-        let (sizes, pool, test) = self.split(site, seed);
-        if sizes.is_empty() {
+        let split = self.split(site, seed);
+        if split.sizes.is_empty() {
             return Vec::new();
         }
-        let (pool, test) = (
-            Samples::new(pool, self.limits),
-            Samples::new(test, self.limits),
-        );
-        let others: Vec<&[Row]> = self
-            .sites
-            .iter()
-            .enumerate()
-            .filter(|(other, _)| *other != site)
-            .map(|(_, other)| other.1.as_slice())
-            .collect();
-        let starts =
-            Method::ALL.map(|method| HeadStart::learn(method, &others, &pool, NETWORKS, seed));
+        let pool = Samples::new(split.pool, self.limits);
+        let test = Samples::new(split.test, self.limits);
+
+        let mut others: Vec<&[Row]> = self.sites.iter().map(|(_, rows)| rows.as_slice()).collect();
+        others.remove(site);
+        let head_starts = Method::ALL.map(|method| {
+            let head_start = HeadStart::learn(method, &others, &pool, NETWORKS, seed);
+            (Approach::of(method), head_start)
+        });
+
         let mut scores = Vec::new();
-        for size in sizes {
+        for size in split.sizes {
             let local = Samples::new(pool.rows[..size].iter().copied(), self.limits);
-            let alone = (size > 0).then(|| {
-                (
-                    0,
-                    Predictor::fit(&[Design::Aclr { networks: NETWORKS }], &local, seed),
-                )
-            });
-            for (method, predictor) in alone
-                .into_iter()
-                .chain((1..).zip(starts.iter().map(|start| start.fit(&local, NETWORKS, seed))))
-            {
-                scores.extend(figures(&predictor, &test).map(|(target, figures)| Score {
-                    site,
-                    seed,
-                    case: (target, size, method),
-                    figures,
-                }));
+            let mut predictors = Vec::new();
+            if size > 0 {
+                let design = Design::Aclr { networks: NETWORKS };
+                predictors.push((Approach::Local, Predictor::fit(&[design], &local, seed)));
+            }
+            for (approach, head_start) in &head_starts {
+                predictors.push((*approach, head_start.fit(&local, NETWORKS, seed)));
+            }
+
+            for (approach, predictor) in predictors {
+                for (target, figures) in figures_by_target(&predictor, &test) {
+                    let experiment = Experiment {
+                        target,
+                        local_measurements: size,
+                        approach,
+                    };
+                    scores.push(Score {
+                        site,
+                        seed,
+                        experiment,
+                        figures,
+                    });
+                }
             }
         }
         scores
     }
 }
 
-fn figures(
-    predictor: &Predictor,
-    test: &Samples,
-) -> impl Iterator<Item = (usize, [Option<f64>; 4])> {
-    let (rates, risks) = (
-        predictor.rates(&test.features()),
-        predictor.classifier_risks(&test.features()),
-    );
-    (0..test.limits.len()).filter_map(move |target| {
-        let trial = |(index, row): (usize, &&Row)| {
-            let (predicted, risk) = (
-                rates[index][target],
-                risks.as_ref().map(|risks| risks[index][target]),
-            );
-            Some(Trial {
-                plan: row.plan,
-                measured: row.rates[target]?,
-                predicted,
-                lower: 0.0,
-                median: predicted,
-                risk,
-                flagged: true,
-                weight: row.weight,
-            })
+/// The first index, from `from` on, at which a patient's rows begin; or else the end. Splitting
+/// there keeps each patient on one side.
+fn next_patient_start(rows: &[&Row], from: usize) -> usize {
+    (from..rows.len())
+        .find(|&index| index == 0 || rows[index].group != rows[index - 1].group)
+        .unwrap_or(rows.len())
+}
+
+/// A target that has no results on the test rows is left out.
+fn figures_by_target(predictor: &Predictor, test: &Samples) -> BTreeMap<usize, Figures> {
+    let outputs = Outputs::of(predictor, test);
+    let mut figures = BTreeMap::new();
+    for (target, limit) in test.limits.iter().enumerate() {
+        if let Some(results) = Results::of(&trials(test, &outputs, target), limit.0)
+            && let Some(classifier) = results.classifier_triage
+        {
+            let of_target = Figures {
+                mae: results.errors.mae,
+                auc: results.triage.auc,
+                sensitivity: classifier.sensitivity,
+                specificity: classifier.specificity,
+            };
+            figures.insert(target, of_target);
+        }
+    }
+    figures
+}
+
+/// Nothing is calibrated here, so `lower`, `median` and `flagged` get stand-ins, which none of the
+/// [`Figures`] depends on.
+fn trials(test: &Samples, outputs: &Outputs, target: usize) -> Vec<Trial> {
+    let mut trials = Vec::new();
+    for (index, row) in test.rows.iter().enumerate() {
+        let Some(measured) = row.rates[target] else {
+            continue;
         };
-        let results = Results::of(
-            &test
-                .rows
-                .iter()
-                .enumerate()
-                .filter_map(trial)
-                .collect::<Vec<_>>(),
-            test.limits[target].0,
-        )?;
-        let classifier = results.classifier_triage?;
-        Some((
-            target,
-            [
-                Some(results.errors.mae),
-                results.triage.auc,
-                classifier.sensitivity,
-                classifier.specificity,
-            ],
-        ))
-    })
+        let predicted = from_root(outputs.roots[index][target]);
+        trials.push(Trial {
+            plan: row.plan,
+            measured,
+            predicted,
+            lower: 0.0,
+            median: predicted,
+            risk: outputs.risks.as_ref().map(|risks| risks[index][target]),
+            flagged: true,
+            weight: row.weight,
+        });
+    }
+    trials
 }
 
 #[cfg(test)]
@@ -242,20 +328,14 @@ mod tests {
 
     #[test]
     fn a_size_that_leaves_under_thirty_test_rows_is_skipped_and_no_patient_is_split() {
-        let site = |rows| {
-            (
-                String::new(),
-                (0..rows)
-                    .map(|plan| Row {
-                        features: vec![],
-                        rates: vec![],
-                        weight: 1.0,
-                        plan,
-                        group: plan / 3,
-                    })
-                    .collect(),
-            )
+        let row = |plan| Row {
+            features: vec![],
+            rates: vec![],
+            weight: 1.0,
+            plan,
+            group: plan / 3,
         };
+        let site = |rows| (String::new(), (0..rows).map(row).collect());
         let sites = [29, 78, 81, 231].map(site);
         let comparison = Comparison {
             sites: &sites,
@@ -264,15 +344,15 @@ mod tests {
             seeds: 1,
         };
         let splits = [0, 1, 2, 3].map(|site| comparison.split(site, 1));
-        assert_eq!(
-            splits
-                .each_ref()
-                .map(|(sizes, _, test)| (sizes.len(), test.len())),
-            [(0, 29), (2, 57), (3, 30), (4, 30)]
-        );
-        assert!(splits.iter().all(|(_, pool, test)| {
-            pool.iter()
-                .all(|own| test.iter().all(|row| row.group != own.group))
-        }));
+
+        let counts = splits
+            .each_ref()
+            .map(|split| (split.sizes.len(), split.test.len()));
+        assert_eq!(counts, [(0, 29), (2, 57), (3, 30), (4, 30)]);
+        for split in &splits {
+            for local in &split.pool {
+                assert!(split.test.iter().all(|row| row.group != local.group));
+            }
+        }
     }
 }

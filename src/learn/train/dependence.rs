@@ -1,10 +1,11 @@
 //! How a model's prediction moves with each metric.
 //!
-//! Many metrics are near twins, and a learner may give one a rising and the other a falling effect that cancel. Varied
-//! alone, as in plain partial dependence, they would contradict each other. So the other metrics follow, each in rank
-//! and as far as it is correlated. For independent metrics this is plain partial dependence.
+//! Plain partial dependence varies one metric and holds the others still. But many metrics are near
+//! twins, and a learner may give one a rising effect and the other a falling one that cancels it.
+//! Varied alone, the two would contradict each other. So here the other metrics move along, each in
+//! rank and as far as it is correlated. For independent metrics this is plain partial dependence.
 
-use rayon::prelude::*;
+use rayon::iter::{IndexedParallelIterator, IntoParallelRefIterator, ParallelIterator};
 
 use crate::domain::stats;
 use crate::learn::model::{Feature, Predictor, Samples};
@@ -12,7 +13,7 @@ use crate::metrics::catalogue;
 
 /// The curves are means over about this many plans.
 const BACKGROUND_ROWS: usize = 50;
-/// Metrics whose rank correlation is at least this, either way, say the same.
+/// Metrics whose rank correlation is at least this, either way, are twins: they say the same.
 const TWIN_CORRELATION: f64 = 0.9;
 
 /// One metric's values among the plans.
@@ -38,17 +39,17 @@ fn columns(samples: &Samples) -> Vec<Column> {
     (0..samples.width()).map(column).collect()
 }
 
+/// Each feature's quantiles among these rows, and the predictor's dependence on it.
 pub fn describe_features(ids: &[&str], samples: &Samples, predictor: &Predictor) -> Vec<Feature> {
     let columns = columns(samples);
+    let predict = |rows: &[&[f64]]| predictor.rates(rows);
     let describe = |(index, id): (usize, &&str)| Feature {
         id: id.to_string(),
         revision: catalogue::find(id).map_or(0, |metric| metric.revision),
         quantiles: std::array::from_fn(|step| {
             stats::quantile(&columns[index].sorted, step as f64 / 20.0)
         }),
-        partial_dependence: curves(&columns, index, samples.limits.len(), &|rows| {
-            predictor.rates(rows)
-        }),
+        partial_dependence: curves(&columns, index, samples.limits.len(), &predict),
     };
     ids.par_iter().enumerate().map(describe).collect()
 }
@@ -75,20 +76,16 @@ fn curves(columns: &[Column], varied: usize, targets: usize, predict: Predict) -
         .map(|column| stats::correlation(&column.ranks, &leader.ranks))
         .collect();
     let row_count = leader.ranks.len();
+
     let mut curves = vec![[0.0; 9]; targets];
     for decile in 0..9 {
         let wanted_rank = (decile + 1) as f64 / 10.0;
         let mut rows: Vec<Vec<f64>> = Vec::new();
         for row in (0..row_count).step_by(row_count.div_ceil(BACKGROUND_ROWS)) {
             let shift = wanted_rank - leader.ranks[row];
-            let follow = |(column, correlation): (&Column, &f64)| {
-                stats::quantile(
-                    &column.sorted,
-                    (column.ranks[row] + correlation * shift).clamp(0.0, 1.0),
-                )
-            };
-            rows.push(columns.iter().zip(&correlations).map(follow).collect());
+            rows.push(shifted_row(columns, &correlations, row, shift));
         }
+
         let rates = predict(&rows.iter().map(Vec::as_slice).collect::<Vec<_>>());
         for (target, curve) in curves.iter_mut().enumerate() {
             curve[decile] =
@@ -98,12 +95,23 @@ fn curves(columns: &[Column], varied: usize, targets: usize, predict: Predict) -
     curves
 }
 
+/// A row's features, each moved in rank by `shift` times its correlation with the varied one.
+fn shifted_row(columns: &[Column], correlations: &[f64], row: usize, shift: f64) -> Vec<f64> {
+    let mut features = Vec::with_capacity(columns.len());
+    for (column, correlation) in columns.iter().zip(correlations) {
+        let rank = (column.ranks[row] + correlation * shift).clamp(0.0, 1.0);
+        features.push(stats::quantile(&column.sorted, rank));
+    }
+    features
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::learn::model::Row;
 
-    /// The second metric is twice the first. The third is symmetric about the middle, and so uncorrelated.
+    /// The second metric is twice the first. The third is symmetric about the middle, and so
+    /// uncorrelated.
     fn rows() -> Vec<Row> {
         let row = |x: usize| Row {
             features: vec![x as f64, 2.0 * x as f64, (x as f64 - 20.0).abs()],
@@ -129,9 +137,8 @@ mod tests {
             [0, 1, 2].map(|varied| curves(&columns(&samples), varied, 1, &predict)[0]);
         for decile in 0..9 {
             let expected = 100.0 - 4.0 * (decile + 1) as f64;
-            assert!(
-                (first[decile] - expected).abs() < 1e-9 && (second[decile] - expected).abs() < 1e-9
-            );
+            assert!((first[decile] - expected).abs() < 1e-9);
+            assert!((second[decile] - expected).abs() < 1e-9);
             assert!((third[decile] - 80.0).abs() < 1e-9);
         }
         assert_eq!(twins(&samples), [vec![1], vec![0], vec![]]);

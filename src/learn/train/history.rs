@@ -20,9 +20,10 @@ pub struct History {
     pub cases: Vec<Case>,
     /// How many measured plans cannot be used, for each reason.
     pub left_out: BTreeMap<String, usize>,
+    /// The results that were voided.
     pub voids: Vec<PastVoid>,
-    /// The plans whose failures were voided as typing errors and never replaced, each with those failures as its rates.
-    /// Nothing is learnt from them.
+    /// The plans whose failures were voided as typing errors and never replaced, each with those
+    /// failures as its rates. Nothing is learnt from them.
     pub voided_failures: Vec<Case>,
 }
 
@@ -37,7 +38,7 @@ pub struct PastVoid {
 pub struct Case {
     pub plan: PlanId,
     pub patient: Digest,
-    /// Of its first measurement.
+    /// When it was first measured.
     pub date: NaiveDateTime,
     pub entered: Place,
     /// As the settings name it.
@@ -57,6 +58,7 @@ pub struct Case {
     pub weight: f64,
 }
 
+/// One measured gamma passing rate (GPR).
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Rate {
     pub device: String,
@@ -70,6 +72,7 @@ impl Rate {
         Level::of(self.subject)
     }
 
+    /// Whether it was measured on this QA device, however that is spelt.
     pub fn is_on(&self, device: &str) -> bool {
         device_key(&self.device) == device_key(device)
     }
@@ -91,8 +94,17 @@ impl Case {
     }
 }
 
+/// The first of these rates that is for this subject and criterion.
+pub(super) fn find_gpr(rates: &[&Rate], subject: Subject, criterion: Criterion) -> Option<f64> {
+    rates
+        .iter()
+        .find(|rate| rate.subject == subject && rate.criterion == criterion)
+        .map(|rate| rate.gpr)
+}
+
 impl History {
-    /// A row for each measured plan or beam that has all these features. [`Row::plan`] is the case's index.
+    /// A row for each measured plan or beam that has all these features.
+    /// [`Row::plan`] is the case's index.
     pub fn rows(
         &self,
         device: &str,
@@ -100,39 +112,34 @@ impl History {
         goals: &[Goal],
         feature_ids: &[&str],
     ) -> Vec<Row> {
-        let mut groups = BTreeMap::new();
+        let groups = self.patient_groups();
         let mut rows = Vec::new();
         for (plan, case) in self.cases.iter().enumerate() {
-            let next_group = groups.len();
-            let group = *groups.entry(case.patient).or_insert(next_group);
-            let rates: Vec<&Rate> = case
+            let measured: Vec<&Rate> = case
                 .rates
                 .iter()
                 .filter(|rate| rate.level() == level && rate.is_on(device))
                 .collect();
-            for subject in rates
-                .iter()
-                .map(|rate| rate.subject)
-                .collect::<BTreeSet<_>>()
-            {
-                let rate = |goal: &Goal| {
-                    rates
-                        .iter()
-                        .find(|rate| rate.subject == subject && rate.criterion == goal.criterion)
-                        .map(|rate| rate.gpr)
-                };
-                let rates: Vec<Option<f64>> = goals.iter().map(rate).collect();
-                let features = feature_ids
+            let subjects: BTreeSet<Subject> = measured.iter().map(|rate| rate.subject).collect();
+
+            for subject in subjects {
+                let rates: Vec<Option<f64>> = goals
+                    .iter()
+                    .map(|goal| find_gpr(&measured, subject, goal.criterion))
+                    .collect();
+                let features: Option<Vec<f64>> = feature_ids
                     .iter()
                     .map(|id| features::value(&case.metrics, subject, id))
-                    .collect::<Option<Vec<f64>>>();
-                if let Some(features) = features.filter(|_| rates.iter().any(Option::is_some)) {
+                    .collect();
+                if let Some(features) = features
+                    && rates.iter().any(Option::is_some)
+                {
                     rows.push(Row {
                         features,
                         rates,
                         weight: case.weight,
                         plan,
-                        group,
+                        group: groups[plan],
                     });
                 }
             }
@@ -140,6 +147,18 @@ impl History {
         rows
     }
 
+    /// For each case, a number for its patient. Patients are numbered as they first appear.
+    pub(super) fn patient_groups(&self) -> Vec<usize> {
+        let mut group_of_patient = BTreeMap::new();
+        let mut groups = Vec::new();
+        for case in &self.cases {
+            let next_group = group_of_patient.len();
+            groups.push(*group_of_patient.entry(case.patient).or_insert(next_group));
+        }
+        groups
+    }
+
+    /// The rows as this model takes them.
     pub fn rows_for(&self, card: &ModelCard) -> Vec<Row> {
         let ids: Vec<&str> = card
             .features
@@ -156,50 +175,55 @@ impl History {
     /// Each device once, in its first spelling.
     pub fn devices(&self) -> Vec<String> {
         let mut devices = BTreeMap::new();
-        self.rates().for_each(|rate| {
-            _ = devices
+        for rate in self.rates() {
+            devices
                 .entry(device_key(&rate.device))
-                .or_insert_with(|| rate.device.clone())
-        });
+                .or_insert_with(|| rate.device.clone());
+        }
         devices.into_values().collect()
     }
 
     /// What there is to train on, in plain words.
     pub fn inventory(&self) -> String {
-        let mut counts = BTreeMap::<String, usize>::new();
+        let mut lines = Vec::new();
+        for (kind, count) in self.plans_by_kind_of_measurement() {
+            lines.push(format!("  {count} plans with {kind}"));
+        }
+        for (reason, count) in &self.left_out {
+            lines.push(format!("  {count} measured plans left out: {reason}"));
+        }
+
+        if lines.is_empty() {
+            return "The history has no measured plan for this machine. Add some with \
+                    `psqa plans import` and `psqa measurements import`."
+                .into();
+        }
+        format!(
+            "The history has:\n{}\nA criterion is used only if the settings list it with the same \
+             normalisation and dose threshold.",
+            lines.join("\n")
+        )
+    }
+
+    /// How many plans were measured at each level, device and criterion, which the key names.
+    fn plans_by_kind_of_measurement(&self) -> BTreeMap<String, usize> {
         let devices = self.devices();
+        let mut counts = BTreeMap::new();
         for case in &self.cases {
-            let kinds = case.rates.iter().map(|rate| {
-                let device = devices
-                    .iter()
-                    .find(|device| rate.is_on(device))
-                    .unwrap_or(&rate.device);
-                format!(
+            let mut kinds = BTreeSet::new();
+            for rate in &case.rates {
+                let first_spelling = devices.iter().find(|device| rate.is_on(device));
+                let device = first_spelling.unwrap_or(&rate.device);
+                kinds.insert(format!(
                     "{} measurements on {device} at {}",
                     rate.level(),
                     rate.criterion.in_full()
-                )
-            });
-            kinds
-                .collect::<BTreeSet<_>>()
-                .into_iter()
-                .for_each(|kind| *counts.entry(kind).or_default() += 1);
+                ));
+            }
+            for kind in kinds {
+                *counts.entry(kind).or_default() += 1;
+            }
         }
-        let mut lines: Vec<String> = counts
-            .iter()
-            .map(|(kind, count)| format!("  {count} plans with {kind}"))
-            .collect();
-        lines.extend(
-            self.left_out
-                .iter()
-                .map(|(reason, count)| format!("  {count} measured plans left out: {reason}")),
-        );
-        if lines.is_empty() {
-            return "The history has no measured plan for this machine. Add some with `psqa plans import` and `psqa measurements import`.".into();
-        }
-        format!(
-            "The history has:\n{}\nA criterion is used only if the settings list it with the same normalisation and dose threshold.",
-            lines.join("\n")
-        )
+        counts
     }
 }

@@ -1,29 +1,36 @@
 //! A stricter limit for a clinic whose plans seldom fail.
 //!
-//! A threshold is set on failing plans, and commissioning counts those that it catches. With a handful, neither can be
-//! done. A model that catches the plans under a stricter limit catches those under the action limit all the more.
+//! A threshold is set on failing plans, and commissioning counts how many of them it catches. With
+//! only a handful, neither can be done. A stricter limit gives more failures, and a model that
+//! catches the plans under it catches those under the action limit all the more.
 
 use std::collections::BTreeMap;
 
-use super::{History, Order};
+use super::history::History;
+use super::order::Order;
 use crate::domain::gamma::{ActionLimit, Criterion};
 use crate::domain::stats;
 use crate::learn::model::Goal;
 
-/// With this many at the action limit, that limit stays. About two thirds of the history testify at commissioning, and
-/// its refits need nine failures in less than half.
+/// With this many failures at the action limit, that limit stays. It takes so many because only
+/// about two thirds of the history count as evidence at commissioning, whose refits need nine
+/// failures in less than half of the history.
 const ENOUGH_FAILURES: usize = 35;
-/// This and the sensitivity below trade passing commissioning against the saving; `benches/years` shows both.
+/// The failures to aim at when two criteria get stricter limits. This and the sensitivity below
+/// trade the chance of passing commissioning against the saving; `benches/years` shows both.
 const FAILURES_OF_TWO_CRITERIA: usize = 38;
-/// A criterion that is guarded alone has no other to catch what it misses, and needs a wider margin.
+/// The failures to aim at when only one criterion gets a stricter limit. It has no other to catch
+/// what it misses, and so needs a wider margin.
 const FAILURES_OF_A_LONE_CRITERION: usize = 50;
-/// Two stricter limits are two margins already. Catching 95% under each as well would leave little to save.
+/// Two stricter limits already give two safety margins. Catching 95% under each as well would
+/// leave few measurements to save.
 const SENSITIVITY_UNDER_TWO_STRICTER_LIMITS: f64 = 0.93;
-/// A limit that gives fewer than this is not worth taking.
+/// A limit that gives fewer failures than this is not worth taking.
 const FEWEST_USEFUL_FAILURES: usize = 25;
 /// A model that has to catch more of the plans than this would save next to nothing.
 const LARGEST_FAILING_SHARE: f64 = 1.0 / 3.0;
 
+/// A stricter limit for one criterion, and how many plans fail before and after.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Tightening {
     pub criterion: Criterion,
@@ -33,44 +40,32 @@ pub struct Tightening {
     pub failures: usize,
 }
 
-/// If no criterion has enough failing plans, gives one or two of them the mildest limit that does.
-/// A sensitivity that the user named stays.
+/// If no criterion has enough failing plans, gives one or two of them the mildest limit that yields
+/// enough. With two, the sensitivity is lowered as well, unless the user named one.
 pub fn tighten(
     history: &History,
     order: &mut Order,
     named_sensitivity: Option<f64>,
 ) -> Vec<Tightening> {
-    let rates: Vec<Vec<f64>> = order
+    let measured: Vec<MeasuredGoal> = order
         .goals
         .iter()
-        .map(|goal| lowest_rates(history, order, goal))
+        .map(|&goal| MeasuredGoal {
+            goal,
+            sorted_rates: lowest_rates(history, order, &goal),
+        })
         .collect();
-    let goals_with_rates = || order.goals.iter().zip(&rates);
-    if goals_with_rates().any(|(goal, rates)| count_failures(rates, goal.limit) >= ENOUGH_FAILURES)
-    {
+    if measured.iter().any(MeasuredGoal::has_enough_failures) {
         return Vec::new();
     }
-    let best_first = |failures: usize| {
-        let mut found: Vec<_> = goals_with_rates()
-            .filter_map(|(goal, rates)| Tightening::to(failures, goal, rates))
-            .collect();
-        // The criteria that plans fail most are the ones to guard. Among equals, those that need the least tightening.
-        found.sort_by(|a, b| {
-            let by_failures = b.failures_at_action_limit.cmp(&a.failures_at_action_limit);
-            by_failures.then(
-                a.share_of_the_way_to_100()
-                    .total_cmp(&b.share_of_the_way_to_100()),
-            )
-        });
-        found
-    };
-    let chosen = match best_first(FAILURES_OF_TWO_CRITERIA)[..] {
+
+    let chosen = match best_first(&measured, FAILURES_OF_TWO_CRITERIA)[..] {
         [first, second, ..] => {
             order.recipe.sensitivity =
                 named_sensitivity.unwrap_or(SENSITIVITY_UNDER_TWO_STRICTER_LIMITS);
             vec![first, second]
         }
-        _ => best_first(FAILURES_OF_A_LONE_CRITERION),
+        _ => best_first(&measured, FAILURES_OF_A_LONE_CRITERION),
     };
     for goal in &mut order.goals {
         if let Some(tightening) = chosen
@@ -81,6 +76,35 @@ pub fn tighten(
         }
     }
     chosen
+}
+
+struct MeasuredGoal {
+    goal: Goal,
+    /// Each plan's worst rate.
+    sorted_rates: Vec<f64>,
+}
+
+impl MeasuredGoal {
+    fn has_enough_failures(&self) -> bool {
+        count_failures(&self.sorted_rates, self.goal.limit) >= ENOUGH_FAILURES
+    }
+}
+
+/// Each goal that can be tightened towards so many failures. The criteria that plans fail most come
+/// first, since they are the ones to guard. Among equals, those that need the least tightening do.
+fn best_first(goals: &[MeasuredGoal], failures: usize) -> Vec<Tightening> {
+    let mut tightenings: Vec<Tightening> = goals
+        .iter()
+        .filter_map(|measured| Tightening::to(failures, &measured.goal, &measured.sorted_rates))
+        .collect();
+    tightenings.sort_by(|a, b| {
+        let most_failures = b.failures_at_action_limit.cmp(&a.failures_at_action_limit);
+        let least_tightening = a
+            .share_of_the_way_to_100()
+            .total_cmp(&b.share_of_the_way_to_100());
+        most_failures.then(least_tightening)
+    });
+    tightenings
 }
 
 /// Each plan's worst rate, sorted.
@@ -97,18 +121,21 @@ fn count_failures(sorted_rates: &[f64], limit: ActionLimit) -> usize {
     sorted_rates.partition_point(|&rate| limit.is_failed_by(rate))
 }
 
-/// In tenths of a point, as rates are reported.
+/// The lowest limit that so many plans fail, or a third of the plans if that is fewer. It is in
+/// tenths of a point, as rates are reported.
 fn mildest_limit(failures: usize, sorted_rates: &[f64]) -> Option<ActionLimit> {
     let wanted = failures.min((LARGEST_FAILING_SHARE * sorted_rates.len() as f64) as usize);
     let best_failure = sorted_rates.get(wanted.checked_sub(1)?)?;
-    let limit = ActionLimit(f64::min(
-        ((10.0 * best_failure + 1e-6).floor() + 1.0) / 10.0,
-        100.0,
-    ));
-    (count_failures(sorted_rates, limit) >= FEWEST_USEFUL_FAILURES).then_some(limit)
+    let next_tenth = ((10.0 * best_failure + 1e-6).floor() + 1.0) / 10.0;
+    let limit = ActionLimit(next_tenth.min(100.0));
+    if count_failures(sorted_rates, limit) < FEWEST_USEFUL_FAILURES {
+        return None;
+    }
+    Some(limit)
 }
 
 impl Tightening {
+    /// None unless there is a useful limit that is stricter than the action limit.
     fn to(failures: usize, goal: &Goal, sorted_rates: &[f64]) -> Option<Self> {
         let limit =
             mildest_limit(failures, sorted_rates).filter(|&limit| limit > goal.action_limit)?;
@@ -125,10 +152,12 @@ impl Tightening {
         (self.limit.0 - self.action_limit.0) / (100.0 - self.action_limit.0)
     }
 
+    /// Tells the user what was done, and why.
     pub fn note(&self) -> String {
         format!(
-            "Only {} plans are under the action limit of {}% at {}, too few to commission on. The model therefore counts \
-             failures by a stricter limit, {}%, which {} plans are under. Your action limit stays as it is; --limit chooses another.",
+            "Only {} plans are under the action limit of {}% at {}, too few to commission on. The \
+             model therefore counts failures by a stricter limit, {}%, which {} plans are under. \
+             Your action limit stays as it is; --limit chooses another.",
             self.failures_at_action_limit,
             self.action_limit.0,
             self.criterion.name(),

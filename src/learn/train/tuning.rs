@@ -4,19 +4,20 @@ use std::collections::BTreeMap;
 
 use rand::RngExt;
 use rand::seq::IndexedRandom;
-use rayon::prelude::*;
+use rayon::iter::{IntoParallelIterator, ParallelIterator};
 
-use super::Tick;
+use super::cross_validation::row_losses;
+use super::progress::Tick;
 use crate::domain::{random, stats};
-use crate::learn::model::{Design, ForestDesign, Kind, Predictor, Recipe, Samples, from_root};
+use crate::learn::model::{Design, Fold, ForestDesign, Kind, Predictor, Recipe, Samples};
 
-/// The SRS paper's cut of the dendrogram, which joins features whose rank correlation is about 0.9 or more.
+/// Where the radiosurgery (SRS) paper cuts the dendrogram. It joins features whose rank correlation
+/// is about 0.9 or more.
 const CLUSTER_DISTANCE: f64 = 0.1;
 const SEARCH_TREES: usize = 40;
 const FINAL_TREES: usize = 200;
 
-pub type Folds<'a> = [(Samples<'a>, Samples<'a>)];
-
+/// One for each round of the forest's search. Ridge regression is too quick to count.
 pub fn ticks(recipe: &Recipe) -> usize {
     if matches!(recipe.kind, Kind::Auto | Kind::Forest) {
         recipe.rounds
@@ -26,80 +27,66 @@ pub fn ticks(recipe: &Recipe) -> usize {
 }
 
 /// The tuned learners that the recipe may choose from.
-pub fn candidates(samples: &Samples, folds: &Folds, recipe: &Recipe, tick: Tick) -> Vec<Design> {
-    let ridge = || {
-        best(
-            (-4..=8)
-                .map(|power| Design::Ridge {
-                    penalty: 10f64.powf(f64::from(power) / 2.0),
-                })
-                .collect(),
-            folds,
-            recipe,
-            &|| (),
-        )
-    };
-    let forest = || match best(forest_search(samples, recipe), folds, recipe, tick) {
-        Design::Forest(design) => Design::Forest(ForestDesign {
-            trees: FINAL_TREES,
-            ..design
-        }),
-        other => other,
-    };
+pub fn tuned_designs(
+    samples: &Samples,
+    folds: &[Fold],
+    recipe: &Recipe,
+    tick: Tick,
+) -> Vec<Design> {
     match recipe.kind {
-        Kind::Auto => vec![Design::ACLR, forest(), ridge()],
+        Kind::Auto => vec![
+            Design::ACLR,
+            tuned_forest(samples, folds, recipe, tick),
+            tuned_ridge(folds, recipe.seed),
+        ],
         Kind::Aclr => vec![Design::ACLR],
-        Kind::Forest => vec![forest()],
-        Kind::Ridge => vec![ridge()],
+        Kind::Forest => vec![tuned_forest(samples, folds, recipe, tick)],
+        Kind::Ridge => vec![tuned_ridge(folds, recipe.seed)],
         Kind::Median => vec![Design::Median],
     }
 }
 
-fn best(designs: Vec<Design>, folds: &Folds, recipe: &Recipe, tick: Tick) -> Design {
-    let loss = |design: Design| {
-        let roots = folds.iter().flat_map(|(training, held_out)| {
-            Predictor::fit(std::slice::from_ref(&design), training, recipe.seed)
-                .roots(&held_out.features())
-        });
-        let loss = stats::mean(&row_losses(folds, &roots.collect::<Vec<_>>()));
+/// Tries penalties from 0.01 to 10,000, two for each power of ten.
+fn tuned_ridge(folds: &[Fold], seed: u64) -> Design {
+    let designs = (-4..=8).map(|power| Design::Ridge {
+        penalty: 10f64.powf(f64::from(power) / 2.0),
+    });
+    best(designs.collect(), folds, seed, &|| ())
+}
+
+/// Searches with small forests, and gives the winner its full number of trees.
+fn tuned_forest(samples: &Samples, folds: &[Fold], recipe: &Recipe, tick: Tick) -> Design {
+    let mut design = best(forests_to_try(samples, recipe), folds, recipe.seed, tick);
+    if let Design::Forest(forest) = &mut design {
+        forest.trees = FINAL_TREES;
+    }
+    design
+}
+
+/// The design with the lowest loss in cross-validation; among equals, the first.
+fn best(designs: Vec<Design>, folds: &[Fold], seed: u64, tick: Tick) -> Design {
+    let with_loss = |design: Design| {
+        let loss = mean_loss(&design, folds, seed);
         tick();
         (loss, design)
     };
-    let losses: Vec<(f64, Design)> = designs.into_par_iter().map(loss).collect();
-    losses
-        .into_iter()
-        .min_by(|a, b| a.0.total_cmp(&b.0))
-        .map_or(Design::Median, |(_, design)| design)
+    let losses: Vec<(f64, Design)> = designs.into_par_iter().map(with_loss).collect();
+    let lowest = losses.into_iter().min_by(|(a, _), (b, _)| a.total_cmp(b));
+    lowest.map_or(Design::Median, |(_, design)| design)
 }
 
-/// Each held-out row's absolute errors, in units of each target's spread so that all targets count alike.
-pub fn row_losses(folds: &Folds, roots: &[Vec<f64>]) -> Vec<f64> {
-    let rows = || folds.iter().flat_map(|(_, held_out)| &held_out.rows);
-    let spread = |target: usize| {
-        stats::sd(
-            &rows()
-                .filter_map(|row| row.rates[target])
-                .collect::<Vec<_>>(),
-        )
-        .max(1e-6)
-    };
-    let spreads: Vec<f64> = (0..roots.first().map_or(0, Vec::len)).map(spread).collect();
-    let loss = |(row, roots): (&&crate::learn::model::Row, &Vec<f64>)| {
-        let errors =
-            row.rates
-                .iter()
-                .zip(roots)
-                .zip(&spreads)
-                .filter_map(|((rate, &root), spread)| {
-                    Some(((*rate)? - from_root(root)).abs() / spread)
-                });
-        row.weight * errors.sum::<f64>()
-    };
-    rows().zip(roots).map(loss).collect()
+fn mean_loss(design: &Design, folds: &[Fold], seed: u64) -> f64 {
+    let mut roots = Vec::new();
+    for fold in folds {
+        let predictor = Predictor::fit(std::slice::from_ref(design), &fold.training, seed);
+        roots.extend(predictor.roots(&fold.held_out.features()));
+    }
+    stats::mean(&row_losses(folds, &roots))
 }
 
-/// The first round is Breiman's usual regression forest, so that even a short search has a sound candidate.
-fn forest_search(samples: &Samples, recipe: &Recipe) -> Vec<Design> {
+/// One forest for each round. The first is Breiman's usual regression forest, so that even a short
+/// search has a sound candidate. The others are drawn at random.
+fn forests_to_try(samples: &Samples, recipe: &Recipe) -> Vec<Design> {
     let usual = ForestDesign {
         features: cluster_representatives(samples),
         trees: SEARCH_TREES,
@@ -108,64 +95,78 @@ fn forest_search(samples: &Samples, recipe: &Recipe) -> Vec<Design> {
         feature_share: 1.0 / 3.0,
         favours_low_rates: recipe.forest_weights.unwrap_or(false),
     };
-    let drawn = |round| {
+
+    let mut designs = vec![Design::Forest(usual.clone())];
+    for round in 1..recipe.rounds {
         let mut random = random::stream(recipe.seed, "search", round);
-        ForestDesign {
+        designs.push(Design::Forest(ForestDesign {
             fewest_in_leaf: *[1, 2, 3, 5, 8, 12, 20].choose(&mut random).unwrap_or(&1),
             deepest: *[5, 8, 12, 30].choose(&mut random).unwrap_or(&30),
             feature_share: random.random_range(0.15..0.9),
             favours_low_rates: recipe.forest_weights.unwrap_or(random.random_bool(0.25)),
             ..usual.clone()
-        }
-    };
-    std::iter::once(usual.clone())
-        .chain((1..recipe.rounds).map(drawn))
-        .map(Design::Forest)
-        .collect()
+        }));
+    }
+    designs
 }
 
-/// Ward clustering on 1 - |Spearman|. Our choice: each cluster keeps the feature most like its others.
+/// The index of one feature from each cluster of features that rank the plans alike.
 fn cluster_representatives(samples: &Samples) -> Vec<usize> {
-    let count = samples.width();
-    let ranks: Vec<Vec<f64>> = (0..count)
+    let ranks: Vec<Vec<f64>> = (0..samples.width())
         .map(|feature| stats::ranks(&samples.column(feature)))
         .collect();
-    let distance =
-        |a: usize, b: usize| (1.0 - stats::correlation(&ranks[a], &ranks[b]).abs()).max(0.0);
-    let mut condensed: Vec<f64> = (0..count)
-        .flat_map(|a| (a + 1..count).map(move |b| distance(a, b)))
+    let mut kept: Vec<usize> = clusters(&ranks)
+        .iter()
+        .filter_map(|members| representative(members, &ranks))
         .collect();
-    let mut clusters: BTreeMap<usize, Vec<usize>> =
-        (0..count).map(|feature| (feature, vec![feature])).collect();
-    let dendrogram = kodama::linkage(&mut condensed, count, kodama::Method::Ward);
-    for (label, step) in (count..)
-        .zip(dendrogram.steps())
-        .take_while(|(_, step)| step.dissimilarity <= CLUSTER_DISTANCE)
-    {
-        let mut members: Vec<usize> = [step.cluster1, step.cluster2]
-            .iter()
-            .filter_map(|label| clusters.remove(label))
-            .flatten()
-            .collect();
-        members.sort_unstable();
-        clusters.insert(label, members);
-    }
-    let representative = |members: &Vec<usize>| {
-        let remoteness = |a: usize| {
-            members
-                .iter()
-                .filter(|&&b| b != a)
-                .map(|&b| distance(a.min(b), a.max(b)))
-                .sum::<f64>()
-        };
-        members
-            .iter()
-            .copied()
-            .min_by(|&a, &b| remoteness(a).total_cmp(&remoteness(b)))
-    };
-    let mut kept: Vec<usize> = clusters.values().filter_map(representative).collect();
     kept.sort_unstable();
     kept
+}
+
+/// Between two features: 1 - |Spearman's rank correlation|.
+fn distance(ranks: &[Vec<f64>], a: usize, b: usize) -> f64 {
+    let correlation = stats::correlation(&ranks[a.min(b)], &ranks[a.max(b)]);
+    (1.0 - correlation.abs()).max(0.0)
+}
+
+/// Ward's clustering of the features, from each feature's ranks.
+fn clusters(ranks: &[Vec<f64>]) -> Vec<Vec<usize>> {
+    let count = ranks.len();
+    let mut pair_distances = Vec::new();
+    for a in 0..count {
+        for b in a + 1..count {
+            pair_distances.push(distance(ranks, a, b));
+        }
+    }
+    let dendrogram = kodama::linkage(&mut pair_distances, count, kodama::Method::Ward);
+
+    // Each feature starts as a cluster, labelled by its index. Each step joins two clusters, and
+    // kodama gives the result the next free label.
+    let mut clusters: BTreeMap<usize, Vec<usize>> =
+        (0..count).map(|feature| (feature, vec![feature])).collect();
+    let close_steps = dendrogram
+        .steps()
+        .iter()
+        .take_while(|step| step.dissimilarity <= CLUSTER_DISTANCE);
+    for (index, step) in close_steps.enumerate() {
+        let mut members = clusters.remove(&step.cluster1).unwrap_or_default();
+        members.extend(clusters.remove(&step.cluster2).unwrap_or_default());
+        members.sort_unstable();
+        clusters.insert(count + index, members);
+    }
+    clusters.into_values().collect()
+}
+
+/// Our choice: a cluster keeps the feature that is most like its other members.
+fn representative(members: &[usize], ranks: &[Vec<f64>]) -> Option<usize> {
+    let remoteness = |feature: usize| -> f64 {
+        let others = members.iter().filter(|&&other| other != feature);
+        others.map(|&other| distance(ranks, feature, other)).sum()
+    };
+    members
+        .iter()
+        .copied()
+        .min_by(|&a, &b| remoteness(a).total_cmp(&remoteness(b)))
 }
 
 #[cfg(test)]

@@ -1,0 +1,14 @@
+//! The request for a training.
+
+use crate::learn::model::{FrozenMachine, Goal, Level, Recipe};
+
+/// What to train, with every choice made.
+#[derive(Debug, Clone)]
+pub struct Order {
+    pub recipe: Recipe,
+    pub level: Level,
+    /// The QA device whose measurements are to be predicted.
+    pub device: String,
+    pub machines: Vec<FrozenMachine>,
+    pub goals: Vec<Goal>,
+}
