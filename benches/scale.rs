@@ -1,218 +1,245 @@
-//! The worklist, searches, start-up, one plan and memory with 500 and with 50,000 received plans, in one run.
+//! The worklist, searches, start-up, one plan and memory with 500 and with 50,000 received plans,
+//! in one run.
 
 #[path = "../tests/psqa/support/mod.rs"]
-#[allow(dead_code, reason = "the tests use more of it")]
+#[allow(dead_code, unused_imports, reason = "the tests use more of it")]
 mod support;
 
-use std::fs;
 use std::net::TcpStream;
 use std::time::{Duration, Instant};
+use std::{fs, thread};
 
-use anyhow::{Error, Result, ensure};
+use anyhow::{Context, Error, Result, ensure};
 use chrono::TimeDelta;
-use psqa::app::worklist::{View, Worklist};
-use psqa::app::{Op, Ops};
+use psqa::app::plans::Worklist;
+use psqa::app::{App, Op};
 use psqa::domain::stats;
 use psqa::formats::dicom::file::Envelope;
 use psqa::formats::dicom::rtplan;
 use psqa::formats::sheets::Entry;
 use psqa::learn::simulate::Site;
+use psqa::store::format::View;
 use psqa::system::clock;
-use support::clinic::{Clinic, TRAINED};
-use support::*;
+use support::clinic::{Clinic, TRAINED, file};
+use support::{Install, Process, from_environment, peers, psqa, wire};
 
+/// The node logs this once for each plan that it has assessed.
 const ASSESSED: &str = "from \"ECLIPSE\": ";
 const LABELS: [&str; 5] = ["Prostate", "Lung", "Brain", "Breast", "Neck"];
-
-/// Different plans, which the patients share, since simulating a measurement is slow.
+/// The number of different plans. The patients share them, since simulating a measurement is slow.
 const DESIGNS: usize = 500;
+const QUERY_ROUNDS: usize = 51;
+const NODE_RUNS: usize = 16;
+const PLANS_PER_RUN: usize = 51;
+
+/// The figures of one run of the node. The first three count from the start of the program.
+struct NodeRun {
+    answering_ms: f64,
+    listening_ms: f64,
+    first_assessment_ms: f64,
+    per_plan_ms: f64,
+    daily_check_ms: f64,
+    peak_mb: f64,
+}
+
+fn main() -> Result<()> {
+    let small = clinic_with(500)?;
+    let large = clinic_with(from_environment("PSQA_PLANS", 50_000))?;
+    compare_queries(&small.app, &large.app)?;
+
+    // Only one process can have a store open.
+    drop(small.app);
+    drop(large.app);
+    compare_nodes(&small.install, &large.install)
+}
 
 /// One live model has predicted every plan, and one in three is measured.
-fn clinic(plans: usize) -> Result<(Ops, Install)> {
+fn clinic_with(plans: usize) -> Result<Clinic> {
     let mut clinic = Clinic {
         now: clock::now() - TimeDelta::hours(2),
         ..Clinic::trained("")
     };
-    ensure!(clinic.commission(TRAINED.models[0]));
-    clinic
-        .activate(TRAINED.models[0], true, "")
-        .map_err(Error::msg)?;
+    let model = TRAINED.models[0];
+    ensure!(clinic.commission(model));
+    clinic.put_in_shadow(model).map_err(Error::msg)?;
+
     let mut designs: Vec<_> = (0..DESIGNS).map(|_| clinic.new_plan(None)).collect();
     let results: Vec<_> = designs.iter().map(|plan| clinic.entries(plan, 0)).collect();
     let mut entries = Vec::new();
     for index in 0..plans {
         let plan = &mut designs[index % DESIGNS];
-        (plan.identity.patient_id, plan.identity.plan_label) = (
-            format!("{:07}", 1_000_003 + 7 * index),
-            LABELS[index % LABELS.len()].into(),
-        );
-        let file = clinic::file(plan);
+        plan.identity.patient_id = format!("{:07}", 1_000_003 + 7 * index);
+        plan.identity.plan_label = LABELS[index % LABELS.len()].into();
+        let file = file(plan);
         clinic.wait(TimeDelta::milliseconds(1));
-        clinic
-            .ops
-            .receive(&Envelope::open(&file)?, "ECLIPSE", clinic.now)?;
-        clinic.ops.assess_next(clinic.now)?;
+        clinic.take_in(&file);
         if index % 3 == 0 {
             let psqa_id = rtplan::read(&file).id.to_string();
-            entries.extend(results[index % DESIGNS].iter().map(|own| Entry {
+            entries.extend(results[index % DESIGNS].iter().map(|result| Entry {
                 psqa_id: psqa_id.clone(),
-                ..own.clone()
+                ..result.clone()
             }));
         }
     }
+
     clinic.wait(TimeDelta::seconds(1));
     clinic.enter(entries);
     clinic.wait(TimeDelta::seconds(1));
-    clinic
-        .activate(TRAINED.models[0], false, "Reviewed")
-        .map_err(Error::msg)?;
-    Ok((clinic.ops, clinic.install))
+    clinic.activate(model, "Reviewed").map_err(Error::msg)?;
+    Ok(clinic)
 }
 
-fn main() -> Result<()> {
-    let clinics = [
-        clinic(500)?,
-        clinic(from_environment("PSQA_PLANS", 50_000))?,
-    ];
+fn compare_queries(small: &App, large: &App) -> Result<()> {
     let search = |words: &str| Worklist {
         search: words.into(),
         ..Worklist::default()
     };
+    let to_measure = Worklist {
+        view: View::ToMeasure,
+        ..Worklist::default()
+    };
     for (name, query) in [
         ("worklist", search("")),
-        (
-            "to measure",
-            Worklist {
-                view: View::ToMeasure,
-                ..search("")
-            },
-        ),
+        ("to measure", to_measure),
         ("one patient", search("1000010")),
         ("a common label", search("prost")),
         ("patient and label", search("lung 1000010")),
     ] {
-        let mut times = [Vec::new(), Vec::new()];
-        for _ in 0..51 {
-            for ((ops, _), times) in clinics.iter().zip(&mut times) {
-                let start = Instant::now();
-                ensure!(!query.clone().run(ops, clock::now())?.plans.is_empty());
-                times.push(1e3 * start.elapsed().as_secs_f64());
-            }
+        let mut small_times_ms = Vec::new();
+        let mut large_times_ms = Vec::new();
+        for _ in 0..QUERY_ROUNDS {
+            small_times_ms.push(query_ms(small, &query)?);
+            large_times_ms.push(query_ms(large, &query)?);
         }
-        let [few, many] = times.map(stats::median);
+        let few = stats::median(small_times_ms);
+        let many = stats::median(large_times_ms);
         println!(
             "{name}: {few:.2} ms with 500 plans, {many:.2} ms with 50,000; ratio {:.2}",
             many / few
         );
     }
-    let installs = clinics.map(|(_, install)| install);
-    let mut figures = [(); 2].map(|()| Vec::new());
-    for round in 0..16 {
-        installs
-            .iter()
-            .zip(&mut figures)
-            .try_for_each(|(install, all)| run_node(install, round).map(|own| all.push(own)))?;
-    }
-    let compare = |name: &str, [few, many]: [f64; 2]| {
-        println!(
-            "{name}: {few:.1} with 500 plans, {many:.1} with 50,000; ratio {:.2}",
-            many / few
-        )
-    };
-    // sled replays all that was written since it was last opened.
-    compare(
-        "first opening after storing them all (ms)",
-        figures.each_ref().map(|all| all[0][1]),
-    );
-    let names = [
-        "start-up, to an accepted association (ms)",
-        "start-up, to the store being open and the models checked (ms)",
-        "start-up, to the first assessment (ms)",
-        "one plan, to its assessment (ms)",
-        "the daily check (ms)",
-    ];
-    for (index, name) in names.iter().enumerate() {
-        compare(
-            name,
-            figures
-                .each_ref()
-                .map(|all| stats::median(all[1..].iter().map(|own| own[index]))),
-        );
-    }
-    compare(
-        "peak memory (MB)",
-        figures
-            .each_ref()
-            .map(|all| all.iter().map(|own| own[5]).fold(0.0, f64::max)),
-    );
     Ok(())
 }
 
-/// Starts the program, sends it plans, runs the commands that read every record, and kills it.
-fn run_node(install: &Install, round: usize) -> Result<[f64; 6]> {
-    let wait_for = |words: &str, count: usize| {
-        while install.read("node.log").matches(words).count() < count {
-            std::thread::sleep(Duration::from_millis(1))
-        }
+fn query_ms(app: &App, query: &Worklist) -> Result<f64> {
+    let start = Instant::now();
+    ensure!(!query.clone().run(app, clock::now())?.plans.is_empty());
+    Ok(ms_since(start))
+}
+
+fn compare_nodes(small: &Install, large: &Install) -> Result<()> {
+    let mut small_runs = Vec::new();
+    let mut large_runs = Vec::new();
+    for round in 0..NODE_RUNS {
+        let plans = new_plans(round);
+        small_runs.push(run_node(small, &plans)?);
+        large_runs.push(run_node(large, &plans)?);
+    }
+    let compare = |name: &str, figure: &dyn Fn(&[NodeRun]) -> f64| {
+        let few = figure(&small_runs);
+        let many = figure(&large_runs);
+        println!(
+            "{name}: {few:.1} with 500 plans, {many:.1} with 50,000; ratio {:.2}",
+            many / few
+        );
     };
+    let compare_medians = |name: &str, figure: fn(&NodeRun) -> f64| {
+        compare(name, &|runs| stats::median(runs[1..].iter().map(figure)));
+    };
+
+    // The first run stands apart, since sled replays all that was written since it was last opened.
+    compare("first opening after storing them all (ms)", &|runs| {
+        runs[0].listening_ms
+    });
+    compare_medians("start-up, to an accepted association (ms)", |run| {
+        run.answering_ms
+    });
+    compare_medians(
+        "start-up, to the store being open and the models checked (ms)",
+        |run| run.listening_ms,
+    );
+    compare_medians("start-up, to the first assessment (ms)", |run| {
+        run.first_assessment_ms
+    });
+    compare_medians("one plan, to its assessment (ms)", |run| run.per_plan_ms);
+    compare_medians("the daily check (ms)", |run| run.daily_check_ms);
+    compare("peak memory (MB)", &|runs| {
+        runs.iter().map(|run| run.peak_mb).fold(0.0, f64::max)
+    });
+    Ok(())
+}
+
+/// Files of plans that no other round has.
+fn new_plans(round: usize) -> Vec<Vec<u8>> {
     let site = Site {
         control_points: 46,
         ..Site::new(3)
     };
-    let plans: Vec<Vec<u8>> = (0..51)
-        .map(|index| {
-            support::clinic::file(
-                &site.plan(10_000 + 51 * round + index, clock::now().date_naive()),
-            )
-        })
-        .collect();
-    let (mut serve, port) = (psqa(["serve"]), peers::free_port());
+    let first = 10_000 + PLANS_PER_RUN * round;
+    (first..first + PLANS_PER_RUN)
+        .map(|index| file(&site.plan(index, clock::now().date_naive())))
+        .collect()
+}
+
+/// Starts the program, sends it plans, runs the commands that read every record, and kills it.
+fn run_node(install: &Install, plans: &[Vec<u8>]) -> Result<NodeRun> {
+    let wait_for_log = |words: &str, count: usize| {
+        while install.read("node.log").matches(words).count() < count {
+            thread::sleep(Duration::from_millis(1))
+        }
+    };
+    let port = peers::free_port();
+    let mut serve = psqa(["serve"]);
     serve
-        .current_dir(install.0.path())
+        .current_dir(install.folder())
         .env("PSQA__NODE__LISTEN", format!("127.0.0.1:{port}"));
-    let (start, node) = (
-        Instant::now(),
-        Process::start(&mut serve, &install.path("node.log")),
-    );
+
+    let start = Instant::now();
+    let node = Process::start(&mut serve, &install.path("node.log"));
     while TcpStream::connect(("127.0.0.1", port)).is_err() {
-        std::thread::sleep(Duration::from_micros(100));
+        thread::sleep(Duration::from_micros(100));
     }
     wire::Sender::open_for(port, &Envelope::open(&plans[0])?);
-    let answering = start.elapsed();
-    wait_for("listening on", 1);
-    let listening = start.elapsed();
+    let answering_ms = ms_since(start);
+    wait_for_log("listening on", 1);
+    let listening_ms = ms_since(start);
     wire::send(port, &plans[0]);
-    wait_for(ASSESSED, 1);
-    let (start_up, start) = (start.elapsed(), Instant::now());
-    plans[1..].iter().for_each(|plan| wire::send(port, plan));
-    wait_for(ASSESSED, plans.len());
-    let (per_plan, start) = (start.elapsed() / (plans.len() as u32 - 1), Instant::now());
-    ensure!(
-        install
-            .run("qa daily")
-            .out
-            .contains("get the same predictions")
-    );
-    let daily_check = start.elapsed();
-    ["qa status", "qa daily", "plans list --limit 50"]
-        .iter()
-        .for_each(|command| drop(install.run(command)));
-    let status = fs::read_to_string(format!("/proc/{}/status", node.0.id()))?;
-    let peak_kb: f64 = status
-        .split("VmHWM:")
-        .nth(1)
-        .and_then(|rest| rest.split_whitespace().next())
-        .unwrap_or_default()
-        .parse()?;
-    let [answering, listening, start_up, per_plan, daily_check] =
-        [answering, listening, start_up, per_plan, daily_check]
-            .map(|time| 1e3 * time.as_secs_f64());
-    Ok([
-        answering,
-        listening,
-        start_up,
-        per_plan,
-        daily_check,
-        peak_kb / 1e3,
-    ])
+    wait_for_log(ASSESSED, 1);
+    let first_assessment_ms = ms_since(start);
+
+    let start = Instant::now();
+    for plan in &plans[1..] {
+        wire::send(port, plan);
+    }
+    wait_for_log(ASSESSED, plans.len());
+    let per_plan_ms = ms_since(start) / (plans.len() - 1) as f64;
+
+    let start = Instant::now();
+    let daily_check = install.run("qa daily");
+    ensure!(daily_check.out.contains("get the same predictions"));
+    let daily_check_ms = ms_since(start);
+
+    for command in ["qa status", "qa daily", "plans list --limit 50"] {
+        install.run(command);
+    }
+    Ok(NodeRun {
+        answering_ms,
+        listening_ms,
+        first_assessment_ms,
+        per_plan_ms,
+        daily_check_ms,
+        peak_mb: peak_mb(&node)?,
+    })
+}
+
+fn ms_since(start: Instant) -> f64 {
+    1e3 * start.elapsed().as_secs_f64()
+}
+
+/// The most memory that the process has held so far, as Linux tells it.
+fn peak_mb(process: &Process) -> Result<f64> {
+    let status = fs::read_to_string(format!("/proc/{}/status", process.child.id()))?;
+    let (_, rest) = status.split_once("VmHWM:").context("no peak memory")?;
+    let peak_kb: f64 = rest.split_whitespace().next().unwrap_or_default().parse()?;
+    Ok(peak_kb / 1e3)
 }

@@ -1,16 +1,19 @@
-//! What must hold for any bytes given to our parsers. Each target says whether the bytes were accepted.
+//! What must hold for any bytes given to our parsers. Each target says whether the bytes were
+//! accepted.
 
 use std::io::{Cursor, Write};
 
 use psqa::domain::digest::Digest;
 use psqa::domain::plan::ProfileName;
 use psqa::formats::dicom::dimse::Status;
-use psqa::formats::dicom::file::Envelope;
-use psqa::formats::dicom::reassembly::{Assembler, Context, Fragment, Payload};
+use psqa::formats::dicom::file::{Envelope, READABLE_SYNTAXES};
+use psqa::formats::dicom::reassembly::{Assembler, Context, Fragment, Message, Payload};
 use psqa::formats::dicom::rtplan;
 use psqa::formats::sheets::{self, feature_table};
 use psqa::learn::model::Model;
-use psqa::metrics;
+use psqa::metrics::{self, MetricValues, features};
+use zip::write::SimpleFileOptions;
+use zip::{CompressionMethod, ZipWriter};
 
 pub fn named(name: &str) -> fn(&[u8]) -> bool {
     match name {
@@ -25,11 +28,10 @@ pub fn named(name: &str) -> fn(&[u8]) -> bool {
 
 /// Each fragment is a context, two flags, a length and that many bytes.
 fn messages(mut script: &[u8]) -> bool {
-    let syntaxes = psqa::formats::dicom::file::READABLE_SYNTAXES;
     let context = |(id, class): (u8, &str)| Context {
         id,
         abstract_syntax: class.into(),
-        transfer_syntax: syntaxes[usize::from(id) % syntaxes.len()].into(),
+        transfer_syntax: READABLE_SYNTAXES[usize::from(id) % READABLE_SYNTAXES.len()].into(),
     };
     let contexts = [
         (1, "1.2.840.10008.5.1.4.1.1.481.5"),
@@ -41,42 +43,27 @@ fn messages(mut script: &[u8]) -> bool {
     let mut assembler = Assembler::new(contexts.map(context).into(), |object| {
         object.may_hold_plan()
     });
-    let (mut sent, mut completed) = (Vec::<u8>::new(), false);
+
+    let mut sent = Vec::new();
+    let mut completed = false;
     while let [context_id, flags, length, ref rest @ ..] = *script {
-        let (bytes, is_command);
-        ((bytes, script), is_command) =
-            (rest.split_at(rest.len().min(length.into())), flags & 1 > 0);
-        sent.extend(bytes.iter().filter(|_| !is_command));
-        match assembler.push(Fragment {
+        let (bytes, later_fragments) = rest.split_at(rest.len().min(length.into()));
+        script = later_fragments;
+        let fragment = Fragment {
             context_id,
-            is_command,
+            is_command: flags & 1 > 0,
             is_last: flags & 2 > 0,
             bytes,
-        }) {
+        };
+        if !fragment.is_command {
+            sent.extend(bytes);
+        }
+        match assembler.push(fragment) {
             Err(_) => break,
             Ok(None) => {}
             Ok(Some(message)) => {
-                let sent = std::mem::take(&mut sent);
-                assert!(message.context.id == context_id && (1..=5).contains(&context_id));
-                message
-                    .command
-                    .response(Status::SUCCESS, "")
-                    .to_bytes()
-                    .unwrap();
-                if let Payload::Kept(body) = &message.payload {
-                    // What is stored must open again as what was sent.
-                    let file = message.envelope(body).to_file().unwrap();
-                    assert!(
-                        *body == sent
-                            && (body.starts_with(&[2, 0])
-                                || Envelope::open(&file).unwrap().body == sent)
-                    );
-                } else {
-                    assert!(
-                        context_id != 1 || !message.command.has_data_set,
-                        "a plan was discarded"
-                    );
-                }
+                check_message(&message, context_id, &sent);
+                sent.clear();
                 completed = true;
             }
         }
@@ -84,31 +71,48 @@ fn messages(mut script: &[u8]) -> bool {
     completed
 }
 
+/// `sent` is the data set as it was sent. Context 1 is that of plans.
+fn check_message(message: &Message, context_id: u8, sent: &[u8]) {
+    assert!(message.context.id == context_id && (1..=5).contains(&context_id));
+    let response = message.command.response(Status::SUCCESS, "");
+    response.to_bytes().unwrap();
+    if let Payload::Kept(body) = &message.payload {
+        assert!(body == sent);
+        // What is stored must open again as what was sent, unless it starts like a file's header.
+        let file = message.envelope(body).to_file().unwrap();
+        assert!(body.starts_with(&[2, 0]) || Envelope::open(&file).unwrap().body == sent);
+    } else {
+        assert!(
+            context_id != 1 || !message.command.has_data_set,
+            "a plan was discarded"
+        );
+    }
+}
+
 fn plan(file: &[u8]) -> bool {
     let reading = rtplan::read(file);
     reading.likeness();
-    let Ok(Ok(groups)) = reading
-        .plan
-        .map(|plan| metrics::of_plan(&plan, |beam| ProfileName::matching(beam).limits()))
-    else {
+    let Ok(plan) = reading.plan else {
         return false;
     };
-    for values in groups.iter().flat_map(|group| {
-        group
-            .beams
-            .iter()
-            .map(|beam| &beam.values)
-            .chain([&group.plan])
-    }) {
-        let ids = metrics::features::ACLR
-            .iter()
-            .chain(&metrics::features::SRS);
-        assert!(ids.filter_map(|id| values.get(id)).all(f64::is_finite));
+    let Ok(groups) = metrics::of_plan(&plan, |beam| ProfileName::matching(beam).limits()) else {
+        return false;
+    };
+    for group in &groups {
+        for beam in &group.beams {
+            check_features(&beam.values);
+        }
+        check_features(&group.plan);
     }
     true
 }
 
-/// As measurements, as features, and as another clinic's table.
+fn check_features(values: &MetricValues) {
+    let ids = features::ACLR.iter().chain(&features::SRS);
+    assert!(ids.filter_map(|id| values.get(id)).all(f64::is_finite));
+}
+
+/// Reads the bytes as measurements, as features, and as another clinic's table.
 fn table(bytes: &[u8]) -> bool {
     let source = sheets::Source {
         bytes,
@@ -124,21 +128,20 @@ fn table(bytes: &[u8]) -> bool {
         targets: vec!["gpr"],
         ..Default::default()
     };
-    for row in feature_table::FeatureTable::read(&source, &columns)
-        .into_iter()
-        .flat_map(|table| table.rows)
-    {
-        assert!(row.features.iter().all(|value| value.is_finite()));
-        rates.extend(row.rates.into_iter().flatten());
+    if let Ok(table) = feature_table::FeatureTable::read(&source, &columns) {
+        for row in table.rows {
+            assert!(row.features.iter().all(|value| value.is_finite()));
+            rates.extend(row.rates.into_iter().flatten());
+        }
     }
-    for row in sheets::site_table::read(&source)
-        .into_iter()
-        .flat_map(|(table, _)| table.rows)
-    {
-        assert!(
-            row.weight.is_finite() && row.values.iter().flatten().all(|value| value.is_finite())
-        );
-        rates.extend(row.rates.into_iter().flatten());
+    if let Ok((table, _)) = sheets::site_table::read(&source) {
+        for row in table.rows {
+            assert!(
+                row.weight.is_finite()
+                    && row.values.iter().flatten().all(|value| value.is_finite())
+            );
+            rates.extend(row.rates.into_iter().flatten());
+        }
     }
     assert!(rates.iter().all(|rate| (0.0..=100.0).contains(rate)));
     !rates.is_empty()
@@ -149,20 +152,30 @@ fn sheet(xml: &[u8]) -> bool {
     let relation = |kind: &str, target: &str| {
         let kind =
             format!("http://schemas.openxmlformats.org/officeDocument/2006/relationships/{kind}");
-        format!(
-            r#"<Relationships><Relationship Id="a" Type="{kind}" Target="{target}"/></Relationships>"#
-        )
+        let relationship = format!(r#"<Relationship Id="a" Type="{kind}" Target="{target}"/>"#);
+        format!("<Relationships>{relationship}</Relationships>")
     };
-    let mut book = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    let root_relations = relation("officeDocument", "xl/workbook.xml");
+    let book_relations = relation("worksheet", "worksheets/sheet1.xml");
+    let workbook = concat!(
+        "<workbook ",
+        r#"xmlns:r="http://schemas.openxmlformats.org/officeDocument/2006/relationships">"#,
+        r#"<sheets><sheet name="QA" r:id="a"/></sheets></workbook>"#,
+    );
+    let styles =
+        r#"<styleSheet><cellXfs><xf numFmtId="0"/><xf numFmtId="22"/></cellXfs></styleSheet>"#;
+    let strings = "<sst><si><t>patient_id</t></si><si><t>date</t></si><si><t>gpr</t></si></sst>";
+
+    let mut book = ZipWriter::new(Cursor::new(Vec::new()));
     for (name, content) in [
-        ("_rels/.rels", relation("officeDocument", "xl/workbook.xml").as_bytes()),
-        ("xl/_rels/workbook.xml.rels", relation("worksheet", "worksheets/sheet1.xml").as_bytes()),
-        ("xl/workbook.xml", br#"<workbook xmlns:r="http://schemas.openxmlformats.org/officeDocument/2006/relationships"><sheets><sheet name="QA" r:id="a"/></sheets></workbook>"#),
-        ("xl/styles.xml", br#"<styleSheet><cellXfs><xf numFmtId="0"/><xf numFmtId="22"/></cellXfs></styleSheet>"#),
-        ("xl/sharedStrings.xml", b"<sst><si><t>patient_id</t></si><si><t>date</t></si><si><t>gpr</t></si></sst>"),
+        ("_rels/.rels", root_relations.as_bytes()),
+        ("xl/_rels/workbook.xml.rels", book_relations.as_bytes()),
+        ("xl/workbook.xml", workbook.as_bytes()),
+        ("xl/styles.xml", styles.as_bytes()),
+        ("xl/sharedStrings.xml", strings.as_bytes()),
         ("xl/worksheets/sheet1.xml", xml),
     ] {
-        let unpacked = zip::write::SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored);
+        let unpacked = SimpleFileOptions::default().compression_method(CompressionMethod::Stored);
         book.start_file(name, unpacked).unwrap();
         book.write_all(content).unwrap();
     }

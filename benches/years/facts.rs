@@ -1,8 +1,9 @@
-//! A clinic's facts in memory. All that judges them is the product's `qa`.
+//! A clinic's facts, kept in memory in place of a store. The product's own `qa` judges them.
 
 use chrono::TimeDelta;
-use psqa::domain::clinic::{Clinic, MachineName, Purpose};
+use psqa::domain::clinic::{Clinic, Purpose};
 use psqa::domain::gamma::{Criterion, Measurement, Subject};
+use psqa::domain::names::MachineName;
 use psqa::domain::time::{Moment, Place, Stamp};
 use psqa::learn::model::{ModelCard, ModelId};
 use psqa::qa::clearance::checks::{self, Outcome, Request};
@@ -19,10 +20,12 @@ pub struct Facts<'a> {
     pub now: Moment,
     pub place: Place,
     pub decisions: Vec<Decision>,
+    /// Each prediction, with the results of its plan.
     pub plans: Vec<(Frozen, Vec<Attempt>)>,
 }
 
 impl Facts<'_> {
+    /// The next place in the order of facts, a second later.
     pub fn stamp(&mut self) -> Stamp {
         self.place.0 += 1;
         self.now += TimeDelta::seconds(1);
@@ -104,7 +107,8 @@ impl Facts<'_> {
         self.with_standing(machine, |_, standing| standing)
     }
 
-    /// The physicist always gives a reason, so a single miss or a deviation never stops it.
+    /// Runs a check and records it. The physicist always gives a reason, so a single miss or a
+    /// deviation never stops it.
     pub fn check(&mut self, kind: CheckKind, machine: &MachineName) -> Outcome {
         let request = Request {
             kind,

@@ -1,8 +1,8 @@
-//! The plans of a simulated clinic with their gamma results. Many years draw on one pool, since measuring is slow.
+//! The plans of a simulated clinic with their gamma results. Many years draw on one pool, since
+//! measuring is slow.
 
 use anyhow::Result;
 use chrono::NaiveDate;
-use psqa::domain::clinic::MachineName;
 use psqa::domain::digest::Digest;
 use psqa::domain::gamma::{Criterion, Subject};
 use psqa::domain::plan::PlanId;
@@ -10,7 +10,7 @@ use psqa::domain::time::Place;
 use psqa::learn::simulate::Site;
 use psqa::learn::train::{Case, Rate};
 use psqa::metrics;
-use rayon::prelude::*;
+use rayon::iter::{IntoParallelIterator, ParallelIterator};
 
 const PLANS: usize = 6000;
 /// What the unrecorded error adds to a linac's leaf gap.
@@ -20,26 +20,40 @@ const ERROR_MM: f64 = -0.3;
 pub struct Pooled {
     pub case: Case,
     pub first: Vec<f64>,
+    /// A second measurement, as for a monthly check.
     pub repeat: Vec<f64>,
     pub with_the_error: Vec<f64>,
 }
 
-/// The linacs take turns. Each has a name and a factor for the simulator's steady errors of delivery.
-pub fn simulate(linacs: &[(&str, f64)], seed: u64) -> Result<Vec<Pooled>> {
+pub struct Linac {
+    pub name: &'static str,
+    /// The size of its steady errors of delivery, against the simulator's usual ones.
+    pub error_factor: f64,
+}
+
+impl Linac {
+    pub const fn new(name: &'static str, error_factor: f64) -> Self {
+        Self { name, error_factor }
+    }
+}
+
+/// The linacs take the plans in turn.
+pub fn simulate(linacs: &[Linac], seed: u64) -> Result<Vec<Pooled>> {
     let plan = |index: usize| {
-        let (name, factor) = linacs[index % linacs.len()];
+        let linac = &linacs[index % linacs.len()];
         let mut site = Site {
-            machine: name.into(),
+            machine: linac.name.into(),
             ..Site::new(seed)
         };
-        site.errors.leaf_gap_mm *= factor;
-        site.errors.leaf_lag_s *= factor;
-        site.errors.tongue_and_groove *= factor;
+        site.errors.leaf_gap_mm *= linac.error_factor;
+        site.errors.leaf_lag_s *= linac.error_factor;
+        site.errors.tongue_and_groove *= linac.error_factor;
         pooled(&site, index)
     };
     (0..PLANS).into_par_iter().map(plan).collect()
 }
 
+/// Whether any of the three rates is under its action limit.
 pub fn fails(rates: &[f64]) -> bool {
     rates
         .iter()
@@ -60,11 +74,10 @@ fn pooled(site: &Site, index: usize) -> Result<Pooled> {
     };
     let mut faulty = site.clone();
     faulty.errors.leaf_gap_mm += ERROR_MM;
-    let (first, plan, id) = (
-        measure(site, 0),
-        &simulated.plan,
-        Digest::of(&index.to_le_bytes()),
-    );
+    let first = measure(site, 0);
+
+    let plan = &simulated.plan;
+    let id = Digest::of(&index.to_le_bytes());
     let rate = |(&criterion, &gpr)| Rate {
         device: site.device.clone(),
         subject: Subject::Plan,
@@ -77,7 +90,7 @@ fn pooled(site: &Site, index: usize) -> Result<Pooled> {
         date: NaiveDate::default().into(),
         entered: Place::default(),
         machine: site.machine.clone(),
-        name_in_plan: MachineName::new(&site.machine),
+        name_in_plan: site.machine.clone(),
         planning_system: plan.planning_system.clone(),
         beam_kinds: plan.beams().map(|beam| beam.kind()).collect(),
         setup_traits: plan.setup_traits(),

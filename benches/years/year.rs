@@ -1,17 +1,19 @@
-//! One clinic year: training, commissioning, shadow and the end-to-end test, then live plans with monthly checks.
+//! One clinic year: training, commissioning, shadow and the end-to-end test, then live plans with
+//! monthly checks.
 
 use std::collections::BTreeSet;
 
 use anyhow::Result;
 use chrono::TimeDelta;
-use psqa::domain::clinic::{Clinic, MachineName};
+use psqa::domain::clinic::{Clinic, ClinicCriterion};
 use psqa::domain::digest::Digest;
 use psqa::domain::gamma::Subject;
+use psqa::domain::names::MachineName;
 use psqa::domain::random;
 use psqa::domain::stats::Trial;
 use psqa::domain::time::{Moment, Place};
 use psqa::learn::model::{FrozenMachine, Goal, Kind, Level, Model, ModelId, Recipe, Samples};
-use psqa::learn::train::{self, Calibrated, Case, History, Order};
+use psqa::learn::train::{self, Calibrated, Case, History, TrainingRequest};
 use psqa::qa::clearance::checks::{MONTHLY_PLANS, Outcome, VALIDATION_PLANS};
 use psqa::qa::clearance::{Act, Approval, CheckKind, Frozen, Page, Selection};
 use psqa::qa::commissioning::{Background, Commissioning};
@@ -27,10 +29,12 @@ pub const LIVE_PLANS: usize = 1000;
 const MOST_SHADOW_PLANS: usize = 2 * VALIDATION_PLANS;
 const PLANS_PER_MONTH: usize = 84;
 const TIME_PER_PLAN: TimeDelta = TimeDelta::minutes(510);
-/// It lies in the middle of a month, so that the monthly check has no better chance than usual.
+/// The live plan at which the error starts. It lies in the middle of a month, so that the monthly
+/// check has no better chance than usual.
 const ERROR_AT: usize = 5 * PLANS_PER_MONTH + PLANS_PER_MONTH / 2;
 
 pub enum Ending {
+    /// The model did not pass commissioning.
     FellShort,
     StayedInShadow,
     WentLive(Year),
@@ -39,7 +43,8 @@ pub enum Ending {
 pub struct Year {
     pub took_a_stricter_limit: bool,
     pub steady: Course,
-    /// The first linac's plans from its error to its suspension. None if it was suspended before the error.
+    /// The first linac's plans from its error to its suspension. None if it was suspended before
+    /// the error.
     pub plans_to_suspension: Option<usize>,
     pub error_stopped_another_linac: bool,
 }
@@ -50,8 +55,13 @@ pub struct Course {
     pub saved: usize,
     pub failures: usize,
     pub missed: usize,
-    /// The machines that were suspended, each with the number of live plans by then.
-    pub suspensions: Vec<(MachineName, usize)>,
+    pub suspensions: Vec<Suspension>,
+}
+
+pub struct Suspension {
+    machine: MachineName,
+    /// The clinic's live plans by then.
+    after_plans: usize,
 }
 
 /// The year's new plans, and what the model makes of them.
@@ -75,32 +85,26 @@ pub fn run(clinic: &Clinic, pool: &[Pooled], seed: u64) -> Result<Ending> {
         return Ok(Ending::StayedInShadow);
     };
 
-    let faulty_linac = MachineName::new(&clinic.machines[0].name);
+    let faulty_linac = clinic.machines[0].name.clone();
     let steady = live_on(facts.clone(), &arrivals, first_live, seed, None);
     let faulty = live_on(facts, &arrivals, first_live, seed, Some(&faulty_linac));
-    let suspension = faulty
-        .suspensions
-        .iter()
-        .find(|(machine, _)| *machine == faulty_linac);
-    let suspended_at = suspension.map_or(LIVE_PLANS, |(_, plans)| *plans);
-    let count_own = || {
+    let suspended_at = faulty
+        .suspension_of(&faulty_linac)
+        .map_or(LIVE_PLANS, |suspension| suspension.after_plans);
+    let plans_to_suspension = if suspended_at > ERROR_AT {
         let since_error = &arrivals.plans[first_live + ERROR_AT..first_live + suspended_at];
-        since_error
+        let on_faulty_linac = since_error
             .iter()
-            .filter(|plan| plan.case.name_in_plan == faulty_linac)
-            .count()
-    };
-    let others = |course: &Course| {
-        course
-            .suspensions
-            .iter()
-            .filter(|(machine, _)| *machine != faulty_linac)
-            .count()
+            .filter(|plan| plan.case.name_in_plan == faulty_linac);
+        Some(on_faulty_linac.count())
+    } else {
+        None
     };
     Ok(Ending::WentLive(Year {
         took_a_stricter_limit,
-        plans_to_suspension: (suspended_at > ERROR_AT).then(count_own),
-        error_stopped_another_linac: others(&faulty) > others(&steady),
+        plans_to_suspension,
+        error_stopped_another_linac: faulty.suspensions_apart_from(&faulty_linac)
+            > steady.suspensions_apart_from(&faulty_linac),
         steady,
     }))
 }
@@ -118,12 +122,12 @@ fn history(plans: &[&Pooled]) -> History {
 
 /// As `psqa train --model ridge` does, with no limit named. Gives whether it took a stricter one.
 fn train_model(clinic: &Clinic, history: &History, seed: u64) -> Result<(Model, bool)> {
-    let goal = |listed: &psqa::domain::clinic::ClinicCriterion| Goal {
+    let goal = |listed: &ClinicCriterion| Goal {
         criterion: listed.criterion,
         action_limit: listed.action_limit,
         limit: listed.action_limit,
     };
-    let mut order = Order {
+    let mut order = TrainingRequest {
         recipe: Recipe {
             kind: Kind::Ridge,
             seed,
@@ -142,10 +146,8 @@ fn train_model(clinic: &Clinic, history: &History, seed: u64) -> Result<(Model, 
         goals: clinic.criteria.iter().map(goal).collect(),
     };
     let tightenings = train::limits::tighten(history, &mut order, None);
-    Ok((
-        train::train(history, &order, None, &|| ())?.model,
-        !tightenings.is_empty(),
-    ))
+    let trained = train::train(history, &order, None, &|| Ok(()))?;
+    Ok((trained.model, !tightenings.is_empty()))
 }
 
 /// None if the model falls short.
@@ -158,7 +160,8 @@ fn commission<'a>(clinic: &'a Clinic, model: &'a Model, history: &History) -> Op
         earlier_attempts: Vec::new(),
         sample_share: clinic.sample_share,
     };
-    let commissioning = Commissioning::of(model, history, &background, &|| ());
+    let commissioning =
+        Commissioning::of(model, history, &background, &|| Ok(())).expect("never cancelled");
     let mut facts = Facts {
         model: background.model,
         card: &model.card,
@@ -188,9 +191,11 @@ fn commission<'a>(clinic: &'a Clinic, model: &'a Model, history: &History) -> Op
 
 impl<'a> Arrivals<'a> {
     fn of(model: &Model, plans: &'a [&'a Pooled]) -> Self {
-        let (rows, goals) = (history(plans).rows_for(&model.card), model.card.goals());
+        let rows = history(plans).rows_for(&model.card);
+        let goals = model.card.goals();
         let limits: Vec<_> = goals.iter().map(|goal| goal.limit).collect();
-        let (fitted, samples) = (Calibrated::of_model(model), Samples::new(&rows, &limits));
+        let fitted = Calibrated::of_model(model);
+        let samples = Samples::new(&rows, &limits);
         Self {
             plans,
             flagged: fitted.flagged_plans(&samples, &goals),
@@ -198,7 +203,7 @@ impl<'a> Arrivals<'a> {
         }
     }
 
-    /// Its index among the facts' plans is its index here.
+    /// Adds a plan's prediction to the facts. Plans come in order, so it has the same index there.
     fn predict(&self, facts: &mut Facts, index: usize, selection: Selection) {
         let case = &self.plans[index].case;
         facts.now += TIME_PER_PLAN;
@@ -211,7 +216,7 @@ impl<'a> Arrivals<'a> {
                 .map(|trials| (Subject::Plan, trials[index].predicted, trials[index].lower))
                 .collect(),
             flagged: self.flagged.contains(&index),
-            // Their chart suspends nothing.
+            // Left out, since the chart of unfamiliar plans suspends nothing.
             unfamiliar: false,
             apertures: None,
             machine: case.machine.clone(),
@@ -230,11 +235,12 @@ fn machines(facts: &Facts) -> Vec<MachineName> {
         .clinic
         .machines
         .iter()
-        .map(|machine| MachineName::new(&machine.name))
+        .map(|machine| machine.name.clone())
         .collect()
 }
 
-/// Each linac is tested after 20 plans, and if need be after 30 and 40. Gives the first live plan, if all pass.
+/// Each linac is tested after 20 plans, and if need be after 30 and 40. Gives the first live plan,
+/// if all pass.
 fn go_live(facts: &mut Facts, arrivals: &Arrivals) -> Option<usize> {
     let mut waiting = machines(facts);
     for (index, plan) in arrivals.plans.iter().enumerate() {
@@ -273,11 +279,14 @@ fn live_on(
     seed: u64,
     faulty: Option<&MachineName>,
 ) -> Course {
-    let (mut course, mut random) = (Course::default(), random::stream(seed, "draw", 0));
+    let mut course = Course::default();
+    let mut random = random::stream(seed, "draw", 0);
     let sample_share = facts.clinic.sample_share;
     for count in 0..LIVE_PLANS {
-        let (index, is_drawn) = (first + count, random.random_bool(sample_share));
-        let (plan, is_flagged) = (arrivals.plans[index], arrivals.flagged.contains(&index));
+        let index = first + count;
+        let is_drawn = random.random_bool(sample_share);
+        let plan = arrivals.plans[index];
+        let is_flagged = arrivals.flagged.contains(&index);
         let machine = &plan.case.name_in_plan;
         let has_error = |machine: &MachineName| faulty == Some(machine) && count >= ERROR_AT;
         let is_live = !course.is_suspended(machine);
@@ -288,6 +297,7 @@ fn live_on(
         };
         let selection = if is_live { live } else { Selection::CERTAIN };
         arrivals.predict(&mut facts, index, selection);
+
         let rates = if has_error(machine) {
             &plan.with_the_error
         } else {
@@ -299,6 +309,7 @@ fn live_on(
         if !selection.cleared {
             facts.measure(index, rates);
         }
+
         if count % PLANS_PER_MONTH == 0 || count + 1 == LIVE_PLANS {
             for machine in machines(&facts) {
                 if !course.is_suspended(&machine) {
@@ -317,7 +328,7 @@ fn live_on(
     course
 }
 
-/// The reference plans take turns.
+/// Measures the next few reference plans again, and runs the monthly check.
 fn check_monthly(
     facts: &mut Facts,
     arrivals: &Arrivals,
@@ -342,30 +353,45 @@ fn check_monthly(
             .position(|plan| plan.case.plan == *id)
             .expect("it has arrived");
         let plan = arrivals.plans[index];
-        facts.measure(
-            index,
-            if has_error {
-                &plan.with_the_error
-            } else {
-                &plan.repeat
-            },
-        );
+        let rates = if has_error {
+            &plan.with_the_error
+        } else {
+            &plan.repeat
+        };
+        facts.measure(index, rates);
     }
     facts.check(CheckKind::Monthly, machine);
 }
 
 impl Course {
-    fn is_suspended(&self, machine: &MachineName) -> bool {
-        self.suspensions.iter().any(|(other, _)| other == machine)
+    fn suspension_of(&self, machine: &MachineName) -> Option<&Suspension> {
+        self.suspensions
+            .iter()
+            .find(|suspension| suspension.machine == *machine)
     }
 
-    /// A hold tells the result that caused it, so looking once a month finds the plan at which the node would stop.
+    fn is_suspended(&self, machine: &MachineName) -> bool {
+        self.suspension_of(machine).is_some()
+    }
+
+    fn suspensions_apart_from(&self, machine: &MachineName) -> usize {
+        self.suspensions
+            .iter()
+            .filter(|suspension| suspension.machine != *machine)
+            .count()
+    }
+
+    /// A hold names the result that caused it, so looking once a month finds the plan at which the
+    /// node would stop.
     fn note_suspension(&mut self, facts: &Facts, machine: &MachineName, first: usize) {
         if let Some(hold) = facts.standing(machine).holds.first() {
             let by_then = facts.plans[first..]
                 .iter()
                 .filter(|(frozen, _)| frozen.stamp.place < hold.since.place);
-            self.suspensions.push((machine.clone(), by_then.count()));
+            self.suspensions.push(Suspension {
+                machine: machine.clone(),
+                after_plans: by_then.count(),
+            });
         }
     }
 }

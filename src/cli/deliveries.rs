@@ -3,14 +3,12 @@
 use anyhow::Result;
 use clap::Subcommand;
 
-use super::output::{Listing, remark, say};
-use super::{Author, Context, Exit};
-use crate::app::admin::ListUndelivered;
-use crate::app::outbox::{DropQueue, MoveQueue, TestAlert, WasFolderUsed};
+use super::context::{Author, Context};
+use super::exit::Exit;
+use super::output::{Listing, say};
+use crate::app::alerts::TestAlert;
+use crate::app::outbox::{DropQueue, ListUndelivered, MoveQueue};
 use crate::domain::time::to_the_minute;
-use crate::net::destinations::make_folder;
-use crate::store::Installation;
-use crate::system::settings::Route;
 
 #[derive(Subcommand)]
 pub enum Deliveries {
@@ -52,12 +50,11 @@ impl Deliveries {
                 author,
                 why,
             } => {
-                let why = why.unwrap_or_default();
                 let plans = context.call(MoveQueue {
                     from: from.clone(),
                     to: to.clone(),
                     by: author.name(),
-                    why,
+                    why: why.unwrap_or_default(),
                 })?;
                 say(format!("Plans moved from {from} to {to}: {}.", plans.len()))?;
                 say(format!(
@@ -70,23 +67,30 @@ impl Deliveries {
                 author,
                 why,
             } => {
-                let dropped = context.call(DropQueue {
+                let request = DropQueue {
                     destination,
                     plan,
                     by: author.name(),
                     why,
-                })?;
-                say(format!("Deliveries dropped: {}.", dropped.len()))?;
-                for correction in dropped.iter().filter(|delivery| delivery.is_correction) {
-                    let (plan, destination) = (correction.plan.short(), &correction.destination);
-                    say(format!(
-                        "Plan {plan} must be measured, but {destination} may still show it as low risk."
-                    ))?;
-                }
+                };
+                drop_queue(context, request)?;
             }
         }
         Ok(Exit::Done)
     }
+}
+
+fn drop_queue(context: &Context, request: DropQueue) -> Result<()> {
+    let dropped = context.call(request)?;
+    say(format!("Deliveries dropped: {}.", dropped.len()))?;
+    for correction in dropped.iter().filter(|delivery| delivery.is_correction) {
+        say(format!(
+            "Plan {} must be measured, but {} may still show it as low risk.",
+            correction.plan.short(),
+            correction.destination
+        ))?;
+    }
+    Ok(())
 }
 
 fn list(context: &Context, listing: Listing) -> Result<()> {
@@ -123,25 +127,4 @@ pub fn test_alert(context: &Context) -> Result<Exit> {
     context.call(TestAlert)?;
     say("The alert command succeeded. See that the test alert has reached you.")?;
     Ok(Exit::Done)
-}
-
-/// Before `check` probes them. A folder that has had reports is not made again, so that its probe fails.
-pub fn make_new_folders(context: &Context) -> Result<()> {
-    let settings = context.settings()?;
-    for destination in &settings.destinations {
-        let Route::Folder(folder) = &destination.route else {
-            continue;
-        };
-        if folder.path.is_dir() {
-            continue;
-        }
-        let has_data = Installation::read(&settings.data_dir)?.is_some();
-        if has_data && context.call(WasFolderUsed(folder.path.clone()))? {
-            continue;
-        }
-        if let Err(error) = make_folder(&folder.path) {
-            remark(format!("cannot make {}: {error}", folder.path.display()));
-        }
-    }
-    Ok(())
 }

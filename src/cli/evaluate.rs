@@ -1,25 +1,25 @@
-//! `evaluate`: cross-validation on any table.
+//! `evaluate`: cross-validation on any table of features and passing rates.
 
-use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, bail};
 use clap::Args;
 use serde::Serialize;
 
-use super::Exit;
+use super::exit::Exit;
 use super::files::{self, TableForm};
-use super::output::{self, Format, Listing, remark};
+use super::output::{self, Format, Listing, or_empty, remark, say_blocks};
+use super::progress;
 use super::train::{RecipeArgs, with_limit};
 use crate::domain::gamma::ActionLimit;
 use crate::domain::stats::Results;
 use crate::formats::report::article::Block;
 use crate::formats::report::results;
-use crate::formats::sheets::MAX_TABLE_BYTES;
 use crate::formats::sheets::feature_table::{Columns, Dropped, FeatureTable};
-use crate::learn::model::Samples;
-use crate::learn::train::evaluate::Evaluation;
-use crate::learn::train::{self, FEWEST_FAILURES, splits};
+use crate::learn::model::{Row, Samples};
+use crate::learn::train::evaluate::{Evaluation, evaluate};
+use crate::learn::train::{FEWEST_FAILURES, splits, ticks};
 use crate::system::platform;
 
 const MOST_FOLDS: usize = 50;
@@ -29,7 +29,12 @@ pub struct Evaluate {
     /// CSV or XLSX. Every numeric column is a feature, except those named in an option or starting with "gpr"
     table: PathBuf,
     /// A column of passing rates and its action limit; may be repeated
-    #[arg(long = "target", required = true, value_name = "COLUMN:LIMIT", value_parser = with_limit::<String>)]
+    #[arg(
+        long = "target",
+        required = true,
+        value_name = "COLUMN:LIMIT",
+        value_parser = with_limit::<String>
+    )]
     targets: Vec<(String, ActionLimit)>,
     /// Each row's fold [default: five folds drawn by group]
     #[arg(long, value_name = "COLUMN")]
@@ -51,80 +56,45 @@ pub struct Evaluate {
     listing: Listing,
 }
 
-#[derive(Serialize)]
-struct TargetResults<'a> {
-    target: &'a str,
-    limit: f64,
-    #[serde(flatten)]
-    results: Results,
-}
-
-/// Says what is learnt from, since a column that gives the answer away makes any model look good.
-pub(super) fn name_columns(table: &FeatureTable) {
-    remark(format!("Features: {}", table.features.join(", ")));
-    name_dropped(&table.dropped);
-    let leaks = table.suspected_leaks();
-    if !leaks.is_empty() {
-        remark(format!(
-            "WARNING: these features look like results of the measurement, and would make the figures too good: {}. \
-             Leave them out with --ignore.",
-            leaks.join(", ")
-        ));
-    }
-}
-
-pub(super) fn name_dropped(dropped: &Dropped) {
-    for (reason, names) in &dropped.columns {
-        remark(format!("Columns left out ({reason}): {}", names.join(", ")));
-    }
-    if !dropped.struck_lines.is_empty() {
-        remark(format!(
-            "Lines left out (struck out): {:?}",
-            dropped.struck_lines
-        ));
-    }
-}
-
 impl Evaluate {
     pub fn run(self) -> Result<Exit> {
         let table = self.read()?;
         let limits: Vec<ActionLimit> = self.targets.iter().map(|(_, limit)| *limit).collect();
-        let (samples, recipe) = (Samples::new(&table.rows, &limits), self.recipe.recipe());
-        let folds = table.folds.clone().unwrap_or_else(|| {
-            let of_group = splits::assign_folds(&samples, recipe.seed);
-            table.rows.iter().map(|row| of_group[&row.group]).collect()
-        });
-        let count = folds.iter().collect::<BTreeSet<_>>().len();
-        let groups = table
-            .rows
-            .iter()
-            .map(|row| row.group)
-            .collect::<BTreeSet<_>>()
-            .len();
-        if !(2..=MOST_FOLDS).contains(&count) {
-            bail!("the table gives {count} folds, where it takes 2 to {MOST_FOLDS}");
-        } else if table
-            .rows
-            .iter()
-            .map(|row| (row.group, folds[row.plan]))
-            .collect::<BTreeSet<_>>()
-            .len()
-            > groups
-        {
-            bail!(
-                "a group lies in more than one fold, so its rows would leak; mend the folds, or leave out --fold-column"
-            );
-        }
+        let samples = Samples::new(&table.rows, &limits);
+        let recipe = self.recipe.recipe();
+
+        let folds = match &table.folds {
+            Some(folds) => folds.clone(),
+            None => {
+                let fold_of_group = splits::assign_folds(&samples, recipe.seed);
+                table
+                    .rows
+                    .iter()
+                    .map(|row| fold_of_group[&row.group])
+                    .collect()
+            }
+        };
+        let fold_count = check_folds(&table.rows, &folds)?;
         remark(format!(
-            "{} rows, {} features, {count} folds.",
+            "{} rows, {} features, {fold_count} folds.",
             table.rows.len(),
             table.features.len()
         ));
+
         platform::lower_priority();
-        let bar = output::quiet_progress("Cross-validating", count * train::ticks(&recipe));
-        let evaluation = train::evaluate::evaluate(&samples, &folds, &recipe, &|| bar.inc(1));
+        let bar = progress::quiet_bar("Cross-validating", fold_count * ticks(&recipe));
+        let evaluation = evaluate(&samples, &folds, &recipe, &|| {
+            bar.inc(1);
+            Ok(())
+        });
         bar.finish_and_clear();
-        self.report(&evaluation?)?;
+        let evaluation = evaluation?;
+
+        if let Some(path) = &self.predictions {
+            self.write_predictions(&evaluation, path)?;
+        }
+        self.remark_on_folds(&evaluation);
+        self.print_results(&evaluation)?;
         Ok(Exit::Done)
     }
 
@@ -136,116 +106,156 @@ impl Evaluate {
             sites: Vec::new(),
             ignored: self.ignore.iter().map(String::as_str).collect(),
         };
-        let bytes = files::read(&self.table, MAX_TABLE_BYTES)?;
-        let table = FeatureTable::read(&self.form.source(&bytes), &columns)
-            .map_err(|problem| anyhow!("cannot use {}: {problem}", self.table.display()))?;
+        let table = self
+            .form
+            .read(&self.table, |source| FeatureTable::read(source, &columns))?;
         name_columns(&table);
         Ok(table)
     }
 
-    fn report(&self, evaluation: &Evaluation) -> Result<()> {
-        let targets = || self.targets.iter().zip(&evaluation.trials);
-        if let Some(path) = &self.predictions {
-            let rows = targets().flat_map(|((name, _), trials)| {
-                trials.iter().map(|trial| {
-                    vec![
-                        trial.plan.to_string(),
-                        name.clone(),
-                        trial.measured.to_string(),
-                        trial.predicted.to_string(),
-                        trial.flagged.to_string(),
-                    ]
-                })
-            });
-            files::write(
-                path,
-                &output::csv(
-                    [["row", "target", "measured", "predicted", "flagged"]
-                        .map(String::from)
-                        .into()]
-                    .into_iter()
-                    .chain(rows),
-                )?,
-            )?;
+    fn write_predictions(&self, evaluation: &Evaluation, path: &Path) -> Result<()> {
+        let header = ["row", "target", "measured", "predicted", "flagged"];
+        let mut rows = Vec::new();
+        for ((target, _), trials) in self.targets.iter().zip(&evaluation.trials) {
+            for trial in trials {
+                rows.push(vec![
+                    trial.plan.to_string(),
+                    target.clone(),
+                    trial.measured.to_string(),
+                    trial.predicted.to_string(),
+                    trial.flagged.to_string(),
+                ]);
+            }
         }
-        remark(format!(
-            "Learners in each fold: {}",
-            evaluation
-                .chosen
-                .iter()
-                .map(|names| names.join(" + "))
-                .collect::<Vec<_>>()
-                .join("; ")
-        ));
-        for ((name, _), folds) in self
-            .targets
+        files::write(path, &output::csv_with_header(&header, rows)?)
+    }
+
+    fn remark_on_folds(&self, evaluation: &Evaluation) {
+        let learners: Vec<String> = evaluation
+            .chosen
             .iter()
-            .zip(&evaluation.uncalibrated_folds)
-            .filter(|(_, folds)| **folds > 0)
-        {
-            remark(format!(
-                "{name}: {folds} folds had under {FEWEST_FAILURES} failures to set a threshold on, so all their rows are flagged. Try a stricter limit."
-            ));
-        }
-        let all: Vec<TargetResults> = targets()
-            .filter_map(|((target, limit), trials)| {
-                Some(TargetResults {
-                    target,
-                    limit: limit.0,
-                    results: Results::of(trials, limit.0)?,
-                })
-            })
+            .map(|of_fold| of_fold.join(" + "))
             .collect();
-        if self.listing.format == Format::Table {
-            let table = |one: &TargetResults| {
-                Block::Table(results::comparison(
-                    &format!("{} below {}", one.target, one.limit),
-                    &one.results,
-                ))
-            };
-            return output::say_blocks(&all.iter().map(table).collect::<Vec<_>>());
+        remark(format!("Learners in each fold: {}", learners.join("; ")));
+
+        for ((target, _), &folds) in self.targets.iter().zip(&evaluation.uncalibrated_folds) {
+            if folds > 0 {
+                remark(format!(
+                    "{target}: {folds} folds had under {FEWEST_FAILURES} failures to set a \
+                     threshold on, so all their rows are flagged. Try a stricter limit."
+                ));
+            }
         }
-        let header = [
-            "target",
-            "mae",
-            "rmse",
-            "r2",
-            "auc",
-            "average_precision",
-            "sensitivity",
-            "specificity",
-            "median_mae",
-        ];
-        self.listing.print(
-            &all,
-            header,
-            |TargetResults {
-                 target,
-                 results:
-                     Results {
-                         errors,
-                         triage,
-                         median_errors,
-                         ..
-                     },
-                 ..
-             }| {
-                let numbers = [
-                    None,
-                    Some(errors.mae),
-                    Some(errors.rmse),
-                    errors.r2,
-                    triage.auc,
-                    triage.average_precision,
-                    triage.sensitivity,
-                    triage.specificity,
-                    Some(median_errors.mae),
-                ];
-                let mut cells = numbers
-                    .map(|number| number.map(|number| number.to_string()).unwrap_or_default());
-                cells[0] = target.to_string();
-                cells
-            },
-        )
+    }
+
+    fn print_results(&self, evaluation: &Evaluation) -> Result<()> {
+        let mut by_target = Vec::new();
+        for ((target, ActionLimit(limit)), trials) in self.targets.iter().zip(&evaluation.trials) {
+            if let Some(results) = Results::of(trials, *limit) {
+                by_target.push(TargetResults {
+                    target,
+                    limit: *limit,
+                    results,
+                });
+            }
+        }
+
+        if self.listing.format == Format::Table {
+            let tables: Vec<Block> = by_target.iter().map(TargetResults::table).collect();
+            return say_blocks(&tables);
+        }
+        self.listing.print(&by_target, HEADER, TargetResults::cells)
+    }
+}
+
+/// Refuses folds that cannot give an honest estimate, and otherwise counts them.
+fn check_folds(rows: &[Row], folds: &[usize]) -> Result<usize> {
+    let count = BTreeSet::from_iter(folds).len();
+    if !(2..=MOST_FOLDS).contains(&count) {
+        bail!("the table gives {count} folds, where it takes 2 to {MOST_FOLDS}");
+    }
+
+    let mut fold_of_group = BTreeMap::new();
+    for row in rows {
+        let fold = folds[row.plan];
+        let fold_of_first_row = *fold_of_group.entry(row.group).or_insert(fold);
+        if fold != fold_of_first_row {
+            bail!(
+                "a group lies in more than one fold, so its rows would leak; mend the folds, or \
+                 leave out --fold-column"
+            );
+        }
+    }
+    Ok(count)
+}
+
+const HEADER: [&str; 9] = [
+    "target",
+    "mae",
+    "rmse",
+    "r2",
+    "auc",
+    "average_precision",
+    "sensitivity",
+    "specificity",
+    "median_mae",
+];
+
+#[derive(Serialize)]
+struct TargetResults<'a> {
+    target: &'a str,
+    limit: f64,
+    #[serde(flatten)]
+    results: Results,
+}
+
+impl TargetResults<'_> {
+    fn table(&self) -> Block {
+        let title = format!("{} below {}", self.target, self.limit);
+        Block::Table(results::comparison(&title, &self.results))
+    }
+
+    fn cells(&self) -> [String; HEADER.len()] {
+        let errors = &self.results.errors;
+        let triage = &self.results.triage;
+        [
+            self.target.to_string(),
+            errors.mae.to_string(),
+            errors.rmse.to_string(),
+            or_empty(errors.r2),
+            or_empty(triage.auc),
+            or_empty(triage.average_precision),
+            or_empty(triage.sensitivity),
+            or_empty(triage.specificity),
+            self.results.median_errors.mae.to_string(),
+        ]
+    }
+}
+
+/// Says which columns are learnt from, since one that gives the answer away makes any model look
+/// good.
+pub fn name_columns(table: &FeatureTable) {
+    remark(format!("Features: {}", table.features.join(", ")));
+    name_dropped(&table.dropped);
+    let leaks = table.suspected_leaks();
+    if !leaks.is_empty() {
+        remark(format!(
+            "WARNING: these features look like results of the measurement, and would make the \
+             figures too good: {}. Leave them out with --ignore.",
+            leaks.join(", ")
+        ));
+    }
+}
+
+/// Says which columns and lines of a table are left out.
+pub fn name_dropped(dropped: &Dropped) {
+    for (reason, names) in &dropped.columns {
+        remark(format!("Columns left out ({reason}): {}", names.join(", ")));
+    }
+    if !dropped.struck_lines.is_empty() {
+        remark(format!(
+            "Lines left out (struck out): {:?}",
+            dropped.struck_lines
+        ));
     }
 }

@@ -1,45 +1,47 @@
-//! Reading what the user names, and writing what they ask for.
+//! Reading the files that the user names, and writing those that they ask for.
 
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use clap::Args;
 use encoding_rs::Encoding;
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
-use super::output::remark;
+use super::output::{or_empty, remark};
+use crate::domain::plan::Declined;
 use crate::formats::dicom::file::{HEAD_BYTES, MAX_OBJECT_BYTES, starts_a_plan};
-use crate::formats::sheets::Source;
+use crate::formats::sheets::{MAX_TABLE_BYTES, Source};
 use crate::store::write_durably;
 
-pub fn read(path: &Path, limit: usize) -> Result<Vec<u8>> {
+pub fn read(path: &Path, limit_bytes: usize) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     File::open(path)
-        .and_then(|file| file.take(limit as u64 + 1).read_to_end(&mut bytes))
+        .and_then(|file| file.take(limit_bytes as u64 + 1).read_to_end(&mut bytes))
         .with_context(|| format!("cannot read {}", path.display()))?;
-    if bytes.len() > limit {
-        bail!(
-            "{} is over the limit of {} MiB",
-            path.display(),
-            limit >> 20
-        );
+    if bytes.len() > limit_bytes {
+        let limit_mib = limit_bytes >> 20;
+        bail!("{} is over the limit of {limit_mib} MiB", path.display());
     }
     Ok(bytes)
 }
 
-/// Whole or not at all, and for its owner only, since it may hold patient data.
+/// Writes the file whole or not at all. Only its owner can read it, since it may hold patient data.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
-    let written = std::path::absolute(path).and_then(|path| match path.metadata() {
+    write_file_or_device(path, bytes).with_context(|| format!("cannot write {}", path.display()))
+}
+
+fn write_file_or_device(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let path = std::path::absolute(path)?;
+    match path.metadata() {
         // Such as /dev/stdout.
         Ok(metadata) if !metadata.is_file() => std::fs::write(path, bytes),
         _ => write_durably(path.parent().unwrap_or(&path), &path, bytes),
-    });
-    written.with_context(|| format!("cannot write {}", path.display()))
+    }
 }
 
-/// None if the file is no plan, which its start shows without reading a large image.
+/// None if the file is no plan. Its first bytes show that, so a large image is never read whole.
 pub fn read_if_plan(path: &Path) -> io::Result<Option<Vec<u8>>> {
     let file = File::open(path)?;
     let mut bytes = Vec::with_capacity(HEAD_BYTES);
@@ -47,57 +49,69 @@ pub fn read_if_plan(path: &Path) -> io::Result<Option<Vec<u8>>> {
     if !starts_a_plan(&bytes) {
         return Ok(None);
     }
-    let size = file.metadata()?.len();
-    let too_large = || {
-        io::Error::other(format!(
-            "the plan is over the limit of {} MiB",
-            MAX_OBJECT_BYTES >> 20
-        ))
-    };
-    if size > MAX_OBJECT_BYTES as u64 {
-        return Err(too_large());
+
+    let size_bytes = file.metadata()?.len();
+    if size_bytes > MAX_OBJECT_BYTES as u64 {
+        return Err(plan_too_large());
     }
-    bytes.reserve_exact(size as usize);
+    bytes.reserve_exact(size_bytes as usize);
     file.take(MAX_OBJECT_BYTES as u64).read_to_end(&mut bytes)?;
+    // A pipe has no size to check beforehand.
     if bytes.len() > MAX_OBJECT_BYTES {
-        Err(too_large())
-    } else {
-        Ok(Some(bytes))
+        return Err(plan_too_large());
     }
+    Ok(Some(bytes))
 }
 
-/// Every file under the paths, in order of name, and how many paths could not be read.
-pub fn walk(paths: &[PathBuf]) -> (Vec<PathBuf>, usize) {
-    let (mut files, mut unreadable) = (Vec::new(), 0);
-    for entry in paths
-        .iter()
-        .flat_map(|path| WalkDir::new(path).follow_links(true).sort_by_file_name())
-    {
-        match entry {
-            Ok(entry)
-                if entry.file_type().is_file()
-                    || (entry.depth() == 0 && !entry.file_type().is_dir()) =>
-            {
-                files.push(entry.into_path())
-            }
-            Ok(_) => {}
-            Err(error) if error.loop_ancestor().is_some() => {}
-            Err(error) => {
-                remark(format!(
-                    "{}: {}",
-                    error.path().unwrap_or(Path::new("")).display(),
-                    error
-                        .io_error()
-                        .map(ToString::to_string)
-                        .unwrap_or_default()
-                ));
-                unreadable += 1;
+fn plan_too_large() -> io::Error {
+    let limit_mib = MAX_OBJECT_BYTES >> 20;
+    io::Error::other(format!("the plan is over the limit of {limit_mib} MiB"))
+}
+
+/// For a file that the user named, and so took for a plan. In a folder, other files are expected.
+pub fn remark_not_a_plan(path: &Path) {
+    let why = Declined::NotAPlan;
+    remark(format!("{}: passed over: {why}", path.display()));
+}
+
+/// What a search of files and folders gave.
+#[derive(Default)]
+pub struct Found {
+    /// Those of each folder are in order of name.
+    pub files: Vec<PathBuf>,
+    /// How many paths could not be read. Each has had its remark.
+    pub unreadable: usize,
+}
+
+/// Finds every file under the paths.
+pub fn walk(paths: &[PathBuf]) -> Found {
+    let mut found = Found::default();
+    for path in paths {
+        for entry in WalkDir::new(path).follow_links(true).sort_by_file_name() {
+            match entry {
+                Ok(entry) if is_to_be_read(&entry) => found.files.push(entry.into_path()),
+                Ok(_) => {}
+                // A link back to a folder that is being searched hides nothing.
+                Err(error) if error.loop_ancestor().is_some() => {}
+                Err(error) => {
+                    let path = error.path().unwrap_or(Path::new(""));
+                    let problem = or_empty(error.io_error());
+                    remark(format!("{}: {problem}", path.display()));
+                    found.unreadable += 1;
+                }
             }
         }
     }
-    (files, unreadable)
+    found
 }
 
+/// A pipe or a device is read only if the user named it.
+fn is_to_be_read(entry: &DirEntry) -> bool {
+    let is_named = entry.depth() == 0;
+    entry.file_type().is_file() || (is_named && !entry.file_type().is_dir())
+}
+
+// How to open a CSV or XLSX file.
 #[derive(Args)]
 pub struct TableForm {
     /// Of a CSV file without a byte order mark, such as windows-1252 [default: utf-8]
@@ -114,11 +128,18 @@ fn encoding(label: &str) -> Result<&'static Encoding, &'static str> {
 }
 
 impl TableForm {
-    pub fn source<'a>(&'a self, bytes: &'a [u8]) -> Source<'a> {
-        Source {
-            bytes,
+    /// Reads the file and has `parse` make sense of it. An error names the file.
+    pub fn read<T>(
+        &self,
+        path: &Path,
+        parse: impl FnOnce(&Source) -> Result<T, String>,
+    ) -> Result<T> {
+        let bytes = read(path, MAX_TABLE_BYTES)?;
+        let source = Source {
+            bytes: &bytes,
             encoding: self.encoding,
             sheet: self.sheet.as_deref(),
-        }
+        };
+        parse(&source).map_err(|problem| anyhow!("cannot use {}: {problem}", path.display()))
     }
 }

@@ -1,51 +1,46 @@
 //! `init`, `check` and `serve`.
 
-use std::fs;
+use std::fs::{self, File};
 use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context as _, Result};
 use tokio::runtime::Runtime;
 
-use super::output::{say, say_lines};
-use super::{Context, Exit, UsageError};
-use crate::app::rendering;
-use crate::net::destinations::Courier;
+use super::context::Context;
+use super::exit::{Exit, UsageError};
+use super::output::{remark, say, say_lines};
+use crate::app::control;
+use crate::app::outbox::{WasFolderUsed, rendering};
+use crate::net::destinations::{Courier, make_folder};
 use crate::node::Node;
 use crate::qa::clearance::terms::SMALLEST_SAMPLE_SHARE;
 use crate::store::Installation;
 use crate::system::platform;
-use crate::system::settings::ANNOTATED;
+use crate::system::settings::{ANNOTATED, Route, Settings};
 use crate::words;
 
 pub fn init(folder: &Path) -> Result<Exit> {
     let path = folder.join("psqa.toml");
-    let written = fs::create_dir_all(folder)
-        .and_then(|()| fs::File::create_new(&path)?.write_all(ANNOTATED.as_bytes()));
-    written.with_context(|| {
-        format!(
-            "cannot write {} (an existing file is never replaced)",
-            path.display()
-        )
-    })?;
+    let shown = path.display();
+    fs::create_dir_all(folder)
+        .and_then(|()| File::create_new(&path)?.write_all(ANNOTATED.as_bytes()))
+        .with_context(|| format!("cannot write {shown} (an existing file is never replaced)"))?;
     say(format!(
-        "Wrote {0}. Add your senders, machines and destinations, then run: psqa check --config {0}",
-        path.display()
+        "Wrote {shown}. Add your senders, machines and destinations, then run: psqa check \
+         --config {shown}"
     ))?;
     Ok(Exit::Done)
 }
 
 pub fn check(context: &Context) -> Result<Exit> {
     let settings = context.settings()?;
-    rendering::fonts(&settings).map_err(|problem| UsageError(problem.to_string()))?;
-    for tls in settings
-        .node_tls
-        .iter()
-        .chain(settings.web.iter().flat_map(|web| &web.tls))
-    {
-        tls.for_listening().map_err(UsageError)?;
-    }
-    let state = if Installation::read(&settings.data_dir)?.is_some() {
+    make_new_folders(&settings)?;
+    check_fonts(&settings)?;
+    check_certificates(&settings)?;
+
+    let has_store = Installation::read(&settings.data_dir)?.is_some();
+    let state = if has_store {
         ""
     } else {
         " (made at first use)"
@@ -60,43 +55,86 @@ pub fn check(context: &Context) -> Result<Exit> {
         settings.node.listen,
         settings.data_dir.display()
     ))?;
-    for (is_empty, consequence) in [
-        (
-            settings.senders.is_empty(),
-            "There are no [[senders]], so everyone is refused.",
-        ),
-        (
-            settings.clinic.machines.is_empty(),
-            "There are no [[machines]], so no plan gets a prediction.",
-        ),
-        (
-            settings.destinations.is_empty(),
-            "There are no [[destinations]], so reports are only stored.",
-        ),
-        (
-            settings.clinic.sample_share < SMALLEST_SAMPLE_SHARE,
-            "qa.sample_share is under 0.05, so no plan is cleared: a missed failure would stay unseen.",
-        ),
-    ] {
-        is_empty.then(|| say(consequence)).transpose()?;
-    }
-    let runtime = Runtime::new()?;
-    let mut failed = false;
+    say_what_is_lacking(&settings)?;
+    probe_destinations(&settings)
+}
+
+/// Makes the folders of new destinations. A folder that has had reports and is gone is not made
+/// again, so that its probe fails.
+fn make_new_folders(settings: &Settings) -> Result<()> {
     for destination in &settings.destinations {
-        let (lines, works) = words::probe(
-            &destination.name,
-            runtime.block_on(Courier::new(&settings.node.ae_title, destination).probe()),
-        );
-        say_lines(&lines)?;
-        failed |= !works;
+        let Route::Folder(folder) = &destination.route else {
+            continue;
+        };
+        if folder.path.is_dir() {
+            continue;
+        }
+        let has_store = Installation::read(&settings.data_dir)?.is_some();
+        if has_store && control::call(settings, WasFolderUsed(folder.path.clone()))? {
+            continue;
+        }
+        if let Err(error) = make_folder(&folder.path) {
+            remark(format!("cannot make {}: {error}", folder.path.display()));
+        }
     }
-    Ok(Exit::failed_if(failed))
+    Ok(())
+}
+
+fn check_fonts(settings: &Settings) -> Result<(), UsageError> {
+    match rendering::fonts(settings) {
+        Ok(_) => Ok(()),
+        Err(problem) => Err(UsageError(words::op_error(&problem))),
+    }
+}
+
+fn check_certificates(settings: &Settings) -> Result<(), UsageError> {
+    if let Some(tls) = &settings.node_tls {
+        tls.for_listening().map_err(UsageError)?;
+    }
+    if let Some(web) = &settings.web
+        && let Some(tls) = &web.tls
+    {
+        tls.for_listening().map_err(UsageError)?;
+    }
+    Ok(())
+}
+
+/// Settings can be valid, and still keep the node from doing its job.
+fn say_what_is_lacking(settings: &Settings) -> Result<()> {
+    if settings.senders.is_empty() {
+        say("There are no [[senders]], so everyone is refused.")?;
+    }
+    if settings.clinic.machines.is_empty() {
+        say("There are no [[machines]], so no plan gets a prediction.")?;
+    }
+    if settings.destinations.is_empty() {
+        say("There are no [[destinations]], so reports are only stored.")?;
+    }
+    if settings.clinic.sample_share < SMALLEST_SAMPLE_SHARE {
+        let warning = "qa.sample_share is under 0.05, so no plan is cleared: a missed failure \
+                       would stay unseen.";
+        say(warning)?;
+    }
+    Ok(())
+}
+
+fn probe_destinations(settings: &Settings) -> Result<Exit> {
+    let runtime = Runtime::new()?;
+    let mut all_work = true;
+    for destination in &settings.destinations {
+        let probe = runtime.block_on(Courier::new(&settings.node.ae_title, destination).probe());
+        let (lines, works) = words::probe(&destination.name, probe);
+        say_lines(&lines)?;
+        all_work &= works;
+    }
+    Ok(Exit::failed_if(!all_work))
 }
 
 pub fn serve(context: &Context) -> Result<Exit> {
     platform::use_one_heap();
     let settings = context.settings()?;
-    rendering::fonts(&settings).map_err(|problem| UsageError(problem.to_string()))?;
+    check_fonts(&settings)?;
+
     let runtime = Runtime::new()?;
     let outcome = runtime.block_on(async {
         let signal = platform::stop_signal()?;

@@ -1,4 +1,4 @@
-//! `simulate`: a made-up clinic's files.
+//! `simulate`: a made-up clinic's plans, results and settings, as files.
 
 use std::fs;
 use std::ops::Range;
@@ -8,17 +8,20 @@ use anyhow::{Context as _, Result, bail};
 use chrono::{Days, NaiveDate};
 use clap::Args;
 use indicatif::ProgressBar;
-use rayon::prelude::*;
+use rayon::iter::{IntoParallelIterator, ParallelIterator};
 
-use super::Exit;
+use super::exit::Exit;
 use super::output::{self, say};
+use super::progress;
 use crate::domain::clinic::Purpose;
 use crate::domain::gamma::{Criterion, Subject};
+use crate::domain::names::{DeviceName, MachineName};
 use crate::domain::plan::ProfileName;
 use crate::formats::dicom::rtplan;
 use crate::formats::sheets::Entry;
+use crate::learn::model::Level;
 use crate::learn::simulate::{Design, SimulatedPlan, Site};
-use crate::store::Store;
+use crate::store;
 use crate::system::clock;
 use crate::system::settings::ANNOTATED;
 
@@ -29,10 +32,20 @@ pub struct Simulate {
     /// A new or empty folder
     dir: PathBuf,
     /// Past plans, two a day up to yesterday
-    #[arg(long, default_value_t = 500, value_name = "N", value_parser = clap::value_parser!(u32).range(..=100_000))]
+    #[arg(
+        long,
+        default_value_t = 500,
+        value_name = "N",
+        value_parser = clap::value_parser!(u32).range(..=100_000)
+    )]
     plans: u32,
     /// Plans of today, to send to the node before entering their results
-    #[arg(long, default_value_t = 30, value_name = "N", value_parser = clap::value_parser!(u32).range(..=100_000))]
+    #[arg(
+        long,
+        default_value_t = 30,
+        value_name = "N",
+        value_parser = clap::value_parser!(u32).range(..=100_000)
+    )]
     new_plans: u32,
     /// Another seed gives other patients and plans
     #[arg(long, default_value_t = 1)]
@@ -41,13 +54,18 @@ pub struct Simulate {
     #[arg(long)]
     per_beam: bool,
     #[arg(long, default_value = "TrueBeam1", value_name = "NAME", value_parser = plain_name)]
-    machine: String,
+    machine: MachineName,
     #[arg(long, default_value = "truebeam")]
     profile: ProfileName,
     #[arg(long, default_value = "SimArray", value_name = "NAME")]
-    device: String,
+    device: DeviceName,
     /// The linac's leaf-gap error; further from 0, more plans fail
-    #[arg(long, default_value_t = Site::new(0).errors.leaf_gap_mm, allow_negative_numbers = true, value_parser = gap_mm)]
+    #[arg(
+        long,
+        default_value_t = Site::new(0).errors.leaf_gap_mm,
+        allow_negative_numbers = true,
+        value_parser = gap_mm
+    )]
     leaf_gap_mm: f64,
     /// The planning system's major version
     #[arg(long, default_value_t = Site::new(0).planning_version)]
@@ -58,12 +76,8 @@ pub struct Simulate {
 }
 
 fn plain_name(text: &str) -> Result<String, &'static str> {
-    let plain = (1..=16).contains(&text.len())
-        && text.trim() == text
-        && text
-            .chars()
-            .all(|c| c.is_ascii_alphanumeric() || " _-".contains(c));
-    if plain {
+    let is_plain = |letter: char| letter.is_ascii_alphanumeric() || " _-".contains(letter);
+    if (1..=16).contains(&text.len()) && text.trim() == text && text.chars().all(is_plain) {
         Ok(text.into())
     } else {
         Err("use 1 to 16 letters, digits, spaces, _ or -")
@@ -71,96 +85,39 @@ fn plain_name(text: &str) -> Result<String, &'static str> {
 }
 
 fn gap_mm(text: &str) -> Result<f64, &'static str> {
-    text.parse()
-        .ok()
-        .filter(|mm: &f64| mm.abs() <= 5.0)
-        .ok_or("give a number from -5 to 5")
-}
-
-/// A plan's file, and its results under the default criteria.
-pub fn measured(
-    site: &Site,
-    plan: &SimulatedPlan,
-    per_beam: bool,
-) -> Result<(Vec<u8>, Vec<Entry>)> {
-    let rates = site.measure(
-        plan,
-        &Criterion::defaults().map(|(criterion, _)| criterion),
-        0,
-    );
-    let entries = rates
-        .into_iter()
-        .filter(|rate| (rate.subject != Subject::Plan) == per_beam)
-        .map(|rate| Entry {
-            psqa_id: String::new(),
-            sop_instance_uid: String::new(),
-            patient_id: plan.identity.patient_id.clone(),
-            plan_label: plan.identity.plan_label.clone(),
-            beam: plan
-                .plan
-                .beams()
-                .find(|beam| Subject::Beam(beam.number) == rate.subject)
-                .map(|beam| beam.name.clone())
-                .unwrap_or_default(),
-            date: plan.date.into(),
-            device: site.device.clone(),
-            tolerance: rate.criterion.tolerance,
-            normalisation: None,
-            dose_threshold: None,
-            gpr: rate.gpr,
-        });
-    Ok((
-        rtplan::write(&plan.identity, &plan.plan)?,
-        entries.collect(),
-    ))
+    match text.parse::<f64>() {
+        Ok(gap_mm) if gap_mm.abs() <= 5.0 => Ok(gap_mm),
+        _ => Err("give a number from -5 to 5"),
+    }
 }
 
 impl Simulate {
     pub fn run(self) -> Result<Exit> {
-        let mut site = Site {
-            machine: self.machine.clone(),
-            profile: self.profile,
-            device: self.device.clone(),
-            planning_version: self.planning_version,
-            ..Site::new(self.seed.into())
-        };
-        site.errors.leaf_gap_mm = self.leaf_gap_mm;
         fs::create_dir_all(&self.dir)
             .with_context(|| format!("cannot make {}", self.dir.display()))?;
         if self.examples {
             return write_examples(&self.dir);
-        } else if fs::read_dir(&self.dir)?.next().is_some() {
+        }
+        if fs::read_dir(&self.dir)?.next().is_some() {
             bail!("{} is not empty; name a new folder", self.dir.display());
         }
-        let (past, all, today) = (
-            self.plans as usize,
-            (self.plans + self.new_plans) as usize,
-            clock::now().date_naive(),
+
+        let site = self.site();
+        self.write_plans_and_results(&site)?;
+        let settings = format!(
+            "{ANNOTATED}\n[[machines]]\nname = \"{}\"\nprofile = \"{}\"\n",
+            site.machine, site.profile
         );
-        let bar = output::progress("Simulating plans and their QA", all);
-        self.write_part(
-            &site,
-            "",
-            0..past,
-            |index| Site::history_date(index, past, today - Days::new(1)),
-            &bar,
-        )?;
-        self.write_part(&site, "new-", past..all, |_| today, &bar)?;
-        bar.finish_and_clear();
-        fs::write(
-            self.dir.join("psqa.toml"),
-            format!(
-                "{ANNOTATED}\n[[machines]]\nname = \"{}\"\nprofile = \"{}\"\n",
-                site.machine, site.profile
-            ),
-        )?;
-        drop(Store::open(&self.dir.join("data"), Purpose::Practice)?);
+        fs::write(self.dir.join("psqa.toml"), settings)?;
+        drop(store::open(&self.dir.join("data"), Purpose::Practice)?);
+
         say(format!(
             "Wrote a SIMULATED clinic to {}:",
             self.dir.display()
         ))?;
         say(format!(
-            "  plans/ and measurements.csv          {past} past plans and their results"
+            "  plans/ and measurements.csv          {} past plans and their results",
+            self.plans
         ))?;
         say(format!(
             "  new-plans/ and new-measurements.csv  {} plans of today, to send to the node first",
@@ -170,61 +127,127 @@ impl Simulate {
         Ok(Exit::Done)
     }
 
+    fn site(&self) -> Site {
+        let mut site = Site {
+            machine: self.machine.clone(),
+            profile: self.profile,
+            device: self.device.clone(),
+            planning_version: self.planning_version,
+            ..Site::new(self.seed.into())
+        };
+        site.errors.leaf_gap_mm = self.leaf_gap_mm;
+        site
+    }
+
+    fn write_plans_and_results(&self, site: &Site) -> Result<()> {
+        let past = self.plans as usize;
+        let all = past + self.new_plans as usize;
+        let today = clock::now().date_naive();
+        let past_date = |index| Site::history_date(index, past, today - Days::new(1));
+
+        let bar = progress::bar("Simulating plans and their QA", all);
+        self.write_part(site, "", 0..past, past_date, &bar)?;
+        self.write_part(site, "new-", past..all, |_| today, &bar)?;
+        bar.finish_and_clear();
+        Ok(())
+    }
+
+    /// Writes a folder of plans and a table of their results. Both names start with `prefix`.
     fn write_part(
         &self,
         site: &Site,
         prefix: &str,
         indices: Range<usize>,
-        date: impl Fn(usize) -> NaiveDate + Sync,
+        date_of: impl Fn(usize) -> NaiveDate + Sync,
         bar: &ProgressBar,
     ) -> Result<()> {
+        let level = if self.per_beam {
+            Level::Beam
+        } else {
+            Level::Plan
+        };
         let folder = self.dir.join(format!("{prefix}plans"));
         fs::create_dir(&folder)?;
-        let write = |index: usize| {
-            let plan = site.plan(index, date(index));
-            let (file, entries) = measured(site, &plan, self.per_beam)?;
-            fs::write(
-                folder.join(format!("RP.{}.dcm", plan.identity.patient_id)),
-                file,
-            )?;
+
+        let write_plan = |index: usize| {
+            let plan = site.plan(index, date_of(index));
+            let Measured { file, results } = measure(site, &plan, level)?;
+            let name = format!("RP.{}.dcm", plan.identity.patient_id);
+            fs::write(folder.join(name), file)?;
             bar.inc(1);
-            Ok(entries)
+            Ok(results)
         };
-        let entries = indices
+        let results_by_plan: Vec<Vec<Entry>> = indices
             .into_par_iter()
-            .map(write)
-            .collect::<Result<Vec<_>>>()?;
-        let header = [
-            "patient_id",
-            "plan_label",
-            "beam",
-            "date",
-            "device",
-            "criterion",
-            "gpr",
-        ]
-        .map(String::from)
-        .into();
-        let row = |own: Entry| {
-            vec![
-                own.patient_id,
-                own.plan_label,
-                own.beam,
-                own.date.date().to_string(),
-                own.device,
-                own.tolerance.to_string(),
-                own.gpr.to_string(),
-            ]
-        };
-        Ok(fs::write(
-            self.dir.join(format!("{prefix}measurements.csv")),
-            output::csv(
-                [header]
-                    .into_iter()
-                    .chain(entries.into_iter().flatten().map(row)),
-            )?,
-        )?)
+            .map(write_plan)
+            .collect::<Result<_>>()?;
+
+        let table = results_csv(results_by_plan.into_iter().flatten())?;
+        fs::write(self.dir.join(format!("{prefix}measurements.csv")), table)?;
+        Ok(())
     }
+}
+
+/// A simulated plan as a clinic would have it.
+pub struct Measured {
+    /// Its DICOM file.
+    pub file: Vec<u8>,
+    pub results: Vec<Entry>,
+}
+
+/// Measures the whole plan or each of its beams, under the default criteria.
+pub fn measure(site: &Site, simulated: &SimulatedPlan, level: Level) -> Result<Measured> {
+    let SimulatedPlan { identity, plan, .. } = simulated;
+    let criteria = Criterion::defaults().map(|(criterion, _)| criterion);
+
+    let mut results = Vec::new();
+    for rate in site.measure(simulated, &criteria, 0) {
+        let beam = match (level, rate.subject) {
+            (Level::Plan, Subject::Plan) => None,
+            (Level::Beam, Subject::Beam(number)) => plan.beams().find(|beam| beam.number == number),
+            _ => continue,
+        };
+        results.push(Entry {
+            psqa_id: String::new(),
+            sop_instance_uid: String::new(),
+            patient_id: identity.patient_id.clone(),
+            plan_label: identity.plan_label.clone(),
+            beam: beam.map(|beam| beam.name.clone()).unwrap_or_default(),
+            date: simulated.date.into(),
+            device: site.device.clone(),
+            tolerance: rate.criterion.tolerance,
+            normalisation: None,
+            dose_threshold: None,
+            gpr: rate.gpr,
+        });
+    }
+
+    let file = rtplan::write(identity, plan)?;
+    Ok(Measured { file, results })
+}
+
+fn results_csv(results: impl Iterator<Item = Entry>) -> Result<Vec<u8>> {
+    let header = [
+        "patient_id",
+        "plan_label",
+        "beam",
+        "date",
+        "device",
+        "criterion",
+        "gpr",
+    ];
+    let row = |result: Entry| {
+        vec![
+            result.patient_id,
+            result.plan_label,
+            result.beam,
+            result.date.date().to_string(),
+            result.device.to_string(),
+            result.tolerance.to_string(),
+            result.gpr.to_string(),
+        ]
+    };
+    output::csv_with_header(&header, results.map(row))
 }
 
 fn write_examples(folder: &Path) -> Result<Exit> {

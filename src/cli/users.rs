@@ -1,14 +1,15 @@
-//! `users`.
+//! `users`: the console's accounts, their passwords and their API tokens.
 
 use anyhow::Result;
 use clap::{Args, Subcommand};
 
+use super::context::{Author, Context};
+use super::exit::Exit;
 use super::output::{Listing, remark, say};
-use super::{Author, Context, Exit};
-use crate::app::users::{ChangeUser, ListUsers, UserAction, random_secret};
+use crate::app::admin::users::{ChangeUser, ListUsers, UserAction, random_secret};
 use crate::domain::digest::Digest;
 use crate::domain::time::to_the_minute;
-use crate::store::Role;
+use crate::store::format::Role;
 
 pub const PASSWORD_CHARS: usize = 20;
 const TOKEN_CHARS: usize = 43;
@@ -53,6 +54,32 @@ pub struct Password {
     password_stdin: bool,
 }
 
+impl Users {
+    pub fn run(self, context: &Context) -> Result<Exit> {
+        match self {
+            Self::Add {
+                account,
+                role,
+                password,
+            } => {
+                let add = |password| UserAction::Add { role, password };
+                account.set_password(context, &password, add)?;
+            }
+            Self::List(listing) => list(context, listing)?,
+            Self::Remove(account) => account.change(context, UserAction::Remove)?,
+            Self::Reset { account, password } => {
+                account.set_password(context, &password, UserAction::SetPassword)?;
+            }
+            Self::Token(account) => {
+                let token = random_secret(TOKEN_CHARS);
+                account.change(context, UserAction::SetToken(Digest::of(token.as_bytes())))?;
+                say(token)?;
+            }
+        }
+        Ok(Exit::Done)
+    }
+}
+
 impl Named {
     fn change(&self, context: &Context, action: UserAction) -> Result<()> {
         context.call(ChangeUser {
@@ -62,60 +89,33 @@ impl Named {
         })
     }
 
+    /// `action_for` makes the change from the password, which is read or drawn at random.
     fn set_password(
         &self,
         context: &Context,
         source: &Password,
-        action: impl FnOnce(String) -> UserAction,
+        action_for: impl FnOnce(String) -> UserAction,
     ) -> Result<()> {
         if source.password_stdin {
-            let line = std::io::stdin()
-                .lines()
-                .next()
-                .transpose()?
-                .unwrap_or_default();
-            return self.change(context, action(line));
+            let first_line = std::io::stdin().lines().next().transpose()?;
+            return self.change(context, action_for(first_line.unwrap_or_default()));
         }
+
         let password = random_secret(PASSWORD_CHARS);
-        self.change(context, action(password.clone()))?;
+        self.change(context, action_for(password.clone()))?;
         remark("This password is shown only once. Its owner can change it in the console.");
         say(password)
     }
 }
 
-impl Users {
-    pub fn run(self, context: &Context) -> Result<Exit> {
-        match self {
-            Self::Add {
-                account,
-                role,
-                password,
-            } => account.set_password(context, &password, |password| UserAction::Add {
-                role,
-                password,
-            })?,
-            Self::Reset { account, password } => {
-                account.set_password(context, &password, UserAction::SetPassword)?
-            }
-            Self::Remove(account) => account.change(context, UserAction::Remove)?,
-            Self::Token(account) => {
-                let token = random_secret(TOKEN_CHARS);
-                account.change(context, UserAction::SetToken(Digest::of(token.as_bytes())))?;
-                say(token)?;
-            }
-            Self::List(listing) => listing.print(
-                &context.call(ListUsers)?,
-                ["name", "role", "has_token", "added"],
-                |account| {
-                    [
-                        account.name.clone(),
-                        account.role.as_str().into(),
-                        account.has_token.to_string(),
-                        to_the_minute(account.added_at),
-                    ]
-                },
-            )?,
-        }
-        Ok(Exit::Done)
-    }
+fn list(context: &Context, listing: Listing) -> Result<()> {
+    let header = ["name", "role", "has_token", "added"];
+    listing.print(&context.call(ListUsers)?, header, |account| {
+        [
+            account.name.clone(),
+            account.role.as_str().into(),
+            account.has_token.to_string(),
+            to_the_minute(account.added_at),
+        ]
+    })
 }

@@ -1,11 +1,9 @@
 //! The part of the settings that a verdict depends on.
 
-use std::cmp::Ordering;
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 
 use crate::domain::gamma::{ActionLimit, Criterion, ToleranceLimit};
+use crate::domain::names::MachineName;
 use crate::domain::plan::{Beam, FractionGroup, Machine, Profile, ProfileName, Technique};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -19,14 +17,14 @@ pub struct Clinic {
 
 impl Clinic {
     /// The machine with this name or alias.
-    pub fn machine(&self, name: &str) -> Option<&Machine> {
+    pub fn machine(&self, name: &MachineName) -> Option<&Machine> {
         self.machines
             .iter()
             .find(|machine| machine.answers_to(name))
     }
 
     /// Turns the machine name in a plan into the name in the settings. An unknown name is kept.
-    pub fn machine_name<'a>(&'a self, in_plan: &'a str) -> &'a str {
+    pub fn machine_name<'a>(&'a self, in_plan: &'a MachineName) -> &'a MachineName {
         self.machine(in_plan)
             .map_or(in_plan, |machine| &machine.name)
     }
@@ -41,28 +39,48 @@ impl Clinic {
 
     pub fn criteria_for<'a>(
         &'a self,
-        machine: &'a str,
+        machine: &'a MachineName,
     ) -> impl Iterator<Item = &'a ClinicCriterion> {
         self.criteria
             .iter()
             .filter(move |criterion| criterion.applies_to(machine))
     }
 
+    /// The criteria of the machine that a plan calls by this name, which may be an alias.
+    pub fn criteria_for_plan<'a>(
+        &'a self,
+        name_in_plan: &'a MachineName,
+    ) -> impl Iterator<Item = &'a ClinicCriterion> {
+        self.criteria_for(self.machine_name(name_in_plan))
+    }
+
     /// None unless exactly this criterion is listed for the machine.
-    pub fn action_limit(&self, machine: &str, criterion: &Criterion) -> Option<ActionLimit> {
+    pub fn action_limit(
+        &self,
+        machine: &MachineName,
+        criterion: &Criterion,
+    ) -> Option<ActionLimit> {
         self.criteria_for(machine)
             .find(|listed| listed.criterion == *criterion)
             .map(|listed| listed.action_limit)
     }
 
-    pub fn tolerance_limit(&self, machine: &str, criterion: &Criterion) -> Option<ToleranceLimit> {
+    pub fn tolerance_limit(
+        &self,
+        machine: &MachineName,
+        criterion: &Criterion,
+    ) -> Option<ToleranceLimit> {
         self.criteria_for(machine)
             .find(|listed| listed.criterion == *criterion)
             .map(ClinicCriterion::tolerance_limit)
     }
 
     /// Like [`Self::action_limit`], but falls back on similar criteria: see [`limit_to_judge`].
-    pub fn limit_to_judge(&self, machine: &str, criterion: &Criterion) -> Option<ActionLimit> {
+    pub fn limit_to_judge(
+        &self,
+        machine: &MachineName,
+        criterion: &Criterion,
+    ) -> Option<ActionLimit> {
         limit_to_judge(self.criteria_for(machine), criterion)
     }
 }
@@ -76,7 +94,7 @@ pub struct ClinicCriterion {
     #[serde(default)]
     pub tolerance_limit: Option<ToleranceLimit>,
     /// The machines that it is used on. Empty for all.
-    pub machines: Vec<String>,
+    pub machines: Vec<MachineName>,
 }
 
 impl ClinicCriterion {
@@ -85,7 +103,7 @@ impl ClinicCriterion {
             .unwrap_or(ToleranceLimit::usual_for(self.action_limit))
     }
 
-    pub fn applies_to(&self, machine: &str) -> bool {
+    pub fn applies_to(&self, machine: &MachineName) -> bool {
         includes_machine(&self.machines, machine)
     }
 }
@@ -125,7 +143,7 @@ pub fn limit_to_judge<'a>(
 pub struct Rule {
     pub name: String,
     #[serde(default)]
-    pub machines: Vec<String>,
+    pub machines: Vec<MachineName>,
     #[serde(default)]
     pub techniques: Vec<Technique>,
     pub min_dose_per_fraction_gy: Option<f64>,
@@ -134,7 +152,7 @@ pub struct Rule {
 }
 
 impl Rule {
-    pub fn applies(&self, machine: &str, label: &str, group: &FractionGroup) -> bool {
+    pub fn applies(&self, machine: &MachineName, label: &str, group: &FractionGroup) -> bool {
         includes_machine(&self.machines, machine)
             && self.matches_technique(group)
             && self.matches_label(label)
@@ -165,11 +183,8 @@ impl Rule {
 }
 
 /// In the settings, an empty list of machines stands for all of them.
-fn includes_machine(machines: &[String], machine: &str) -> bool {
-    machines.is_empty()
-        || machines
-            .iter()
-            .any(|listed| listed.eq_ignore_ascii_case(machine))
+fn includes_machine(machines: &[MachineName], machine: &MachineName) -> bool {
+    machines.is_empty() || machines.contains(machine)
 }
 
 /// What a data directory is for. Simulated models work only outside the clinic.
@@ -181,51 +196,4 @@ pub enum Purpose {
     Practice,
     /// Made by `demo`. Only here is any machine accepted, and any VMAT plan given a prediction.
     Demo,
-}
-
-/// A Treatment Machine Name, as plans give it. Letter case does not count.
-///
-/// Aliases are not resolved. An alias in the settings may well be another linac, so clearance has
-/// to be earned under each name separately.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct MachineName(String);
-
-impl MachineName {
-    pub fn new(name: &str) -> Self {
-        Self(name.into())
-    }
-
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
-
-    fn in_lower_case(&self) -> impl Iterator<Item = u8> {
-        self.0.bytes().map(|byte| byte.to_ascii_lowercase())
-    }
-}
-
-impl Ord for MachineName {
-    fn cmp(&self, other: &Self) -> Ordering {
-        self.in_lower_case().cmp(other.in_lower_case())
-    }
-}
-
-impl PartialOrd for MachineName {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-impl PartialEq for MachineName {
-    fn eq(&self, other: &Self) -> bool {
-        self.cmp(other).is_eq()
-    }
-}
-
-impl Eq for MachineName {}
-
-impl fmt::Display for MachineName {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
 }

@@ -4,6 +4,7 @@
 pub mod clinic;
 pub mod digest;
 pub mod gamma;
+pub mod names;
 pub mod plan;
 pub mod random;
 pub mod stats;

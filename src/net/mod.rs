@@ -1,6 +1,6 @@
 //! Talks to other systems: receives plans, and sends reports.
 //!
-//! - `scp` listens for DICOM associations, and `scu` opens them.
+//! - `listener` listens for DICOM associations, and `sender` opens them.
 //! - Both are built on `negotiation` (who may connect, and what may be sent), `fragments` (messages
 //!   to PDUs and back) and `link` (PDUs over TCP or TLS).
 //! - `destinations` delivers reports: by DICOM, to a folder, or to ARIA.
@@ -8,6 +8,6 @@
 pub mod destinations;
 mod fragments;
 mod link;
+pub mod listener;
 mod negotiation;
-pub mod scp;
-pub mod scu;
+pub mod sender;

@@ -5,56 +5,46 @@ use std::time::Duration;
 
 use tokio::time::{Instant, timeout_at};
 
-use super::{blocking, pause_after};
-use crate::app::{self, Ops};
+use super::work::{BackOff, blocking, pause_after};
+use crate::app::{self, App, alerts};
 use crate::system::stop::Stop;
 
 const FIRST_BACK_OFF: Duration = Duration::from_secs(1);
 const LONGEST_BACK_OFF: Duration = Duration::from_secs(60);
-const TRIES_BEFORE_STOPPING: usize = 3;
 
-pub(super) async fn announce_alerts(ops: Arc<Ops>, stop: Stop) {
-    let mut changes = ops.changes();
-    let mut back_off = FIRST_BACK_OFF;
+pub async fn announce_alerts(app: Arc<App>, stop: Stop) {
+    let mut changes = app.changes();
+    let mut back_off = BackOff::new(FIRST_BACK_OFF, LONGEST_BACK_OFF);
     while !stop.is_requested() {
         changes.mark_unchanged();
-        let announce = |ops: &Ops, _| {
-            ops.announce_alerts()?;
-            ops.count_unannounced()
-        };
-        match blocking(&ops, announce).await {
+        match blocking(&app, |app, _| announce_and_count_the_rest(app)).await {
             Ok(0) => {
-                back_off = FIRST_BACK_OFF;
+                back_off.reset();
                 stop.unless_stopped(changes.changed()).await;
             }
-            Ok(left) => {
-                stop.unless_stopped(wait_for_new_alert(&ops, left, back_off))
-                    .await;
-                back_off = LONGEST_BACK_OFF.min(2 * back_off);
+            Ok(unannounced) => {
+                let wait = wait_for_new_alert(&app, unannounced, back_off.after_failure());
+                stop.unless_stopped(wait).await;
             }
             Err(error) => pause_after(error, "announce an alert", &stop).await,
         }
     }
 }
 
-async fn wait_for_new_alert(ops: &Arc<Ops>, left: usize, at_most: Duration) -> app::Result<()> {
-    let deadline = Instant::now() + at_most;
-    let mut changes = ops.changes();
-    while Instant::now() < deadline
-        && blocking(ops, |ops, _| ops.count_unannounced()).await? == left
-    {
-        let _ = timeout_at(deadline, changes.changed()).await;
-    }
-    Ok(())
+fn announce_and_count_the_rest(app: &App) -> app::Result<usize> {
+    alerts::announce_alerts(app)?;
+    Ok(alerts::count_unannounced(app))
 }
 
-/// For why the node stops: no task is left to try again later.
-pub(super) fn announce_last_words(ops: &Ops, kind: &str, text: &str) {
-    tracing::warn!("alert: {text}");
-    for _ in 0..TRIES_BEFORE_STOPPING {
-        if ops.run_alert_command(kind, text).is_ok() {
+/// Backs off from the alerts for which the command failed, but a new alert ends the wait.
+async fn wait_for_new_alert(app: &Arc<App>, unannounced: usize, at_most: Duration) {
+    let deadline = Instant::now() + at_most;
+    let mut changes = app.changes();
+    while Instant::now() < deadline {
+        let count = blocking(app, |app, _| Ok(alerts::count_unannounced(app))).await;
+        if count.ok() != Some(unannounced) {
             return;
         }
-        std::thread::sleep(FIRST_BACK_OFF);
+        let _ = timeout_at(deadline, changes.changed()).await;
     }
 }

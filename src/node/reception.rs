@@ -1,33 +1,51 @@
-//! The listener's host. It answers from the first moment, while a large store is still being opened.
+//! Tells the DICOM listener whom to admit, and queues the plans that it receives.
+//!
+//! It answers from the first moment, while a large store is still being opened. A plan that comes
+//! in that time is acknowledged only once the store has it.
 
 use std::net::SocketAddr;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use crate::app::Ops;
-use crate::app::admin::Refusal;
+use crate::app::plans::receive;
+use crate::app::{App, RefusedSender};
 use crate::formats::dicom::file::Envelope;
-use crate::net::scp::{Door, Host};
+use crate::net::listener::{Door, Host};
 use crate::system::clock;
 use crate::system::settings::Settings;
+use crate::words;
 
 pub struct Reception {
-    pub first_settings: Arc<Settings>,
-    /// None if the store could not be opened.
-    pub ops: OnceLock<Option<Arc<Ops>>>,
+    /// In force until the store is open.
+    first_settings: Arc<Settings>,
+    /// Unset while the store is being opened. None if that failed.
+    app: OnceLock<Option<Arc<App>>>,
 }
 
 impl Reception {
-    fn ops_if_open(&self) -> Option<&Ops> {
-        self.ops.get()?.as_deref()
+    pub fn new(settings: Settings) -> Self {
+        Self {
+            first_settings: Arc::new(settings),
+            app: OnceLock::new(),
+        }
+    }
+
+    /// Lets the waiting plans into the store, or refuses them if it could not be opened.
+    pub fn end_waiting(&self, app: Option<Arc<App>>) {
+        self.app.get_or_init(|| app);
+    }
+
+    fn app_if_open(&self) -> Option<&App> {
+        self.app.get()?.as_deref()
     }
 }
 
 impl Host for Reception {
     fn door(&self) -> Door {
-        let settings = self
-            .ops_if_open()
-            .map_or_else(|| self.first_settings.clone(), Ops::settings);
+        let settings = match self.app_if_open() {
+            Some(app) => app.settings(),
+            None => self.first_settings.clone(),
+        };
         Door {
             ae_title: settings.node.ae_title.clone(),
             senders: settings.senders.clone(),
@@ -40,24 +58,20 @@ impl Host for Reception {
     }
 
     fn note_refusal(&self, calling: &str, address: SocketAddr, advice: &str) {
-        let address = address.ip().to_canonical();
-        if let Some(ops) = self.ops_if_open() {
-            ops.note_refusal(Refusal {
+        if let Some(app) = self.app_if_open() {
+            app.recent().note_refusal(RefusedSender {
                 at: clock::now(),
                 ae_title: calling.into(),
-                address,
+                address: address.ip().to_canonical(),
                 advice: advice.into(),
             });
         }
     }
 
     fn save(&self, object: &Envelope, sender: &str) -> Result<(), String> {
-        let ops = self
-            .ops
-            .wait()
-            .as_ref()
-            .ok_or("the data directory could not be opened")?;
-        ops.receive(object, sender, clock::now())
-            .map_err(|error| error.to_string())
+        let Some(app) = self.app.wait() else {
+            return Err("the data directory could not be opened".into());
+        };
+        receive(app, object, sender, clock::now()).map_err(|error| words::op_error(&error))
     }
 }

@@ -1,46 +1,44 @@
-//! The tasks that run by the clock: following the settings file, and the routine checks.
+//! The task that does the housekeeping, and the models' daily check when the date changes.
 
 use std::sync::Arc;
 use std::time::Duration;
 
+use chrono::NaiveDate;
 use tokio::time::sleep;
 use tracing::error;
 
-use super::blocking;
-use crate::app::routine::DailyCheck;
-use crate::app::{Op, Ops};
+use super::work::blocking;
+use crate::app::admin::keep_house;
+use crate::app::models::DailyCheck;
+use crate::app::{self, App, Op};
 use crate::domain::time::Moment;
 use crate::system::clock;
 use crate::system::stop::Stop;
+use crate::words;
 
 const HOUSEKEEPING_INTERVAL: Duration = Duration::from_secs(30);
-const SETTINGS_INTERVAL: Duration = Duration::from_millis(500);
 
-pub(super) async fn follow_settings(ops: Arc<Ops>, stop: Stop) {
-    while stop
-        .unless_stopped(sleep(SETTINGS_INTERVAL))
-        .await
-        .is_some()
-    {
-        if let Err(error) = blocking(&ops, Ops::follow_settings).await {
-            error!("cannot reload the settings: {error}");
-        }
-    }
-}
-
-pub(super) async fn keep_routine(ops: Arc<Ops>, stop: Stop) {
+pub async fn keep_routine(app: Arc<App>, stop: Stop) {
+    // The node has checked its models as it started.
     let mut checked_on = clock::now().date_naive();
     while !stop.is_requested() {
-        let round = move |ops: &Ops, now: Moment| {
-            if now.date_naive() != checked_on {
-                DailyCheck.run(ops, now)?;
-            }
-            ops.keep_house(now).map(|()| now.date_naive())
-        };
-        match blocking(&ops, round).await {
+        match blocking(&app, move |app, now| do_round(app, checked_on, now)).await {
             Ok(today) => checked_on = today,
-            Err(error) => error!("cannot do the routine checks, and will try again: {error}"),
+            Err(error) => {
+                let error = words::op_error(&error);
+                error!("cannot do the routine checks, and will try again: {error}");
+            }
         }
         stop.unless_stopped(sleep(HOUSEKEEPING_INTERVAL)).await;
     }
+}
+
+/// Returns the day for which the daily check is now done.
+fn do_round(app: &App, checked_on: NaiveDate, now: Moment) -> app::Result<NaiveDate> {
+    let today = now.date_naive();
+    if today != checked_on {
+        DailyCheck.run(app, now)?;
+    }
+    keep_house(app, now)?;
+    Ok(today)
 }

@@ -7,111 +7,120 @@ use std::time::Duration;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
-use super::{blocking, pause_after};
-use crate::app::outbox::HEAD_START;
-use crate::app::{self, Ops};
+use super::work::{BackOff, blocking, pause_after};
+use crate::app::outbox::{HEAD_START, next_is_untried, next_parcel, record_outcome};
+use crate::app::{self, App};
 use crate::net::destinations::{Courier, Outcome};
-use crate::system::settings::{Destination, Settings};
+use crate::system::settings::{AeTitle, Destination, Settings};
 use crate::system::stop::Stop;
 
 const FIRST_BACK_OFF: Duration = Duration::from_millis(500);
 const LONGEST_BACK_OFF: Duration = Duration::from_secs(15);
 
-/// One sender for each destination in the settings. A sender ends when its settings change, and a new one follows.
-pub(super) async fn send_outboxes(ops: Arc<Ops>, stop: Stop) {
-    let (mut senders, mut served, mut changes) = (JoinSet::new(), HashSet::new(), ops.changes());
+/// Keeps one sender running for each destination in the settings. A sender ends when its settings
+/// change, and a new one then takes its place.
+pub async fn send_outboxes(app: Arc<App>, stop: Stop) {
+    let mut senders = JoinSet::new();
+    let mut names_served = HashSet::new();
+    let mut changes = app.changes();
     loop {
         changes.mark_unchanged();
-        for destination in ops
-            .settings()
-            .destinations
-            .iter()
-            .filter(|destination| served.insert(destination.name.clone()))
-        {
-            senders.spawn(send_outbox(ops.clone(), destination.clone(), stop.clone()));
+        for destination in &app.settings().destinations {
+            let has_no_sender = names_served.insert(destination.name.clone());
+            if has_no_sender {
+                senders.spawn(send_outbox(app.clone(), destination.clone(), stop.clone()));
+            }
         }
+
         tokio::select! {
-         biased;
-         () = stop.requested() => break,
-         Some(ended) = senders.join_next() => match ended {
-          Ok(name) => _ = served.remove(&name),
-          Err(_) => return,
-         },
-         _ = changes.changed() => {}
+            biased;
+            () = stop.requested() => break,
+            Some(ended) = senders.join_next() => {
+                // A sender that panicked ends this task, and so the node.
+                let Ok(name) = ended else { return };
+                names_served.remove(&name);
+            }
+            _ = changes.changed() => {}
         }
     }
     senders.join_all().await;
 }
 
-/// Gives the destination's name when it ends.
-async fn send_outbox(ops: Arc<Ops>, destination: Destination, stop: Stop) -> String {
-    let own_title = ops.settings().node.ae_title.clone();
-    let mut courier = Courier::new(&own_title, &destination);
-    let mut changes = ops.changes();
-    let mut back_off = FIRST_BACK_OFF;
-    let is_unchanged = |settings: &Settings| {
-        settings.node.ae_title == own_title
-            && settings.destination(&destination.name) == Some(&destination)
-    };
+/// Sends one destination's reports until the node stops or the destination's settings change.
+/// Returns its name.
+async fn send_outbox(app: Arc<App>, destination: Destination, stop: Stop) -> String {
+    let name = &destination.name;
+    let our_title = app.settings().node.ae_title.clone();
+    let mut courier = Courier::new(&our_title, &destination);
+    let mut changes = app.changes();
+    let mut back_off = BackOff::new(FIRST_BACK_OFF, LONGEST_BACK_OFF);
     loop {
         changes.mark_unchanged();
-        if stop.is_requested() || !is_unchanged(&ops.settings()) {
+        if stop.is_requested() || !is_still_set(&app.settings(), &our_title, &destination) {
             break;
         }
-        match send_next(&ops, &destination.name, &mut courier).await {
+
+        match send_next(&app, name, &mut courier).await {
             Ok(Some(Outcome::Retry(_))) => {
-                courier.rest().await;
-                stop.unless_stopped(sleep(back_off)).await;
-                back_off = LONGEST_BACK_OFF.min(2 * back_off);
+                courier.disconnect().await;
+                stop.unless_stopped(sleep(back_off.after_failure())).await;
             }
             Ok(Some(Outcome::StepAside(_))) => {
-                courier.rest().await;
-                stop.unless_stopped(wait_for_untried_report(&ops, &destination.name, back_off))
-                    .await;
-                back_off = LONGEST_BACK_OFF.min(2 * back_off);
+                courier.disconnect().await;
+                let wait = wait_for_untried_report(&app, name, back_off.after_failure());
+                stop.unless_stopped(wait).await;
             }
-            Ok(Some(_)) => back_off = FIRST_BACK_OFF,
+            Ok(Some(_settled)) => back_off.reset(),
             Ok(None) => {
-                courier.rest().await;
-                // No change marks the end of the head start.
-                stop.unless_stopped(timeout(HEAD_START, changes.changed()))
-                    .await;
+                courier.disconnect().await;
+                // A report may be waiting for `HEAD_START` to pass, and that wakes no task.
+                let wait = timeout(HEAD_START, changes.changed());
+                stop.unless_stopped(wait).await;
             }
-            Err(error) => {
-                pause_after(error, &format!("deliver to {}", destination.name), &stop).await
-            }
+            Err(error) => pause_after(error, &format!("deliver to {name}"), &stop).await,
         }
     }
-    courier.rest().await;
+
+    courier.disconnect().await;
     destination.name
 }
 
+/// Whether the settings still hold all that a courier was made from.
+fn is_still_set(settings: &Settings, our_title: &AeTitle, destination: &Destination) -> bool {
+    settings.node.ae_title == *our_title
+        && settings.destination(&destination.name) == Some(destination)
+}
+
+/// Tries one delivery, and records what came of it. None if nothing may go now.
 async fn send_next(
-    ops: &Arc<Ops>,
+    app: &Arc<App>,
     destination: &str,
     courier: &mut Courier,
 ) -> app::Result<Option<Outcome>> {
     let destination = destination.to_string();
-    let Some(parcel) = blocking(ops, move |ops, now| ops.next_parcel(&destination, now)).await?
-    else {
+    let next = blocking(app, move |app, now| next_parcel(app, &destination, now)).await?;
+    let Some(parcel) = next else {
         return Ok(None);
     };
+
     let outcome = courier.deliver(&parcel).await;
-    blocking(ops, move |ops, now| {
-        ops.record_outcome(&parcel.key, outcome.clone(), now)
-            .map(|()| Some(outcome))
+
+    let to_record = outcome.clone();
+    blocking(app, move |app, now| {
+        record_outcome(app, &parcel.key, to_record, now)
     })
-    .await
+    .await?;
+    Ok(Some(outcome))
 }
 
-/// Backing off from one report must not delay another that has not had its turn.
-async fn wait_for_untried_report(ops: &Arc<Ops>, destination: &str, at_most: Duration) {
+/// Backs off from a report that failed, but ends the wait for one that has not had its turn.
+async fn wait_for_untried_report(app: &Arc<App>, destination: &str, at_most: Duration) {
     let deadline = Instant::now() + at_most;
-    let mut changes = ops.changes();
+    let mut changes = app.changes();
     while Instant::now() < deadline {
         changes.mark_unchanged();
         let destination = destination.to_string();
-        if let Ok(true) = blocking(ops, move |ops, _| ops.next_is_untried(&destination)).await {
+        if let Ok(true) = blocking(app, move |app, _| next_is_untried(app, &destination)).await {
             return;
         }
         let _ = timeout_at(deadline, changes.changed()).await;

@@ -1,4 +1,5 @@
-//! sled, with what it lacks: writes that survive a power cut, and a way to notice that it has dropped records.
+//! sled, with what it lacks: writes that survive a power cut, and a way to notice that it has
+//! dropped records.
 
 use std::collections::HashSet;
 use std::ffi::OsString;
@@ -10,7 +11,8 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use same_file::Handle;
 use serde::{Deserialize, Serialize};
 
-use super::{JOBS, Result, StoreError, at};
+use super::error::{Result, StoreError, at};
+use super::format::JOBS;
 use crate::domain::digest::Digest;
 use crate::system::platform;
 
@@ -18,20 +20,21 @@ const CACHE_BYTES: u64 = 16 << 20;
 /// sled never recovers from a failed write, so none is tried with less room than this.
 const LEAST_ROOM_BYTES: u64 = 4 << 20;
 const LEDGER: &str = "ledger";
-/// Counts the batches outside sled, which takes damage for the end of its log and opens without what follows.
+/// A file that counts the batches outside sled. sled mistakes damage for the end of its log, and
+/// opens without what follows; this count then shows the loss.
 const WITNESS: &str = "batches";
 
 /// Written with every batch.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 struct Ledger {
     batches: u64,
-    /// Of all records' marks, by exclusive or.
+    /// The exclusive or of all records' fingerprints.
     checksum: u64,
 }
 
 /// Jobs are left out, so that reception can go on while the checksum is being checked.
-fn mark(key: &[u8], record: &[u8]) -> u64 {
-    if key == LEDGER.as_bytes() || key.starts_with(JOBS.key("").as_bytes()) {
+fn fingerprint(key: &[u8], record: &[u8]) -> u64 {
+    if key == LEDGER.as_bytes() || key.starts_with(JOBS.prefix("").as_bytes()) {
         return 0;
     }
     let [a, b, c, d, e, f, g, h, ..] = *Digest::of_parts([key, record]).as_bytes();
@@ -63,7 +66,8 @@ fn open_or_make(path: &Path) -> Result<File> {
         .map_err(at(path))
 }
 
-/// sled would take what an interrupted start left behind for its newest snapshot, and never open again.
+/// sled would mistake what an interrupted start left behind for its newest snapshot, and never
+/// open again.
 fn remove_partial_snapshots(folder: &Path, file: &File) -> io::Result<()> {
     if file.try_lock().is_err() {
         return Ok(());
@@ -94,12 +98,13 @@ impl Index {
             }
             other => other.into(),
         })?;
-        let ledger: Ledger = db
-            .get(LEDGER)?
-            .map(|bytes| serde_json::from_slice(&bytes))
-            .transpose()?
-            .unwrap_or_default();
-        let (mut witness, mut count) = (open_or_make(&folder.join(WITNESS))?, String::new());
+        let ledger: Ledger = match db.get(LEDGER)? {
+            Some(bytes) => serde_json::from_slice(&bytes)?,
+            None => Ledger::default(),
+        };
+
+        let mut witness = open_or_make(&folder.join(WITNESS))?;
+        let mut count = String::new();
         witness.read_to_string(&mut count).map_err(at(folder))?;
         let witnessed: u64 = count.parse().unwrap_or(0);
         if witnessed > ledger.batches {
@@ -119,23 +124,23 @@ impl Index {
         })
     }
 
-    /// After a failed write, what sled holds in memory is not what is on disk, and only a new process mends that.
+    /// After a failed write, what sled holds in memory is not what is on disk, and only a new
+    /// process mends that.
     pub fn check_sound(&self) -> Result<()> {
-        // Other errors, such as too many open files, say nothing of that.
-        let is_gone = |error: io::Error| error.kind() == io::ErrorKind::NotFound;
-        if Handle::from_path(self.folder.join("db"))
-            .map_or_else(is_gone, |there| there != self.file)
-        {
+        let is_moved = match Handle::from_path(self.folder.join("db")) {
+            Ok(there) => there != self.file,
+            // Other errors, such as too many open files, say nothing about the file.
+            Err(error) => error.kind() == io::ErrorKind::NotFound,
+        };
+        if is_moved {
             self.failure
                 .get_or_init(|| "it was moved or replaced while in use".into());
         }
-        let failure = self.failure.get().cloned().or(self
-            .db
-            .context
-            .global_error()
-            .err()
-            .map(|own| own.to_string()));
-        failure.map_or(Ok(()), |cause| Err(StoreError::Unsound(cause)))
+        if let Some(cause) = self.failure.get() {
+            return Err(StoreError::Unsound(cause.clone()));
+        }
+        let in_sled = self.db.context.global_error();
+        in_sled.map_err(|error| StoreError::Unsound(error.to_string()))
     }
 
     pub fn check_room(&self) -> Result<()> {
@@ -150,12 +155,14 @@ impl Index {
         &self,
         records: impl IntoIterator<Item = (String, Option<Vec<u8>>)>,
     ) -> Result<()> {
-        self.check_sound().and(self.check_room())?;
-        let (mut batch, mut difference) = (sled::Batch::default(), 0);
+        self.check_sound()?;
+        self.check_room()?;
+        let mut batch = sled::Batch::default();
+        let mut difference = 0;
         for (key, record) in records {
             let old = self.db.get(&key)?;
             for bytes in old.as_deref().into_iter().chain(record.as_deref()) {
-                difference ^= mark(key.as_bytes(), bytes);
+                difference ^= fingerprint(key.as_bytes(), bytes);
             }
             match record {
                 Some(bytes) => batch.insert(key.as_bytes(), bytes),
@@ -195,45 +202,51 @@ impl Index {
 
     /// sled puts a large page in a file of its own, which it never syncs.
     fn sync_blobs(&self) -> io::Result<()> {
-        let (folder, mut synced) = (self.folder.join("blobs"), locked(&self.synced_blobs));
-        let with_length =
-            |blob: fs::DirEntry| (blob.file_name(), blob.metadata().map_or(0, |own| own.len()));
-        let present = fs::read_dir(&folder)?
-            .map(|blob| blob.map(with_length))
-            .collect::<io::Result<HashSet<_>>>()?;
+        let folder = self.folder.join("blobs");
+        let mut synced = locked(&self.synced_blobs);
+        let mut present = HashSet::new();
+        for blob in fs::read_dir(&folder)? {
+            let blob = blob?;
+            let length = blob.metadata().map_or(0, |metadata| metadata.len());
+            present.insert((blob.file_name(), length));
+        }
         for (name, _) in present.difference(&synced) {
             match File::options().write(true).open(folder.join(name)) {
                 Err(error) if error.kind() == io::ErrorKind::NotFound => {}
-                blob => blob?
-                    .sync_data()
-                    .and_then(|()| platform::sync_folder(&folder))?,
+                blob => {
+                    blob?.sync_data()?;
+                    platform::sync_folder(&folder)?;
+                }
             }
         }
         *synced = present;
         Ok(())
     }
 
-    /// How the records differ from their checksum; 0 if they do not. The caller holds the writer's turn.
+    /// How the records differ from their checksum; 0 if they do not. The caller holds a change.
     fn discrepancy(&self) -> Result<u64> {
-        let expected = locked(&self.ledger).checksum;
-        self.db.iter().try_fold(expected, |sum, entry| {
-            Ok(sum ^ entry.map(|(key, record)| mark(&key, &record))?)
-        })
+        let mut checksum = locked(&self.ledger).checksum;
+        for entry in self.db.iter() {
+            let (key, record) = entry?;
+            checksum ^= fingerprint(&key, &record);
+        }
+        Ok(checksum)
     }
 
     pub fn is_whole(&self) -> Result<bool> {
         Ok(self.discrepancy()? == 0)
     }
 
-    /// Takes the records as they are, after they were written without the ledger. Gives whether they were whole.
+    /// Takes the records as they are, after they were written without the ledger.
+    /// Gives whether they were whole.
     pub fn accept_records(&self) -> Result<bool> {
         if let Some(bytes) = self.db.get(LEDGER)? {
             *locked(&self.ledger) = serde_json::from_slice(&bytes)?;
         }
         let is_first = locked(&self.ledger).batches == 0;
         let discrepancy = self.discrepancy()?;
-        self.apply(sled::Batch::default(), discrepancy)
-            .map(|()| is_first || discrepancy == 0)
+        self.apply(sled::Batch::default(), discrepancy)?;
+        Ok(is_first || discrepancy == 0)
     }
 }
 
@@ -243,19 +256,21 @@ mod tests {
 
     fn with_records(folder: &Path, keys: &[&str]) -> Index {
         let index = Index::open(folder).unwrap();
-        keys.iter().for_each(|key| {
-            index
-                .write([(key.to_string(), Some(format!("value of {key}").into()))])
-                .unwrap()
-        });
+        for key in keys {
+            let record = format!("value of {key}").into();
+            index.write([(key.to_string(), Some(record))]).unwrap();
+        }
         index
     }
 
     /// sled's threads hold its lock for a moment longer than we do.
     fn reopen(folder: &Path) -> Result<Index> {
-        std::iter::repeat_with(|| Index::open(folder))
-            .find(|own| !matches!(own, Err(StoreError::Busy)))
-            .unwrap()
+        loop {
+            match Index::open(folder) {
+                Err(StoreError::Busy) => {}
+                opened => return opened,
+            }
+        }
     }
 
     #[test]
@@ -268,7 +283,8 @@ mod tests {
 
     #[test]
     fn a_flipped_bit_in_the_log_is_not_taken_for_its_end() {
-        let (folder, sought) = (tempfile::tempdir().unwrap(), b"value of b");
+        let folder = tempfile::tempdir().unwrap();
+        let sought = b"value of b";
         drop(with_records(folder.path(), &["a", "b", "c"]));
         let mut log = fs::read(folder.path().join("db")).unwrap();
         let place = log

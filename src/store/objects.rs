@@ -1,4 +1,5 @@
-//! Plans, assessments, reports and models, each a file named by its hash. Nothing here is ever changed or removed.
+//! Plans, assessments, reports and models, each a file named by its hash. Nothing here is ever
+//! changed or removed.
 
 use std::fs;
 use std::io::{self, Write};
@@ -7,7 +8,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Result, StoreError, at};
+use super::error::{Result, StoreError, at};
 use crate::domain::digest::Digest;
 use crate::system::platform;
 
@@ -24,10 +25,12 @@ fn write_partial(folder: &Path, bytes: &[u8]) -> io::Result<tempfile::NamedTempF
     let mut file = tempfile::Builder::new()
         .prefix(PARTIAL_PREFIX)
         .tempfile_in(folder)?;
-    file.write_all(bytes).map(|()| file)
+    file.write_all(bytes)?;
+    Ok(file)
 }
 
-/// Write, fsync, rename, fsync the folder: afterwards the whole file is there, and before it none of it is.
+/// Writes, syncs, renames and syncs the folder. Afterwards the whole file is there; until then,
+/// none of it is.
 pub fn write_durably(scratch_folder: &Path, path: &Path, bytes: &[u8]) -> io::Result<()> {
     let file = write_partial(scratch_folder, bytes)?;
     file.as_file().sync_data()?;
@@ -67,9 +70,8 @@ impl Objects {
     fn make_place(&self, digest: Digest) -> Result<PathBuf> {
         let path = self.path(digest);
         if let Some(shard) = path.parent().filter(|shard| !shard.exists()) {
-            fs::create_dir_all(shard)
-                .and_then(|()| platform::sync_folder(&self.folder))
-                .map_err(at(shard))?;
+            fs::create_dir_all(shard).map_err(at(shard))?;
+            platform::sync_folder(&self.folder).map_err(at(shard))?;
         }
         Ok(path)
     }
@@ -81,8 +83,8 @@ impl Objects {
         Ok(digest)
     }
 
-    /// As [`Self::put`] and then `record`, but the two wait for the disk together. So a power cut before it returns can
-    /// leave a record of a damaged file; a killed process cannot.
+    /// As [`Self::put`] and then `record`, but the two wait for the disk together. So a power cut
+    /// before it returns can leave a record of a damaged file; a killed process cannot.
     pub(super) fn put_and_record(
         &self,
         bytes: &[u8],
@@ -90,24 +92,19 @@ impl Objects {
     ) -> Result<()> {
         let digest = Digest::of(bytes);
         let path = self.make_place(digest)?;
-        let file = match write_partial(&self.partial, bytes)
-            .map_err(at(&self.folder))?
-            .persist_noclobber(&path)
-        {
+        let partial = write_partial(&self.partial, bytes).map_err(at(&self.folder))?;
+        let file = match partial.persist_noclobber(&path) {
             Ok(file) => file,
             // What is stored already is replaced only by what is durable.
             Err(_) => return record(self.put(bytes)?),
         };
         std::thread::scope(|scope| {
-            let recorded = scope.spawn(move || record(digest));
-            let synced = file
-                .sync_data()
-                .and_then(|()| platform::sync_folder(path.parent().unwrap_or(&path)));
-            synced.map_err(at(&self.folder)).and(
-                recorded
-                    .join()
-                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-            )
+            let recording = scope.spawn(move || record(digest));
+            file.sync_data().map_err(at(&self.folder))?;
+            platform::sync_folder(path.parent().unwrap_or(&path)).map_err(at(&self.folder))?;
+            recording
+                .join()
+                .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
         })
     }
 

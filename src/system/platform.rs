@@ -19,7 +19,7 @@ pub fn make_owner_only(folder: &Path) -> io::Result<()> {
 }
 
 /// Whether we run as root in a folder that belongs to another user.
-pub fn is_root_in_anothers(folder: &Path) -> bool {
+pub fn is_root_in_another_users_folder(folder: &Path) -> bool {
     #[cfg(unix)]
     return rustix::process::geteuid().is_root()
         && folder

@@ -1,50 +1,75 @@
-//! The console's reads as JSON, for a token's bearer.
+//! What the console shows, as JSON for a token's bearer.
 
 use axum::Json;
 use axum::response::IntoResponse;
-use serde_json::json;
+use serde::Serialize;
+use serde_json::{Value, json};
 
-use super::pages::worklist;
-use super::visit::{Answer, Visit};
+use super::pages::{plan, worklist};
+use super::problem::Answer;
+use super::visit::Visit;
 use crate::app::admin::{AuditPage, NodeStatus};
-use crate::app::models::{ListModels, ShowModel};
-use crate::app::plans::ShowPlan;
-use crate::app::status::QaStatus;
+use crate::app::models::{ListModels, QaStatus, ShowModel};
+use crate::system::settings::{Destination, Sender};
 use crate::words;
 
+fn as_json(value: impl Serialize) -> Answer {
+    Ok(Json(value).into_response())
+}
+
 pub fn plans(visit: &Visit) -> Answer {
-    Ok(Json(visit.run(worklist::query(visit)?)?).into_response())
+    let query = worklist::query(visit)?;
+    as_json(visit.run(query)?)
 }
 
 pub fn plan(visit: &Visit) -> Answer {
-    Ok(Json(words::plan_json(&visit.run(ShowPlan {
-        id: visit.id.clone(),
-        ..ShowPlan::default()
-    })?))
-    .into_response())
+    let details = plan::details(visit)?;
+    as_json(words::plan_json(&details))
 }
 
 pub fn models(visit: &Visit) -> Answer {
-    Ok(Json(visit.run(ListModels)?).into_response())
+    let mut models = Vec::new();
+    for model in visit.run(ListModels)? {
+        models.push(words::json::model(&model)?);
+    }
+    as_json(models)
 }
 
 pub fn model(visit: &Visit) -> Answer {
-    Ok(Json(visit.run(ShowModel(visit.id.clone()))?).into_response())
+    let details = visit.run(ShowModel(visit.id.clone()))?;
+    as_json(words::json::model_details(&details)?)
 }
 
 pub fn qa(visit: &Visit) -> Answer {
-    Ok(Json(visit.run(QaStatus)?).into_response())
+    let overview = visit.run(QaStatus)?;
+    as_json(words::json::overview(&overview)?)
 }
 
+/// The node's state, with the settings that the admin page shows.
 pub fn node(visit: &Visit) -> Answer {
-    let settings = visit.app.ops.settings();
+    let settings = visit.settings();
     let mut node = json!(visit.run(NodeStatus)?);
-    node["senders"] = settings.senders.iter().map(|sender| json!({"ae_title": sender.ae_title.as_str(), "from": sender.from.iter().map(|subnet| subnet.0).collect::<Vec<_>>()})).collect();
-    node["destinations"] = settings.destinations.iter().map(|own| json!({"name": own.name, "route": own.route.to_string(), "formats": own.formats, "machines": own.machines, "verdicts": own.verdicts})).collect();
+    node["senders"] = settings.senders.iter().map(sender_json).collect();
+    node["destinations"] = settings.destinations.iter().map(destination_json).collect();
     node["clinic"] = json!(settings.clinic);
-    Ok(Json(node).into_response())
+    as_json(node)
+}
+
+fn sender_json(sender: &Sender) -> Value {
+    let subnets: Vec<_> = sender.from.iter().map(|subnet| subnet.0).collect();
+    json!({"ae_title": sender.ae_title.as_str(), "from": subnets})
+}
+
+fn destination_json(destination: &Destination) -> Value {
+    json!({
+        "name": destination.name,
+        "route": destination.route.to_string(),
+        "formats": destination.formats,
+        "machines": destination.machines,
+        "verdicts": destination.verdicts,
+    })
 }
 
 pub fn audit(visit: &Visit) -> Answer {
-    Ok(Json(visit.run(AuditPage(visit.filled("before")))?).into_response())
+    as_json(visit.run(AuditPage(visit.form.optional("before")))?)
 }

@@ -1,14 +1,80 @@
-//! What every page shares. maud escapes all text.
+//! What pages share: the document around their content, and small parts such as forms and tables.
+//! maud escapes all text.
 
-use axum::response::{Html, IntoResponse};
+use axum::response::{Html, IntoResponse, Response};
 use maud::{DOCTYPE, Markup, html};
 
-use super::visit::{Answer, FORM_TOKEN, Visit};
+use super::form::FORM_TOKEN;
+use super::problem::{Answer, Problem};
+use super::visit::Visit;
+use crate::app::alerts::open_alerts;
 use crate::domain::clinic::Purpose;
 use crate::domain::plan::PlanId;
 use crate::formats::report::{DEVICE_NOTICE, SIMULATED};
-use crate::qa::verdict::Verdict;
-use crate::store::Role;
+use crate::qa::verdict::{Verdict, sentence};
+use crate::store::format::Role;
+
+/// A link in the main navigation.
+struct Tab {
+    path: &'static str,
+    name: &'static str,
+    /// The lowest that sees it.
+    role: Role,
+}
+
+const TABS: [Tab; 4] = [
+    Tab {
+        path: "/",
+        name: "Worklist",
+        role: Role::Viewer,
+    },
+    Tab {
+        path: "/models",
+        name: "Models and QA",
+        role: Role::Viewer,
+    },
+    Tab {
+        path: "/upload",
+        name: "Upload results",
+        role: Role::Physicist,
+    },
+    Tab {
+        path: "/admin",
+        name: "Admin",
+        role: Role::Admin,
+    },
+];
+
+/// A whole page: the navigation, what came of the last action, and the content.
+///
+/// `tab_path` is the path of the tab that the page lies under. The title reaches the browser's
+/// history, so it must name no patient.
+pub fn page(visit: &Visit, tab_path: &str, title: &str, content: Markup) -> Answer {
+    let header = header(visit, tab_path)?;
+    let message = visit.with_login(|login| login.message.take()).flatten();
+    let content = html! {
+        @if let Some(message) = message {
+            p.message.refusal[message.is_refusal] role="alert" { (message.text) }
+        }
+        (content)
+    };
+    Ok(document(title, header, content).into_response())
+}
+
+/// A page without the navigation, for someone who is not known to be logged in.
+pub fn bare_page(title: &str, content: Markup) -> Html<String> {
+    document(title, html! {}, content)
+}
+
+pub fn problem_page(problem: Problem) -> Response {
+    let title = problem.status.canonical_reason().unwrap_or("Error");
+    let content = html! {
+        h1 { (title) }
+        p.message.refusal { (sentence(&problem.why)) }
+        p { a href="/" { "Back to the worklist" } }
+    };
+    (problem.status, bare_page(title, content)).into_response()
+}
 
 fn document(title: &str, header: Markup, content: Markup) -> Html<String> {
     let page = html! {
@@ -24,62 +90,62 @@ fn document(title: &str, header: Markup, content: Markup) -> Html<String> {
             }
             body {
                 a.skip href="#content" { "Skip to the content" }
-                header { a.brand href="/" { "psqa" } (header) }
-                main #content { (content) p.small.foot { (DEVICE_NOTICE) " Version " (env!("CARGO_PKG_VERSION")) "." } }
+                header {
+                    a.brand href="/" { "psqa" }
+                    (header)
+                }
+                main #content {
+                    (content)
+                    p.small.foot { (DEVICE_NOTICE) " Version " (env!("CARGO_PKG_VERSION")) "." }
+                }
             }
         }
     };
     Html(page.into_string())
 }
 
-/// For someone who is not known to be logged in.
-pub fn bare(title: &str, content: Markup) -> Html<String> {
-    document(title, html! {}, content)
-}
-
-impl Visit {
-    /// `section` is the path of the tab that the page lies under. Titles reach the browser's history, so they name no patient.
-    pub fn show(&self, section: &str, title: &str, content: Markup) -> Answer {
-        let tabs = [
-            ("/", "Worklist", Role::Viewer),
-            ("/models", "Models and QA", Role::Viewer),
-            ("/upload", "Upload results", Role::Physicist),
-            ("/admin", "Admin", Role::Admin),
-        ];
-        let alerts = self.app.ops.open_alerts()?.len();
-        let header = html! {
-            nav aria-label="Main" {
-                @for (path, name, _) in tabs.into_iter().filter(|tab| self.user.role >= tab.2) {
-                    a href=(path) aria-current=[(path == section).then_some("page")] { (name) }
-                }
+fn header(visit: &Visit, tab_path: &str) -> Result<Markup, Problem> {
+    let user = &visit.user;
+    let alerts = open_alerts(visit.store())?.len();
+    let is_simulated = visit.store().installation.purpose != Purpose::Clinic;
+    Ok(html! {
+        nav aria-label="Main" {
+            @for tab in TABS {
+                @if user.role >= tab.role { (tab_link(tab.path, tab.name, tab.path == tab_path)) }
             }
-            @if alerts > 0 { a.badge.measure href="/models#alerts" { (alerts) @if alerts == 1 { " alert" } @else { " alerts" } } }
-            @if self.app.ops.store.installation.purpose != Purpose::Clinic { span.badge.not_assessed { (SIMULATED) } }
-            a.account href="/account" { (self.user.name) " (" (self.user.role.as_str()) ")" }
-            (self.form("/logout", html! { button { "Log out" } }))
-        };
-        let message = self
-            .login
-            .as_ref()
-            .and_then(|(key, _)| self.app.logins.update(*key, |login| login.message.take()))
-            .flatten();
-        let content = html! {
-            @if let Some(message) = message { p.message.refusal[message.is_refusal] role="alert" { (message.text) } }
+        }
+        @if alerts > 0 {
+            a.badge.measure href="/models#alerts" {
+                (alerts) @if alerts == 1 { " alert" } @else { " alerts" }
+            }
+        }
+        @if is_simulated { span.badge.not_assessed { (SIMULATED) } }
+        a.account href="/account" { (user.name) " (" (user.role.as_str()) ")" }
+        (form(visit, "/logout", html! { button { "Log out" } }))
+    })
+}
+
+/// One of a row of links, of which one is marked as the page on show.
+pub fn tab_link(target: &str, name: &str, is_current: bool) -> Markup {
+    html! { a href=(target) aria-current=[is_current.then_some("page")] { (name) } }
+}
+
+/// A form that posts to `path`, with the token that the gate asks for.
+pub fn form(visit: &Visit, path: &str, content: Markup) -> Markup {
+    html! {
+        form method="post" action=(path) {
+            (form_token(visit))
             (content)
-        };
-        Ok(document(title, header, content).into_response())
-    }
-
-    pub fn form_token(&self) -> Markup {
-        html! { input type="hidden" name=(FORM_TOKEN) value=[self.login.as_ref().map(|(_, token)| token)]; }
-    }
-
-    pub fn form(&self, path: &str, content: Markup) -> Markup {
-        html! { form method="post" action=(path) { (self.form_token()) (content) } }
+        }
     }
 }
 
-pub fn verdict(verdict: Option<Verdict>) -> Markup {
+pub fn form_token(visit: &Visit) -> Markup {
+    let token = visit.login.as_ref().map(|login| &login.form_token);
+    html! { input type="hidden" name=(FORM_TOKEN) value=[token]; }
+}
+
+pub fn verdict_badge(verdict: Option<Verdict>) -> Markup {
     html! {
         @match verdict {
             Some(verdict) => span class={"badge " (verdict.as_str())} { (verdict.in_words()) },
@@ -92,16 +158,32 @@ pub fn plan_link(id: PlanId) -> Markup {
     html! { a href={"/plans/" (id)} { code { (id.short()) } } }
 }
 
-/// A labelled list to choose from; each option is a value and its words.
+/// A labelled list to choose from. Each option is a value and its words.
 pub fn select<'a>(
     label: &str,
     name: &str,
     chosen: &str,
     options: impl IntoIterator<Item = (&'a str, &'a str)>,
 ) -> Markup {
-    html! { label { (label) select name=(name) { @for (value, words) in options { option value=(value) selected[value == chosen] { (words) } } } } }
+    html! {
+        label {
+            (label)
+            select name=(name) {
+                @for (value, words) in options {
+                    option value=(value) selected[value == chosen] { (words) }
+                }
+            }
+        }
+    }
 }
 
 pub fn table(header: &[&str], rows: Markup) -> Markup {
-    html! { div.scroll { table { thead { tr { @for title in header { th scope="col" { (title) } } } } tbody { (rows) } } } }
+    html! {
+        div.scroll {
+            table {
+                thead { tr { @for title in header { th scope="col" { (title) } } } }
+                tbody { (rows) }
+            }
+        }
+    }
 }

@@ -1,164 +1,146 @@
-//! Logins, which expire and end with the node, and the limit on failed attempts.
+//! Who is logged in, and what each login keeps from one page to the next. Logins expire, and since
+//! they are only in memory, they end with the node.
 
 use std::collections::HashMap;
-use std::net::IpAddr;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use chrono::TimeDelta;
-use tokio::sync::Semaphore;
 
-use super::pages::upload::Upload;
-use crate::app::users::{random_secret, user_key};
+use crate::app::admin::users::random_secret;
 use crate::domain::digest::Digest;
 use crate::domain::time::Moment;
-use crate::store::User;
+use crate::formats::sheets::Sheet;
+use crate::store::format::User;
 
+/// The name of the cookie that holds a login's secret.
+pub const COOKIE: &str = "psqa_login";
 const LONGEST_LOGIN: TimeDelta = TimeDelta::hours(12);
 const LOGINS_PER_USER: usize = 20;
-pub const LOCK_OUT: TimeDelta = TimeDelta::minutes(15);
-const FAILURES_PER_NAME: usize = 5;
-const FAILURES_PER_ADDRESS: usize = 30;
 const SECRET_CHARS: usize = 43;
 
-pub struct Logins {
-    /// By the hash of the cookie, so that looking one up reveals nothing of the others.
-    open: Mutex<HashMap<Digest, Login>>,
-    attempts: Mutex<Vec<Attempt>>,
-    /// Each check of a password takes 19 MB.
-    pub hashing: Semaphore,
-}
+/// Each is found by the hash of its cookie, so that looking one up reveals nothing of the others.
+#[derive(Default)]
+pub struct Logins(Mutex<HashMap<Digest, Login>>);
 
 #[derive(Clone)]
 pub struct Login {
     pub name: String,
     /// As it was at the login, so that a new password ends it.
     pub password_hash: String,
+    /// Every posted form must hold it.
     pub form_token: String,
     started: Moment,
     last_used: Moment,
     /// To show on the next page.
     pub message: Option<Message>,
+    /// Kept until the next upload replaces it.
     pub upload: Option<Arc<Upload>>,
 }
 
+/// What came of an action.
 #[derive(Clone)]
 pub struct Message {
     pub text: String,
     pub is_refusal: bool,
 }
 
-struct Attempt {
-    name: Digest,
-    address: IpAddr,
-    at: Moment,
+/// A file of results that has been read, so that its dry run and its import see the same rows.
+pub struct Upload {
+    pub sheet: Sheet,
+    pub file: Digest,
+    /// The import button sends it back. So the button beside an old dry run cannot import what
+    /// another tab has uploaded since.
+    pub ticket: String,
 }
 
-impl Default for Logins {
-    fn default() -> Self {
-        Self {
-            open: Mutex::default(),
-            attempts: Mutex::default(),
-            hashing: Semaphore::new(2),
-        }
-    }
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// With the password's hash, so that a reset lifts a lock-out.
-fn attempts_key(name: &str, password_hash: &str) -> Digest {
-    Digest::of_parts([&user_key(name), password_hash])
+/// What made the browser send a request.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Activity {
+    ByPerson,
+    /// A page refreshed itself. That does not prolong the login, or an unattended screen would stay
+    /// logged in.
+    Automatic,
 }
 
 impl Logins {
-    /// Counts the attempt as failed until it succeeds, so that many at once gain nothing.
-    pub fn may_try(&self, name: &str, password_hash: &str, address: IpAddr, now: Moment) -> bool {
-        let (mut attempts, name) = (locked(&self.attempts), attempts_key(name, password_hash));
-        attempts.retain(|attempt| now - attempt.at < LOCK_OUT);
-        let allowed = attempts
-            .iter()
-            .filter(|attempt| attempt.name == name)
-            .count()
-            < FAILURES_PER_NAME
-            && attempts
-                .iter()
-                .filter(|attempt| attempt.address == address)
-                .count()
-                < FAILURES_PER_ADDRESS;
-        attempts.extend(allowed.then_some(Attempt {
-            name,
-            address,
-            at: now,
-        }));
-        allowed
-    }
-
-    /// Gives the cookie's value.
+    /// Returns the cookie's value.
     pub fn start(&self, user: &User, now: Moment) -> String {
-        locked(&self.attempts)
-            .retain(|attempt| attempt.name != attempts_key(&user.name, &user.password_hash));
-        let (mut open, cookie) = (locked(&self.open), random_secret(SECRET_CHARS));
-        let own = || open.iter().filter(|(_, login)| login.name == user.name);
-        if let Some(oldest) = own()
-            .min_by_key(|(_, login)| login.last_used)
-            .map(|(key, _)| *key)
-            .filter(|_| own().count() >= LOGINS_PER_USER)
-        {
-            open.remove(&oldest);
-        }
-        let form_token = random_secret(SECRET_CHARS);
+        let cookie = random_secret(SECRET_CHARS);
         let login = Login {
             name: user.name.clone(),
             password_hash: user.password_hash.clone(),
-            form_token,
+            form_token: random_secret(SECRET_CHARS),
             started: now,
             last_used: now,
             message: None,
             upload: None,
         };
+
+        let mut open = self.locked();
+        make_room_for(&user.name, &mut open);
         open.insert(Digest::of(cookie.as_bytes()), login);
         cookie
     }
 
-    /// A page that refreshes itself does not count as use, or an unattended screen would stay logged in.
+    /// None if there is no such login, or it has expired.
     pub fn find(
         &self,
         key: Digest,
-        idle: TimeDelta,
-        counts_as_use: bool,
+        idle_limit: TimeDelta,
+        activity: Activity,
         now: Moment,
     ) -> Option<Login> {
-        let mut open = locked(&self.open);
-        open.retain(|_, login| now - login.last_used < idle && now - login.started < LONGEST_LOGIN);
+        let mut open = self.locked();
+        open.retain(|_, login| !login.has_expired(idle_limit, now));
+
         let login = open.get_mut(&key)?;
-        if counts_as_use {
+        if activity == Activity::ByPerson {
             login.last_used = now;
         }
         Some(login.clone())
     }
 
     pub fn update<T>(&self, key: Digest, change: impl FnOnce(&mut Login) -> T) -> Option<T> {
-        locked(&self.open).get_mut(&key).map(change)
+        self.locked().get_mut(&key).map(change)
     }
 
     pub fn end(&self, key: Digest) {
-        locked(&self.open).remove(&key);
+        self.locked().remove(&key);
+    }
+
+    fn locked(&self) -> MutexGuard<'_, HashMap<Digest, Login>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Login {
+    fn has_expired(&self, idle_limit: TimeDelta, now: Moment) -> bool {
+        now - self.last_used >= idle_limit || now - self.started >= LONGEST_LOGIN
+    }
+}
+
+/// If the user has as many logins as one may have, ends the one that has been idle for longest.
+fn make_room_for(name: &str, open: &mut HashMap<Digest, Login>) {
+    let of_user = open.iter().filter(|(_, login)| login.name == name);
+    if of_user.clone().count() < LOGINS_PER_USER {
+        return;
+    }
+    if let Some((&idlest, _)) = of_user.min_by_key(|(_, login)| login.last_used) {
+        open.remove(&idlest);
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::store::Role;
+    use crate::store::format::Role;
 
     fn at(minutes: i64) -> Moment {
         Moment::default() + TimeDelta::minutes(minutes)
     }
 
-    #[test]
-    fn a_login_ends_when_idle_or_old_and_refreshing_does_not_prolong_it() {
+    /// The last minute in which a login is open, if it sends a request every minute.
+    fn last_minute_open(activity: Activity) -> Option<i64> {
         let user = User {
             name: "a".into(),
             role: Role::Viewer,
@@ -166,46 +148,18 @@ mod tests {
             token_hash: None,
             added_at: at(0),
         };
-        let last_alive = |counts_as_use| {
-            let logins = Logins::default();
-            let key = Digest::of(logins.start(&user, at(0)).as_bytes());
-            (1..2000)
-                .take_while(|&minute| {
-                    logins
-                        .find(key, TimeDelta::minutes(30), counts_as_use, at(minute))
-                        .is_some()
-                })
-                .last()
-        };
-        assert_eq!([last_alive(false), last_alive(true)], [Some(29), Some(719)]);
+        let logins = Logins::default();
+        let key = Digest::of(logins.start(&user, at(0)).as_bytes());
+        let idle_limit = TimeDelta::minutes(30);
+
+        (1..2000)
+            .take_while(|&minute| logins.find(key, idle_limit, activity, at(minute)).is_some())
+            .last()
     }
 
     #[test]
-    fn attempts_are_limited_by_name_and_by_address_for_a_while() {
-        let (logins, address) = (Logins::default(), |last: u8| {
-            IpAddr::from([127, 0, 0, last])
-        });
-        assert_eq!(
-            (0..9)
-                .filter(|&last| logins.may_try(
-                    if last % 2 == 0 { "Name" } else { " name" },
-                    "",
-                    address(last),
-                    at(0)
-                ))
-                .count(),
-            5
-        );
-        assert_eq!(
-            (0..50)
-                .filter(|name| logins.may_try(&name.to_string(), "", address(99), at(0)))
-                .count(),
-            30
-        );
-        assert!(logins.may_try("name", "a new password", address(1), at(1)));
-        assert_eq!(
-            [14, 15].map(|minute| logins.may_try("name", "", address(1), at(minute))),
-            [false, true]
-        );
+    fn a_login_ends_when_idle_or_old_and_refreshing_does_not_prolong_it() {
+        assert_eq!(last_minute_open(Activity::Automatic), Some(29));
+        assert_eq!(last_minute_open(Activity::ByPerson), Some(719));
     }
 }

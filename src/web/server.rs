@@ -1,6 +1,7 @@
-//! The console's listener. Its connections are limited, since it shares the process's open files with DICOM.
+//! The console's listener. It limits its connections, since each takes one of the process's open
+//! files, and DICOM needs those too.
 
-use std::future::Ready;
+use std::future::{Ready, ready};
 use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -10,85 +11,59 @@ use axum_server::Handle;
 use axum_server::accept::Accept;
 use axum_server::tls_rustls::{RustlsAcceptor, RustlsConfig};
 use hyper_util::rt::TokioTimer;
-use tokio::net::TcpStream;
+use tokio::net::{TcpListener, TcpStream};
 
-use super::logins::Logins;
-use super::{App, routes};
-use crate::app::Ops;
+use super::routes::router;
+use super::state::ConsoleState;
+use crate::app::App;
 use crate::system::settings::Web;
 use crate::system::stop::Stop;
 
 const MAX_CONNECTIONS: usize = 256;
 /// For a connection's first request, and for each one's headers. The TLS handshake has as long.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long open requests get to finish when the node stops.
+const STOPPING_TIME: Duration = Duration::from_secs(2);
 
+/// A console that has its port, and does not answer yet.
 pub struct Console {
     pub address: SocketAddr,
     listener: std::net::TcpListener,
     tls: Option<RustlsConfig>,
 }
 
-#[derive(Clone)]
-struct WithinLimit(Handle<SocketAddr>);
-
-impl<S> Accept<TcpStream, S> for WithinLimit {
-    type Stream = TcpStream;
-    type Service = S;
-    type Future = Ready<io::Result<(TcpStream, S)>>;
-
-    fn accept(&self, stream: TcpStream, service: S) -> Self::Future {
-        let has_room = self.0.connection_count() <= MAX_CONNECTIONS;
-        std::future::ready(
-            has_room
-                .then_some((stream, service))
-                .ok_or(io::ErrorKind::ConnectionRefused.into()),
-        )
-    }
-}
-
 impl Console {
     pub async fn bind(settings: &Web) -> io::Result<Self> {
-        let tls = settings
-            .tls
-            .as_ref()
-            .map(|tls| tls.for_listening())
-            .transpose()
-            .map_err(io::Error::other)?;
-        let listener = tokio::net::TcpListener::bind(settings.listen)
-            .await?
-            .into_std()?;
+        let mut tls = None;
+        if let Some(files) = &settings.tls {
+            let config = files.for_listening().map_err(io::Error::other)?;
+            tls = Some(RustlsConfig::from_config(config));
+        }
+
+        let listener = TcpListener::bind(settings.listen).await?.into_std()?;
         Ok(Self {
             address: listener.local_addr()?,
             listener,
-            tls: tls.map(RustlsConfig::from_config),
+            tls,
         })
     }
 
     pub fn url(&self) -> String {
-        format!(
-            "{}://{}/",
-            if self.tls.is_some() { "https" } else { "http" },
-            self.address
-        )
+        let scheme = if self.tls.is_some() { "https" } else { "http" };
+        format!("{scheme}://{}/", self.address)
     }
 
-    pub async fn serve(self, ops: Arc<Ops>, stop: Stop) -> io::Result<()> {
-        let app = Arc::new(App {
-            ops,
-            logins: Logins::default(),
-            has_tls: self.tls.is_some(),
-        });
-        let (service, handle) = (
-            routes()
-                .with_state(app)
-                .into_make_service_with_connect_info::<SocketAddr>(),
-            Handle::new(),
-        );
-        let (stopper, within_limit) = (handle.clone(), WithinLimit(handle.clone()));
-        tokio::spawn(async move {
-            stop.requested().await;
-            stopper.graceful_shutdown(Some(Duration::from_secs(2)));
-        });
+    /// Answers requests until the stop.
+    pub async fn serve(self, app: Arc<App>, stop: Stop) -> io::Result<()> {
+        let has_tls = self.tls.is_some();
+        let service = router()
+            .with_state(Arc::new(ConsoleState::new(app, has_tls)))
+            .into_make_service_with_connect_info::<SocketAddr>();
+
+        let handle = Handle::new();
+        tokio::spawn(shut_down_on(stop, handle.clone()));
+        let within_limit = WithinLimit(handle.clone());
+
         let mut server = axum_server::from_tcp(self.listener)?
             .handle(handle)
             .http1_only()
@@ -98,14 +73,36 @@ impl Console {
             .http1()
             .timer(TokioTimer::new())
             .header_read_timeout(REQUEST_TIMEOUT);
+
         match self.tls {
             Some(tls) => {
-                server
-                    .acceptor(RustlsAcceptor::new(tls).acceptor(within_limit))
-                    .serve(service)
-                    .await
+                let acceptor = RustlsAcceptor::new(tls).acceptor(within_limit);
+                server.acceptor(acceptor).serve(service).await
             }
             None => server.acceptor(within_limit).serve(service).await,
+        }
+    }
+}
+
+async fn shut_down_on(stop: Stop, server: Handle<SocketAddr>) {
+    stop.requested().await;
+    server.graceful_shutdown(Some(STOPPING_TIME));
+}
+
+/// Closes a new connection at once if the server has too many.
+#[derive(Clone)]
+struct WithinLimit(Handle<SocketAddr>);
+
+impl<S> Accept<TcpStream, S> for WithinLimit {
+    type Stream = TcpStream;
+    type Service = S;
+    type Future = Ready<io::Result<(TcpStream, S)>>;
+
+    fn accept(&self, stream: TcpStream, service: S) -> Self::Future {
+        if self.0.connection_count() <= MAX_CONNECTIONS {
+            ready(Ok((stream, service)))
+        } else {
+            ready(Err(io::ErrorKind::ConnectionRefused.into()))
         }
     }
 }

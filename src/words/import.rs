@@ -2,18 +2,33 @@
 
 use std::collections::BTreeMap;
 
-use crate::app::measurements::{Added, Entered};
+use super::errors::struck_out;
+use super::news::news;
+use crate::app::results::{Added, Entered};
 use crate::domain::clinic::Clinic;
-use crate::domain::gamma::{Measurement, Subject, device_key};
+use crate::domain::gamma::{Measurement, Subject};
 use crate::formats::sheets::{Role, Sheet};
 
 const NOTE_LINES_SHOWN: usize = 30;
 
 pub struct ImportSummary {
+    /// What to tell the person who imports.
     pub lines: Vec<String>,
+    /// How many results were stored, or would be.
     pub new: usize,
     /// By the row's index in the sheet.
     pub problems: BTreeMap<usize, String>,
+}
+
+/// The rows of a sheet, sorted by what became of them.
+#[derive(Default)]
+struct Tally {
+    /// By a name in which the spellings of a device count as one.
+    new_by_kind: BTreeMap<String, Kind>,
+    already_stored: usize,
+    /// A line for each row that is stored already, but does not count.
+    void_lines: Vec<String>,
+    problems: BTreeMap<usize, String>,
 }
 
 /// New results of one level, device and criterion.
@@ -24,29 +39,10 @@ struct Kind {
 
 impl ImportSummary {
     pub fn of(sheet: &Sheet, added: Added, clinic: &Clinic, dry_run: bool) -> Self {
-        let mut problems = BTreeMap::new();
-        let mut kinds = BTreeMap::<String, Kind>::new();
-        let (mut new, mut known, mut void) = (0, 0, Vec::new());
-        for (index, (row, outcome)) in sheet.rows.iter().zip(added.outcomes).enumerate() {
-            match outcome {
-                Entered::New(record) => {
-                    let result = record.measurement;
-                    let kind = kinds
-                        .entry(kind_name(&result, &device_key(&result.device), clinic))
-                        .or_insert_with(|| Kind {
-                            name: kind_name(&result, &result.device, clinic),
-                            rates: Vec::new(),
-                        });
-                    kind.rates.push(result.gpr);
-                    new += 1;
-                }
-                Entered::AlreadyStored => known += 1,
-                Entered::Void(advice) => {
-                    void.push(format!("line {} stays void: {advice}", row.line))
-                }
-                Entered::Problem(problem) => drop(problems.insert(index, problem)),
-            }
-        }
+        let tally = Tally::of(sheet, added.outcomes, clinic);
+        let kinds = tally.new_by_kind.values();
+        let new = kinds.clone().map(|kind| kind.rates.len()).sum();
+
         let verb = if dry_run {
             "would be imported"
         } else {
@@ -56,28 +52,25 @@ impl ImportSummary {
             "{} rows in the {} layout: {new} {verb}, {} already stored, {} with problems.",
             sheet.entries.len(),
             sheet.layout,
-            known + void.len(),
-            problems.len()
+            tally.already_stored + tally.void_lines.len(),
+            tally.problems.len()
         )];
-        for Kind { name, rates } in kinds.values() {
-            let lowest = rates.iter().copied().fold(f64::MAX, f64::min);
-            let highest = rates.iter().copied().fold(f64::MIN, f64::max);
+        lines.extend(kinds.map(Kind::count_and_range));
+
+        if !tally.problems.is_empty() {
+            let verb = if dry_run { "would be kept" } else { "are kept" };
             lines.push(format!(
-                "  {} of {name}: {lowest} to {highest}%",
-                rates.len()
+                "The rows with problems {verb} as waiting results. One that lacks only its plan \
+                 is matched when that comes."
             ));
         }
-        if !problems.is_empty() {
-            let verb = if dry_run { "would be kept" } else { "are kept" };
-            lines.push(format!("The rows with problems {verb} as waiting results. One that lacks only its plan is matched when that comes."));
-        }
         lines.extend(Self::reading(sheet));
-        lines.extend(void);
-        lines.extend(added.consequences);
+        lines.extend(tally.void_lines);
+        lines.extend(news(&added.news));
         Self {
             lines,
             new,
-            problems,
+            problems: tally.problems,
         }
     }
 
@@ -94,21 +87,9 @@ impl ImportSummary {
             lines.push("Rates up to 1 are read as fractions.".into());
         }
         if !sheet.note_lines.is_empty() {
-            let mut numbers: Vec<String> = sheet
-                .note_lines
-                .iter()
-                .take(NOTE_LINES_SHOWN)
-                .map(usize::to_string)
-                .collect();
-            if sheet.note_lines.len() > NOTE_LINES_SHOWN {
-                numbers.push(format!(
-                    "and {} more",
-                    sheet.note_lines.len() - NOTE_LINES_SHOWN
-                ));
-            }
             lines.push(format!(
                 "Lines passed over as titles, notes or totals: {}.",
-                numbers.join(", ")
+                first_line_numbers(&sheet.note_lines)
             ));
         }
         if !sheet.other_tabs.is_empty() {
@@ -139,6 +120,7 @@ impl ImportSummary {
         lines
     }
 
+    /// What one column was read as.
     pub fn role(role: &Role) -> String {
         match role {
             Role::Read(field) => field.to_string(),
@@ -149,6 +131,56 @@ impl ImportSummary {
             Role::Doubtful(reason) => format!("left out, but {reason}"),
         }
     }
+}
+
+impl Tally {
+    fn of(sheet: &Sheet, outcomes: Vec<Entered>, clinic: &Clinic) -> Self {
+        let mut tally = Self::default();
+        for (index, (row, outcome)) in sheet.rows.iter().zip(outcomes).enumerate() {
+            match outcome {
+                Entered::New(record) => tally.add_new(&record.measurement, clinic),
+                Entered::AlreadyStored => tally.already_stored += 1,
+                Entered::Void(void) => {
+                    let advice = struck_out(&void);
+                    let line = format!("line {} stays void: {advice}", row.line);
+                    tally.void_lines.push(line);
+                }
+                Entered::Problem(problem) => {
+                    tally.problems.insert(index, problem);
+                }
+            }
+        }
+        tally
+    }
+
+    /// A kind shows its device as the first of its results spells it.
+    fn add_new(&mut self, result: &Measurement, clinic: &Clinic) {
+        let key = kind_name(result, &result.device.key(), clinic);
+        let kind = self.new_by_kind.entry(key).or_insert_with(|| Kind {
+            name: kind_name(result, result.device.as_str(), clinic),
+            rates: Vec::new(),
+        });
+        kind.rates.push(result.gpr);
+    }
+}
+
+impl Kind {
+    fn count_and_range(&self) -> String {
+        let Self { name, rates } = self;
+        let lowest = rates.iter().copied().fold(f64::MAX, f64::min);
+        let highest = rates.iter().copied().fold(f64::MIN, f64::max);
+        format!("  {} of {name}: {lowest} to {highest}%", rates.len())
+    }
+}
+
+/// As a list, which ends with a count of the rest if it is long.
+fn first_line_numbers(lines: &[usize]) -> String {
+    let shown = lines.iter().take(NOTE_LINES_SHOWN);
+    let mut numbers: Vec<String> = shown.map(usize::to_string).collect();
+    if lines.len() > NOTE_LINES_SHOWN {
+        numbers.push(format!("and {} more", lines.len() - NOTE_LINES_SHOWN));
+    }
+    numbers.join(", ")
 }
 
 fn kind_name(result: &Measurement, device: &str, clinic: &Clinic) -> String {

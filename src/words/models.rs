@@ -1,26 +1,26 @@
-//! A model's card and standing.
+//! A model's card, its standing on each machine, and how it has done there.
 
-use crate::app::models::PastCheck;
-use crate::app::status::{ClearedPlan, MachineView, MachineWatch, ModelView, Overview};
+use crate::app::models::{ClearedPlan, MachineStatus, MachineView, ModelView, Overview, PastCheck};
+use crate::domain::names::MachineName;
 use crate::domain::time::to_the_minute;
 use crate::formats::report::article::Block;
 use crate::formats::report::numbers::percent;
 use crate::formats::report::{check, results};
-use crate::learn::model::{Feature, ModelCard};
-use crate::qa::clearance::CheckKind;
-use crate::qa::clearance::checks::{MONTHLY_PLANS, VALIDATION_PLANS};
+use crate::learn::model::{Feature, ModelCard, Target};
+use crate::qa::clearance::checks::{Findings, MONTHLY_PLANS, VALIDATION_PLANS};
+use crate::qa::clearance::{CheckKind, Hold};
+use crate::qa::routine::Progress;
 
+/// The most features that a card names for each target.
+const FEATURES_NAMED: usize = 4;
+/// A feature that moves the predicted passing rate by less is not named.
+const LEAST_INFLUENCE_POINTS: f64 = 0.05;
+
+/// A table of the cleared plans that are now in doubt. None if there are none.
 pub fn to_review(plans: &[ClearedPlan]) -> Option<Block> {
-    let row = |plan: &ClearedPlan| {
-        [
-            plan.id.short(),
-            to_the_minute(plan.cleared_at),
-            plan.machine.to_string(),
-            plan.patient_id.clone(),
-            plan.plan_label.clone(),
-            plan.state.in_words().into(),
-        ]
-    };
+    if plans.is_empty() {
+        return None;
+    }
     let header = [
         "Plan to review",
         "Cleared",
@@ -29,191 +29,202 @@ pub fn to_review(plans: &[ClearedPlan]) -> Option<Block> {
         "Label",
         "Now",
     ];
-    (!plans.is_empty()).then(|| Block::table(header, plans.iter().map(row)))
-}
-
-/// A row for each machine.
-pub fn machines(model: &ModelView) -> Block {
-    let row = |machine: &MachineView| {
-        let standing = &machine.standing;
-        let due = standing
-            .validation
-            .as_ref()
-            .map(|validation| (validation.monthly_due(), validation.yearly_due()));
-        let holds: Vec<String> = standing.holds.iter().map(|hold| hold.in_full()).collect();
+    let rows = plans.iter().map(|plan| {
         [
-            standing.machine.to_string(),
-            machine.state.clone(),
-            due.map(|(monthly, _)| monthly.date_naive().to_string())
-                .unwrap_or_default(),
-            due.map(|(_, yearly)| yearly.date_naive().to_string())
-                .unwrap_or_default(),
-            holds.join("; "),
+            plan.id.short(),
+            to_the_minute(plan.cleared_at),
+            plan.machine.to_string(),
+            plan.patient_id.clone(),
+            plan.plan_label.clone(),
+            plan.state.in_words().into(),
         ]
-    };
-    Block::table(
-        [
-            "Machine",
-            "State",
-            "Monthly check due",
-            "Revalidation due",
-            "Held because",
-        ],
-        model.machines.iter().map(row),
-    )
+    });
+    Some(Block::table(header, rows))
 }
 
+/// A table of the model's standing, with a row for each machine.
+pub fn machines(model: &ModelView) -> Block {
+    let header = [
+        "Machine",
+        "State",
+        "Monthly check due",
+        "Revalidation due",
+        "Held because",
+    ];
+    Block::table(header, model.machines.iter().map(machine_row))
+}
+
+fn machine_row(machine: &MachineView) -> [String; 5] {
+    let standing = &machine.standing;
+    let mut monthly_due = String::new();
+    let mut yearly_due = String::new();
+    if let Some(validation) = &standing.validation {
+        monthly_due = validation.monthly_due().date_naive().to_string();
+        yearly_due = validation.yearly_due().date_naive().to_string();
+    }
+    let holds: Vec<String> = standing.holds.iter().map(Hold::in_full).collect();
+    [
+        standing.machine.to_string(),
+        machine.state.clone(),
+        monthly_due,
+        yearly_due,
+        holds.join("; "),
+    ]
+}
+
+/// A table of past checks, numbered from 1. None if there are none.
 pub fn checks(checks: &[PastCheck]) -> Option<Block> {
-    let row = |(number, check): (usize, &PastCheck)| {
+    if checks.is_empty() {
+        return None;
+    }
+    let header = ["Check", "At", "Kind", "Machine", "Outcome", "By", "Reason"];
+    let rows = checks.iter().enumerate().map(|(index, check)| {
+        let outcome = if check.passed { "passed" } else { "failed" };
         [
-            number.to_string(),
+            (index + 1).to_string(),
             to_the_minute(check.at),
             check.kind.to_string(),
             check.machine.to_string(),
-            if check.passed { "passed" } else { "failed" }.into(),
+            outcome.into(),
             check.by.clone(),
             check.why.clone(),
         ]
-    };
-    let header = ["Check", "At", "Kind", "Machine", "Outcome", "By", "Reason"];
-    (!checks.is_empty()).then(|| Block::table(header, (1..).zip(checks).map(row)))
+    });
+    Some(Block::table(header, rows))
 }
 
+/// What the model was trained on, how well it did, and which metrics it leans on.
 pub fn card(card: &ModelCard) -> Vec<Block> {
-    let name = |target: &crate::learn::model::Target| {
-        format!(
-            "{} below {}%",
-            target.goal.criterion.name(),
-            target.goal.limit.0
-        )
-    };
-    let mut blocks = vec![results::card_facts(card), results::thresholds(card)];
-    blocks.push(results::breakdown(
-        "Cross-validation",
-        card.targets
-            .iter()
-            .map(|target| (name(target), &target.cross_validation)),
-    ));
+    let cross_validation = card
+        .targets
+        .iter()
+        .map(|target| (target_name(target), &target.cross_validation));
+    let mut blocks = vec![
+        results::card_facts(card),
+        results::thresholds(card),
+        results::breakdown("Cross-validation", cross_validation),
+    ];
+
     for (index, target) in card.targets.iter().enumerate() {
-        blocks.extend(target.test.as_ref().map(|test| {
-            Block::Table(results::comparison(
-                &format!("Held out: {}", name(target)),
-                test,
-            ))
-        }));
-        let mut features: Vec<&Feature> = card
-            .features
-            .iter()
-            .filter(|feature| feature.influence(index) >= 0.05)
-            .collect();
-        features.sort_by(|a, b| b.influence(index).total_cmp(&a.influence(index)));
-        let strongest: Vec<String> = features
-            .iter()
-            .take(4)
-            .map(|feature| format!("{} ({:.1} points)", feature.id, feature.influence(index)))
-            .collect();
-        blocks.extend((!strongest.is_empty()).then(|| {
-            Block::Paragraph(format!(
-                "Largest partial dependence: {}",
-                strongest.join(", ")
-            ))
-        }));
+        if let Some(test) = &target.test {
+            let title = format!("Held out: {}", target_name(target));
+            blocks.push(Block::Table(results::comparison(&title, test)));
+        }
+        let strongest = strongest_features(card, index);
+        if !strongest.is_empty() {
+            let text = format!("Largest partial dependence: {}", strongest.join(", "));
+            blocks.push(Block::Paragraph(text));
+        }
     }
     blocks
 }
 
+fn target_name(target: &Target) -> String {
+    let goal = &target.goal;
+    format!("{} below {}%", goal.criterion.name(), goal.limit.0)
+}
+
+/// The strongest first, each with its influence.
+fn strongest_features(card: &ModelCard, target_index: usize) -> Vec<String> {
+    let influence = |feature: &Feature| feature.influence(target_index);
+    let mut features: Vec<&Feature> = card.features.iter().collect();
+    features.retain(|feature| influence(feature) >= LEAST_INFLUENCE_POINTS);
+    features.sort_by(|first, second| influence(second).total_cmp(&influence(first)));
+    features
+        .iter()
+        .take(FEATURES_NAMED)
+        .map(|feature| format!("{} ({:.1} points)", feature.id, influence(feature)))
+        .collect()
+}
+
+/// What the model is for, and when it was last checked.
 pub fn headline(model: &ModelView) -> String {
     let scope = &model.record.scope;
-    let daily = model.validation.as_ref().map(|validation| {
-        format!(
-            " Its last daily check was on {}.",
-            to_the_minute(validation.last_daily)
-        )
-    });
-    format!(
-        "Model {}, for {} on {}.{}",
+    let mut text = format!(
+        "Model {}, for {} on {}.",
         model.record.id.short(),
-        scope.machine_names().join(", "),
+        MachineName::join(&scope.machine_names()),
         scope.device,
-        daily.unwrap_or_default()
-    )
+    );
+    if let Some(validation) = &model.validation {
+        let checked_at = to_the_minute(validation.last_daily);
+        text += &format!(" Its last daily check was on {checked_at}.");
+    }
+    text
 }
 
+/// A warning, if results that wait for their plan may be failures of cleared plans.
 pub fn waiting_failures(overview: &Overview) -> Option<String> {
     let count = overview.recent_waiting_failures;
-    (count > 0)
-        .then(|| format!("{count} recent waiting results may be failures of cleared plans. Assign or discard them."))
+    if count == 0 {
+        return None;
+    }
+    Some(format!(
+        "{count} recent waiting results may be failures of cleared plans. Assign or discard them."
+    ))
 }
 
-pub fn watch_heading(watch: &MachineWatch) -> String {
-    let period = if watch.next_check.kind == CheckKind::EndToEnd {
+/// The machine and the period that [`watch`] tells of.
+pub fn machine_heading(machine: &MachineStatus) -> String {
+    let period = if machine.next_check.kind == CheckKind::EndToEnd {
         "in shadow"
     } else {
         "since its last validation"
     };
-    format!("{}, {period}", watch.machine)
+    format!("{}, {period}", machine.machine)
 }
 
 /// What the model has done on one machine since its latest validation.
-pub fn watch(watch: &MachineWatch) -> Block {
-    let progress = &watch.progress;
+pub fn machine_progress(machine: &MachineStatus) -> Block {
+    let mut facts = progress_facts(&machine.progress);
+
+    let next_check = &machine.next_check;
+    facts.push((format!("Next {}", next_check.kind), readiness(next_check)));
+
+    for (finding, chart) in machine.charts.named() {
+        let level = percent(chart.level());
+        let text = format!("{level} of the way to an alarm that {finding}");
+        facts.push(("Drift chart".into(), text));
+    }
+    Block::Facts(facts)
+}
+
+/// A label and a value each.
+fn progress_facts(progress: &Progress) -> Vec<(String, String)> {
+    let plans = format!(
+        "{} predicted, {} then measured, {} measurements saved",
+        progress.predicted, progress.measured, progress.measurements_saved
+    );
+    let action_limit = format!(
+        "{} of {} measured failures were flagged",
+        progress.action_limit.caught,
+        progress.action_limit.failures()
+    );
+    let tolerance_limit = format!("{} more plans passed under it", progress.outside_tolerance);
+    let sensitivity = format!(
+        "{} at the model's own limits, allowing for the sample",
+        results::sensitivity(&progress.triage)
+    );
+
     let mut facts = vec![
-        (
-            "Plans".to_string(),
-            format!(
-                "{} predicted, {} then measured, {} measurements saved",
-                progress.predicted, progress.measured, progress.measurements_saved
-            ),
-        ),
-        (
-            "Action limit".into(),
-            format!(
-                "{} of {} measured failures were flagged",
-                progress.action_limit.caught,
-                progress.action_limit.failures()
-            ),
-        ),
-        (
-            "Tolerance limit".into(),
-            format!("{} more plans passed under it", progress.outside_tolerance),
-        ),
-        (
-            "Sensitivity".into(),
-            format!(
-                "{} at the model's own limits, allowing for the sample",
-                results::sensitivity(&progress.triage)
-            ),
-        ),
+        ("Plans".into(), plans),
+        ("Action limit".into(), action_limit),
+        ("Tolerance limit".into(), tolerance_limit),
+        ("Sensitivity".into(), sensitivity),
     ];
     if !progress.missed.is_empty() {
-        facts.push((
-            "Missed, in all".into(),
-            progress
-                .missed
-                .iter()
-                .map(|plan| plan.short())
-                .collect::<Vec<_>>()
-                .join(" "),
-        ));
+        let ids: Vec<String> = progress.missed.iter().map(|plan| plan.short()).collect();
+        facts.push(("Missed, in all".into(), ids.join(" ")));
     }
-    let next = &watch.next_check;
-    let needs = if next.kind == CheckKind::Monthly {
+    facts
+}
+
+/// How many measured plans the check has so far, and how many it takes.
+fn readiness(next_check: &Findings) -> String {
+    let needs = if next_check.kind == CheckKind::Monthly {
         format!("{MONTHLY_PLANS} of each")
     } else {
         VALIDATION_PLANS.to_string()
     };
-    facts.push((
-        format!("Next {}", next.kind),
-        format!("it has {}; it takes {needs}", check::evidence(next)),
-    ));
-    for (finding, chart) in watch.charts.named() {
-        facts.push((
-            "Drift chart".into(),
-            format!(
-                "{} of the way to an alarm that {finding}",
-                percent(chart.level())
-            ),
-        ));
-    }
-    Block::Facts(facts)
+    format!("it has {}; it takes {needs}", check::evidence(next_check))
 }

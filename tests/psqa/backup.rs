@@ -2,13 +2,13 @@
 
 use std::fs;
 
-use crate::support::clinic::*;
-use crate::support::*;
+use crate::support::clinic::{Clinic, TRAINED, file};
+use crate::support::{Install, MACHINE, codes, eventually, id, patched, text, wire};
 
 #[test]
 fn a_backup_of_a_running_node_restores_whole_and_goes_on_in_order() {
-    let Clinic { install, ops, .. } = Clinic::live("");
-    drop(ops);
+    let Clinic { install, app, .. } = Clinic::live("");
+    drop(app);
     let node = install.serve();
     let everything = |install: &Install| {
         ["plans list", "models list", "measurements list", "audit"]
@@ -68,8 +68,8 @@ fn a_record_that_the_index_lost_is_noticed_and_stops_all_clearing() {
     };
     clinic.go_live(TRAINED.models[0]);
     let plan = file(&clinic.new_plan(Some(psqa::learn::simulate::Design::SIMPLE)));
-    let Clinic { install, ops, .. } = clinic;
-    drop(ops);
+    let Clinic { install, app, .. } = clinic;
+    drop(app);
     let index = eventually("the index", || sled::open(install.path("data/index")).ok());
     index
         .remove(

@@ -16,12 +16,18 @@ use serde_json::{Value, json};
 
 use crate::need;
 use crate::support::aria::{Aria, patient};
-use crate::support::clinic::*;
-use crate::support::peers::*;
+use crate::support::clinic::{Clinic, TRAINED, file};
+use crate::support::peers::{
+    Orthanc, check_with_dciodvfy, destination, free_port, read_report, storescu, tool,
+};
 use crate::support::wire::send;
-use crate::support::*;
+use crate::support::{Install, MACHINE, eventually, example, files_in, id, real_plan, run, text};
 
-const FOLDER: &str = "[[destinations]]\nname = 'folder'\nkind = 'folder'\npath = 'reports'\nformats = ['pdf', 'json']\n";
+const FOLDER: &str = "[[destinations]]\n\
+                      name = 'folder'\n\
+                      kind = 'folder'\n\
+                      path = 'reports'\n\
+                      formats = ['pdf', 'json']\n";
 
 /// The text of each page, as poppler reads it.
 fn pages_of(pdf: &Path) -> Result<Vec<String>, String> {
@@ -141,8 +147,8 @@ fn every_format_carries_the_same_verdict_and_numbers() {
     clinic.go_live(TRAINED.models[0]);
     let mut plan = clinic.new_plan(Some(Design::COMPLEX));
     plan.identity.patient_name = "Ωμέγα<&>^Жанна".into();
-    let Clinic { ops, install, .. } = clinic;
-    drop(ops);
+    let Clinic { app, install, .. } = clinic;
+    drop(app);
     install.configure(&[MACHINE, FOLDER, &all_dicom_formats(&orthanc)].concat());
     let node = install.serve();
     send(node.port, &file(&plan));

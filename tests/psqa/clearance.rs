@@ -1,29 +1,29 @@
-//! Ways to a false all-clear that run through the store: two linacs, replans, verification plans, alerts and settings.
+//! Ways to a false all-clear that run through the store: two linacs, replans, verification plans,
+//! alerts and settings.
 
 mod evidence;
 mod succession;
 
 use chrono::TimeDelta;
 use psqa::app::Blob;
+use psqa::app::admin::{follow_settings, follow_settings_for_a_command};
 use psqa::app::alerts::Acknowledge;
-use psqa::app::history::ImportPlans;
-use psqa::app::lifecycle::Revalidate;
-use psqa::app::measurements::{AddMeasurements, Entered, Source, VoidMeasurement};
-use psqa::app::models::{FetchObject, ShowModel};
-use psqa::app::plans::AssessFile;
-use psqa::app::review::ReviewPlan;
-use psqa::app::routine::{MonthlyCheck, RecordEvent, Suspend};
-use psqa::app::status::QaStatus;
-use psqa::app::worklist::{View, Worklist};
+use psqa::app::models::{
+    MonthlyCheck, QaStatus, RecordEvent, Revalidate, ShowModel, Suspend, check_before_clearing,
+};
+use psqa::app::plans::{AssessFile, FetchObject, ImportPlans, ReviewPlan, Worklist};
+use psqa::app::results::{AddMeasurements, Entered, ListMeasurements, Source, VoidMeasurement};
 use psqa::domain::plan::PlanId;
 use psqa::formats::sheets::Entry;
 use psqa::learn::model::ModelId;
 use psqa::learn::simulate::{Design, SimulatedPlan};
 use psqa::qa::clearance::plan_state::PlanState;
+use psqa::store::format::View;
+use psqa::words;
 
-use crate::support::clinic::*;
+use crate::support::clinic::{BY, Clinic, SECOND_MACHINE, TRAINED, file, is, outcome, refused};
 use crate::support::peers::destination;
-use crate::support::*;
+use crate::support::{MACHINE, eventually, patched};
 
 /// The same plan under another UID, and then edited.
 fn copy(plan: &SimulatedPlan, uid: u32, edit: impl FnOnce(&mut SimulatedPlan)) -> SimulatedPlan {
@@ -55,18 +55,17 @@ impl Clinic {
         let Entered::New(record) = &added.outcomes[0] else {
             unreachable!()
         };
-        (record.id.to_string(), added.consequences.join("\n"))
+        (record.id.to_string(), words::news(&added.news).join("\n"))
     }
 
     fn void(&self, id: &str) -> String {
-        self.run(VoidMeasurement {
+        let void = VoidMeasurement {
             id: id.into(),
             by: BY.into(),
             why: "Typo".into(),
             ..Default::default()
-        })
-        .unwrap()
-        .join("\n")
+        };
+        words::news(&self.run(void).unwrap()).join("\n")
     }
 
     fn now_says(&self, plan: &SimulatedPlan) -> (&'static str, Vec<String>) {
@@ -131,7 +130,7 @@ fn two_linacs_go_live_stop_and_are_replaced_one_by_one() {
         &["model_in_shadow"],
     );
     clinic.send_and_measure(20);
-    clinic.activate(old, false, "Reviewed").unwrap();
+    clinic.activate(old, "Reviewed").unwrap();
     is(clinic.probe_on("TrueBeam2"), "low_risk", &[]);
 
     clinic
@@ -223,10 +222,7 @@ fn an_earlier_model_is_not_put_back_on_a_linac_that_has_drifted() {
     let reference = clinic.go_live(new);
     let rate = clinic.entries(&reference[0], 0)[1].gpr;
     clinic.enter_rate(&reference[0], "", rate - 2.5);
-    refused(
-        clinic.activate(old, false, "Trust me"),
-        "has 0 newly measured",
-    );
+    refused(clinic.activate(old, "Trust me"), "has 0 newly measured");
     is(clinic.probe(), "measure", &["model_suspended"]);
 }
 
@@ -524,7 +520,9 @@ fn a_verification_plans_result_reaches_the_plan_that_it_verifies() {
         assert_eq!(clinic.show(&clinical).summary.state, PlanState::Failed);
         assert!(
             clinic.now_says(&clinical).0 == "measure"
-                && added.consequences.concat().contains("missed a failure")
+                && words::news(&added.news)
+                    .concat()
+                    .contains("missed a failure")
         );
     }
 }
@@ -540,7 +538,11 @@ fn a_failure_of_a_cleared_plan_is_taken_whatever_date_it_bears() {
             date,
             ..clinic.entries(&plan, 0).remove(1)
         }]);
-        assert!(added.consequences.concat().contains("missed a failure"));
+        assert!(
+            words::news(&added.news)
+                .concat()
+                .contains("missed a failure")
+        );
     }
 }
 
@@ -567,7 +569,7 @@ fn what_training_lacked_or_is_never_cleared_is_measured() {
     ] {
         let reasons = clinic.run(AssessFile(Blob(file))).unwrap().reasons;
         assert!(
-            reasons[0].code == code && reasons[0].text.contains(words),
+            reasons[0].code.as_str() == code && reasons[0].text.contains(words),
             "{reasons:?}"
         );
     }
@@ -600,7 +602,7 @@ fn tighter_settings_reach_the_plans_that_were_just_cleared() {
     clinic.wait(TimeDelta::days(15));
     let just_now = clinic.send_plain_plan();
     let clinic = clinic.restart_with(&format!("{MACHINE}{RULE}[qa]\nsample_share = 0"));
-    clinic.ops.check_before_clearing(clinic.now).unwrap();
+    check_before_clearing(&clinic.app, clinic.now).unwrap();
     is(clinic.now_says(&long_ago), "low_risk", &[]);
     is(
         clinic.now_says(&just_now),
@@ -620,25 +622,19 @@ fn a_command_does_not_make_the_node_take_a_half_saved_settings_file() {
     let whole = clinic.install.read("psqa.toml");
     let in_force = || {
         (
-            clinic.ops.settings().clinic.always_measure.len(),
-            clinic.ops.settings().destinations.len(),
+            clinic.app.settings().clinic.always_measure.len(),
+            clinic.app.settings().destinations.len(),
         )
     };
     for end in [whole.find("[[always_measure]]").unwrap(), 0] {
         clinic.install.write("psqa.toml", &whole[..end]);
-        clinic
-            .ops
-            .follow_settings_for_a_command(clinic.now)
-            .unwrap();
+        follow_settings_for_a_command(&clinic.app, clinic.now).unwrap();
         assert_eq!(in_force(), (1, 1));
     }
     clinic
         .install
         .write("psqa.toml", whole.replace(RULE, &format!("{RULE}{RULE}")));
-    clinic
-        .ops
-        .follow_settings_for_a_command(clinic.now)
-        .unwrap();
+    follow_settings_for_a_command(&clinic.app, clinic.now).unwrap();
     assert_eq!(in_force(), (2, 1));
     // The last entries can still be deleted on purpose.
     clinic.install.write(
@@ -646,9 +642,7 @@ fn a_command_does_not_make_the_node_take_a_half_saved_settings_file() {
         &whole[..whole.find("[[destinations]]").unwrap()],
     );
     eventually("the shorter file", || {
-        clinic
-            .ops
-            .follow_settings(clinic.now)
+        follow_settings(&clinic.app, clinic.now)
             .ok()
             .filter(|()| in_force() == (1, 0))
     });
@@ -679,7 +673,6 @@ fn the_example_rules_measure_a_high_dose_whatever_its_label() {
 
 #[test]
 fn page_one_of_commissioning_tells_of_voids_events_and_earlier_attempts() {
-    use psqa::app::measurements::ListMeasurements;
     let (clinic, model) = (Clinic::trained(""), TRAINED.models[0]);
     assert!(!clinic.commission(clinic.train(psqa::learn::model::Kind::Median, 1)));
     let before = clinic.evidence(model);

@@ -1,12 +1,17 @@
 //! The web console and its API, on a running node.
 
+mod access;
+
 use std::fs;
 
 use serde_json::{Value, json};
 
 use crate::need;
-use crate::support::web::*;
-use crate::support::*;
+use crate::support::certificates::Certificates;
+use crate::support::web::{Browser, Http};
+use crate::support::{
+    Install, MACHINE, Node, SENDER, eventually, example, files_in, id, peers, run, text, wire,
+};
 
 const WEB: &str = "[web]\nlisten = '127.0.0.1:0'\n";
 const ENTER: &str = "\u{e007}";
@@ -116,7 +121,9 @@ fn in_chromium_a_sent_plan_appears_and_takes_a_measurement() {
 
     // A file is stored only after its dry run.
     let file = format!(
-        "patient_id;plan_label;date;device;criterion;gpr\nP-1;Prostate;{0};Delta4;3%/3mm;99,1\nP-2;Lung;{0};Delta4;3%/3mm;98\n",
+        "patient_id;plan_label;date;device;criterion;gpr\n\
+         P-1;Prostate;{0};Delta4;3%/3mm;99,1\n\
+         P-2;Lung;{0};Delta4;3%/3mm;98\n",
         stored["date"].as_str().unwrap()
     );
     browser.open(&format!("{}upload", console.url));
@@ -137,76 +144,21 @@ fn in_chromium_a_sent_plan_appears_and_takes_a_measurement() {
 }
 
 #[test]
-fn each_role_is_refused_what_is_above_it() {
+fn a_viewer_sees_a_physicists_sign_off_but_no_form_and_only_until_removed() {
     let console = Console::new();
     let id = console.send(&plan("P-1", "Prostate"));
-    let clients = [
-        Http::new(&console.url, None),
-        console.as_role("viewer"),
-        console.as_role("physicist"),
-        console.as_role("admin"),
-    ];
+    let viewer = console.as_role("viewer");
+    let physicist = console.as_role("physicist");
     let audit = console.install.list("audit");
-    for (least, paths) in [
-        (1, "/ /plans/ID /plans/ID/report.pdf /models /account"),
-        (2, "/upload"),
-        (3, "/admin /admin/audit"),
-    ] {
-        for path in paths.replace("ID", &id).split(' ') {
-            let expected: [u16; 4] = std::array::from_fn(|role| {
-                if role == 0 {
-                    303
-                } else if role < least {
-                    403
-                } else {
-                    200
-                }
-            });
-            assert_eq!(
-                clients.each_ref().map(|client| client.get(path).status),
-                expected,
-                "{path}"
-            );
-        }
-    }
-    let changes = "/plans/ID/measure /plans/ID/void /plans/ID/review /plans/ID/resend /plans/ID/reassess /models/ab/state /qa/event /qa/acknowledge /upload /upload/import /admin/echo";
-    let fields = [("why", "Because"), ("machine", "TrueBeam1")];
-    for path in changes.replace("ID", &id).split(' ') {
-        assert_eq!(
-            [0, 1].map(|role| clients[role].post(path, &fields).status),
-            [401, 403],
-            "{path}"
-        );
-        let admin = &clients[3];
-        let without_token = admin
-            .client
-            .post(format!("{}{path}", admin.url))
-            .form(&fields);
-        let from_elsewhere = admin
-            .form(path, &fields)
-            .header("sec-fetch-site", "cross-site");
-        assert_eq!(
-            [without_token, from_elsewhere].map(|request| admin.send(request).status),
-            [403, 403],
-            "{path}"
-        );
-    }
-    assert_eq!(
-        (
-            clients[2].post("/admin/echo", &[]).status,
-            clients[0].get("/worklist/rows").status
-        ),
-        (403, 401)
-    );
     assert!(
-        !clients[1]
+        !viewer
             .get(&format!("/plans/{id}"))
             .body
             .contains("Save results")
     );
     assert_eq!(console.install.list("audit"), audit);
 
-    clients[2].post(
+    physicist.post(
         &format!("/plans/{id}/review"),
         &[("decision", "sign_off"), ("why", "Standard plan")],
     );
@@ -219,13 +171,13 @@ fn each_role_is_refused_what_is_above_it() {
         Some(json!(["physicist", "signed off"]))
     );
     assert!(
-        clients[1]
+        viewer
             .get("/?view=to_measure")
             .body
             .contains("Nothing is waiting")
     );
     console.install.run("users remove viewer").ok();
-    assert_eq!(clients[1].get("/").status, 303);
+    assert_eq!(viewer.get("/").status, 303);
 }
 
 #[test]
@@ -391,14 +343,16 @@ fn the_worklist_pages_through_every_plan_once() {
 
 #[test]
 fn over_tls_the_cookie_is_secure() {
-    let (install, [authority, own, key]) = (
-        Install::new(&format!(
-            "{WEB}tls_certificate = 'own.pem'\ntls_key = 'own.key'"
-        )),
-        aria::certificates(),
-    );
+    let install = Install::new(&format!(
+        "{WEB}tls_certificate = 'own.pem'\ntls_key = 'own.key'"
+    ));
+    let Certificates {
+        authority,
+        certificate,
+        key,
+    } = Certificates::new();
     install.run("check").fails(2, "own.pem");
-    install.write("own.pem", own);
+    install.write("own.pem", certificate);
     install.write("own.key", key);
     let console = Console::start(install);
     let reply =

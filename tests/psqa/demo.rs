@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use crate::need;
-use crate::support::peers::*;
-use crate::support::*;
+use crate::support::peers::{Orthanc, python, read_report, storescu};
+use crate::support::{Install, MACHINE, Process, codes, files_in, id, psqa, real_plan, run, text};
 
 #[test]
 fn real_plans_go_in_over_dicom_and_predictions_arrive_in_orthanc() {
@@ -18,7 +18,7 @@ fn real_plans_go_in_over_dicom_and_predictions_arrive_in_orthanc() {
     });
     let log = install.path("demo.log");
     let mut demo = Process::start(
-        psqa(["demo", "--stay", "--dir", text(install.0.path())]).args(forward),
+        psqa(["demo", "--stay", "--dir", text(install.folder())]).args(forward),
         &log,
     );
     let port: u16 = demo

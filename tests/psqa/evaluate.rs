@@ -1,11 +1,12 @@
-//! `psqa evaluate` on real measurements. The figures are worked out here from the file of predictions.
+//! `psqa evaluate` on real measurements. The figures are worked out here from the file of
+//! predictions.
 
 use std::path::Path;
 
 use rand::seq::SliceRandom;
 
 use crate::need;
-use crate::support::*;
+use crate::support::{Install, csv_rows, data, text};
 
 const TARGETS: [(&str, f64); 2] = [("gpr_3_3", 95.0), ("gpr_2_2", 90.0)];
 
@@ -19,7 +20,8 @@ struct Figures {
 
 fn evaluate(table: &Path, model: &str) -> [Figures; 2] {
     let folder = Install::empty();
-    let options = "--target gpr_3_3:95 --target gpr_2_2:90 --fold-column fold --group-column group --ignore order --sensitivity 0.9 --predictions out.csv";
+    let options = "--target gpr_3_3:95 --target gpr_2_2:90 --fold-column fold \
+                   --group-column group --ignore order --sensitivity 0.9 --predictions out.csv";
     let printed = folder.list(&format!(
         "evaluate {} --model {model} {options}",
         text(table)

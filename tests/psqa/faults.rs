@@ -9,13 +9,17 @@ use dicom_ul::pdu::Pdu;
 use psqa::domain::random;
 use psqa::formats::dicom::dimse::Status;
 use psqa::formats::dicom::file::Envelope;
-use psqa::net::scu::Association;
+use psqa::net::sender::Association;
 use rand::RngExt;
 
 use crate::need;
 use crate::support::disk::Disk;
-use crate::support::peers::*;
-use crate::support::*;
+use crate::support::peers::{Pacs, destination, free_port, tool};
+use crate::support::wire::{Part, fragment};
+use crate::support::{
+    Install, MACHINE, Process, codes, eventually, example, files_in, from_environment, psqa, run,
+    text, wire,
+};
 
 fn numbered_plan(number: usize) -> Vec<u8> {
     example("simple", |identity, _| {
@@ -166,22 +170,20 @@ fn sigterm_lets_an_object_in_flight_finish() {
     // The answer to a first plan, in the same PDU, shows that the node has begun on the second.
     let (command, second) = (wire::store_command(&plan), numbered_plan(2));
     let (start, rest) = Envelope::open(&second).unwrap().body.split_at(1000);
-    let parts = [
-        (true, true, &command[..]),
-        (false, true, plan.body),
-        (true, true, &command),
-        (false, false, start),
+    let data = vec![
+        fragment(Part::CommandEnd, &command),
+        fragment(Part::DataEnd, plan.body),
+        fragment(Part::CommandEnd, &command),
+        fragment(Part::Data, start),
     ];
-    busy.send(Pdu::PData {
-        data: parts.map(|part| wire::value(part.0, part.1, part.2)).into(),
-    });
+    busy.send(Pdu::PData { data });
     busy.response();
-    run(Command::new("sh").args(["-c", &format!("kill -TERM {}", node.process.0.id())])).ok();
+    run(Command::new("sh").args(["-c", &format!("kill -TERM {}", node.process.child.id())])).ok();
     assert!(matches!(idle.receive(), Pdu::AbortRQ { .. }));
     busy.send(Pdu::PData {
-        data: vec![wire::value(false, true, rest)],
+        data: vec![fragment(Part::DataEnd, rest)],
     });
-    assert_eq!(busy.response().0.status, Some(Status::SUCCESS));
+    assert_eq!(busy.response().command.status, Some(Status::SUCCESS));
     assert_eq!(node.exit_code(), 0);
     let _node = install.serve();
     assert_eq!(patients(&install), ["P1", "P2"]);
@@ -197,7 +199,7 @@ fn a_full_disk_gives_a_refusal_and_an_alert_until_there_is_room() {
     fs::create_dir(install.path("data")).unwrap();
     let mounted = run(need!(tool("unshare"))
         .args(["-rm", "sh", "-c", mount])
-        .current_dir(install.0.path()))
+        .current_dir(install.folder()))
     .code
         == 0;
     need!(
@@ -213,7 +215,7 @@ fn a_full_disk_gives_a_refusal_and_an_alert_until_there_is_room() {
     ]));
     let data = format!(
         "/proc/{}/root{}",
-        node.process.0.id(),
+        node.process.child.id(),
         text(&install.path("data"))
     );
     let (outside, filler) = (Install::empty(), format!("{data}/filler"));
@@ -265,17 +267,17 @@ fn a_node_whose_data_directory_is_replaced_accepts_nothing_more() {
     install.write("other.toml", "data_dir = 'other'\n[node]");
     install.run("restore backup.tar --config other.toml").ok();
     sender.send(Pdu::PData {
-        data: vec![wire::value(true, true, &wire::store_command(&plan))],
+        data: vec![fragment(Part::CommandEnd, &wire::store_command(&plan))],
     });
     assert!(is_stored(node.port, 2));
     fs::rename(install.path("data"), install.path("old"))
         .and(fs::rename(install.path("other"), install.path("data")))
         .unwrap();
     sender.send(Pdu::PData {
-        data: vec![wire::value(false, true, plan.body)],
+        data: vec![fragment(Part::DataEnd, plan.body)],
     });
     assert_eq!(
-        (sender.response().0.status, node.exit_code()),
+        (sender.response().command.status, node.exit_code()),
         (Some(Status::OUT_OF_RESOURCES), 1)
     );
 }
@@ -301,12 +303,11 @@ fn a_missing_data_directory_is_never_called_sound() {
 fn a_plan_that_comes_while_the_store_is_being_opened_waits_for_it() {
     let (install, port, file) = (Install::new(MACHINE), free_port(), numbered_plan(1));
     let held =
-        psqa::store::Store::open(&install.path("data"), psqa::domain::clinic::Purpose::Clinic)
-            .unwrap();
+        psqa::store::open(&install.path("data"), psqa::domain::clinic::Purpose::Clinic).unwrap();
     let mut serve = psqa(["serve"]);
     let _node = Process::start(
         serve
-            .current_dir(install.0.path())
+            .current_dir(install.folder())
             .env("PSQA__NODE__LISTEN", format!("127.0.0.1:{port}")),
         &install.path("node.log"),
     );
@@ -317,11 +318,11 @@ fn a_plan_that_comes_while_the_store_is_being_opened_waits_for_it() {
     let mut sender = wire::Sender::open_for(port, &plan);
     sender.send(Pdu::PData {
         data: vec![
-            wire::value(true, true, &wire::store_command(&plan)),
-            wire::value(false, true, plan.body),
+            fragment(Part::CommandEnd, &wire::store_command(&plan)),
+            fragment(Part::DataEnd, plan.body),
         ],
     });
     drop(held);
-    assert_eq!(sender.response().0.status, Some(Status::SUCCESS));
+    assert_eq!(sender.response().command.status, Some(Status::SUCCESS));
     assert_eq!(patients(&install), ["P1"]);
 }

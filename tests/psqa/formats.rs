@@ -5,8 +5,8 @@ use std::fs;
 use psqa::formats::dicom::rtplan;
 use serde_json::{Value, json};
 
-use crate::support::clinic::*;
-use crate::support::*;
+use crate::support::clinic::BY;
+use crate::support::{Install, codes, id, in_project};
 
 /// Never make these files anew: they stand for what users have stored.
 fn stored_in_format(format: u32) -> Install {
@@ -15,14 +15,16 @@ fn stored_in_format(format: u32) -> Install {
         fs::File::open(in_project(&format!("testdata/format-{format}.tar.gz"))),
     );
     tar::Archive::new(flate2::read::GzDecoder::new(file.unwrap()))
-        .unpack(install.0.path())
+        .unpack(install.folder())
         .unwrap();
     install
 }
 
 #[test]
 fn a_data_directory_of_each_format_opens_whole() {
-    let installs: Vec<Install> = (1..=psqa::store::FORMAT).map(stored_in_format).collect();
+    let installs: Vec<Install> = (1..=psqa::store::format::FORMAT)
+        .map(stored_in_format)
+        .collect();
     installs.iter().for_each(check_sample);
     assert_eq!(installs[2].list("measurements waiting")[0]["gpr"], 97.5);
     let ordered = installs[1].list("plans list").remove(36);
@@ -87,7 +89,8 @@ fn results_and_orders_of_format_1_still_bind_copies_of_their_plans() {
         install.write("copy.dcm", rtplan::write(&identity, &plan).unwrap());
         install.json("assess copy.dcm")["basis"].clone()
     };
-    // The sample has no order, so one is added as format 1 kept it: in the audit log alone, once signed off.
+    // The sample has no order, so one is added as format 1 kept it: in the audit log alone, once
+    // signed off.
     let index = sled::open(install.path("data/index")).unwrap();
     let sent = index
         .scan_prefix("current/")
@@ -96,7 +99,13 @@ fn results_and_orders_of_format_1_still_bind_copies_of_their_plans() {
         .unwrap()
         .unwrap();
     let subject: String = serde_json::from_slice(&sent).unwrap();
-    let order = json!({"at": "2026-01-05T09:00:00+01:00", "by": BY, "action": "ordered a measurement", "subject": subject, "detail": "New site"});
+    let order = json!({
+        "at": "2026-01-05T09:00:00+01:00",
+        "by": BY,
+        "action": "ordered a measurement",
+        "subject": subject,
+        "detail": "New site",
+    });
     index
         .insert("audit/ffffffffffffffff", order.to_string().as_bytes())
         .and(index.flush())
@@ -106,7 +115,8 @@ fn results_and_orders_of_format_1_still_bind_copies_of_their_plans() {
     assert_eq!(copy_of(5)["related_measured"].as_array().unwrap().len(), 1);
 }
 
-/// The sample's model, as if it had gone live today after predicting so many plans that were then measured.
+/// The sample's model, as if it had gone live today after predicting so many plans that were then
+/// measured.
 fn with_a_live_model(predicted: usize, suspension: Value) -> Install {
     let install = stored_in_format(1);
     let index = sled::open(install.path("data/index")).unwrap();
@@ -153,7 +163,13 @@ fn with_a_live_model(predicted: usize, suspension: Value) -> Install {
 
 #[test]
 fn a_live_model_keeps_a_machine_only_with_twenty_plans_of_it_and_a_suspension_stays() {
-    let by_hand = json!({"cause": "by_hand", "at": psqa::system::clock::now(), "by": BY, "why": "Doubts", "machines": []});
+    let by_hand = json!({
+        "cause": "by_hand",
+        "at": psqa::system::clock::now(),
+        "by": BY,
+        "why": "Doubts",
+        "machines": [],
+    });
     for (predicted, suspension, state) in [
         (20, Value::Null, "live"),
         (19, Value::Null, "shadow"),

@@ -1,8 +1,8 @@
 //! From a folder and a spreadsheet to a live model, by the commands in the guides.
 
-use crate::support::peers::*;
-use crate::support::wire::*;
-use crate::support::*;
+use crate::support::peers::destination;
+use crate::support::wire::{scripted_pacs, send};
+use crate::support::{Install, clinic, codes, files_in, id, in_project, psqa, run, text};
 
 /// The guide's `psqa` lines, from its `sh` blocks.
 fn commands(page: &str) -> Vec<String> {
@@ -151,7 +151,7 @@ fn a_model_of_beams_is_repeatable_survives_export_and_says_what_it_lacks() {
     let train = |options: &str, threads: &str| {
         run(
             psqa(format!("train --machine TrueBeam1 --rounds 2 {options}").split_whitespace())
-                .current_dir(install.0.path())
+                .current_dir(install.folder())
                 .env("RAYON_NUM_THREADS", threads),
         )
         .ok()

@@ -6,12 +6,15 @@ mod upload;
 mod waiting;
 mod workbooks;
 
+use psqa::formats::sheets::{Entry, Options, Sheet, Source};
+
 use crate::need;
-use crate::support::*;
+use crate::support::{CAPS, Install, data, example, id, peers, run};
 
 const HEADER: &str = "patient_id,plan_label,beam,date,device,criterion,gpr\n";
 
-/// Patient 000123's Prostate was made on 15 January 2024; patient 77's Lung then too, and again on 1 March.
+/// Patient 000123's Prostate was made on 15 January 2024; patient 77's Lung then too, and again on
+/// 1 March.
 fn with_plans(settings: &str) -> Install {
     let install = Install::new(settings);
     std::fs::create_dir(install.path("plans")).unwrap();
@@ -74,13 +77,58 @@ fn each_way_of_saving_a_row_stores_the_same_result() {
             .collect::<Vec<u8>>()
     };
     let forms: [(Vec<u8>, &str); 7] = [
-        ("QA log\r\n\r\nPatient ID;Plan Label;Beam;Date;Device;Criterion;GPR (%)\r\n123; PROSTATE ;2;13.02.2024;arccheck;3 % / 2 mm;98,4 %\r\n;;;\r\n".into(), ""),
-        (utf16("sop_instance_uid\tbeam\tdate\tgpr\n1.2.0\t#2\t2/13/24\t0.984\n"), "--device ArcCHECK --criterion 3/2"),
-        (b"Name,Nr,Plan,Feld,Tag,Gamma\nM\xFCller,123,Prostate,Arc 2,13 Feb 2024,98.4\n".into(), "--device ArcCHECK --criterion 3/2 --column patient_id=Nr --column beam=Feld --column date=Tag --column gpr=Gamma"),
-        ("patient,plan,field id,image type,date,DD(%),DTA(mm),Threshold(%),Gamma Pass Rate(%)\n000123,Prostate,Arc 2,Portal Dose,2/13/2024,3,2,10,98.4\n".into(), "--device ArcCHECK"),
-        (utf16("PatientID,PDPlan,PDBeam,SessionDateTime,GammaParamDoseDiff,GammaParamDTA,Threshold,GPR\n000123,Prostate,Arc 2,2024-02-13,0.03,2,0.1,0.984\n"), "--device ArcCHECK"),
-        ("PatientID,PlanName,Beam,PassingValue,MeasuredAt,DeltaDoseRatio,DeltaDistance,Threshold\n000123,Prostate,2,98.4,2024-02-13,0.03,2,10\n".into(), "--device ArcCHECK"),
-        (format!("sep=,\n{HEADER}\"=\"\"000123\"\"\",Prostate,arc 2,45335,ArcCHECK,\"2mm, 3%\",98.40").into(), ""),
+        (
+            "QA log\r\n\r\n\
+             Patient ID;Plan Label;Beam;Date;Device;Criterion;GPR (%)\r\n\
+             123; PROSTATE ;2;13.02.2024;arccheck;3 % / 2 mm;98,4 %\r\n\
+             ;;;\r\n"
+                .into(),
+            "",
+        ),
+        (
+            utf16(
+                "sop_instance_uid\tbeam\tdate\tgpr\n\
+                 1.2.0\t#2\t2/13/24\t0.984\n",
+            ),
+            "--device ArcCHECK --criterion 3/2",
+        ),
+        (
+            b"Name,Nr,Plan,Feld,Tag,Gamma\n\
+              M\xFCller,123,Prostate,Arc 2,13 Feb 2024,98.4\n"
+                .into(),
+            "--device ArcCHECK --criterion 3/2 --column patient_id=Nr --column beam=Feld \
+             --column date=Tag --column gpr=Gamma",
+        ),
+        (
+            "patient,plan,field id,image type,date,DD(%),DTA(mm),Threshold(%),Gamma Pass \
+             Rate(%)\n\
+             000123,Prostate,Arc 2,Portal Dose,2/13/2024,3,2,10,98.4\n"
+                .into(),
+            "--device ArcCHECK",
+        ),
+        (
+            utf16(
+                "PatientID,PDPlan,PDBeam,SessionDateTime,GammaParamDoseDiff,GammaParamDTA,\
+                 Threshold,GPR\n\
+                 000123,Prostate,Arc 2,2024-02-13,0.03,2,0.1,0.984\n",
+            ),
+            "--device ArcCHECK",
+        ),
+        (
+            "PatientID,PlanName,Beam,PassingValue,MeasuredAt,DeltaDoseRatio,DeltaDistance,\
+             Threshold\n\
+             000123,Prostate,2,98.4,2024-02-13,0.03,2,10\n"
+                .into(),
+            "--device ArcCHECK",
+        ),
+        (
+            format!(
+                "sep=,\n\
+                 {HEADER}\"=\"\"000123\"\"\",Prostate,arc 2,45335,ArcCHECK,\"2mm, 3%\",98.40"
+            )
+            .into(),
+            "",
+        ),
     ];
     for (content, options) in forms {
         install.write("t.csv", content);
@@ -101,7 +149,11 @@ fn each_way_of_saving_a_row_stores_the_same_result() {
 #[test]
 fn a_workbook_with_typed_cells_is_read() {
     let install = with_plans(
-        "[[criteria]]\nname = '3%/2mm'\naction_limit = 90\nnormalisation = 'local'\ndose_threshold = 20",
+        "[[criteria]]\n\
+         name = '3%/2mm'\n\
+         action_limit = 90\n\
+         normalisation = 'local'\n\
+         dose_threshold = 20",
     );
     run(need!(peers::script("workbook"))
         .arg("typed")
@@ -197,7 +249,14 @@ fn doubtful_rows_are_listed_and_can_be_corrected_and_imported_again() {
 #[test]
 fn the_first_attempt_counts_until_it_is_voided() {
     let install = with_plans("");
-    install.write("t.csv", format!("{HEADER}123,Prostate,,2024-02-02,A,3/2,97\n123,Prostate,,2024-02-01,A,3/2,85\n123,Prostate,,2024-02-01,A,3/2,91\n"));
+    install.write(
+        "t.csv",
+        format!(
+            "{HEADER}123,Prostate,,2024-02-02,A,3/2,97\n\
+             123,Prostate,,2024-02-01,A,3/2,85\n\
+             123,Prostate,,2024-02-01,A,3/2,91\n"
+        ),
+    );
     install.run("measurements import t.csv").ok();
     let first = || {
         install
@@ -250,7 +309,9 @@ fn what_a_file_lacks_is_named() {
             "could each be meant",
         ),
         (
-            "patient_id,plan_label,date,device,criterion,gpr,note\n123,Prostate,2024-02-01,A,3/2,97,\"5 cm\n123,Prostate,2024-02-02,A,3/2,97,\n",
+            "patient_id,plan_label,date,device,criterion,gpr,note\n\
+             123,Prostate,2024-02-01,A,3/2,97,\"5 cm\n\
+             123,Prostate,2024-02-02,A,3/2,97,\n",
             "never closed",
         ),
     ] {
@@ -261,7 +322,6 @@ fn what_a_file_lacks_is_named() {
 
 #[test]
 fn real_exports_give_their_gamma_rate_and_criterion() {
-    use psqa::formats::sheets::*;
     let read = |name: &str| {
         let bytes = std::fs::read(data(&format!("qa-exports/{name}.csv"))?).unwrap();
         let options = Options {
@@ -305,7 +365,8 @@ fn real_exports_give_their_gamma_rate_and_criterion() {
         "00000020 2021-01-11 11:47:33 3%/3mm Some(Global) Some(5.0) 100"
     );
     assert!(need!(read("SNCPatient2020"))[0].contains("not a gamma analysis"));
-    // 9/25/2020 shows that the file has the month first; the other row says "global" only as "Use VanDyk".
+    // 9/25/2020 shows that the file has the month first; the other row says "global" only as "Use
+    // VanDyk".
     let custom = need!(read("SNCPatientCustom"));
     assert_eq!(
         [&custom[0], &custom[4]],
@@ -323,10 +384,11 @@ fn a_small_workbook_that_unpacks_to_too_much_is_refused_within_caps_on_memory_an
 book = openpyxl.Workbook()
 for _ in range(5): book.active.append(['x' * 30000] * 1000)
 book.save('shared.xlsx')
-with zipfile.ZipFile('bomb.xlsx', 'w', zipfile.ZIP_DEFLATED, compresslevel=1) as bomb: bomb.writestr('xl/sharedStrings.xml', bytes(257 << 20))";
+with zipfile.ZipFile('bomb.xlsx', 'w', zipfile.ZIP_DEFLATED, compresslevel=1) as bomb:
+    bomb.writestr('xl/sharedStrings.xml', bytes(257 << 20))";
     run(need!(peers::python())
         .args(["-c", write])
-        .current_dir(install.0.path()))
+        .current_dir(install.folder()))
     .ok();
     for (file, saying) in [
         ("shared", "text is over the limit"),
@@ -335,7 +397,7 @@ with zipfile.ZipFile('bomb.xlsx', 'w', zipfile.ZIP_DEFLATED, compresslevel=1) as
         let script = format!("{CAPS}; exec \"$0\" measurements import {file}.xlsx");
         run(std::process::Command::new("sh")
             .args(["-c", &script, env!("CARGO_BIN_EXE_psqa")])
-            .current_dir(install.0.path()))
+            .current_dir(install.folder()))
         .fails(1, saying);
     }
 }

@@ -2,21 +2,22 @@
 
 use chrono::TimeDelta;
 use psqa::app::Blob;
-use psqa::app::lifecycle::*;
-use psqa::app::measurements::*;
-use psqa::app::models::*;
-use psqa::app::outbox::Resend;
-use psqa::app::plans::*;
-use psqa::app::review::ReviewPlan;
-use psqa::app::routine::*;
-use psqa::app::status::QaStatus;
+use psqa::app::models::{
+    DailyCheck, MonthlyCheck, QaStatus, RecordEvent, Revalidate, ShowModel, Suspend,
+    check_before_clearing,
+};
+use psqa::app::outbox::{Resend, next_parcel, record_outcome};
+use psqa::app::plans::{AssessFile, Reassess, ReviewPlan, ShowPlan};
+use psqa::app::results::{AddMeasurements, Entered, RestoreMeasurement, Source, VoidMeasurement};
 use psqa::formats::sheets::Entry;
 use psqa::learn::model::Kind;
 use psqa::learn::simulate::{Design, SimulatedPlan};
 use psqa::net::destinations;
+use psqa::store::format::{MEASUREMENTS, MeasurementRecord, UNFOLLOWED};
+use psqa::words;
 
 use crate::support::MACHINE;
-use crate::support::clinic::*;
+use crate::support::clinic::{BY, Clinic, TRAINED, file, is, outcome, refused};
 use crate::support::peers::destination;
 
 fn event() -> RecordEvent {
@@ -48,33 +49,18 @@ fn monthly() -> MonthlyCheck {
 fn going_live_takes_commissioning_and_twenty_plans_predicted_first() {
     let (mut clinic, model) = (Clinic::trained(""), TRAINED.models[0]);
     is(clinic.probe(), "not_assessed", &["no_model"]);
-    refused(
-        clinic.activate(model, false, "Trust me"),
-        "psqa models commission",
-    );
+    refused(clinic.activate(model, "Trust me"), "psqa models commission");
     assert!(!clinic.commission(clinic.train(Kind::Median, 1)) && clinic.commission(model));
-    clinic.activate(model, true, "").unwrap();
+    clinic.put_in_shadow(model).unwrap();
     is(clinic.probe(), "measure", &["model_in_shadow"]);
 
     // A result from before the prediction does not count, whenever it is typed in.
     let known = clinic.new_plan(None);
     clinic.wait(TimeDelta::days(2));
     clinic.send(&known);
-    clinic.enter(
-        clinic
-            .results(&known, 0)
-            .into_iter()
-            .map(|(entry, made)| Entry {
-                date: made.into(),
-                ..entry
-            })
-            .collect(),
-    );
+    clinic.enter(clinic.entries_of_the_day_it_was_made(&known));
     clinic.send_and_measure(19);
-    refused(
-        clinic.activate(model, false, "Trust me"),
-        "has 19 newly measured",
-    );
+    refused(clinic.activate(model, "Trust me"), "has 19 newly measured");
     let last = clinic.new_plan(Some(Design::SIMPLE));
     clinic.send(&last);
     clinic.enter(
@@ -84,8 +70,8 @@ fn going_live_takes_commissioning_and_twenty_plans_predicted_first() {
             .map(|entry| Entry { gpr: 91.0, ..entry })
             .collect(),
     );
-    refused(clinic.activate(model, false, ""), "--why");
-    clinic.activate(model, false, "Reviewed").unwrap();
+    refused(clinic.activate(model, ""), "--why");
+    clinic.activate(model, "Reviewed").unwrap();
     is(clinic.probe(), "low_risk", &[]);
 }
 
@@ -95,23 +81,23 @@ fn each_unknown_sends_a_plain_plan_to_measurement() {
     type Edit = fn(&mut SimulatedPlan);
     let cases: [(Edit, &str, &str); 11] = [
         (
-            |own| own.plan.groups[0].beams[1].energy_mv = Some(10.0),
+            |case| case.plan.groups[0].beams[1].energy_mv = Some(10.0),
             "not_assessed",
             "out_of_scope",
         ),
         (
-            |own| own.plan.groups[0].beams[1].fluence_mode = "FFF".into(),
+            |case| case.plan.groups[0].beams[1].fluence_mode = "FFF".into(),
             "not_assessed",
             "out_of_scope",
         ),
         (
-            |own| own.plan.groups[0].beams[1].layers[0].boundaries_mm[0] = -210.0,
+            |case| case.plan.groups[0].beams[1].layers[0].boundaries_mm[0] = -210.0,
             "not_assessed",
             "out_of_scope",
         ),
         (
-            |own| {
-                own.plan.groups[0].beams[1]
+            |case| {
+                case.plan.groups[0].beams[1]
                     .control_points
                     .iter_mut()
                     .for_each(|point| point.gantry_deg = 0.0)
@@ -120,37 +106,37 @@ fn each_unknown_sends_a_plain_plan_to_measurement() {
             "out_of_scope",
         ),
         (
-            |own| own.plan.planning_system.name = "ARIA RadOnc".into(),
+            |case| case.plan.planning_system.name = "ARIA RadOnc".into(),
             "not_assessed",
             "out_of_scope",
         ),
         (
-            |own| own.plan.planning_system.major_version = Some(18),
+            |case| case.plan.planning_system.major_version = Some(18),
             "measure",
             "planning_system_changed",
         ),
         (
-            |own| own.plan.groups[0].beams[1].machine_name = "Other".into(),
+            |case| case.plan.groups[0].beams[1].machine_name = "Other".into(),
             "not_assessed",
             "several_machines",
         ),
         (
-            |own| own.plan.groups[0].dose_per_fraction_gy = None,
+            |case| case.plan.groups[0].dose_per_fraction_gy = None,
             "not_assessed",
             "metric_undefined",
         ),
         (
-            |own| own.plan.groups[0].dose_per_fraction_gy = Some(24.0),
+            |case| case.plan.groups[0].dose_per_fraction_gy = Some(24.0),
             "measure",
             "unfamiliar",
         ),
         (
-            |own| own.identity.verification = true,
+            |case| case.identity.verification = true,
             "not_assessed",
             "verification_plan",
         ),
         (
-            |own| own.identity.patient_id.clear(),
+            |case| case.identity.patient_id.clear(),
             "measure",
             "no_patient_id",
         ),
@@ -168,7 +154,10 @@ fn each_unknown_sends_a_plain_plan_to_measurement() {
     for (settings, verdict, codes) in [
         (
             rule(
-                "label_contains = ['simp']\ntechniques = ['vmat']\nmachines = ['TrueBeam1']\nmin_dose_per_fraction_gy = 2",
+                "label_contains = ['simp']\n\
+                 techniques = ['vmat']\n\
+                 machines = ['TrueBeam1']\n\
+                 min_dose_per_fraction_gy = 2",
             ),
             "measure",
             &["always_measure"][..],
@@ -298,20 +287,18 @@ fn a_bad_result_counts_under_any_device_or_tolerance() {
     ] {
         let plan = clinic.new_plan(Some(Design::SIMPLE));
         clinic.send(&plan);
-        let said = clinic
-            .enter(vec![Entry {
-                gpr,
-                device: device.into(),
-                tolerance: tolerance.parse().unwrap(),
-                ..clinic.entries(&plan, 0).remove(0)
-            }])
-            .consequences
-            .concat();
+        let added = clinic.enter(vec![Entry {
+            gpr,
+            device: device.into(),
+            tolerance: tolerance.parse().unwrap(),
+            ..clinic.entries(&plan, 0).remove(0)
+        }]);
+        let news = words::news(&added.news).concat();
         assert_eq!(outcome(&clinic.show(&plan).assessment.unwrap()).1, codes);
         assert_eq!(
             [
-                said.contains("missed a failure"),
-                said.contains("test no model")
+                news.contains("missed a failure"),
+                news.contains("test no model")
             ],
             [codes == ["measurement_failed"], device == "Sim Aray"]
         );
@@ -373,7 +360,10 @@ fn neither_an_edit_nor_a_copy_sheds_a_failure_or_an_order() {
     for id in [id, copy_id] {
         clinic.run(review(&id, false)).unwrap();
         assert!(
-            !clinic.run(Reassess { id, by: BY.into() }).unwrap().1,
+            !clinic
+                .run(Reassess { id, by: BY.into() })
+                .unwrap()
+                .has_new_report,
             "a sign-off lifted the order"
         );
     }
@@ -382,7 +372,6 @@ fn neither_an_edit_nor_a_copy_sheds_a_failure_or_an_order() {
 
 #[test]
 fn a_failed_result_undoes_an_all_clear_even_if_the_node_died_as_it_was_entered() {
-    use psqa::store::{MEASUREMENTS, MeasurementRecord, UNFOLLOWED};
     let mut clinic = Clinic::live("");
     let plan = clinic.new_plan(Some(Design::SIMPLE));
     let id = clinic.send(&plan).id;
@@ -401,13 +390,13 @@ fn a_failed_result_undoes_an_all_clear_even_if_the_node_died_as_it_was_entered()
     let [Entered::New(record)] = &tried.outcomes[..] else {
         panic!("{tried:?}")
     };
-    let mut change = clinic.ops.store.change();
+    let mut change = clinic.app.store.change();
     change
         .put(MEASUREMENTS, record.key(), record as &MeasurementRecord)
         .and(change.push(UNFOLLOWED, &id))
         .unwrap();
     change.commit().unwrap();
-    clinic.ops.check_before_clearing(clinic.now).unwrap();
+    check_before_clearing(&clinic.app, clinic.now).unwrap();
     is(
         outcome(&clinic.show(&plan).assessment.unwrap()),
         "measure",
@@ -424,13 +413,16 @@ fn a_plan_cleared_before_an_event_is_in_doubt_until_it_is_measured() {
     clinic.run(event()).unwrap();
     assert!(clinic.show(&plan).summary.in_doubt);
     // In another spelling, which is the same device.
-    let device = format!("{}®", clinic.site.device.to_uppercase().replace(' ', "-"));
+    let device = format!(
+        "{}®",
+        clinic.site.device.as_str().to_uppercase().replace(' ', "-")
+    );
     let added = clinic.enter(vec![Entry {
-        device,
+        device: device.into(),
         ..clinic.entries(&plan, 0).remove(1)
     }]);
     assert!(
-        !added.consequences.concat().contains("test no model")
+        !words::news(&added.news).concat().contains("test no model")
             && !clinic.show(&plan).summary.in_doubt,
         "{added:?}"
     );
@@ -458,7 +450,7 @@ fn a_suspended_model_holds_back_what_another_would_clear() {
         })
         .unwrap();
     is(clinic.probe(), "measure", &["model_suspended"]);
-    clinic.activate(second, true, "").unwrap();
+    clinic.put_in_shadow(second).unwrap();
     is(clinic.probe(), "low_risk", &[]);
 }
 
@@ -529,19 +521,16 @@ fn suspension_replaces_an_undelivered_all_clear_and_lists_what_was_cleared() {
     let cleared = [&delivered, &waiting].map(|plan| clinic.send(plan).id);
     let deliver_all = |clinic: &Clinic, most| {
         let next = || {
-            clinic
-                .ops
-                .next_parcel("pacs", clinic.now)
+            next_parcel(&clinic.app, "pacs", clinic.now)
                 .unwrap()
                 .inspect(|parcel| {
-                    clinic
-                        .ops
-                        .record_outcome(
-                            &parcel.key,
-                            destinations::Outcome::Delivered(String::new()),
-                            clinic.now,
-                        )
-                        .unwrap()
+                    record_outcome(
+                        &clinic.app,
+                        &parcel.key,
+                        destinations::Outcome::Delivered(String::new()),
+                        clinic.now,
+                    )
+                    .unwrap()
                 })
         };
         std::iter::from_fn(next)
@@ -581,10 +570,10 @@ fn an_earlier_model_can_be_put_back_but_not_past_an_event() {
     let (mut clinic, [old, new]) = (Clinic::live(""), TRAINED.models);
     clinic.go_live(new);
     assert_eq!([clinic.state(old), clinic.state(new)], ["retired", "live"]);
-    clinic.activate(old, false, "").unwrap();
+    clinic.activate(old, "").unwrap();
     assert_eq!([clinic.state(old), clinic.state(new)], ["live", "retired"]);
     clinic.run(event()).unwrap();
-    refused(clinic.activate(new, false, "Trust me"), "--shadow");
+    refused(clinic.activate(new, "Trust me"), "--shadow");
     refused(clinic.check(revalidate(0)), "has 0 newly measured");
 
     (clinic.site.planning_version, clinic.site.errors.leaf_gap_mm) = (18, -1.2);
@@ -608,20 +597,15 @@ fn an_overdue_check_is_lifted_by_doing_it_but_a_failed_one_is_not() {
     let (mut clinic, model) = (Clinic::trained(""), TRAINED.models[0]);
     let reference = clinic.go_live(model);
     clinic.wait(TimeDelta::days(44));
-    assert!(clinic.run(QaStatus).unwrap().models[0].due[0].contains("monthly check was due"));
+    let status = clinic.run(QaStatus).unwrap();
+    assert!(words::due(&status.models[0])[0].contains("monthly check was due"));
     is(clinic.probe(), "low_risk", &[]);
     clinic.wait(TimeDelta::days(2));
     is(clinic.probe(), "measure", &["model_suspended"]);
     assert!(!clinic.run(DailyCheck).unwrap().passed);
     clinic.measure(&reference[..3], 1);
-    assert!(
-        clinic
-            .run(monthly())
-            .unwrap()
-            .said
-            .concat()
-            .contains("not complete")
-    );
+    let checked = clinic.run(monthly()).unwrap();
+    assert!(words::news(&checked.news).concat().contains("not complete"));
     clinic.send_and_measure(3);
     assert!(clinic.run(monthly()).unwrap().passed);
     is(clinic.probe(), "low_risk", &[]);
@@ -668,7 +652,9 @@ fn the_scenario_table_shows_what_moving_to_another_machine_costs() {
         evidence
             .scenarios
             .iter()
-            .find(|own| own.trained_on.starts_with(from) && own.tested_on.starts_with(to))
+            .find(|scenario| {
+                scenario.trained_on.starts_with(from) && scenario.tested_on.starts_with(to)
+            })
             .unwrap()
             .results[1]
             .as_ref()
@@ -691,22 +677,22 @@ fn damaged_files_of_one_plan_do_not_keep_failed_results_from_counting() {
     let ids = plans.each_ref().map(|plan| clinic.send(plan).id);
     let [lost, half_lost] = [0, 1].map(|index| clinic.show(&plans[index]).report.unwrap());
     for object in [lost.object, lost.assessment, half_lost.assessment] {
-        std::fs::write(clinic.ops.store.objects.path(object), "damaged").unwrap();
+        std::fs::write(clinic.app.store.objects.path(object), "damaged").unwrap();
     }
     let failed = plans.iter().map(|plan| Entry {
         gpr: 70.0,
         ..clinic.entries(plan, 0).remove(1)
     });
-    let said = clinic.enter(failed.collect()).consequences.concat();
+    let news = words::news(&clinic.enter(failed.collect()).news).concat();
     assert!(
-        said.contains(&format!(
+        news.contains(&format!(
             "The report of plan {} may no longer hold",
             ids[0].short()
         )),
-        "{said}"
+        "{news}"
     );
     for plan in &plans[1..] {
         assert_eq!(outcome(&clinic.show(plan).assessment.unwrap()).0, "measure");
     }
-    clinic.ops.check_before_clearing(clinic.now).unwrap();
+    check_before_clearing(&clinic.app, clinic.now).unwrap();
 }

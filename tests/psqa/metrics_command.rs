@@ -2,7 +2,7 @@
 
 use psqa::metrics::catalogue;
 
-use crate::support::*;
+use crate::support::{Install, csv_rows, example};
 
 fn folder() -> Install {
     let install = Install::empty();
@@ -80,7 +80,11 @@ fn a_named_file_that_is_no_plan_is_named_and_one_in_a_folder_is_only_counted() {
 fn the_profile_is_matched_unless_the_settings_or_the_user_name_one() {
     let install = folder();
     install.configure(
-        "[[machines]]\nname = 'TB'\naliases = ['truebeam1']\nprofile = 'agility'\ngantry_speed_deg_per_s = 0.5",
+        "[[machines]]\n\
+         name = 'TB'\n\
+         aliases = ['truebeam1']\n\
+         profile = 'agility'\n\
+         gantry_speed_deg_per_s = 0.5",
     );
     let first = |options: &str| install.list(&format!("metrics plans {options}")).remove(0);
     assert_eq!(

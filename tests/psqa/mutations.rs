@@ -11,10 +11,11 @@ use psqa::formats::dicom::file::Envelope;
 use psqa::formats::dicom::rtplan;
 use rand::RngExt;
 
-use crate::support::clinic::*;
-use crate::support::*;
+use crate::support::clinic::{Clinic, TRAINED, file};
+use crate::support::wire;
 
-/// Seeded mutations of valid input, which mostly stay close enough to it to get past the first checks.
+/// Seeded mutations of valid input, which mostly stay close enough to it to get past the first
+/// checks.
 fn mutations(name: &'static str, valid: Vec<u8>) -> impl Iterator<Item = Vec<u8>> {
     const PIECES: [&[u8]; 12] = [
         b"\0\0\0\0",
@@ -105,7 +106,9 @@ fn rtplan_in(file: &[u8], syntax: &str) -> Vec<u8> {
 
 #[test]
 fn a_mutated_table_is_refused_or_has_possible_rates() {
-    let results = "patient_id,plan_label,beam,date,device,criterion,normalisation,threshold,gpr\n7,Lung,#1,13/01/2024 10:30,D,3%/2mm,local,10%,97.5\n8,\"A, B\",,2024-01-02,D,2/2,global,0.1,88 %\n";
+    let results = "patient_id,plan_label,beam,date,device,criterion,normalisation,threshold,gpr\n\
+                   7,Lung,#1,13/01/2024 10:30,D,3%/2mm,local,10%,97.5\n\
+                   8,\"A, B\",,2024-01-02,D,2/2,global,0.1,88 %\n";
     check(
         "table",
         vec![
@@ -117,9 +120,16 @@ fn a_mutated_table_is_refused_or_has_possible_rates() {
 
 #[test]
 fn a_mutated_sheet_is_refused_or_has_possible_rates() {
-    let header = r#"<c r="A1" t="s"><v>0</v></c><c r="B1" t="s"><v>1</v></c><c r="C1" t="s"><v>2</v></c><c r="D1" t="inlineStr"><is><t>mcs</t></is></c>"#;
-    let row = r#"<c r="A2"><v>7</v></c><c r="B2" s="1"><v>45325.73</v></c><c r="C2"><f>A2</f><v>98.5</v></c><c r="D2" t="n"><v>3e-1</v></c>"#;
-    check("sheet", vec![format!(r#"<worksheet><dimension ref="A1:D2"/><sheetData><row r="1">{header}</row><row r="2">{row}</row></sheetData></worksheet>"#).into()]);
+    let sheet = concat!(
+        r#"<worksheet><dimension ref="A1:D2"/><sheetData><row r="1">"#,
+        r#"<c r="A1" t="s"><v>0</v></c><c r="B1" t="s"><v>1</v></c><c r="C1" t="s"><v>2</v></c>"#,
+        r#"<c r="D1" t="inlineStr"><is><t>mcs</t></is></c>"#,
+        r#"</row><row r="2">"#,
+        r#"<c r="A2"><v>7</v></c><c r="B2" s="1"><v>45325.73</v></c>"#,
+        r#"<c r="C2"><f>A2</f><v>98.5</v></c><c r="D2" t="n"><v>3e-1</v></c>"#,
+        "</row></sheetData></worksheet>",
+    );
+    check("sheet", vec![sheet.into()]);
 }
 
 #[test]
@@ -144,7 +154,7 @@ fn mutated_fragments_give_back_what_was_sent_or_an_error() {
 #[test]
 fn a_mutated_model_is_refused_or_predicts_for_every_criterion() {
     let file = Clinic::trained("")
-        .run(psqa::app::models::FetchObject(TRAINED.models[0].0))
+        .run(psqa::app::plans::FetchObject(TRAINED.models[0].0))
         .unwrap()
         .0;
     check(

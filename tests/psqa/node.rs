@@ -4,9 +4,14 @@ use dicom_dictionary_std::uids;
 use serde_json::{Value, json};
 
 use crate::need;
-use crate::support::peers::*;
-use crate::support::wire::*;
-use crate::support::*;
+use crate::support::peers::{Pacs, destination, free_port, read_report, storescu, tool};
+use crate::support::wire::{scripted_pacs, send};
+use crate::support::{
+    Install, MACHINE, clinic, codes, data, eventually, example, files_in, id, in_project, patched,
+    real_plan, run, text,
+};
+use psqa::app::plans::{gives_way_to_reception, receive};
+use psqa::store::format::{JOBS, Job};
 
 const SR: &[&str] = &[uids::ENHANCED_SR_STORAGE];
 
@@ -232,7 +237,8 @@ fn sending_again_gives_no_report_but_an_edit_or_a_return_supersedes() {
         .run(&format!("plans resend {}", id(&install.settled()[0])))
         .fails(1, "superseded");
 
-    // The same UID under another patient is another plan, and an edit that no metric sees is still an edit.
+    // The same UID under another patient is another plan, and an edit that no metric sees is still
+    // an edit.
     assert_eq!(
         after(&example("simple", |identity, _| identity.patient_id = "OTHER".into())),
         (vec![true, false, false], 4)
@@ -254,7 +260,8 @@ fn a_machine_configured_since_changes_the_result_and_commands_work_without_the_n
     drop(node);
     let reassess = format!("plans reassess {}", &id(&plan)[..6]);
     assert!(install.run(&reassess).ok().contains("no new report"));
-    // The superseding report goes where the first went, although that destination now wants only others.
+    // The superseding report goes where the first went, although that destination now wants only
+    // others.
     install.configure(&format!(
         "{MACHINE}{}verdicts = ['low_risk']",
         destination("pacs", port)
@@ -332,12 +339,10 @@ fn a_destination_that_hangs_delays_no_other() {
 
 #[test]
 fn a_plan_that_keeps_killing_the_node_is_set_aside_and_reported() {
-    use psqa::store::{JOBS, Job};
     let (port, received) = scripted_pacs(SR, vec![]);
     let install = Install::new(&destination("pacs", port));
     let store =
-        psqa::store::Store::open(&install.path("data"), psqa::domain::clinic::Purpose::Clinic)
-            .unwrap();
+        psqa::store::open(&install.path("data"), psqa::domain::clinic::Purpose::Clinic).unwrap();
     let mut change = store.change();
     change
         .push(
@@ -410,15 +415,14 @@ fn assessing_gives_way_to_a_burst_for_two_seconds_at_most() {
     let (clinic, file) = (clinic::Clinic::empty(), simple());
     let at = |milliseconds| clinic.now + chrono::TimeDelta::milliseconds(milliseconds);
     let arrives = |time| {
-        clinic
-            .ops
-            .receive(
-                &psqa::formats::dicom::file::Envelope::open(&file).unwrap(),
-                "ECLIPSE",
-                at(time),
-            )
-            .unwrap();
-        [1, 50].map(|later| clinic.ops.gives_way_to_reception(at(time + later)).unwrap())
+        receive(
+            &clinic.app,
+            &psqa::formats::dicom::file::Envelope::open(&file).unwrap(),
+            "ECLIPSE",
+            at(time),
+        )
+        .unwrap();
+        [1, 50].map(|later| gives_way_to_reception(&clinic.app, at(time + later)).unwrap())
     };
     assert_eq!(
         [0, 10, 1000, 1990, 2010].map(arrives),

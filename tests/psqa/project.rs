@@ -5,7 +5,7 @@ use std::fs;
 use psqa::formats::dicom::file::PLAN_CLASSES;
 use psqa::metrics::reference;
 
-use crate::support::*;
+use crate::support::{Install, in_project, peers};
 
 /// Set PSQA_WRITE_DOCS to write the part anew.
 fn check_generated(page: &str, name: &str, expected: &str) {

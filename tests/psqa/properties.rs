@@ -1,9 +1,17 @@
-//! Changing a plan changes only the metrics that it should. Seeded, so every run tries the same plans.
+//! Changing a plan changes only the metrics that it should. Seeded, so every run tries the same
+//! plans.
 
+use std::f64::consts::PI;
+use std::ops::{Range, RangeInclusive};
+use std::slice;
+
+use proptest::arbitrary::any;
 use proptest::collection::vec;
-use proptest::prelude::*;
+use proptest::sample::Index;
+use proptest::strategy::{Just, Strategy};
 use proptest::test_runner::{Config, RngSeed};
-use psqa::domain::plan::*;
+use proptest::{prop_assert, prop_assert_eq, prop_oneof, proptest};
+use psqa::domain::plan::{Axis, Beam, ControlPoint, Layer, ProfileName, Rotation};
 use psqa::formats::dicom::rtplan;
 use psqa::metrics::{self, MetricValues};
 
@@ -19,7 +27,7 @@ pub fn seeded(cases: u32) -> Config {
 }
 
 /// Tenths of a millimetre make ties likely, and ties are where edge rules bite.
-fn mm(range: std::ops::Range<i32>) -> impl Strategy<Value = f64> {
+fn mm(range: Range<i32>) -> impl Strategy<Value = f64> {
     range.prop_map(|tenths| f64::from(tenths) / 10.0)
 }
 
@@ -135,7 +143,7 @@ fn differences(before: &[Beam], after: &[Beam]) -> Vec<&'static str> {
 
 #[track_caller]
 fn changes_only(before: &Beam, after: Beam, may_change: &[&str]) {
-    let differing = differences(std::slice::from_ref(before), &[after]);
+    let differing = differences(slice::from_ref(before), &[after]);
     assert!(
         differing
             .iter()
@@ -144,23 +152,59 @@ fn changes_only(before: &Beam, after: Beam, may_change: &[&str]) {
     );
 }
 
+fn flipped(jaws: Option<[f64; 2]>) -> Option<[f64; 2]> {
+    jaws.map(|[low, high]| [-high, -low])
+}
+
+/// Left becomes right, and the gantry turns the other way.
+fn mirrored(beam: &Beam) -> Beam {
+    changed(beam, |point| {
+        point.x_jaws_mm = flipped(point.x_jaws_mm);
+        point.gantry_deg = 360.0 - point.gantry_deg;
+        for leaves in &mut point.leaves_mm {
+            let (left, right) = leaves.split_at(leaves.len() / 2);
+            *leaves = right.iter().chain(left).map(|mm| -mm).collect();
+        }
+    })
+}
+
+/// The first leaf pair becomes the last.
+fn upside_down(beam: &Beam) -> Beam {
+    let mut beam = changed(beam, |point| {
+        point.y_jaws_mm = flipped(point.y_jaws_mm);
+        for leaves in &mut point.leaves_mm {
+            let banks = leaves.chunks(leaves.len() / 2);
+            *leaves = banks.flat_map(|bank| bank.iter().rev().copied()).collect();
+        }
+    });
+    for layer in &mut beam.layers {
+        layer.boundaries_mm = layer.boundaries_mm.iter().rev().map(|mm| -mm).collect();
+    }
+    beam
+}
+
+/// The values that a range in the catalogue allows, with room for rounding.
+fn allowed_by(range: &str) -> RangeInclusive<f64> {
+    const ROUNDING: f64 = 1e-12;
+    match range {
+        "0 to 1" => -ROUNDING..=1.0 + ROUNDING,
+        "≥ 0" => -ROUNDING..=f64::MAX,
+        "> 0" => f64::MIN_POSITIVE..=f64::MAX,
+        "≥ 1" => 1.0 - ROUNDING..=f64::MAX,
+        // An aperture's edges all run along the two axes. If its shadows on them are w and h long,
+        // then P ≥ 2(w + h) ≥ 4√(wh) ≥ 4√A, even if it is in pieces. So P² / (4πA) ≥ 4/π.
+        "≥ 4/π" => 4.0 / PI - ROUNDING..=f64::MAX,
+        _ => panic!("this test does not know the range {range:?}"),
+    }
+}
+
 proptest! {
     #![proptest_config(seeded(96))]
 
     #[test]
     fn mirroring_changes_nothing(beam in beam(1)) {
-        let flip = |jaws: Option<[f64; 2]>| jaws.map(|[a, b]| [-b, -a]);
-        let banks_swapped = |leaves: &[f64]| { let (left, right) = leaves.split_at(leaves.len() / 2); right.iter().chain(left).map(|mm| -mm).collect() };
-        changes_only(&beam, changed(&beam, |point| {
-            (point.x_jaws_mm, point.gantry_deg) = (flip(point.x_jaws_mm), 360.0 - point.gantry_deg);
-            point.leaves_mm.iter_mut().for_each(|leaves| *leaves = banks_swapped(leaves));
-        }), &[]);
-        let mut upside_down = changed(&beam, |point| {
-            point.y_jaws_mm = flip(point.y_jaws_mm);
-            point.leaves_mm.iter_mut().for_each(|leaves| *leaves = leaves.chunks(leaves.len() / 2).flat_map(|bank| bank.iter().rev().copied()).collect());
-        });
-        upside_down.layers.iter_mut().for_each(|layer| layer.boundaries_mm = layer.boundaries_mm.iter().rev().map(|mm| -mm).collect());
-        changes_only(&beam, upside_down, &[]);
+        changes_only(&beam, mirrored(&beam), &[]);
+        changes_only(&beam, upside_down(&beam), &[]);
     }
 
     #[test]
@@ -180,40 +224,59 @@ proptest! {
 
     #[test]
     fn mlcy_only_exchanges_the_field_sizes(beam in beam(1)) {
-        let turned = Beam { leaf_axis: Axis::Y, ..changed(&beam, |point| (point.x_jaws_mm, point.y_jaws_mm) = (point.y_jaws_mm, point.x_jaws_mm)) };
-        prop_assert_eq!(measured(std::slice::from_ref(&turned)).map(|own| own.get("field_x_mm")), measured(std::slice::from_ref(&beam)).map(|own| own.get("field_y_mm")));
+        let mut turned = changed(&beam, |point| {
+            std::mem::swap(&mut point.x_jaws_mm, &mut point.y_jaws_mm);
+        });
+        turned.leaf_axis = Axis::Y;
+        prop_assert_eq!(
+            measured(slice::from_ref(&turned)).map(|values| values.get("field_x_mm")),
+            measured(slice::from_ref(&beam)).map(|values| values.get("field_y_mm"))
+        );
         changes_only(&beam, turned, &["field_x", "field_y"]);
     }
 
     #[test]
     fn running_backwards_changes_only_what_rests_on_acceleration(beam in beam(1)) {
         let total = beam.control_points.last().unwrap().cumulative_weight;
-        let mut backwards = changed(&beam, |point| point.cumulative_weight = total - point.cumulative_weight);
+        let mut backwards = changed(&beam, |point| {
+            point.cumulative_weight = total - point.cumulative_weight;
+        });
         backwards.control_points.reverse();
         changes_only(&beam, backwards, &["accel", "mi_total"]);
     }
 
     #[test]
     fn more_mu_changes_no_aperture(beam in beam(1)) {
-        changes_only(&beam, Beam { mu: 3.0 * beam.mu, ..beam.clone() }, &["mu", "time", "speed", "accel", "dose_rate", "mi_"]);
+        let tripled = Beam { mu: 3.0 * beam.mu, ..beam.clone() };
+        changes_only(&beam, tripled, &["mu", "time", "speed", "accel", "dose_rate", "mi_"]);
     }
 
     #[test]
-    fn reordering_beams_changes_only_the_first_and_second_beams_copies(first in beam(1), second in beam(2)) {
+    fn reordering_beams_changes_only_the_first_and_second_beams_copies(
+        first in beam(1),
+        second in beam(2),
+    ) {
         let differing = differences(&[first.clone(), second.clone()], &[second, first]);
-        prop_assert!(differing.iter().all(|id| id.starts_with("beam1_") || id.starts_with("beam2_")), "{differing:?}");
+        let is_a_copy = |id: &&str| id.starts_with("beam1_") || id.starts_with("beam2_");
+        prop_assert!(differing.iter().all(is_a_copy), "{differing:?}");
     }
 
     #[test]
     fn each_metric_stays_in_its_stated_range(beam in beam(1)) {
         for (metric, value) in measured(&[beam]).iter().flat_map(MetricValues::iter) {
-            let highest = if metric.range == "0 to 1" { 1.0 + 1e-12 } else { f64::MAX };
-            prop_assert!(value.map_or(!metric.needs.is_empty(), |value| (-1e-12..=highest).contains(&value)), "{} is {value:?}", metric.id);
+            let is_allowed = match value {
+                Some(value) => allowed_by(metric.range).contains(&value),
+                None => !metric.needs.is_empty(),
+            };
+            prop_assert!(is_allowed, "{} is {value:?}", metric.id);
         }
     }
 
     #[test]
-    fn a_damaged_file_never_panics_and_a_cut_one_is_never_computed(damage in vec((any::<prop::sample::Index>(), any::<u8>()), 1..20), cut: prop::sample::Index) {
+    fn a_damaged_file_never_panics_and_a_cut_one_is_never_computed(
+        damage in vec((any::<Index>(), any::<u8>()), 1..20),
+        cut: Index,
+    ) {
         let mut file = example("simple", |_, _| {});
         // The last attribute, Approval Status, takes 18 bytes and is in no metric.
         prop_assert!(rtplan::read(&file[..cut.index(file.len() - 18)]).plan.is_err());

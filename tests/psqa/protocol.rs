@@ -2,16 +2,24 @@
 
 use std::io::{Read, Write};
 
-use dicom_dictionary_std::uids::*;
-use dicom_ul::pdu::*;
+use dicom_dictionary_std::uids::{
+    CT_IMAGE_STORAGE, DEFLATED_EXPLICIT_VR_LITTLE_ENDIAN, IMPLICIT_VR_LITTLE_ENDIAN,
+    JPEG_BASELINE8_BIT, RT_PLAN_STORAGE, STUDY_ROOT_QUERY_RETRIEVE_INFORMATION_MODEL_FIND,
+};
+use dicom_ul::pdu::{
+    AbortRQSource, Pdu, PresentationContextResultReason, RequestorRoles, UserVariableItem,
+};
 use psqa::domain::plan::Beam;
 use psqa::formats::dicom::dimse::{C_CANCEL, Command, Status};
 use psqa::formats::dicom::file::Envelope;
 
 use crate::need;
-use crate::support::peers::*;
-use crate::support::wire::*;
-use crate::support::*;
+use crate::support::certificates::Certificates;
+use crate::support::peers::{Pacs, destination, free_port, storescu};
+use crate::support::wire::{Part, Response, Sender, fragment, request, send, store_command};
+use crate::support::{
+    CAPS, Install, SENDER, codes, eventually, example, in_project, patched, text,
+};
 
 #[test]
 fn a_command_may_be_split_and_share_a_pdu_with_its_data() {
@@ -27,16 +35,19 @@ fn a_command_may_be_split_and_share_a_pdu_with_its_data() {
             ),
         );
         sender.send(Pdu::PData {
-            data: vec![value(true, false, &command[..11])],
+            data: vec![fragment(Part::Command, &command[..11])],
         });
         sender.send(Pdu::PData {
             data: vec![
-                value(true, true, &command[11..]),
-                value(false, false, &plan.body[..3]),
-                value(false, true, &plan.body[3..]),
+                fragment(Part::CommandEnd, &command[11..]),
+                fragment(Part::Data, &plan.body[..3]),
+                fragment(Part::DataEnd, &plan.body[3..]),
             ],
         });
-        let (response, fragment) = sender.response();
+        let Response {
+            command: response,
+            largest_fragment_bytes,
+        } = sender.response();
         assert_eq!(
             (
                 response.status,
@@ -45,7 +56,10 @@ fn a_command_may_be_split_and_share_a_pdu_with_its_data() {
             ),
             (Some(Status::SUCCESS), 7, &plan.sop_instance_uid)
         );
-        assert!(fragment <= largest && fragment > largest / 2, "{fragment}");
+        assert!(
+            largest_fragment_bytes <= largest && largest_fragment_bytes > largest / 2,
+            "{largest_fragment_bytes}"
+        );
     }
     assert_eq!(install.settled().len(), 1);
 }
@@ -78,7 +92,9 @@ fn each_context_and_role_is_answered_for_itself() {
     let (_, Pdu::AssociationAC(answer)) = Sender::associate(node.port, asked) else {
         panic!("refused")
     };
-    use PresentationContextResultReason::*;
+    use PresentationContextResultReason::{
+        AbstractSyntaxNotSupported, Acceptance, TransferSyntaxesNotSupported,
+    };
     let reasons: Vec<_> = answer
         .presentation_contexts
         .into_iter()
@@ -110,8 +126,8 @@ fn peers_that_stall_abort_or_talk_nonsense_leave_nothing_and_keep_nobody_out() {
         let mut sender = Sender::open_for(node.port, &plan);
         sender.send(Pdu::PData {
             data: vec![
-                value(true, true, &store_command(&plan)),
-                value(false, false, &plan.body[..5000]),
+                fragment(Part::CommandEnd, &store_command(&plan)),
+                fragment(Part::Data, &plan.body[..5000]),
             ],
         });
         sender
@@ -128,7 +144,7 @@ fn peers_that_stall_abort_or_talk_nonsense_leave_nothing_and_keep_nobody_out() {
     let mut trickle = half_sent();
     eventually("the trickle to be cut off", || {
         trickle.send(Pdu::PData {
-            data: vec![value(false, false, b"..")],
+            data: vec![fragment(Part::Data, b"..")],
         });
         install
             .read("node.log")
@@ -234,7 +250,9 @@ fn over_tls_a_plan_comes_from_dcmtk_and_its_report_goes_back() {
         "other.pem",
         "other.key",
     ];
-    let pems = [aria::certificates(), aria::certificates()].concat();
+    let pems = [Certificates::new(), Certificates::new()]
+        .map(|set| [set.authority, set.certificate, set.key])
+        .concat();
     let files: Vec<_> = names
         .iter()
         .zip(pems)
@@ -256,7 +274,10 @@ fn over_tls_a_plan_comes_from_dcmtk_and_its_report_goes_back() {
     let pacs = need!(Pacs::start(port, &as_peer(1)));
     let settings = |trusted: &str| {
         format!(
-            "data_dir = 'data'\n[node]\n{own}tls_ca_file = 'ca.pem'\n{SENDER}{}{own}tls_ca_file = '{trusted}'",
+            "data_dir = 'data'\n\
+             [node]\n\
+             {own}tls_ca_file = 'ca.pem'\n\
+             {SENDER}{}{own}tls_ca_file = '{trusted}'",
             destination("pacs", port)
         )
     };
@@ -287,7 +308,7 @@ fn a_cancel_gets_no_response() {
         },
     );
     sender.send(Pdu::PData {
-        data: vec![value(true, true, &cancel.to_bytes().unwrap())],
+        data: vec![fragment(Part::CommandEnd, &cancel.to_bytes().unwrap())],
     });
     assert_eq!(sender.store(&plan), Status::SUCCESS);
 }

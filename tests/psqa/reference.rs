@@ -7,11 +7,14 @@ mod scope;
 
 use std::collections::HashMap;
 
+use psqa::domain::plan::ProfileName;
+use psqa::learn::simulate::Site;
+use psqa::metrics;
 use psqa::metrics::catalogue;
 use psqa::qa::clearance::ProcessLimits;
 
 use crate::need;
-use crate::support::*;
+use crate::support::{Ran, csv_rows, data, psqa, run};
 
 fn computed() -> Result<(Vec<HashMap<String, String>>, Ran), String> {
     let ran =
@@ -43,7 +46,8 @@ fn every_metric_of_every_beam_matches_the_reference() {
                     .all(|&key| own[key] == row[key])
         };
         let own = ours.iter().find(same_beam).unwrap();
-        // The reference takes this Agility plan's X jaws, which do not exist, for a field 400 mm wide.
+        // The reference takes this Agility plan's X jaws, which do not exist, for a field 400 mm
+        // wide.
         let rests_on_virtual_jaws = |id: &str| {
             row["file"].contains("ee4f") && (id.ends_with("field_x_mm") || id == "field_area_mm2")
         };
@@ -112,9 +116,6 @@ fn the_other_plans_are_declined_for_the_right_reason() {
 
 #[test]
 fn simulated_plans_span_the_real_vmat_plans() {
-    use psqa::domain::plan::ProfileName;
-    use psqa::learn::simulate::Site;
-    use psqa::metrics;
     let real = need!(table("reference/expected.csv"));
     let simulate = |index| {
         metrics::of_plan(&Site::new(1).plan(index, Default::default()).plan, |_| {

@@ -1,6 +1,8 @@
-//! Random sequences of plans, results, voids, events, trainings, settings and clock jumps, on two linacs.
+//! Random sequences of plans, results, voids, events, trainings, settings and clock jumps, on two
+//! linacs.
 //!
-//! Each low-risk verdict is held to `diary`, a statement of the rules that shares no code with the program.
+//! Each low-risk verdict is held to `diary`, a statement of the rules that shares no code with the
+//! program.
 
 mod diary;
 
@@ -8,23 +10,28 @@ use std::cell::Cell;
 
 use chrono::TimeDelta;
 use diary::{Diary, Entry as Note};
+use proptest::arbitrary::any;
 use proptest::collection::vec;
-use proptest::prelude::*;
+use proptest::prop_oneof;
+use proptest::sample::select;
+use proptest::strategy::{Just, Strategy};
 use proptest::test_runner::TestRunner;
-use psqa::app::lifecycle::{RecordCommissioning, Revalidate};
-use psqa::app::measurements::{Entered, VoidMeasurement};
-use psqa::app::models::ListModels;
-use psqa::app::routine::{MonthlyCheck, RecordEvent, Suspend};
-use psqa::formats::dicom::file::Envelope;
+use psqa::app::admin::keep_house;
+use psqa::app::models::{
+    ListModels, MonthlyCheck, RecordCommissioning, RecordEvent, Revalidate, Suspend,
+};
+use psqa::app::results::{Entered, VoidMeasurement};
+use psqa::formats::dicom::rtplan;
 use psqa::formats::sheets::Entry;
 use psqa::learn::model::ModelId;
 use psqa::learn::simulate::{Design, SimulatedPlan};
 use psqa::qa::commissioning::{Commissioning, Outcome};
 use psqa::qa::verdict::{Assessment, Verdict};
 use psqa::system::settings::Settings;
+use psqa::words;
 
 use crate::support::MACHINE;
-use crate::support::clinic::*;
+use crate::support::clinic::{BY, Clinic, SECOND_MACHINE, TRAINED, file};
 
 const LINACS: [&str; 2] = ["TrueBeam1", "TrueBeam2"];
 const SETTINGS: [&str; 4] = [
@@ -62,12 +69,19 @@ fn commands() -> impl Strategy<Value = Vec<Command>> {
         || 0..2usize,
         || prop_oneof![3 => Just(0usize), 1 => Just(1)],
     );
+    let failure = (linac(), select(vec![0, -1, -300]))
+        .prop_map(|(linac, days)| Command::Failure(linac, days));
+    let setback = select(vec![
+        Command::NewDevice,
+        Command::Shadow(0),
+        Command::Commission(0, false),
+    ]);
     let single = prop_oneof![
-        5 => (linac(), prop::sample::select(vec![0, -1, -300])).prop_map(|(linac, days)| Command::Failure(linac, days)),
+        5 => failure,
         4 => (0..40usize).prop_map(Command::Typo),
         3 => prop_oneof![0..2usize, 0..30usize].prop_map(Command::Void),
         2 => linac().prop_map(Command::Repair),
-        1 => prop::sample::select(vec![Command::NewDevice, Command::Shadow(0), Command::Commission(0, false)]),
+        1 => setback,
         2 => Just(Command::Train),
         1 => model().prop_map(|model| Command::Commission(model, true)),
         3 => model().prop_map(Command::Activate),
@@ -75,7 +89,7 @@ fn commands() -> impl Strategy<Value = Vec<Command>> {
         2 => model().prop_map(Command::Revalidate),
         4 => linac().prop_map(Command::Monthly),
         3 => prop_oneof![Just(0), 0..SETTINGS.len()].prop_map(Command::Settings),
-        3 => prop::sample::select(vec![-50, -1, 1, 25, 25, 50, 400]).prop_map(Command::ClockJump),
+        3 => select(vec![-50, -1, 1, 25, 25, 50, 400]).prop_map(Command::ClockJump),
     ];
     // Left to chance, a model would seldom come back.
     let recovery = (linac(), any::<bool>()).prop_map(|(linac, revalidates)| {
@@ -126,7 +140,8 @@ impl Run<'_> {
         plan.identity.plan_date = None;
         for beam in &mut plan.plan.groups[0].beams {
             beam.machine_name = LINACS[linac].into();
-            // Copies count once as evidence, so each patient has a parked leaf pair in a place of their own.
+            // Copies count once as evidence, so each patient has a parked leaf pair in a place of
+            // their own.
             let mut leaves = beam.control_points[0].leaves_mm[0].to_vec();
             let (pairs, number) = (leaves.len() / 2, patient[1..].parse().unwrap_or(0.0));
             [0, pairs]
@@ -164,14 +179,10 @@ impl Run<'_> {
     fn send(&mut self, linac: usize, template: &[Entry]) -> usize {
         let number = self.sent.len();
         let plan = self.plan_for(linac, &format!("P{number}"), number);
-        let (clinic, file) = (&mut self.clinic, file(&plan));
-        clinic.wait(TimeDelta::seconds(1));
-        clinic
-            .ops
-            .receive(&Envelope::open(&file).unwrap(), "ECLIPSE", clinic.now)
-            .unwrap();
-        clinic.ops.assess_next(clinic.now).unwrap();
-        let psqa_id = psqa::formats::dicom::rtplan::read(&file).id.to_string();
+        let file = file(&plan);
+        self.clinic.wait(TimeDelta::seconds(1));
+        self.clinic.take_in(&file);
+        let psqa_id = rtplan::read(&file).id.to_string();
         let entries = template
             .iter()
             .map(|entry| Entry {
@@ -257,7 +268,11 @@ impl Run<'_> {
     }
 
     fn standings(&self) -> serde_json::Value {
-        serde_json::json!(self.clinic.run(ListModels).unwrap())
+        let models = self.clinic.run(ListModels).unwrap();
+        models
+            .iter()
+            .map(|model| words::json::model(model).unwrap())
+            .collect()
     }
 
     fn play(&mut self, command: Command, template: &[Entry]) {
@@ -274,7 +289,7 @@ impl Run<'_> {
             }
             Command::Typo(back) => {
                 self.clinic.wait(TimeDelta::seconds(1));
-                self.clinic.ops.keep_house(self.clinic.now).unwrap();
+                keep_house(&self.clinic.app, self.clinic.now).unwrap();
                 let (before, time) = (self.standings(), self.clinic.now);
                 self.enter(&[self.sent.len().saturating_sub(back + 1)], Some(9.8), 0);
                 self.void(self.results.len() - 1);
@@ -320,13 +335,14 @@ impl Run<'_> {
             Command::Commission(back, passes) => self.commission(model_of(back), passes),
             Command::Shadow(back) => {
                 let model = model_of(back);
-                self.clinic.activate(self.models[model], true, "").unwrap();
+                self.clinic.put_in_shadow(self.models[model]).unwrap();
                 self.note(Note::Shadow { model });
             }
-            // These are noted whatever the program answers: the diary works out for itself what they were worth.
+            // These are noted whatever the program answers: the diary works out for itself what
+            // they were worth.
             Command::Activate(back) => {
                 let model = model_of(back);
-                let _ = self.clinic.activate(self.models[model], false, &why);
+                let _ = self.clinic.activate(self.models[model], &why);
                 self.note(Note::Activate { model });
             }
             Command::Revalidate(back) => {
@@ -369,7 +385,7 @@ impl Run<'_> {
                     .install
                     .configure(&format!("{MACHINE}{SECOND_MACHINE}{}", SETTINGS[choice]));
                 self.clinic
-                    .ops
+                    .app
                     .use_settings(Settings::load(&self.clinic.install.path("psqa.toml")).unwrap());
                 self.note(Note::Settings {
                     allow_clearing: choice == 0,
@@ -378,7 +394,7 @@ impl Run<'_> {
             Command::ClockJump(days) => self.clinic.wait(TimeDelta::days(days)),
         }
         self.clinic.wait(TimeDelta::minutes(1));
-        self.clinic.ops.keep_house(self.clinic.now).unwrap();
+        keep_house(&self.clinic.app, self.clinic.now).unwrap();
     }
 
     /// Three of each live model's.

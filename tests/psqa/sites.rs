@@ -4,8 +4,8 @@ use std::sync::LazyLock;
 
 use serde_json::json;
 
-use crate::support::clinic::*;
-use crate::support::*;
+use crate::support::clinic::Clinic;
+use crate::support::{Install, csv_rows};
 
 /// A simulated clinic with a history of 60 plans, whose linac has this leaf gap.
 fn clinic(seed: u64, leaf_gap_mm: f64) -> Install {

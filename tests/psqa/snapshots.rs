@@ -1,6 +1,8 @@
-//! What users see and store, pinned in `tests/snapshots/`: wording and layout, never a computed value.
+//! What users see and store, pinned in `tests/snapshots/`: wording and layout, never a computed
+//! value.
 //!
-//! After a change that is meant, run `UPDATE_EXPECT=1 cargo test snapshots` and read the difference.
+//! After a change that is meant, run `UPDATE_EXPECT=1 cargo test snapshots` and read the
+//! difference.
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
@@ -93,9 +95,10 @@ impl Scene {
             clinic.install.write("plan.dcm", file(&plan));
             clinic.send(&plan).id.short()
         });
-        let Clinic { install, ops, .. } = clinic;
-        drop(ops);
-        let sheet = "patient_id,plan_label,date,device,criterion,gpr\nNobody,A,2024-01-08,SimArray,3%/2mm,97\n";
+        let Clinic { install, app, .. } = clinic;
+        drop(app);
+        let sheet = "patient_id,plan_label,date,device,criterion,gpr\n\
+                     Nobody,A,2024-01-08,SimArray,3%/2mm,97\n";
         install.write("sheet.csv", sheet);
         let model = TRAINED.models[0].short();
         Self {

@@ -1,15 +1,22 @@
 //! The same plan written another legal way gives the same numbers; a wrong one is declined.
 
 use dicom_core::{DataElement, PrimitiveValue, Tag, VR};
-use dicom_dictionary_std::tags::*;
+use dicom_dictionary_std::tags::{
+    BEAM_LIMITING_DEVICE_POSITION_SEQUENCE, BEAM_LIMITING_DEVICE_SEQUENCE, BEAM_METERSET,
+    BEAM_NUMBER, BEAM_SEQUENCE, CONTROL_POINT_SEQUENCE, CUMULATIVE_METERSET_WEIGHT,
+    FRACTION_GROUP_SEQUENCE, GANTRY_ANGLE, LEAF_JAW_POSITIONS, LEAF_POSITION_BOUNDARIES,
+    MANUFACTURER, MANUFACTURER_MODEL_NAME, NOMINAL_BEAM_ENERGY, NUMBER_OF_CONTROL_POINTS,
+    NUMBER_OF_LEAF_JAW_PAIRS, PRIMARY_DOSIMETER_UNIT, RADIATION_TYPE, REFERENCED_BEAM_NUMBER,
+    REFERENCED_BEAM_SEQUENCE, RT_BEAM_LIMITING_DEVICE_TYPE, RT_PLAN_DATE, TREATMENT_DELIVERY_TYPE,
+};
 use dicom_object::InMemDicomObject;
 use psqa::domain::plan::ProfileName;
 use psqa::formats::dicom::rtplan;
 use psqa::metrics;
 
 use crate::need;
-use crate::support::peers::*;
-use crate::support::*;
+use crate::support::peers::{script, tool};
+use crate::support::{Install, in_project, real_plan, run};
 
 #[test]
 fn every_transfer_syntax_with_or_without_a_header_is_the_same_plan() {

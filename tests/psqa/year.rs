@@ -1,12 +1,12 @@
-//! A simulated clinic's year: history, training, commissioning, shadow, live, monthly checks, then an error that nobody records.
+//! A simulated clinic's year: history, training, commissioning, shadow, live, monthly checks, then
+//! an error that nobody records.
 
 use chrono::TimeDelta;
-use psqa::app::routine::*;
-use psqa::app::status::QaStatus;
+use psqa::app::models::{DailyCheck, MonthlyCheck, QaStatus};
 use psqa::qa::clearance::Cause;
 use psqa::qa::verdict::Verdict;
 
-use crate::support::clinic::*;
+use crate::support::clinic::{BY, Clinic, TRAINED, outcome};
 
 const PLANS_PER_DAY: usize = 2;
 const ERROR_DAY: usize = 301;

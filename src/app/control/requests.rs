@@ -4,90 +4,83 @@ use std::io;
 
 use serde::{Deserialize, Serialize};
 
-use super::write_line;
-use crate::app::admin::ListUndelivered;
-use crate::app::alerts::*;
-use crate::app::backup::*;
-use crate::app::history::*;
-use crate::app::lifecycle::*;
-use crate::app::measurements::*;
-use crate::app::models::*;
-use crate::app::outbox::*;
-use crate::app::plans::*;
-use crate::app::review::*;
-use crate::app::routine::*;
-use crate::app::sheets::*;
-use crate::app::status::*;
-use crate::app::users::*;
-use crate::app::waiting::*;
-use crate::app::*;
+use super::wire::{SentError, write_line};
+use crate::app::base::{App, Op};
+use crate::app::{admin, alerts, models, outbox, plans, results};
 use crate::system::clock;
 use crate::system::platform::LocalStream;
 
+/// Makes a variant of [`Request`] for each op, and answers it by running the op.
 macro_rules! requests {
-    ($($op:ident),* $(,)?) => {
+    ($($(#[$attribute:meta])* $name:ident: $op:ty,)*) => {
         #[derive(Serialize, Deserialize)]
         pub enum Request {
-            $($op(Box<$op>)),*
+            $($(#[$attribute])* $name(Box<$op>)),*
         }
 
         $(impl From<$op> for Request {
             fn from(op: $op) -> Self {
-                Self::$op(Box::new(op))
+                Self::$name(Box::new(op))
             }
         })*
 
         impl Request {
-            pub(super) fn answer(self, ops: &Ops, stream: &LocalStream) -> io::Result<()> {
+            pub(super) fn answer(self, app: &App, stream: &LocalStream) -> io::Result<()> {
                 match self {
-                    $(Self::$op(op) => write_line(stream, &op.run(ops, clock::now()).map_err(|error| error.to_string()))),*
+                    $(Self::$name(op) => answer(*op, app, stream)),*
                 }
             }
         }
     };
 }
 
-requests![
-    Acknowledge,
-    Activate,
-    AddMeasurements,
-    AddModel,
-    AssessFile,
-    AssignWaiting,
-    ChangeUser,
-    DailyCheck,
-    DropQueue,
-    DiscardWaiting,
-    FetchHistory,
-    FetchMappings,
-    FetchObject,
-    FetchObserved,
-    ImportPlans,
-    ImportSheet,
-    ListAudit,
-    ListMeasurements,
-    ListModels,
-    ListPlans,
-    ListUndelivered,
-    ListUsers,
-    ListWaiting,
-    MatchWaiting,
-    MonthlyCheck,
-    MoveQueue,
-    NeededObjects,
-    QaStatus,
-    Reassess,
-    RecordCommissioning,
-    RecordEvent,
-    Resend,
-    RestoreMeasurement,
-    Revalidate,
-    ReviewPlan,
-    ShowModel,
-    ShowPlan,
-    Suspend,
-    TakeSnapshot,
-    TestAlert,
-    VoidMeasurement,
-    WasFolderUsed,
-];
+fn answer(op: impl Op, app: &App, stream: &LocalStream) -> io::Result<()> {
+    let reply = op.run(app, clock::now()).map_err(SentError::from);
+    write_line(stream, &reply)
+}
+
+requests! {
+    ListAudit: admin::ListAudit,
+    TakeInventory: admin::TakeInventory,
+    TakeSnapshot: admin::TakeSnapshot,
+    ChangeUser: admin::users::ChangeUser,
+    ListUsers: admin::users::ListUsers,
+    Acknowledge: alerts::Acknowledge,
+    TestAlert: alerts::TestAlert,
+    Activate: models::Activate,
+    AddModel: models::AddModel,
+    DailyCheck: models::DailyCheck,
+    FetchHistory: models::FetchHistory,
+    #[serde(rename = "FetchObserved")]
+    FetchBackground: models::FetchBackground,
+    ListModels: models::ListModels,
+    MonthlyCheck: models::MonthlyCheck,
+    QaStatus: models::QaStatus,
+    RecordCommissioning: models::RecordCommissioning,
+    RecordEvent: models::RecordEvent,
+    Revalidate: models::Revalidate,
+    ShowModel: models::ShowModel,
+    Suspend: models::Suspend,
+    DropQueue: outbox::DropQueue,
+    ListUndelivered: outbox::ListUndelivered,
+    MoveQueue: outbox::MoveQueue,
+    Resend: outbox::Resend,
+    WasFolderUsed: outbox::WasFolderUsed,
+    AssessFile: plans::AssessFile,
+    FetchObject: plans::FetchObject,
+    ImportPlans: plans::ImportPlans,
+    ListPlans: plans::ListPlans,
+    Reassess: plans::Reassess,
+    ReviewPlan: plans::ReviewPlan,
+    ShowPlan: plans::ShowPlan,
+    AddMeasurements: results::AddMeasurements,
+    AssignWaiting: results::AssignWaiting,
+    DiscardWaiting: results::DiscardWaiting,
+    FetchMappings: results::FetchMappings,
+    ImportSheet: results::ImportSheet,
+    ListMeasurements: results::ListMeasurements,
+    ListWaiting: results::ListWaiting,
+    MatchWaiting: results::MatchWaiting,
+    RestoreMeasurement: results::RestoreMeasurement,
+    VoidMeasurement: results::VoidMeasurement,
+}

@@ -1,18 +1,39 @@
-//! Moving or dropping the queue of a destination that was renamed, replaced or given up.
+//! Listing, moving or dropping what has not gone out, as for a destination that was renamed,
+//! replaced or given up.
 
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::corrections;
-use super::order::withdraw;
-use crate::app::{Op, Ops, Result, audit, refused, sign, sign_with_reason};
+use crate::app::alerts::catalogue::Obstacle;
+use crate::app::base::{
+    App, IfNoStore, Op, Refusal, Result, audit, find_plan, sign, sign_with_reason,
+};
+use crate::app::facts::{failed_deliveries, pending_deliveries};
+use crate::app::reporting::{corrections, queue};
 use crate::domain::plan::PlanId;
 use crate::domain::time::Moment;
-use crate::store::{
-    CURRENT, Change, DELIVERIES, Delivery, DeliveryState, Form, MOVED_DESTINATIONS, PLANS, Report,
+use crate::store::format::{
+    CURRENT, DELIVERIES, Delivery, DeliveryState, Form, MOVED_DESTINATIONS, PLANS, PlanRecord,
 };
+use crate::store::{Change, Records};
 use crate::system::settings::Destination;
+
+#[derive(Serialize, Deserialize)]
+pub struct ListUndelivered;
+
+impl Op for ListUndelivered {
+    /// Those that have failed, and then those that are pending.
+    type Reply = Vec<Delivery>;
+
+    fn if_no_store(&self) -> IfNoStore {
+        IfNoStore::AsIfEmpty
+    }
+
+    fn run(self, app: &App, _: Moment) -> Result<Self::Reply> {
+        undelivered(&app.store)
+    }
+}
 
 /// From now on `to` also gets the corrections of what `from` was sent.
 #[derive(Serialize, Deserialize)]
@@ -27,45 +48,42 @@ impl Op for MoveQueue {
     /// The plans whose reports were in the queue.
     type Reply = BTreeSet<PlanId>;
 
-    fn run(self, ops: &Ops, now: Moment) -> Result<Self::Reply> {
+    fn run(self, app: &App, now: Moment) -> Result<Self::Reply> {
         let signature = sign(&self.by, &self.why, now)?;
-        let Self { from, to, .. } = &self;
-        let settings = ops.settings();
-        let Some(target) = settings.destination(to) else {
-            return Err(refused(format!(
-                "there is no destination {to:?} in the settings"
-            )));
+        let Self { from, to, .. } = self;
+        let settings = app.settings();
+        let Some(target) = settings.destination(&to) else {
+            return Err(Refusal::UnknownDestination(to).into());
         };
-        if settings.destination(from).is_some() {
-            return Err(refused(format!(
-                "{from:?} is still in the settings; rename or remove it there first"
-            )));
+        if settings.destination(&from).is_some() {
+            return Err(Refusal::DestinationStillSet(from).into());
         }
-        if !ops.was_ever_a_destination(from)? {
-            return Err(refused(format!(
-                "no report was ever queued for {from:?}; see `psqa deliveries list`"
-            )));
+        if !was_ever_a_destination(&app.store, &from)? {
+            return Err(Refusal::NeverQueued(from).into());
         }
-        let mut change = ops.store.change();
+
+        let mut change = app.store.change();
         let mut plans = BTreeSet::new();
-        for delivery in ops.undelivered_at(from)? {
-            ops.hand_over(&mut change, &delivery, target, now)?;
+        for delivery in undelivered_at(&app.store, &from)? {
+            hand_over(&mut change, &delivery, target, now)?;
             plans.insert(delivery.plan);
-            withdraw(&mut change, delivery, &format!("moved to {to}"), now)?;
+            queue::withdraw(&mut change, delivery, &format!("moved to {to}"), now)?;
         }
-        change.put(MOVED_DESTINATIONS, from, to)?;
+
+        change.put(MOVED_DESTINATIONS, &from, &to)?;
         // A destination can be renamed twice.
-        for entry in ops.store.entries(MOVED_DESTINATIONS, "") {
+        for entry in app.store.entries(MOVED_DESTINATIONS) {
             let (former_name, later_name) = entry?;
-            if later_name == *from {
-                change.put(MOVED_DESTINATIONS, former_name, to)?;
+            if later_name == from {
+                change.put(MOVED_DESTINATIONS, former_name, &to)?;
             }
         }
+
         audit(
             &mut change,
             &signature,
             "moved a queue",
-            from,
+            &from,
             format!("to {to}"),
         )?;
         for plan in &plans {
@@ -77,7 +95,7 @@ impl Op for MoveQueue {
                 format!("from {from} to {to}"),
             )?;
         }
-        ops.commit(change)?;
+        app.commit(change)?;
         Ok(plans)
     }
 }
@@ -94,22 +112,19 @@ pub struct DropQueue {
 impl Op for DropQueue {
     type Reply = Vec<Delivery>;
 
-    fn run(self, ops: &Ops, now: Moment) -> Result<Self::Reply> {
+    fn run(self, app: &App, now: Moment) -> Result<Self::Reply> {
         let signature = sign_with_reason(&self.by, &self.why, now)?;
-        let mut change = ops.store.change();
-        let mut dropped = ops.undelivered_at(&self.destination)?;
-        if let Some(prefix) = &self.plan {
-            let plan = ops.by_prefix(PLANS, "plan", prefix)?.id;
+        let mut change = app.store.change();
+        let mut dropped = undelivered_at(&app.store, &self.destination)?;
+        if let Some(start) = &self.plan {
+            let plan = find_plan(&app.store, start)?.id;
             dropped.retain(|delivery| delivery.plan == plan);
         }
         if dropped.is_empty() {
-            let name = &self.destination;
-            return Err(refused(format!(
-                "no such report is waiting for {name:?}; see `psqa deliveries list`"
-            )));
+            return Err(Refusal::NothingWaiting(self.destination).into());
         }
         for delivery in &dropped {
-            corrections::alert_on_drop(&mut change, delivery, now)?;
+            corrections::alert(&mut change, delivery, Obstacle::Dropped, now)?;
             let detail = format!("{} to {}", delivery.format, delivery.destination);
             audit(
                 &mut change,
@@ -118,94 +133,83 @@ impl Op for DropQueue {
                 delivery.plan,
                 detail,
             )?;
-            withdraw(
+            queue::withdraw(
                 &mut change,
                 delivery.clone(),
                 &format!("dropped by {}", signature.by),
                 now,
             )?;
         }
-        ops.commit(change)?;
+        app.commit(change)?;
         Ok(dropped)
     }
 }
 
-impl Ops {
-    fn undelivered_at(&self, destination: &str) -> Result<Vec<Delivery>> {
-        let mut undelivered = self.failed_deliveries()?;
-        undelivered.extend(self.pending_deliveries()?);
-        undelivered.retain(|delivery| delivery.destination == destination);
-        Ok(undelivered)
-    }
+fn undelivered(records: &Records) -> Result<Vec<Delivery>> {
+    let mut deliveries = failed_deliveries(records)?;
+    deliveries.extend(pending_deliveries(records)?);
+    Ok(deliveries)
+}
 
-    fn was_ever_a_destination(&self, name: &str) -> Result<bool> {
-        for entry in self.store.entries(DELIVERIES, "") {
-            let (_, delivery) = entry?;
-            if delivery.destination == name {
-                return Ok(true);
-            }
-        }
-        Ok(self
-            .store
-            .all(MOVED_DESTINATIONS, "")?
-            .iter()
-            .any(|later_name| later_name == name))
-    }
+fn undelivered_at(records: &Records, destination: &str) -> Result<Vec<Delivery>> {
+    let mut deliveries = undelivered(records)?;
+    deliveries.retain(|delivery| delivery.destination == destination);
+    Ok(deliveries)
+}
 
-    /// The target gets the plan's current report, never an older one: it may have a newer one already.
-    fn hand_over(
-        &self,
-        change: &mut Change,
-        old: &Delivery,
-        target: &Destination,
-        now: Moment,
-    ) -> Result<()> {
-        let Some((plan, report)) = self.current_report_of_lineage(old.plan)? else {
-            return Ok(());
-        };
-        for &format in &target.formats {
-            let form = Form::of(format, &target.route);
-            let mut delivery = Delivery::new(
-                plan,
-                &report,
-                &target.name,
-                form,
-                old.replaces_all_clear.clone(),
-                now,
-            );
-            match change.get(DELIVERIES, delivery.key())? {
-                Some(there) if there.state == DeliveryState::Delivered => {
-                    delivery.route = there.route;
-                    corrections::alert_if_sent_elsewhere(change, &delivery, now)?;
-                }
-                _ => {
-                    // After a mere renaming, an earlier attempt may have arrived: the same bytes must go again.
-                    if old.report == delivery.report
-                        && old.format == format
-                        && old.form.fits(&target.route)
-                    {
-                        delivery.object = old.object;
-                        delivery.form = old.form;
-                    }
-                    self.enqueue_again(change, delivery, &target.route)?;
-                }
-            }
+fn was_ever_a_destination(records: &Records, name: &str) -> Result<bool> {
+    for entry in records.entries(DELIVERIES) {
+        let (_, delivery) = entry?;
+        if delivery.destination == name {
+            return Ok(true);
         }
-        Ok(())
     }
+    let later_names = records.all(MOVED_DESTINATIONS)?;
+    Ok(later_names.iter().any(|later_name| later_name == name))
+}
 
-    /// None if another plan has replaced it. That plan's report is then in the same queue.
-    fn current_report_of_lineage(&self, plan: PlanId) -> Result<Option<(PlanId, Report)>> {
-        let Some(record) = self.store.get(PLANS, plan)? else {
-            return Ok(None);
-        };
-        let current = self.store.get(CURRENT, record.lineage)?.unwrap_or(plan);
-        let Some(mut record) = self.store.get(PLANS, current)? else {
-            return Ok(None);
-        };
-        if record.superseded {
-            return Ok(None);
+/// The target gets the plan's current report, never an older one: it may have a newer one already.
+fn hand_over(change: &mut Change, old: &Delivery, target: &Destination, now: Moment) -> Result<()> {
+    let Some(plan) = current_revision(change.committed(), old.plan)? else {
+        return Ok(());
+    };
+    let Some(report) = plan.reports.last() else {
+        return Ok(());
+    };
+    for &format in &target.formats {
+        let form = Form::of(format, &target.route);
+        let mut delivery = Delivery::new(
+            plan.id,
+            report,
+            &target.name,
+            form,
+            old.replaces_all_clear.clone(),
+            now,
+        );
+        if let Some(there) = change.get(DELIVERIES, delivery.key())?
+            && there.state == DeliveryState::Delivered
+        {
+            delivery.route = there.route;
+            corrections::alert_if_sent_elsewhere(change, &delivery, now)?;
+            continue;
         }
-        Ok(record.reports.pop().map(|report| (current, report)))
+        // After a mere renaming, an earlier attempt may have arrived: the same bytes must go again.
+        if old.report == delivery.report && old.format == format && old.form.fits(&target.route) {
+            delivery.object = old.object;
+            delivery.form = old.form;
+        }
+        queue::enqueue_again(change, delivery, &target.route)?;
     }
+    Ok(())
+}
+
+/// None if a replan has replaced it. That plan's report is then in the same queue.
+fn current_revision(records: &Records, plan: PlanId) -> Result<Option<PlanRecord>> {
+    let Some(record) = records.get(PLANS, plan)? else {
+        return Ok(None);
+    };
+    let current = records.get(CURRENT, record.lineage)?.unwrap_or(plan);
+    Ok(records
+        .get(PLANS, current)?
+        .filter(|record| !record.superseded))
 }

@@ -2,90 +2,66 @@
 
 use tracing::{info, warn};
 
-use super::{corrections, shell_word};
-use crate::app::{Ops, Result, alerts};
+use crate::app::alerts::catalogue::{self, Obstacle, delivery_in_words};
+use crate::app::alerts::raise;
+use crate::app::base::{App, Result};
+use crate::app::facts::{self, is_of_current_report};
+use crate::app::reporting::{corrections, queue};
 use crate::domain::time::Moment;
 use crate::net::destinations::Outcome;
-use crate::store::{Change, DELIVERIES, Delivery, DeliveryState, FAILED, Form, OUTBOX};
+use crate::store::Change;
+use crate::store::format::{
+    DELIVERIES, Delivery, DeliveryKey, DeliveryState, FAILED, Form, OUTBOX,
+};
 
-fn in_words(delivery: &Delivery) -> String {
-    format!(
-        "{} report of plan {} to {}",
-        delivery.format,
-        delivery.plan.short(),
-        delivery.destination
-    )
-}
-
-impl Ops {
-    pub fn record_outcome(&self, key: &str, outcome: Outcome, now: Moment) -> Result<()> {
-        let mut change = self.store.change();
-        let mut delivery = self.delivery(key)?;
-        delivery.attempts += 1;
-        match outcome {
+pub fn record_outcome(app: &App, key: &DeliveryKey, outcome: Outcome, now: Moment) -> Result<()> {
+    let mut change = app.store.change();
+    let mut delivery = facts::delivery(&app.store, key)?;
+    delivery.attempts += 1;
+    match outcome {
+        Outcome::Delivered(receipt) => {
+            info!("delivered the {}", delivery_in_words(&delivery));
             // It may have been withdrawn while in flight; its replacement is next in line.
-            Outcome::Delivered(receipt) => {
-                info!("delivered the {}", in_words(&delivery));
-                delivery.withdrawn = false;
-                finish(
-                    &mut change,
-                    &mut delivery,
-                    DeliveryState::Delivered,
-                    receipt,
-                    now,
-                );
-                corrections::alert_if_sent_elsewhere(&mut change, &delivery, now)?;
-            }
-            _ if delivery.withdrawn => {}
-            Outcome::WantsComprehensiveSr => {
-                delivery.form = Form::ComprehensiveSr;
-                delivery.object = None;
-            }
-            Outcome::Retry(problem) => note_delay(&mut change, &mut delivery, problem, now)?,
-            Outcome::StepAside(problem) => {
-                note_delay(&mut change, &mut delivery, problem, now)?;
-                self.step_aside(&mut change, delivery)?;
-                return self.commit(change);
-            }
-            Outcome::Failed(problem) => {
-                let text = self.failure_alert(&delivery, &problem);
-                alerts::raise(
-                    &mut change,
-                    "delivery_failed",
-                    &delivery.outbox_key,
-                    text,
-                    now,
-                )?;
-                change.put(FAILED, key, &key.to_string())?;
-                finish(
-                    &mut change,
-                    &mut delivery,
-                    DeliveryState::Failed,
-                    problem,
-                    now,
-                );
-            }
-        }
-        change.put(DELIVERIES, key, &delivery)?;
-        self.commit(change)
-    }
-
-    fn failure_alert(&self, delivery: &Delivery, problem: &str) -> String {
-        let mut text = format!("The {} failed: {problem}.", in_words(delivery));
-        if delivery.is_correction {
-            text += " The plan must be measured, but may still be shown there as low risk.";
-        }
-        // A damaged record must not keep the failure from being recorded.
-        if self.is_of_current_report(delivery).unwrap_or(true) {
-            let (plan, destination) = (delivery.plan.short(), shell_word(&delivery.destination));
-            text += &format!(
-                " Mend the cause, then run `psqa plans resend {plan} --destination {destination}`."
+            delivery.withdrawn = false;
+            finish(
+                &mut change,
+                &mut delivery,
+                DeliveryState::Delivered,
+                receipt,
+                now,
             );
-        } else {
-            text += " A newer report replaces it, so it need not be sent again.";
+            corrections::alert_if_sent_elsewhere(&mut change, &delivery, now)?;
         }
-        text
+        _ if delivery.withdrawn => {}
+        Outcome::WantsComprehensiveSr => {
+            delivery.form = Form::ComprehensiveSr;
+            delivery.object = None;
+        }
+        Outcome::Retry(problem) => note_delay(&mut change, &mut delivery, problem, now)?,
+        Outcome::StepAside(problem) => {
+            note_delay(&mut change, &mut delivery, problem, now)?;
+            queue::step_aside(&mut change, delivery)?;
+            return app.commit(change);
+        }
+        Outcome::Failed(problem) => {
+            // A damaged record must not keep the failure from being recorded.
+            let is_current = is_of_current_report(&app.store, &delivery).unwrap_or(true);
+            raise(
+                &mut change,
+                catalogue::delivery_failed(&delivery, &problem, is_current, now),
+            )?;
+            change.put(FAILED, key, key)?;
+            finish(
+                &mut change,
+                &mut delivery,
+                DeliveryState::Failed,
+                problem,
+                now,
+            );
+        }
     }
+    change.put(DELIVERIES, key, &delivery)?;
+    app.commit(change)
 }
 
 fn note_delay(
@@ -95,9 +71,17 @@ fn note_delay(
     now: Moment,
 ) -> Result<()> {
     if problem != delivery.detail {
-        warn!("will try the {} again: {problem}", in_words(delivery));
+        warn!(
+            "will try the {} again: {problem}",
+            delivery_in_words(delivery)
+        );
     }
-    corrections::alert_on_delay(change, delivery, &problem, now)?;
+    corrections::alert(
+        change,
+        delivery,
+        Obstacle::Delayed { problem: &problem },
+        now,
+    )?;
     delivery.detail = problem;
     Ok(())
 }

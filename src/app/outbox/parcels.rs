@@ -3,145 +3,175 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Mutex, PoisonError};
 
-use super::order::{SUPERSEDED, withdraw};
-use crate::app::{OpError, Ops, Result, refused};
+use super::folders::make_folder_at_first_use;
+use super::order::{next_delivery, pending_predecessors};
+use super::outcomes::record_outcome;
+use super::rendering::{self, Source};
+use crate::app::base::{App, OpError, Refusal, Result, failed};
+use crate::app::consequences::{correct_report, still_clears};
+use crate::app::facts::{self, assessment_in, report_of};
+use crate::app::reporting::queue;
 use crate::domain::digest::Digest;
 use crate::domain::time::Moment;
 use crate::formats::report::Document;
 use crate::net::destinations::{Outcome, Parcel};
-use crate::qa::verdict::{Assessment, Verdict};
-use crate::store::{DELIVERIES, Delivery, DeliveryState, Report, StoreError};
+use crate::qa::verdict::Verdict;
+use crate::store::StoreError;
+use crate::store::format::{DELIVERIES, Delivery, DeliveryKey, DeliveryState, Report};
 use crate::system::settings::Route;
 
 /// A report that was being rendered at this many crashes is set aside. Fewer could be power cuts.
 const MOST_RENDERINGS: u32 = 3;
-/// One report is rendered at a time, so that their memory does not add up, and a crash is blamed on the right one.
+/// One report is rendered at a time, so that their memory does not add up, and so that a crash is
+/// blamed on the right one.
 static RENDERING: Mutex<()> = Mutex::new(());
 
-impl Ops {
-    pub fn next_parcel(&self, destination: &str, now: Moment) -> Result<Option<Parcel>> {
-        while let Some(delivery) = self.next_delivery(destination)? {
-            match self.prepare(&delivery, now) {
-                Ok(Some(parcel)) => return Ok(Some(parcel)),
-                Ok(None) => {}
-                // One report that cannot be made must not hold up the others.
-                Err(error @ (OpError::Refused(_) | OpError::Store(StoreError::Damaged(_)))) => {
-                    self.record_outcome(&delivery.key(), Outcome::Failed(error.to_string()), now)?
-                }
-                Err(error) => return Err(error),
+/// None if the queue has nothing that may go now.
+pub fn next_parcel(app: &App, destination: &str, now: Moment) -> Result<Option<Parcel>> {
+    while let Some(delivery) = next_delivery(app, destination)? {
+        match prepare(app, &delivery, now) {
+            Ok(Some(parcel)) => return Ok(Some(parcel)),
+            Ok(None) => {}
+            // One report that cannot be made must not hold up the others.
+            Err(error) if is_fault_of_one_report(&error) => {
+                record_outcome(
+                    app,
+                    &delivery.key(),
+                    Outcome::Failed(error.to_string()),
+                    now,
+                )?;
             }
+            Err(error) => return Err(error),
         }
-        Ok(None)
+    }
+    Ok(None)
+}
+
+fn is_fault_of_one_report(error: &OpError) -> bool {
+    match error {
+        OpError::Refused(_) | OpError::Failed(_) | OpError::Store(StoreError::Damaged(_)) => true,
+        OpError::Store(_) => false,
+    }
+}
+
+/// None if the report has left the queue.
+fn prepare(app: &App, delivery: &Delivery, now: Moment) -> Result<Option<Parcel>> {
+    let key = delivery.key();
+    let report = report_of(&app.store, delivery)?;
+    let assessment = assessment_in(&app.store, &report)?;
+    // The last gate. It holds even if the node died between a suspension and replacing its reports.
+    if report.verdict == Verdict::LowRisk && !still_clears(app, &assessment, now)? {
+        correct_report(app, delivery.plan, now)?;
+        if facts::delivery(&app.store, &key)?.state == DeliveryState::Pending {
+            return Err(Refusal::ClearanceLost.into());
+        }
+        return Ok(None);
+    }
+    if delivery.unfinished_renderings >= MOST_RENDERINGS {
+        return Err(Refusal::RenderingEndsTheNode {
+            times: MOST_RENDERINGS,
+        }
+        .into());
     }
 
-    /// None if the report has left the queue.
-    fn prepare(&self, delivery: &Delivery, now: Moment) -> Result<Option<Parcel>> {
-        let key = delivery.key();
-        let report = self.report_of(delivery)?;
-        let assessment = self.assessment_in(&report)?;
-        // The last gate: this holds even if the node died between a suspension and replacing its reports.
-        if report.verdict == Verdict::LowRisk && !self.still_clears(&assessment, now)? {
-            self.correct_report(delivery.plan, now)?;
-            if self.delivery(&key)?.state == DeliveryState::Pending {
-                return Err(refused(
-                    "the low-risk verdict no longer holds; reassess the plan",
-                ));
-            }
-            return Ok(None);
-        }
-        if delivery.unfinished_renderings >= MOST_RENDERINGS {
-            return Err(refused(format!(
-                "it is set aside, because the node ended {MOST_RENDERINGS} times while making it, perhaps for lack of memory"
-            )));
-        }
-        let settings = self.settings();
-        let route = settings
-            .destination(&delivery.destination)
-            .map(|destination| &destination.route);
-        if route.is_some_and(|route| !delivery.form.fits(route)) {
-            return Err(refused("the destination is now of another kind"));
-        }
-        if let Some(Route::Folder(folder)) = route {
-            self.make_folder_at_first_use(&folder.path, now)?;
-        }
-        if delivery.is_correction {
-            self.withdraw_predecessors(&delivery.destination, &report, now)?;
-        }
-        let document = Document::new(&assessment, report.predecessors.first());
-        let (object, bytes) = match delivery.object {
-            Some(object) => (object, self.store.objects.get(object)?),
-            None => self.render_and_store(delivery, &assessment, &document, &report)?,
-        };
-
-        // From here on it may arrive, which whoever supersedes it must be able to see.
-        let mut change = self.store.change();
-        let mut latest = self.delivery(&key)?;
-        if latest.state != DeliveryState::Pending {
-            return Ok(None);
-        }
-        let route = route.map(Route::to_string);
-        if latest.object != Some(object) || latest.route != route {
-            latest.object = Some(object);
-            latest.route = route;
-            latest.unfinished_renderings = 0;
-            change.put(DELIVERIES, &key, &latest)?;
-            change.commit()?;
-        }
-        Ok(Some(Parcel {
-            key,
-            format: delivery.format,
-            bytes,
-            document,
-            is_repeat: delivery.object.is_some(),
-            supersedes: report.predecessors.iter().map(|issue| issue.uuid).collect(),
-            issue: report.issue,
-        }))
+    let settings = app.settings();
+    let route = settings
+        .destination(&delivery.destination)
+        .map(|destination| &destination.route);
+    if route.is_some_and(|route| !delivery.form.fits(route)) {
+        return Err(Refusal::DestinationChanged.into());
+    }
+    if let Some(Route::Folder(folder)) = route {
+        make_folder_at_first_use(app, &folder.path, now)?;
+    }
+    if delivery.is_correction {
+        withdraw_predecessors(app, &delivery.destination, &report, now)?;
     }
 
-    fn withdraw_predecessors(&self, destination: &str, report: &Report, now: Moment) -> Result<()> {
-        let mut change = self.store.change();
-        for older in self.pending_predecessors(destination, report)? {
-            withdraw(&mut change, older, SUPERSEDED, now)?;
-        }
-        self.commit(change)
-    }
-
-    /// A panic can be caught. Running out of memory cannot, so the attempt is counted on disk first.
-    fn render_and_store(
-        &self,
-        delivery: &Delivery,
-        assessment: &Assessment,
-        document: &Document,
-        report: &Report,
-    ) -> Result<(Digest, Vec<u8>)> {
-        let _turn = RENDERING.lock().unwrap_or_else(PoisonError::into_inner);
-        self.count_renderings(&delivery.key(), delivery.unfinished_renderings + 1)?;
-        let attempt = || {
-            let bytes = self.render(assessment, document, report, delivery.form)?;
-            Ok((self.store.objects.put(&bytes)?, bytes))
-        };
-        let outcome = catch_unwind(AssertUnwindSafe(attempt)).unwrap_or_else(|_| {
-            Err(refused(
-                "it is set aside, because the program failed on it; please report this",
-            ))
-        });
-        if outcome.is_err() {
-            // The node lives, so this was no crash.
-            self.count_renderings(&delivery.key(), 0)?;
-        }
-        outcome
-    }
-
-    fn count_renderings(&self, key: &str, unfinished_renderings: u32) -> Result<()> {
-        let mut change = self.store.change();
-        change.put(
-            DELIVERIES,
-            key,
-            &Delivery {
-                unfinished_renderings,
-                ..self.delivery(key)?
+    let document = Document::new(&assessment, report.predecessors.first());
+    let (object, bytes) = match delivery.object {
+        Some(object) => (object, app.store.objects.get(object)?),
+        None => render_and_store(
+            app,
+            delivery,
+            &Source {
+                assessment: &assessment,
+                document: &document,
+                report: &report,
             },
-        )?;
-        Ok(change.commit()?)
+        )?,
+    };
+    if !note_departure(app, &key, object, route)? {
+        return Ok(None);
     }
+    Ok(Some(Parcel {
+        key,
+        format: delivery.format,
+        bytes,
+        document,
+        is_repeat: delivery.object.is_some(),
+        supersedes: report.predecessors.iter().map(|issue| issue.uuid).collect(),
+        issue: report.issue,
+    }))
+}
+
+/// From here on the report may arrive, and whoever supersedes it must be able to see that. False if
+/// it has been withdrawn meanwhile.
+fn note_departure(
+    app: &App,
+    key: &DeliveryKey,
+    object: Digest,
+    route: Option<&Route>,
+) -> Result<bool> {
+    let mut change = app.store.change();
+    let mut delivery = facts::delivery(&app.store, key)?;
+    if delivery.state != DeliveryState::Pending {
+        return Ok(false);
+    }
+    let route = route.map(Route::to_string);
+    if delivery.object != Some(object) || delivery.route != route {
+        delivery.object = Some(object);
+        delivery.route = route;
+        delivery.unfinished_renderings = 0;
+        change.put(DELIVERIES, key, &delivery)?;
+        change.commit()?;
+    }
+    Ok(true)
+}
+
+fn withdraw_predecessors(app: &App, destination: &str, report: &Report, now: Moment) -> Result<()> {
+    let mut change = app.store.change();
+    for older in pending_predecessors(&app.store, destination, report)? {
+        queue::withdraw(&mut change, older, queue::SUPERSEDED, now)?;
+    }
+    app.commit(change)
+}
+
+/// A panic can be caught. Running out of memory cannot, so the attempt is counted on disk first.
+fn render_and_store(app: &App, delivery: &Delivery, source: &Source) -> Result<(Digest, Vec<u8>)> {
+    let _turn = RENDERING.lock().unwrap_or_else(PoisonError::into_inner);
+    set_unfinished_renderings(app, &delivery.key(), delivery.unfinished_renderings + 1)?;
+    let attempt = || {
+        let bytes = rendering::render(&app.store, &app.settings(), source, delivery.form)?;
+        Ok((app.store.objects.put(&bytes)?, bytes))
+    };
+    let outcome = match catch_unwind(AssertUnwindSafe(attempt)) {
+        Ok(outcome) => outcome,
+        Err(_panic) => Err(failed(
+            "it is set aside, because the program failed on it; please report this",
+        )),
+    };
+    if outcome.is_err() {
+        // The node lives, so this was no crash.
+        set_unfinished_renderings(app, &delivery.key(), 0)?;
+    }
+    outcome
+}
+
+fn set_unfinished_renderings(app: &App, key: &DeliveryKey, count: u32) -> Result<()> {
+    let mut change = app.store.change();
+    let mut delivery = facts::delivery(&app.store, key)?;
+    delivery.unfinished_renderings = count;
+    change.put(DELIVERIES, key, &delivery)?;
+    Ok(change.commit()?)
 }

@@ -7,8 +7,9 @@ use std::time::Duration;
 use anyhow::Result;
 use tokio::net::TcpListener;
 
+use super::settings::{ANY_PORT, NODE_TITLE, ae_title};
 use crate::formats::dicom::file::Envelope;
-use crate::net::scp::{self, Door, Host};
+use crate::net::listener::{self, Door, Host};
 use crate::store::write_durably;
 use crate::system::platform;
 use crate::system::settings::{AeTitle, Peer, Sender, Subnet};
@@ -20,17 +21,18 @@ struct StandIn {
     node: Sender,
 }
 
+/// Runs until `stop`, and gives the address to send to.
 pub async fn start(folder: PathBuf, stop: Stop) -> Result<Peer> {
-    std::fs::create_dir_all(&folder).and_then(|()| platform::make_owner_only(&folder))?;
-    let listener = TcpListener::bind("127.0.0.1:0").await?;
+    std::fs::create_dir_all(&folder)?;
+    platform::make_owner_only(&folder)?;
+    let listener = TcpListener::bind(ANY_PORT).await?;
     let address = listener.local_addr()?;
-    let [title, node_title] = ["PACS", "PSQA"]
-        .map(|title| AeTitle::try_from(title.to_string()).map_err(anyhow::Error::msg));
+
     let stand_in = StandIn {
         folder,
-        title: title?,
+        title: ae_title("PACS")?,
         node: Sender {
-            ae_title: node_title?,
+            ae_title: ae_title(NODE_TITLE)?,
             from: vec![Subnet(address.ip().into())],
         },
     };
@@ -39,7 +41,7 @@ pub async fn start(folder: PathBuf, stop: Stop) -> Result<Peer> {
         address: address.to_string(),
         tls: None,
     };
-    tokio::spawn(scp::serve(listener, None, Arc::new(stand_in), stop));
+    tokio::spawn(listener::serve(listener, None, Arc::new(stand_in), stop));
     Ok(peer)
 }
 
@@ -57,15 +59,10 @@ impl Host for StandIn {
     }
 
     fn save(&self, object: &Envelope, _: &str) -> Result<(), String> {
-        let name = object
-            .sop_instance_uid
-            .replace(|c: char| !c.is_ascii_digit() && c != '.', "_");
+        let is_foreign = |letter: char| !letter.is_ascii_digit() && letter != '.';
+        let name = object.sop_instance_uid.replace(is_foreign, "_");
+        let path = self.folder.join(format!("{name}.dcm"));
         let file = object.to_file().map_err(|error| error.to_string())?;
-        write_durably(
-            &self.folder,
-            &self.folder.join(format!("{name}.dcm")),
-            &file,
-        )
-        .map_err(|error| error.to_string())
+        write_durably(&self.folder, &path, &file).map_err(|error| error.to_string())
     }
 }

@@ -1,18 +1,20 @@
 //! `measurements waiting`, `assign` and `discard`.
 
 use anyhow::Result;
-use chrono::{NaiveDateTime, NaiveTime};
+use chrono::NaiveDateTime;
 use clap::{Args, Subcommand};
 use serde::Serialize;
+use serde_json::{Map, Value};
 
-use crate::app::waiting::{AssignWaiting, DiscardWaiting, ListWaiting};
-use crate::cli::output::{Listing, say_lines};
-use crate::cli::{Author, Context};
+use crate::app::results::{AssignWaiting, DiscardWaiting, ListWaiting};
+use crate::cli::context::{Author, Context};
+use crate::cli::output::{Listing, date_cell, or_empty, say_news};
 use crate::domain::digest::Digest;
 use crate::domain::gamma::Tolerance;
+use crate::domain::names::DeviceName;
 use crate::domain::time::Moment;
 use crate::formats::sheets::{self, Row};
-use crate::store::WaitingResult;
+use crate::store::format::WaitingResult;
 
 #[derive(Subcommand)]
 pub enum Waiting {
@@ -46,7 +48,7 @@ pub struct Assign {
     date: Option<NaiveDateTime>,
     /// In place of the row's QA device
     #[arg(long, value_name = "NAME")]
-    device: Option<String>,
+    device: Option<DeviceName>,
     /// In place of the row's criterion, such as 3%/2mm
     #[arg(long)]
     criterion: Option<Tolerance>,
@@ -57,129 +59,110 @@ pub struct Assign {
     author: Author,
 }
 
-/// The row's own fields, with why it waits as its `problem`.
+impl Waiting {
+    pub fn run(self, context: &Context) -> Result<()> {
+        match self {
+            Self::List(listing) => list(context, listing),
+            Self::Assign(assign) => assign.run(context),
+            Self::Discard { ids, why, author } => {
+                let news = context.call(DiscardWaiting {
+                    ids,
+                    by: author.name(),
+                    why: why.unwrap_or_default(),
+                })?;
+                say_news(&news)
+            }
+        }
+    }
+}
+
+impl Assign {
+    fn run(self, context: &Context) -> Result<()> {
+        let news = context.call(AssignWaiting {
+            id: self.id,
+            plan: self.plan,
+            beam: self.beam,
+            date: self.date,
+            device: self.device,
+            tolerance: self.criterion,
+            gpr: self.gpr,
+            by: self.author.name(),
+        })?;
+        say_news(&news)
+    }
+}
+
+fn list(context: &Context, listing: Listing) -> Result<()> {
+    let mut items = Vec::new();
+    for waiting in context.call(ListWaiting)? {
+        items.push(Listed::of(waiting)?);
+    }
+    listing.print(&items, HEADER, Listed::cells)
+}
+
+const HEADER: [&str; 11] = [
+    "id",
+    "patient_id",
+    "plan_label",
+    "beam",
+    "date",
+    "device",
+    "criterion",
+    "gpr",
+    "file",
+    "line",
+    "problem",
+];
+
+/// A waiting result, as JSON shows it.
 #[derive(Serialize)]
 struct Listed {
     id: Digest,
     file: String,
     entered_at: Moment,
     entered_by: String,
+    /// Why it waits.
     problem: String,
+    /// The row's fields, apart from its `problem`, which would clash with the one above.
     #[serde(flatten)]
-    fields: serde_json::Map<String, serde_json::Value>,
+    fields: Map<String, Value>,
     #[serde(skip)]
     row: Row,
 }
 
-impl Waiting {
-    pub fn run(self, context: &Context) -> Result<()> {
-        match self {
-            Self::List(listing) => list(listing, context.call(ListWaiting)?),
-            Self::Assign(Assign {
-                id,
-                plan,
-                beam,
-                date,
-                device,
-                criterion,
-                gpr,
-                author,
-            }) => {
-                let assign = AssignWaiting {
-                    id,
-                    plan,
-                    beam,
-                    date,
-                    device,
-                    tolerance: criterion,
-                    gpr,
-                    by: author.name(),
-                };
-                say_lines(&context.call(assign)?)
-            }
-            Self::Discard { ids, why, author } => say_lines(&context.call(DiscardWaiting {
-                ids,
-                by: author.name(),
-                why: why.unwrap_or_default(),
-            })?),
-        }
-    }
-}
-
-fn list(listing: Listing, waiting: Vec<WaitingResult>) -> Result<()> {
-    let mut items = Vec::new();
-    for WaitingResult {
-        id,
-        row,
-        problem,
-        entered,
-        entered_by,
-        source,
-        ..
-    } in waiting
-    {
-        let mut fields: serde_json::Map<_, _> =
-            serde_json::from_value(serde_json::to_value(&row)?)?;
+impl Listed {
+    fn of(waiting: WaitingResult) -> Result<Self> {
+        let mut fields: Map<_, _> = serde_json::from_value(serde_json::to_value(&waiting.row)?)?;
         fields.shift_remove("problem");
-        items.push(Listed {
-            id,
-            file: source,
-            entered_at: entered.at,
-            entered_by,
-            problem,
+        Ok(Self {
+            id: waiting.id,
+            file: waiting.source,
+            entered_at: waiting.entered.at,
+            entered_by: waiting.entered_by,
+            problem: waiting.problem,
             fields,
-            row,
-        });
+            row: waiting.row,
+        })
     }
-    let header = [
-        "id",
-        "patient_id",
-        "plan_label",
-        "beam",
-        "date",
-        "device",
-        "criterion",
-        "gpr",
-        "file",
-        "line",
-        "problem",
-    ];
-    listing.print(
-        &items,
-        header,
-        |Listed {
-             id,
-             file,
-             problem,
-             row,
-             ..
-         }| {
-            let date = |date: NaiveDateTime| {
-                if date.time() == NaiveTime::MIN {
-                    date.date().to_string()
-                } else {
-                    date.to_string()
-                }
-            };
-            [
-                id.short(),
-                row.patient_id.clone(),
-                row.plan_label.clone(),
-                row.beam.clone(),
-                row.date.map(date).unwrap_or_default(),
-                row.device.clone(),
-                row.tolerance
-                    .map(|tolerance| tolerance.to_string())
-                    .unwrap_or_default(),
-                row.gpr.map(|gpr| gpr.to_string()).unwrap_or_default(),
-                file.clone(),
-                if row.line == 0 {
-                    String::new()
-                } else {
-                    row.line.to_string()
-                },
-                problem.clone(),
-            ]
-        },
-    )
+
+    fn cells(&self) -> [String; HEADER.len()] {
+        let row = &self.row;
+        let line = match row.line {
+            0 => String::new(),
+            line => line.to_string(),
+        };
+        [
+            self.id.short(),
+            row.patient_id.clone(),
+            row.plan_label.clone(),
+            row.beam.clone(),
+            date_cell(row.date),
+            row.device.to_string(),
+            or_empty(row.tolerance),
+            or_empty(row.gpr),
+            self.file.clone(),
+            line,
+            self.problem.clone(),
+        ]
+    }
 }

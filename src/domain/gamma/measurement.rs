@@ -4,10 +4,10 @@ use std::fmt;
 
 use chrono::{NaiveDateTime, NaiveTime};
 use serde::{Deserialize, Serialize};
-use unicode_normalization::UnicodeNormalization;
 
 use super::criterion::Criterion;
 use crate::domain::digest::{Digest, digest_id};
+use crate::domain::names::DeviceName;
 use crate::domain::plan::PlanId;
 
 digest_id! {
@@ -21,7 +21,7 @@ pub struct Measurement {
     pub plan: PlanId,
     #[serde(rename = "beam_number")]
     pub subject: Subject,
-    pub device: String,
+    pub device: DeviceName,
     #[serde(flatten)]
     pub criterion: Criterion,
     /// On the clinic's clock; midnight if only the day is known.
@@ -52,7 +52,7 @@ impl Measurement {
         let parts = [
             plan.to_string(),
             subject.to_string(),
-            device.to_lowercase(),
+            device.as_str().to_lowercase(),
             criterion.in_full(),
             date.to_string(),
             gpr.to_string(),
@@ -97,40 +97,5 @@ impl From<Subject> for Option<i32> {
             Subject::Plan => None,
             Subject::Beam(number) => Some(number),
         }
-    }
-}
-
-/// A QA device's name, reduced so that all its spellings are equal.
-///
-/// "ArcCHECK", "Arc-Check" and "arc check®" have one key. "ArcCHECK+" has another.
-pub fn device_key(name: &str) -> String {
-    let is_kept = |character: &char| character.is_alphanumeric() || *character == '+';
-    // Decomposing (NFKD) splits off the accents, which the second filter drops. The first filter
-    // drops symbols beforehand, or ™ would be decomposed into the letters TM.
-    name.chars()
-        .filter(is_kept)
-        .nfkd()
-        .flat_map(char::to_lowercase)
-        .filter(is_kept)
-        .collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_device_is_the_same_in_any_spelling() {
-        for name in [
-            "ArcCHECK",
-            "Arc-Check.",
-            "arc check™",
-            "ＡｒｃＣＨＥＣＫ",
-            "Arcchéck",
-            "Arcche\u{301}ck",
-        ] {
-            assert_eq!(device_key(name), "arccheck");
-        }
-        assert_ne!(device_key("Delta4+"), device_key("Delta4"));
     }
 }

@@ -12,4 +12,4 @@ mod measurement;
 
 pub use criterion::{Criterion, Normalisation, Tolerance};
 pub use limits::{ActionLimit, Threshold, ToleranceLimit, decimals_to_tell_apart};
-pub use measurement::{Measurement, MeasurementId, Subject, device_key};
+pub use measurement::{Measurement, MeasurementId, Subject};

@@ -5,6 +5,7 @@ use super::declined::BeamFault;
 use super::gantry;
 use super::setup::BeamSetup;
 use super::technique::{BeamKind, Technique, leaf_geometry};
+use crate::domain::names::MachineName;
 
 /// Leaves may overlap by this much before the plan counts as wrong.
 const LEAF_OVERLAP_MM: f64 = 0.5;
@@ -13,7 +14,7 @@ const LEAF_OVERLAP_MM: f64 = 0.5;
 pub struct Beam {
     pub number: i32,
     pub name: String,
-    pub machine_name: String,
+    pub machine_name: MachineName,
     pub machine_model: String,
     pub mu: f64,
     pub energy_mv: Option<f64>,

@@ -85,32 +85,6 @@ pub enum BeamFault {
     NeverOpen,
 }
 
-impl Declined {
-    /// A stable word for scripts.
-    pub fn code(&self) -> &'static str {
-        match self {
-            Self::Damaged(_) => "damaged_file",
-            Self::OverLimit { .. } => "over_limit",
-            Self::NotAPlan => "not_a_plan",
-            Self::Ions => "ion_plan",
-            Self::Brachytherapy => "brachytherapy_plan",
-            Self::OtherDelivery(_) => "unsupported_delivery",
-            Self::NoBeams | Self::NoTreatmentBeam(_) => "no_treatment_beam",
-            Self::NoFractionGroup => "no_meterset",
-            Self::Crashed => "internal_error",
-            Self::Beam { fault, .. } => match fault {
-                BeamFault::NotPhotons(_) => "not_photons",
-                BeamFault::NoMeterset | BeamFault::NotInAnyGroup | BeamFault::NotInMu(_) => {
-                    "no_meterset"
-                }
-                BeamFault::NoMlc => "no_mlc",
-                BeamFault::LeafLayout(_) => "unsupported_mlc",
-                _ => "invalid_beam",
-            },
-        }
-    }
-}
-
 impl BeamFault {
     pub fn in_beam(self, number: i32) -> Declined {
         Declined::Beam {

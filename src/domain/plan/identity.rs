@@ -4,6 +4,7 @@ use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 
 use crate::domain::digest::{Digest, digest_id};
+use crate::domain::names::MachineName;
 
 digest_id! {
     /// One revision of a plan: a hash of the patient, the UID and what would be delivered.
@@ -32,7 +33,7 @@ pub struct Identity {
     pub plan_name: String,
     /// The machine of the first beam that names one. It is kept here so that even a declined plan
     /// can be routed by its machine.
-    pub treatment_machine: String,
+    pub treatment_machine: MachineName,
     pub plan_date: Option<NaiveDate>,
     /// A copy of a clinical plan, made for measuring it.
     pub verification: bool,

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::beam::Beam;
 use super::control_point::{ControlPoint, Layer};
+use crate::domain::names::{DeviceName, MachineName};
 
 /// A type of linac whose speed limits are built in.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -33,10 +34,10 @@ pub struct Profile {
 /// One of the clinic's linacs, as the settings describe it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Machine {
-    pub name: String,
-    pub aliases: Vec<String>,
+    pub name: MachineName,
+    pub aliases: Vec<MachineName>,
     pub profile: Profile,
-    pub qa_device: Option<String>,
+    pub qa_device: Option<DeviceName>,
 }
 
 impl ProfileName {
@@ -132,13 +133,13 @@ impl Profile {
 }
 
 impl Machine {
-    pub fn names(&self) -> impl Iterator<Item = &String> {
+    pub fn names(&self) -> impl Iterator<Item = &MachineName> {
         std::iter::once(&self.name).chain(&self.aliases)
     }
 
     /// Whether this is its name or one of its aliases, in any letter case.
-    pub fn answers_to(&self, name: &str) -> bool {
-        self.names().any(|known| known.eq_ignore_ascii_case(name))
+    pub fn answers_to(&self, name: &MachineName) -> bool {
+        self.names().any(|known| known == name)
     }
 }
 

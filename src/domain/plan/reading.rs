@@ -7,6 +7,7 @@ use super::declined::Declined;
 use super::identity::{Identity, PlanId};
 use super::treatment::Plan;
 use crate::domain::digest::Digest;
+use crate::domain::names::MachineName;
 
 /// A received object. It has an id and an identity even if its plan was declined.
 #[derive(Debug, Clone)]
@@ -36,7 +37,7 @@ impl Reading {
 
     /// The machine of the first treatment beam, as the plan spells it. A declined plan has no
     /// beams, so there the identity's machine stands in.
-    pub fn machine_name(&self) -> Option<&str> {
+    pub fn machine_name(&self) -> Option<&MachineName> {
         let first_beam = self.plan.as_ref().ok().and_then(|plan| plan.beams().next());
         let name = match first_beam {
             Some(beam) => &beam.machine_name,

@@ -411,12 +411,8 @@ mod tests {
         ]
         .concat()
         .repeat(10_000);
-        assert_eq!(
-            Item::parse(&bytes, Encoding::ImplicitLittle)
-                .unwrap_err()
-                .code(),
-            "over_limit"
-        );
+        let declined = Item::parse(&bytes, Encoding::ImplicitLittle).unwrap_err();
+        assert!(matches!(declined, Declined::OverLimit { .. }));
     }
 
     #[test]

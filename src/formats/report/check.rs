@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::article::{Article, Block, Tone};
 use super::notices::{DEVICE_NOTICE, marked_foot, marked_headline};
+use crate::domain::names::DeviceName;
 use crate::domain::time::to_the_minute;
 use crate::domain::voids::{VoidKind, VoidedResult};
 use crate::learn::model::ModelId;
@@ -21,7 +22,7 @@ use crate::qa::verdict::sentence;
 pub struct CheckRecord {
     pub kind: CheckKind,
     pub model: ModelId,
-    pub device: String,
+    pub device: DeviceName,
     pub simulated: bool,
     pub signature: Signature,
     pub machines: Vec<Findings>,
@@ -34,7 +35,7 @@ pub fn article(record: &CheckRecord) -> Article {
     let reason = if why.is_empty() { "none" } else { why };
     let mut blocks = vec![Block::facts([
         ("Model (SHA-256)", record.model.to_string()),
-        ("QA device", record.device.clone()),
+        ("QA device", record.device.to_string()),
         ("Checked by", format!("{by}, {}", to_the_minute(*at))),
         ("Reason given", reason.into()),
     ])];

@@ -12,6 +12,7 @@ use super::notices::marked_headline;
 use super::predictions::{PredictionRow, deciding_rows};
 use super::row::Code;
 use super::sections::{Section, sections};
+use crate::domain::names::MachineName;
 use crate::domain::plan::{Identity, PlanId};
 use crate::qa::verdict::{Assessment, Verdict};
 
@@ -25,7 +26,7 @@ pub struct Document {
     /// As people read it; empty if the plan has no valid date.
     pub birth_date: String,
     /// As the settings name it.
-    pub machine: String,
+    pub machine: MachineName,
     /// With the name in the plan first, if that is an alias.
     pub machine_in_words: String,
     pub software_version: String,

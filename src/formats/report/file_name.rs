@@ -107,7 +107,7 @@ impl NameTemplate {
             "patient_id" => identity.patient_id.clone(),
             "patient_name" => identity.patient_name.clone(),
             "plan_label" => identity.plan_label.clone(),
-            "machine" => document.machine.clone(),
+            "machine" => document.machine.to_string(),
             "verdict" => document.verdict.as_str().into(),
             "date" => issue.at.format("%Y%m%d").to_string(),
             "time" => issue.at.format("%H%M%S").to_string(),

@@ -25,11 +25,11 @@ fn name_in_one_script(name: &str) -> String {
 pub fn machine_in_words(assessment: &Assessment) -> String {
     let machine = assessment.machine.clone().unwrap_or_default();
     let in_plan = &assessment.identity.treatment_machine;
-    let is_alias = !in_plan.eq_ignore_ascii_case(&machine)
-        && assessment.basis.clinic.machine_name(in_plan) == machine;
+    let is_alias = *in_plan != machine
+        && assessment.basis.clinic.machine_name(in_plan).as_str() == machine.as_str();
     if is_alias {
         format!("{in_plan} (set up as {machine})")
     } else {
-        machine
+        machine.to_string()
     }
 }

@@ -2,6 +2,7 @@
 
 use super::row::{Code, Row};
 use crate::domain::gamma::{Criterion, Normalisation, Subject, decimals_to_tell_apart};
+use crate::domain::names::DeviceName;
 use crate::learn::model::ModelId;
 use crate::metrics::catalogue::Unit;
 use crate::qa::verdict::{Assessment, Prediction};
@@ -17,7 +18,7 @@ pub struct PredictionRow {
     pub threshold: Option<Row>,
     pub flagged: bool,
     pub algorithm: String,
-    pub device: String,
+    pub device: DeviceName,
     pub model: ModelId,
 }
 

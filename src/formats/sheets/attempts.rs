@@ -9,7 +9,8 @@ use super::dates::possible_days;
 use super::mapping::Field;
 use super::row::{ProblemKind, RepeatKey, Row};
 use super::table::key;
-use crate::domain::gamma::{Tolerance, device_key};
+use crate::domain::gamma::Tolerance;
+use crate::domain::names::DeviceName;
 
 /// Reads a cell under "Attempt" or "Repeat", such as "2", "#2", "2nd" or "retest".
 pub fn parse_number(text: &str) -> Result<u32, String> {
@@ -83,7 +84,7 @@ fn doubt_order_within_days(rows: &mut [Row]) {
 struct AttemptKey {
     plan_and_beam: String,
     day: Option<NaiveDate>,
-    device: Option<String>,
+    device: Option<DeviceName>,
     tolerance: Option<Tolerance>,
 }
 
@@ -154,12 +155,11 @@ fn line_repeated_by(
     None
 }
 
-fn device_of(row: &Row) -> Option<String> {
-    let device = device_key(&row.device);
-    if device.is_empty() {
+fn device_of(row: &Row) -> Option<DeviceName> {
+    if row.device.key().is_empty() {
         None
     } else {
-        Some(device)
+        Some(row.device.clone())
     }
 }
 

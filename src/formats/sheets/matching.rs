@@ -9,6 +9,7 @@ use super::row::{Entry, Row};
 use super::table::is_digits;
 use crate::domain::clinic::Clinic;
 use crate::domain::gamma::{Criterion, Measurement, Normalisation, Subject};
+use crate::domain::names::MachineName;
 use crate::domain::plan::PlanId;
 
 const MAX_DEVICE_CHARS: usize = 64;
@@ -33,7 +34,7 @@ pub struct KnownPlan {
     pub is_reported: bool,
     /// Its current report says "low risk".
     pub is_cleared: bool,
-    pub machine: String,
+    pub machine: MachineName,
     /// The number and the name of each treatment beam.
     pub beams: Vec<(i32, String)>,
 }
@@ -80,6 +81,7 @@ impl<'a> Matcher<'a> {
     pub fn measurement(&self, entry: &Entry) -> Result<Measurement, String> {
         let device = entry
             .device
+            .as_str()
             .split_whitespace()
             .collect::<Vec<_>>()
             .join(" ");
@@ -108,7 +110,7 @@ impl<'a> Matcher<'a> {
         Ok(Measurement {
             plan: plan.id,
             subject: subject(plan, &entry.beam)?,
-            device,
+            device: device.into(),
             criterion: self.criterion(plan, entry)?,
             date: entry.date,
             gpr: entry.gpr,
@@ -132,8 +134,7 @@ impl<'a> Matcher<'a> {
         let mut in_doubt = Vec::new();
         for id in ids {
             let plan = &self.plans[id];
-            let machine = self.clinic.machine_name(&plan.machine);
-            if row.might_fail(self.clinic.criteria_for(machine)) {
+            if row.might_fail(self.clinic.criteria_for_plan(&plan.machine)) {
                 in_doubt.push(plan);
             }
         }
@@ -263,10 +264,9 @@ impl<'a> Matcher<'a> {
     /// The entry's criterion. What it does not state comes from the criterion in the settings that
     /// fits it or, if none does, from the usual values.
     fn criterion(&self, plan: &KnownPlan, entry: &Entry) -> Result<Criterion, String> {
-        let machine = self.clinic.machine_name(&plan.machine);
         let fitting: Vec<Criterion> = self
             .clinic
-            .criteria_for(machine)
+            .criteria_for_plan(&plan.machine)
             .map(|listed| listed.criterion)
             .filter(|listed| agrees_with(listed, entry))
             .collect();

@@ -52,4 +52,4 @@ pub use numbers::rate;
 pub use options::Options;
 pub use row::{Entry, Problem, ProblemKind, Row};
 pub use sheet::Sheet;
-pub use table::{MAX_TABLE_BYTES, Source, inert};
+pub use table::{MAX_TABLE_BYTES, Source, escape_formula};

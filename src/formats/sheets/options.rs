@@ -5,6 +5,7 @@ use chrono::NaiveDate;
 use super::dates::DateOrder;
 use super::mapping::{Field, Mapping};
 use crate::domain::gamma::{Normalisation, Tolerance};
+use crate::domain::names::DeviceName;
 
 /// Supplies what a file lacks. None of it overrides what a row states.
 #[derive(Debug, Clone, Default)]
@@ -16,7 +17,7 @@ pub struct Options {
     /// From earlier sheets. Each applies only to the header that it was made for, and gives way to
     /// `columns` and `ignored`.
     pub remembered: Vec<Mapping>,
-    pub device: Option<String>,
+    pub device: Option<DeviceName>,
     pub tolerance: Option<Tolerance>,
     pub normalisation: Option<Normalisation>,
     pub dose_threshold: Option<f64>,

@@ -9,7 +9,7 @@ use chrono::NaiveTime;
 use super::mapping::Field;
 use super::problem_columns::{DATE_ORDER, FRACTIONS, PROBLEM, RATES, SOURCE, WAITING_ID};
 use super::row::{ProblemKind, Row};
-use super::table::inert;
+use super::table::escape_formula;
 
 const FIELDS: [Field; 14] = [
     Field::PsqaId,
@@ -42,7 +42,7 @@ pub fn write<'a>(problems: impl Iterator<Item = (&'a Row, &'a str)>) -> csv::Res
 
     for (index, (row, problem)) in problems.enumerate() {
         let cells = cells(row, problem, index + 1);
-        writer.write_record(cells.iter().map(|cell| inert(cell)))?;
+        writer.write_record(cells.iter().map(|cell| escape_formula(cell)))?;
     }
     writer.flush()?;
     drop(writer);
@@ -104,7 +104,7 @@ fn value_of(row: &Row, field: Field, attempt: usize) -> String {
             Some(date) if date.time() == NaiveTime::MIN => date.date().to_string(),
             date => text(date),
         },
-        Field::Device => row.device.clone(),
+        Field::Device => row.device.to_string(),
         Field::Criterion => text(row.tolerance),
         Field::Normalisation => text(row.normalisation),
         Field::DoseThreshold => text(row.dose_threshold.map(percent)),

@@ -12,7 +12,8 @@ use super::problem_columns::{SOURCE, WAITING_ID};
 use super::table::{is_one_of, words};
 use crate::domain::clinic::ClinicCriterion;
 use crate::domain::digest::Digest;
-use crate::domain::gamma::{Normalisation, Tolerance, device_key};
+use crate::domain::gamma::{Normalisation, Tolerance};
+use crate::domain::names::DeviceName;
 
 /// Enough to recognise a row by its origin. Without a limit, a line with many rates would be
 /// repeated in full for each of them.
@@ -43,7 +44,7 @@ pub struct Entry {
     pub plan_label: String,
     pub beam: String,
     pub date: NaiveDateTime,
-    pub device: String,
+    pub device: DeviceName,
     pub tolerance: Tolerance,
     /// By default those of the criterion in the settings.
     pub normalisation: Option<Normalisation>,
@@ -63,7 +64,7 @@ pub struct Row {
     pub beam: String,
     pub date: Option<NaiveDateTime>,
     pub attempt: Option<u32>,
-    pub device: String,
+    pub device: DeviceName,
     #[serde(rename = "criterion")]
     pub tolerance: Option<Tolerance>,
     pub normalisation: Option<Normalisation>,
@@ -112,7 +113,7 @@ pub(super) struct RepeatKey {
     /// None if the row names no plan.
     pub plan: Option<String>,
     beam: String,
-    device: String,
+    device: DeviceName,
     /// The tolerance, the normalisation and the dose threshold.
     criterion: String,
     day: Option<NaiveDate>,
@@ -241,7 +242,7 @@ impl Row {
             lower_case_if_filled(&self.plan_label),
             lower_case_if_filled(&self.beam),
             self.date.map(|date| date.to_string()),
-            lower_case_if_filled(&device_key(&self.device)),
+            lower_case_if_filled(&self.device.key()),
             self.tolerance.map(|tolerance| tolerance.to_string()),
             rest_of_criterion,
             self.gpr.map(|gpr| gpr.to_string()),
@@ -282,7 +283,7 @@ impl Row {
     pub fn is_same_column_as(&self, earlier: &Self) -> bool {
         let agrees = |now: String, before: String| before.is_empty() || now == before;
         let keeps_beam = agrees(self.beam.to_lowercase(), earlier.beam.to_lowercase());
-        let keeps_device = agrees(device_key(&self.device), device_key(&earlier.device));
+        let keeps_device = agrees(self.device.key(), earlier.device.key());
         let keeps_tolerance = earlier.tolerance.is_none() || earlier.tolerance == self.tolerance;
         keeps_tolerance && ((keeps_beam && keeps_device) || self.gpr == earlier.gpr)
     }
@@ -319,7 +320,7 @@ impl Row {
     }
 
     /// The id of the waiting result that this row of a list of problems stands for.
-    pub fn listed_as(&self) -> Option<Digest> {
+    pub fn waiting_id(&self) -> Option<Digest> {
         self.cell_under(WAITING_ID)?.parse().ok()
     }
 
@@ -358,7 +359,7 @@ impl Row {
         RepeatKey {
             plan: self.plan_key(),
             beam: self.beam.to_lowercase(),
-            device: device_key(&self.device),
+            device: self.device.clone(),
             criterion: format!(
                 "{:?}",
                 (self.tolerance, self.normalisation, self.dose_threshold)

@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 
 use super::design::Design;
 use super::root::from_root;
-use crate::domain::gamma::{ActionLimit, Criterion, Subject, Threshold, device_key};
+use crate::domain::gamma::{ActionLimit, Criterion, Subject, Threshold};
+use crate::domain::names::{DeviceName, MachineName};
 use crate::domain::plan::{BeamKind, PlanId, PlanningSystem, Profile, SetupTrait};
 use crate::domain::stats::Results;
 use crate::metrics::{catalogue, features};
@@ -100,7 +101,7 @@ impl Level {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Scope {
     pub machines: Vec<FrozenMachine>,
-    pub device: String,
+    pub device: DeviceName,
     pub beam_kinds: BTreeSet<BeamKind>,
     pub planning_systems: BTreeSet<PlanningSystem>,
     /// None in a model file of format 1. They are then worked out from the model's stored plans,
@@ -112,7 +113,7 @@ pub struct Scope {
 /// A machine as the settings described it at the time of training.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct FrozenMachine {
-    pub name: String,
+    pub name: MachineName,
     pub profile: Profile,
 }
 
@@ -248,21 +249,19 @@ impl ModelCard {
 }
 
 impl Scope {
-    pub fn machine(&self, name: &str) -> Option<&FrozenMachine> {
-        self.machines
-            .iter()
-            .find(|machine| machine.name.eq_ignore_ascii_case(name))
+    pub fn machine(&self, name: &MachineName) -> Option<&FrozenMachine> {
+        self.machines.iter().find(|machine| machine.name == *name)
     }
 
-    pub fn machine_names(&self) -> Vec<String> {
+    pub fn machine_names(&self) -> Vec<MachineName> {
         self.machines
             .iter()
             .map(|machine| machine.name.clone())
             .collect()
     }
 
-    pub fn has_device(&self, device: &str) -> bool {
-        device_key(&self.device) == device_key(device)
+    pub fn has_device(&self, device: &DeviceName) -> bool {
+        self.device == *device
     }
 }
 

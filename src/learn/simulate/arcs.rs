@@ -108,7 +108,7 @@ fn arc(linac: &Linac, design: &Design, number: i32, dose_share: f64, random: &mu
     Beam {
         number,
         name: format!("Arc {number}"),
-        machine_name: linac.name.to_string(),
+        machine_name: linac.name.into(),
         machine_model: machine_model(linac.profile).into(),
         mu: rounded(design.dose_per_fraction_gy * dose_share * mu_per_gy, 10.0),
         energy_mv: Some(6.0),

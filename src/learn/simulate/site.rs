@@ -9,6 +9,7 @@ use super::errors::Errors;
 use super::fluence::Fluence;
 use super::gamma_analysis;
 use crate::domain::gamma::{Criterion, Subject};
+use crate::domain::names::{DeviceName, MachineName};
 use crate::domain::plan::{
     FractionGroup, Identity, Plan, PlanSetup, PlanningSystem, ProfileName, SIMULATOR,
 };
@@ -18,9 +19,9 @@ use crate::domain::random::{self, Random};
 #[derive(Debug, Clone)]
 pub struct Site {
     pub seed: u64,
-    pub machine: String,
+    pub machine: MachineName,
     pub profile: ProfileName,
-    pub device: String,
+    pub device: DeviceName,
     pub planning_version: u32,
     /// In each arc.
     pub control_points: usize,
@@ -79,7 +80,7 @@ impl Site {
     pub fn designed_plan(&self, index: usize, date: NaiveDate, design: Design) -> SimulatedPlan {
         let mut random = random::stream(self.seed, "plan", index);
         let linac = Linac {
-            name: &self.machine,
+            name: self.machine.as_str(),
             profile: self.profile,
             control_points: self.control_points,
         };

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::calibration::calibrate;
 use super::cross_validation::{self, Candidate, Choice, Outputs};
-use super::progress::Tick;
+use super::progress::{Cancelled, Tick};
 use super::splits::{self, FOLDS};
 use super::tuning;
 use crate::domain::stats::{self, Trial};
@@ -66,13 +66,13 @@ impl Calibrated {
         recipe: &Recipe,
         other_sites: Option<&OtherSites>,
         tick: Tick,
-    ) -> Self {
+    ) -> Result<Self, Cancelled> {
         let folds = splits::folds(samples, recipe.seed);
         let (choice, predictor) = match other_sites {
             Some(other_sites) => {
-                fit_with_other_sites(samples, &folds, other_sites, recipe.seed, tick)
+                fit_with_other_sites(samples, &folds, other_sites, recipe.seed, tick)?
             }
-            None => fit_alone(samples, &folds, recipe, tick),
+            None => fit_alone(samples, &folds, recipe, tick)?,
         };
 
         let held_out = Samples::new(splits::held_out_rows(&folds), samples.limits);
@@ -97,8 +97,8 @@ impl Calibrated {
             out_of_fold: Vec::new(),
         };
         fitted.out_of_fold = fitted.judge(&held_out, &choice.outputs);
-        tick();
-        fitted
+        tick()?;
+        Ok(fitted)
     }
 
     pub fn of_model(model: &Model) -> Self {
@@ -203,17 +203,17 @@ fn fit_alone(
     folds: &[Fold],
     recipe: &Recipe,
     tick: Tick,
-) -> (Choice, Predictor) {
+) -> Result<(Choice, Predictor), Cancelled> {
     let mut candidates = Vec::new();
-    for design in tuning::tuned_designs(samples, folds, recipe, tick) {
+    for design in tuning::tuned_designs(samples, folds, recipe, tick)? {
         let fit = |training: &Samples| Predictor::fit(&[design.for_folds()], training, recipe.seed);
-        let outputs = cross_validation::out_of_fold(folds, fit, tick);
+        let outputs = cross_validation::out_of_fold(folds, fit, tick)?;
         candidates.push(Candidate { design, outputs });
     }
 
     let choice = cross_validation::choose(candidates, folds);
     let predictor = Predictor::fit(&choice.designs, samples, recipe.seed);
-    (choice, predictor)
+    Ok((choice, predictor))
 }
 
 /// With other sites there is nothing to tune or choose: the learner is ACLR with a head start.
@@ -223,7 +223,7 @@ fn fit_with_other_sites(
     other_sites: &OtherSites,
     seed: u64,
     tick: Tick,
-) -> (Choice, Predictor) {
+) -> Result<(Choice, Predictor), Cancelled> {
     let sites: Vec<&[Row]> = other_sites.sites.iter().map(Vec::as_slice).collect();
     let head_start = HeadStart::learn(other_sites.method, &sites, samples, Design::NETWORKS, seed);
 
@@ -235,10 +235,10 @@ fn fit_with_other_sites(
     let fit = |training: &Samples| head_start.fit(training, Design::NETWORKS_FOR_FOLDS, seed);
     let choice = Choice {
         designs: vec![design],
-        outputs: cross_validation::out_of_fold(folds, fit, tick),
+        outputs: cross_validation::out_of_fold(folds, fit, tick)?,
     };
     let predictor = head_start.fit(samples, Design::NETWORKS, seed);
-    (choice, predictor)
+    Ok((choice, predictor))
 }
 
 /// A plan's measured less its predicted roots, over all its rows and targets.

@@ -10,7 +10,7 @@ use rayon::iter::{IntoParallelIterator, ParallelIterator};
 use serde::Serialize;
 
 use super::cross_validation::Outputs;
-use super::progress::Tick;
+use super::progress::{Cancelled, Tick};
 use super::splits;
 use crate::domain::gamma::ActionLimit;
 use crate::domain::random;
@@ -126,7 +126,7 @@ impl Comparison<'_> {
     }
 
     /// The lines for all sites together, and then those for each site.
-    pub fn run(&self, tick: Tick) -> Vec<Line> {
+    pub fn run(&self, tick: Tick) -> Result<Vec<Line>, Cancelled> {
         let mut runs = Vec::new();
         for site in 0..self.sites.len() {
             for seed in 1..=self.seeds {
@@ -135,10 +135,13 @@ impl Comparison<'_> {
         }
         let run = |(site, seed)| {
             let scores = self.hold_out(site, seed);
-            tick();
-            scores
+            tick()?;
+            Ok(scores)
         };
-        let scores_by_run: Vec<Vec<Score>> = runs.into_par_iter().map(run).collect();
+        let scores_by_run: Vec<Vec<Score>> = runs
+            .into_par_iter()
+            .map(run)
+            .collect::<Result<_, Cancelled>>()?;
 
         // Each score counts in the line for all sites, and in that for its site.
         let mut scores_by_line = BTreeMap::<_, Vec<&Score>>::new();
@@ -150,10 +153,10 @@ impl Comparison<'_> {
                     .push(score);
             }
         }
-        scores_by_line
+        let lines = scores_by_line
             .into_iter()
-            .map(|((site, experiment), scores)| self.line(site, experiment, &scores))
-            .collect()
+            .map(|((site, experiment), scores)| self.line(site, experiment, &scores));
+        Ok(lines.collect())
     }
 
     fn line(&self, site: Option<usize>, experiment: Experiment, scores: &[&Score]) -> Line {

@@ -3,7 +3,7 @@
 
 use rayon::iter::{IntoParallelRefIterator, ParallelIterator};
 
-use super::progress::Tick;
+use super::progress::{Cancelled, Tick};
 use super::splits;
 use crate::domain::stats;
 use crate::learn::model::{Design, Fold, Predictor, Row, Samples, from_root};
@@ -58,13 +58,14 @@ pub fn out_of_fold(
     folds: &[Fold],
     fit: impl Fn(&Samples) -> Predictor + Sync,
     tick: Tick,
-) -> Outputs {
+) -> Result<Outputs, Cancelled> {
     let predict = |fold: &Fold| {
         let predictor = fit(&fold.training);
-        tick();
-        Outputs::of(&predictor, &fold.held_out)
+        tick()?;
+        Ok(Outputs::of(&predictor, &fold.held_out))
     };
-    Outputs::concat(folds.par_iter().map(predict).collect())
+    let parts: Result<Vec<Outputs>, Cancelled> = folds.par_iter().map(predict).collect();
+    Ok(Outputs::concat(parts?))
 }
 
 /// Takes the mean of all candidates, unless one alone beats that mean by more than a standard

@@ -45,7 +45,7 @@ pub fn evaluate(
             }
         }
 
-        let fitted = Calibrated::fit(&training, recipe, None, tick);
+        let fitted = Calibrated::fit(&training, recipe, None, tick)?;
         for (target, trials) in fitted.trials(&test).into_iter().enumerate() {
             evaluation.trials[target].extend(trials);
             if fitted.calibrations[target].threshold.is_none() {
@@ -60,4 +60,48 @@ pub fn evaluate(
         trials.sort_by_key(|trial| trial.plan);
     }
     Ok(evaluation)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicUsize, Ordering};
+
+    use super::*;
+    use crate::domain::gamma::ActionLimit;
+    use crate::learn::model::{Kind, Row};
+    use crate::learn::train::{Cancelled, ticks};
+
+    /// A forest ticks while tuning, in each fold, and at the end.
+    #[test]
+    fn any_single_tick_can_cancel() {
+        let row = |plan: usize| Row {
+            features: vec![plan as f64, (plan % 7) as f64],
+            rates: vec![Some(100.0 - plan as f64 / 4.0)],
+            weight: 1.0,
+            plan,
+            group: plan,
+        };
+        let rows: Vec<Row> = (0..60).map(row).collect();
+        let samples = Samples::new(&rows, &[ActionLimit(90.0)]);
+        let folds: Vec<usize> = (0..60).map(|plan| plan % 2).collect();
+        let recipe = Recipe {
+            kind: Kind::Forest,
+            rounds: 2,
+            ..Recipe::default()
+        };
+
+        for cancelling_tick in 0..ticks(&recipe) {
+            let count = AtomicUsize::new(0);
+            let tick = || {
+                if count.fetch_add(1, Ordering::Relaxed) == cancelling_tick {
+                    return Err(Cancelled);
+                }
+                Ok(())
+            };
+            let outcome = evaluate(&samples, &folds, &recipe, &tick);
+            assert!(matches!(outcome, Err(TrainError::Cancelled(_))));
+            // The second fold never began.
+            assert!(count.into_inner() <= ticks(&recipe));
+        }
+    }
 }

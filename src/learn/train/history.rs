@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use chrono::NaiveDateTime;
 use serde::{Deserialize, Serialize};
 
-use crate::domain::clinic::MachineName;
 use crate::domain::digest::Digest;
-use crate::domain::gamma::{Criterion, Subject, device_key};
+use crate::domain::gamma::{Criterion, Subject};
+use crate::domain::names::{DeviceName, MachineName};
 use crate::domain::plan::{BeamKind, PlanId, PlanningSystem, SIMULATOR, SetupTrait};
 use crate::domain::time::Place;
 use crate::domain::voids::VoidedResult;
@@ -42,7 +42,7 @@ pub struct Case {
     pub date: NaiveDateTime,
     pub entered: Place,
     /// As the settings name it.
-    pub machine: String,
+    pub machine: MachineName,
     pub name_in_plan: MachineName,
     pub planning_system: PlanningSystem,
     pub beam_kinds: BTreeSet<BeamKind>,
@@ -61,7 +61,7 @@ pub struct Case {
 /// One measured gamma passing rate (GPR).
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Rate {
-    pub device: String,
+    pub device: DeviceName,
     pub subject: Subject,
     pub criterion: Criterion,
     pub gpr: f64,
@@ -73,8 +73,8 @@ impl Rate {
     }
 
     /// Whether it was measured on this QA device, however that is spelt.
-    pub fn is_on(&self, device: &str) -> bool {
-        device_key(&self.device) == device_key(device)
+    pub fn is_on(&self, device: &DeviceName) -> bool {
+        self.device == *device
     }
 }
 
@@ -107,7 +107,7 @@ impl History {
     /// [`Row::plan`] is the case's index.
     pub fn rows(
         &self,
-        device: &str,
+        device: &DeviceName,
         level: Level,
         goals: &[Goal],
         feature_ids: &[&str],
@@ -173,14 +173,13 @@ impl History {
     }
 
     /// Each device once, in its first spelling.
-    pub fn devices(&self) -> Vec<String> {
-        let mut devices = BTreeMap::new();
+    pub fn devices(&self) -> Vec<DeviceName> {
+        let mut devices = BTreeSet::new();
+        // Unlike `collect`, `insert` keeps the first of equal values.
         for rate in self.rates() {
-            devices
-                .entry(device_key(&rate.device))
-                .or_insert_with(|| rate.device.clone());
+            devices.insert(&rate.device);
         }
-        devices.into_values().collect()
+        devices.into_iter().cloned().collect()
     }
 
     /// What there is to train on, in plain words.

@@ -7,7 +7,7 @@
 use std::collections::BTreeMap;
 
 use super::history::History;
-use super::order::Order;
+use super::request::TrainingRequest;
 use crate::domain::gamma::{ActionLimit, Criterion};
 use crate::domain::stats;
 use crate::learn::model::Goal;
@@ -44,7 +44,7 @@ pub struct Tightening {
 /// enough. With two, the sensitivity is lowered as well, unless the user named one.
 pub fn tighten(
     history: &History,
-    order: &mut Order,
+    order: &mut TrainingRequest,
     named_sensitivity: Option<f64>,
 ) -> Vec<Tightening> {
     let measured: Vec<MeasuredGoal> = order
@@ -108,7 +108,7 @@ fn best_first(goals: &[MeasuredGoal], failures: usize) -> Vec<Tightening> {
 }
 
 /// Each plan's worst rate, sorted.
-fn lowest_rates(history: &History, order: &Order, goal: &Goal) -> Vec<f64> {
+fn lowest_rates(history: &History, order: &TrainingRequest, goal: &Goal) -> Vec<f64> {
     let mut lowest_of_plan = BTreeMap::<usize, f64>::new();
     for row in history.rows(&order.device, order.level, &[*goal], &[]) {
         let lowest = lowest_of_plan.entry(row.plan).or_insert(100.0);

@@ -1,6 +1,6 @@
 //! From measured plans to a calibrated model. Nothing is fitted, tuned or chosen on test rows.
 //!
-//! `training` holds the steps from a [`History`] and an [`Order`] to a model. They are:
+//! `training` holds the steps from a [`History`] and a [`TrainingRequest`] to a model. They are:
 //! - [`splits`]: set the newest plans aside as a test, and divide the rest into folds;
 //! - `tuning` and `cross_validation`: choose the learners and their settings;
 //! - `calibration`: set thresholds and lower bounds. `calibrated` joins this step with the last;
@@ -19,8 +19,8 @@ mod error;
 pub mod evaluate;
 mod history;
 pub mod limits;
-mod order;
 mod progress;
+mod request;
 mod scope;
 pub mod site_table;
 pub mod splits;
@@ -31,7 +31,7 @@ pub use calibrated::{Calibrated, check_enough, ticks};
 pub use calibration::FEWEST_FAILURES;
 pub use error::TrainError;
 pub use history::{Case, History, PastVoid, Rate};
-pub use order::Order;
-pub use progress::Tick;
+pub use progress::{Cancelled, Tick};
+pub use request::TrainingRequest;
 pub use scope::setup_traits_of;
 pub use training::{FEWEST_PLANS, Trained, train};

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 
 use super::history::Case;
-use super::order::Order;
+use super::request::TrainingRequest;
 use crate::domain::plan::SetupTrait;
 use crate::learn::model::Scope;
 
@@ -13,13 +13,17 @@ use crate::learn::model::Scope;
 const FEWEST_PLANS_IN_SCOPE: usize = 5;
 
 /// The scope that these training plans support. Whatever is left out gets a note.
-pub fn supported_by(cases: &[&Case], order: &Order, notes: &mut Vec<String>) -> Scope {
-    let common_machines = common(cases.iter().map(|case| &case.machine), notes);
+pub fn supported_by(cases: &[&Case], order: &TrainingRequest, notes: &mut Vec<String>) -> Scope {
+    let machine_names: Vec<&str> = cases.iter().map(|case| case.machine.as_str()).collect();
+    let common_machines = common(machine_names.iter(), notes);
     let mut machines = Vec::new();
     for machine in &order.machines {
-        if common_machines.contains(&machine.name) {
+        if common_machines.contains(machine.name.as_str()) {
             machines.push(machine.clone());
-        } else if cases.iter().all(|case| case.machine != machine.name) {
+        } else if cases
+            .iter()
+            .all(|case| case.machine.as_str() != machine.name.as_str())
+        {
             notes.push(format!(
                 "Out of scope, with no training plan: {}.",
                 machine.name

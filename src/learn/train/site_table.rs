@@ -6,7 +6,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::error::TrainError;
 use super::history::{History, Rate, find_gpr};
 use crate::domain::clinic::Clinic;
-use crate::domain::gamma::{Criterion, Subject, device_key};
+use crate::domain::gamma::{Criterion, Subject};
+use crate::domain::names::DeviceName;
 use crate::domain::plan::SIMULATOR;
 use crate::learn::model::{Level, Method, OtherSites, Row};
 use crate::metrics::{catalogue, features};
@@ -39,7 +40,7 @@ pub struct SiteRow {
     pub group: usize,
     pub level: Level,
     pub machine_type: String,
-    pub device: String,
+    pub device: DeviceName,
     pub planning_system: String,
     pub weight: f64,
     /// For each of the table's criteria.
@@ -80,7 +81,7 @@ impl SiteRow {
             format!("g{}", self.group),
             self.level.to_string(),
             self.machine_type.clone(),
-            self.device.clone(),
+            self.device.to_string(),
             self.planning_system.clone(),
             self.weight.to_string(),
         ];
@@ -203,7 +204,7 @@ impl SiteTable {
             if let Some(features) = features
                 && rates.iter().any(Option::is_some)
             {
-                sites.entry(device_key(&row.device)).or_default().push(Row {
+                sites.entry(row.device.key()).or_default().push(Row {
                     features,
                     rates,
                     weight: row.weight,

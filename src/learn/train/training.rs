@@ -6,8 +6,8 @@ use super::calibrated::{Calibrated, check_enough};
 use super::calibration::FEWEST_FAILURES;
 use super::error::TrainError;
 use super::history::{Case, History};
-use super::order::Order;
 use super::progress::Tick;
+use super::request::TrainingRequest;
 use super::site_table::Shared;
 use super::{dependence, scope, splits};
 use crate::domain::gamma::{ActionLimit, Criterion};
@@ -33,7 +33,7 @@ pub struct Trained {
 /// Then tests on the newest plans.
 pub fn train(
     history: &History,
-    order: &Order,
+    order: &TrainingRequest,
     shared: Option<&Shared>,
     tick: Tick,
 ) -> Result<Trained, TrainError> {
@@ -54,7 +54,7 @@ pub fn train(
         other_sites = Some(sites);
     }
 
-    let fitted = Calibrated::fit(&training, &order.recipe, other_sites.as_ref(), tick);
+    let fitted = Calibrated::fit(&training, &order.recipe, other_sites.as_ref(), tick)?;
     let targets = targets(&goals, &fitted, &test)?;
     notes.extend(calibration_notes(&targets, &order.recipe));
 
@@ -84,7 +84,7 @@ pub fn train(
 /// The ordered goals that enough plans were measured for.
 fn goals_with_data(
     history: &History,
-    order: &Order,
+    order: &TrainingRequest,
     notes: &mut Vec<String>,
 ) -> Result<Vec<Goal>, TrainError> {
     let mut goals = Vec::new();
@@ -117,7 +117,7 @@ fn goals_with_data(
 /// The ids of the features that this kind of model takes, without those that many rows lack.
 fn usable_features(
     history: &History,
-    order: &Order,
+    order: &TrainingRequest,
     goals: &[Goal],
     notes: &mut Vec<String>,
 ) -> Vec<&'static str> {
@@ -147,7 +147,7 @@ fn usable_features(
 /// The measured rows that have all these features.
 fn complete_rows(
     history: &History,
-    order: &Order,
+    order: &TrainingRequest,
     goals: &[Goal],
     feature_ids: &[&str],
     notes: &mut Vec<String>,

@@ -7,7 +7,7 @@ use rand::seq::IndexedRandom;
 use rayon::iter::{IntoParallelIterator, ParallelIterator};
 
 use super::cross_validation::row_losses;
-use super::progress::Tick;
+use super::progress::{Cancelled, Tick};
 use crate::domain::{random, stats};
 use crate::learn::model::{Design, Fold, ForestDesign, Kind, Predictor, Recipe, Samples};
 
@@ -32,47 +32,53 @@ pub fn tuned_designs(
     folds: &[Fold],
     recipe: &Recipe,
     tick: Tick,
-) -> Vec<Design> {
-    match recipe.kind {
+) -> Result<Vec<Design>, Cancelled> {
+    Ok(match recipe.kind {
         Kind::Auto => vec![
             Design::ACLR,
-            tuned_forest(samples, folds, recipe, tick),
-            tuned_ridge(folds, recipe.seed),
+            tuned_forest(samples, folds, recipe, tick)?,
+            tuned_ridge(folds, recipe.seed)?,
         ],
         Kind::Aclr => vec![Design::ACLR],
-        Kind::Forest => vec![tuned_forest(samples, folds, recipe, tick)],
-        Kind::Ridge => vec![tuned_ridge(folds, recipe.seed)],
+        Kind::Forest => vec![tuned_forest(samples, folds, recipe, tick)?],
+        Kind::Ridge => vec![tuned_ridge(folds, recipe.seed)?],
         Kind::Median => vec![Design::Median],
-    }
+    })
 }
 
 /// Tries penalties from 0.01 to 10,000, two for each power of ten.
-fn tuned_ridge(folds: &[Fold], seed: u64) -> Design {
+fn tuned_ridge(folds: &[Fold], seed: u64) -> Result<Design, Cancelled> {
     let designs = (-4..=8).map(|power| Design::Ridge {
         penalty: 10f64.powf(f64::from(power) / 2.0),
     });
-    best(designs.collect(), folds, seed, &|| ())
+    best(designs.collect(), folds, seed, &|| Ok(()))
 }
 
 /// Searches with small forests, and gives the winner its full number of trees.
-fn tuned_forest(samples: &Samples, folds: &[Fold], recipe: &Recipe, tick: Tick) -> Design {
-    let mut design = best(forests_to_try(samples, recipe), folds, recipe.seed, tick);
+fn tuned_forest(
+    samples: &Samples,
+    folds: &[Fold],
+    recipe: &Recipe,
+    tick: Tick,
+) -> Result<Design, Cancelled> {
+    let mut design = best(forests_to_try(samples, recipe), folds, recipe.seed, tick)?;
     if let Design::Forest(forest) = &mut design {
         forest.trees = FINAL_TREES;
     }
-    design
+    Ok(design)
 }
 
 /// The design with the lowest loss in cross-validation; among equals, the first.
-fn best(designs: Vec<Design>, folds: &[Fold], seed: u64, tick: Tick) -> Design {
+fn best(designs: Vec<Design>, folds: &[Fold], seed: u64, tick: Tick) -> Result<Design, Cancelled> {
     let with_loss = |design: Design| {
         let loss = mean_loss(&design, folds, seed);
-        tick();
-        (loss, design)
+        tick()?;
+        Ok((loss, design))
     };
-    let losses: Vec<(f64, Design)> = designs.into_par_iter().map(with_loss).collect();
-    let lowest = losses.into_iter().min_by(|(a, _), (b, _)| a.total_cmp(b));
-    lowest.map_or(Design::Median, |(_, design)| design)
+    let losses: Result<Vec<(f64, Design)>, Cancelled> =
+        designs.into_par_iter().map(with_loss).collect();
+    let lowest = losses?.into_iter().min_by(|(a, _), (b, _)| a.total_cmp(b));
+    Ok(lowest.map_or(Design::Median, |(_, design)| design))
 }
 
 fn mean_loss(design: &Design, folds: &[Fold], seed: u64) -> f64 {

@@ -9,7 +9,7 @@ use crate::formats::dicom::dimse::Status;
 use crate::formats::dicom::file::Envelope;
 use crate::formats::dicom::object::{Attributes, EncodeError, SENDING_SYNTAXES};
 use crate::formats::dicom::{encapsulated_pdf, secondary_capture, sr};
-use crate::net::scu::{Association, ScuError};
+use crate::net::sender::{Association, ScuError};
 use crate::system::settings::{AeTitle, Format, Peer};
 
 pub struct Courier {

@@ -47,7 +47,7 @@ impl Courier {
     }
 
     /// Closes any open connection. Call it when there is nothing more to send.
-    pub async fn rest(&mut self) {
+    pub async fn disconnect(&mut self) {
         if let Self::Dicom(courier) = self {
             courier.release().await;
         }

@@ -3,13 +3,13 @@
 use uuid::Uuid;
 
 use crate::formats::report::{Document, Issue};
+use crate::store::format::DeliveryKey;
 use crate::system::settings::Format;
 
 /// One report in one format.
 #[derive(Debug, Clone)]
 pub struct Parcel {
-    /// Its delivery's key in the store.
-    pub key: String,
+    pub key: DeliveryKey,
     pub format: Format,
     pub bytes: Vec<u8>,
     /// An earlier attempt may have got through.

@@ -8,9 +8,9 @@ use std::fmt;
 use chrono::{Days, NaiveDate};
 use serde::{Deserialize, Serialize};
 
-use crate::domain::clinic::MachineName;
 use crate::domain::digest::Digest;
 use crate::domain::gamma::{Criterion, MeasurementId};
+use crate::domain::names::{DeviceName, MachineName};
 use crate::domain::plan::{PlanId, PlanningSystem};
 use crate::domain::time::{Moment, Place, Stamp};
 use crate::learn::model::{ModelId, Scope};
@@ -83,7 +83,7 @@ pub enum Act {
 pub enum Changed {
     /// A machine, by all its names at the time, so that the event still applies after a renaming.
     Machine(Vec<MachineName>),
-    QaDevice(String),
+    QaDevice(DeviceName),
     PlanningSystem(String),
 }
 

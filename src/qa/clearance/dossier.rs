@@ -10,8 +10,8 @@ use super::observation::{Followed, Observed};
 use super::results::Attempt;
 use super::sampling::Sampling;
 use super::tally::Tally;
-use crate::domain::clinic::MachineName;
 use crate::domain::gamma::{Criterion, MeasurementId};
+use crate::domain::names::MachineName;
 use crate::domain::plan::{PlanId, PlanningSystem};
 use crate::domain::time::{Place, Stamp};
 use crate::domain::voids::VoidKind;
@@ -23,7 +23,7 @@ pub struct Dossier<'a> {
     /// may be another linac.
     pub name: MachineName,
     /// The machine of the model's card that goes by this name.
-    pub machine: String,
+    pub machine: MachineName,
     /// The decisions that bear on this model and machine, oldest first.
     pub decisions: Vec<&'a Decision>,
     /// Every plan that the model predicted here, in the order of prediction.
@@ -79,9 +79,9 @@ impl<'a> Dossier<'a> {
             let has_plans_under_any_name = by_name
                 .values()
                 .flatten()
-                .any(|plan| plan.frozen.machine.eq_ignore_ascii_case(&machine.name));
+                .any(|plan| plan.frozen.machine == machine.name);
             if !has_plans_under_any_name {
-                by_name.entry(MachineName::new(&machine.name)).or_default();
+                by_name.entry(machine.name.clone()).or_default();
             }
         }
 
@@ -100,7 +100,7 @@ impl<'a> Dossier<'a> {
         plans.sort_by_key(|plan| plan.frozen.stamp.place);
         let machine = match plans.last() {
             Some(latest) => latest.frozen.machine.clone(),
-            None => name.to_string(),
+            None => name.clone(),
         };
         let decisions = decisions
             .iter()
@@ -305,9 +305,14 @@ impl<'a> Dossier<'a> {
 
 /// Whether an act bears on the machine that plans call `name`, and the card calls `name_on_card`.
 /// An event concerns a machine under either name. Other acts concern one name, or all machines.
-fn bears_on_machine(act: &Act, card: &ModelCard, name: &MachineName, name_on_card: &str) -> bool {
+fn bears_on_machine(
+    act: &Act,
+    card: &ModelCard,
+    name: &MachineName,
+    name_on_card: &MachineName,
+) -> bool {
     if let Act::Event(changed) = act {
-        let names = [name.clone(), MachineName::new(name_on_card)];
+        let names = [name.clone(), name_on_card.clone()];
         changed.concerns(&card.scope, &names)
     } else {
         act.machine().is_none_or(|machine| machine == name)

@@ -10,7 +10,7 @@ use super::holds::Hold;
 use super::observation::Failure;
 use super::timeline::Timeline;
 use super::validation::Validation;
-use crate::domain::clinic::MachineName;
+use crate::domain::names::MachineName;
 use crate::domain::plan::{PlanId, PlanningSystem};
 use crate::domain::time::Stamp;
 

@@ -5,9 +5,10 @@ use serde::{Deserialize, Serialize};
 
 use super::results::{self, Attempt, Limits};
 use super::sampling::Selection;
-use crate::domain::clinic::{ClinicCriterion, MachineName, limit_to_judge};
+use crate::domain::clinic::{ClinicCriterion, limit_to_judge};
 use crate::domain::digest::Digest;
-use crate::domain::gamma::{Criterion, MeasurementId, Subject, device_key};
+use crate::domain::gamma::{Criterion, MeasurementId, Subject};
+use crate::domain::names::{DeviceName, MachineName};
 use crate::domain::plan::{PlanId, PlanningSystem};
 use crate::domain::stats::{self, Trial};
 use crate::domain::time::Stamp;
@@ -31,7 +32,7 @@ pub struct Frozen {
     /// A hash of the apertures, which a plan's copies share. None from before format 3.
     pub apertures: Option<Digest>,
     /// The machine, as the settings and the model's card name it.
-    pub machine: String,
+    pub machine: MachineName,
     /// The machine, as the plan names it. This may be an alias.
     pub name_in_plan: MachineName,
     pub planning_system: PlanningSystem,
@@ -41,7 +42,7 @@ pub struct Frozen {
     pub selection: Selection,
     /// The QA devices for which another model flagged the plan. A failure on one of those counts
     /// for that model, and is no miss of this one, unless the device is this model's too.
-    pub flagged_for_devices: Vec<String>,
+    pub flagged_for_devices: Vec<DeviceName>,
 }
 
 /// A plan that a model has predicted, and all its results, voided ones too, in the order of entry.
@@ -215,12 +216,7 @@ impl Followed {
     /// flagged the plan.
     fn belongs_to_another_model(&self, card: &ModelCard, attempt: &Attempt) -> bool {
         let device = &attempt.measurement.device;
-        !card.scope.has_device(device)
-            && self
-                .frozen
-                .flagged_for_devices
-                .iter()
-                .any(|other| device_key(other) == device_key(device))
+        !card.scope.has_device(device) && self.frozen.flagged_for_devices.contains(device)
     }
 }
 

@@ -4,9 +4,8 @@ use chrono::{NaiveDateTime, NaiveTime, TimeDelta};
 use serde::{Deserialize, Serialize};
 
 use super::decisions::Signature;
-use crate::domain::gamma::{
-    ActionLimit, Criterion, Measurement, MeasurementId, Subject, device_key,
-};
+use crate::domain::gamma::{ActionLimit, Criterion, Measurement, MeasurementId, Subject};
+use crate::domain::names::DeviceName;
 use crate::domain::time::{Moment, Place, Stamp};
 use crate::domain::voids::{VoidKind, VoidedResult};
 
@@ -142,11 +141,11 @@ impl Attempt {
         self.void.as_ref().is_some_and(|void| void.kind == kind)
     }
 
-    pub fn is_of(&self, device: &str, subject: Subject, criterion: &Criterion) -> bool {
+    pub fn is_of(&self, device: &DeviceName, subject: Subject, criterion: &Criterion) -> bool {
         let measurement = &self.measurement;
         measurement.subject == subject
             && measurement.criterion == *criterion
-            && device_key(&measurement.device) == device_key(device)
+            && measurement.device == *device
     }
 
     /// Whether both have the same device, subject and criterion. Their order does not matter.

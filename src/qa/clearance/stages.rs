@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::decisions::{Act, Decision, Stage};
-use crate::domain::clinic::MachineName;
+use crate::domain::names::MachineName;
 use crate::learn::model::ModelId;
 
 pub(super) struct Stages {

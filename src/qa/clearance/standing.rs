@@ -10,8 +10,8 @@ use super::holds::{Cause, Hold, WayBack};
 use super::machine_summary::{MachineSummary, OtherModels};
 use super::terms::Terms;
 use super::validation::Validation;
-use crate::domain::clinic::MachineName;
 use crate::domain::gamma::Criterion;
+use crate::domain::names::MachineName;
 use crate::domain::plan::PlanningSystem;
 use crate::domain::time::{Place, Stamp};
 
@@ -131,13 +131,9 @@ fn present_causes(
         causes.push(Cause::NotCommissioned);
     }
     if let Some(validation) = &machine.validation {
-        causes.extend(validation.time_out(circumstances));
+        causes.extend(validation.lapses(circumstances));
     }
-    let breaches = terms.breaches(
-        machine.name.as_str(),
-        circumstances.clinic,
-        circumstances.purpose,
-    );
+    let breaches = terms.breaches(&machine.name, circumstances.clinic, circumstances.purpose);
     causes.extend(breaches.into_iter().map(Cause::Settings));
     causes
 }

@@ -15,8 +15,8 @@ use super::stages::Stages;
 use super::standing::Standing;
 use super::succession;
 use super::terms::Terms;
-use crate::domain::clinic::MachineName;
 use crate::domain::gamma::Criterion;
+use crate::domain::names::MachineName;
 use crate::domain::time::{Place, Stamp};
 use crate::learn::model::{ModelCard, ModelId, Scope};
 
@@ -58,7 +58,7 @@ impl Summary {
         let stages = Stages::of(model, decisions);
         let mut names: BTreeSet<MachineName> = stages.on_machines.keys().cloned().collect();
         for machine in &scope.machines {
-            names.insert(MachineName::new(&machine.name));
+            names.insert(machine.name.clone());
         }
 
         let mut machines = Vec::new();

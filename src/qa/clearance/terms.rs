@@ -5,7 +5,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::domain::clinic::{Clinic, Purpose};
-use crate::domain::gamma::{Criterion, device_key};
+use crate::domain::gamma::Criterion;
+use crate::domain::names::{DeviceName, MachineName};
 use crate::domain::plan::Machine;
 use crate::learn::model::{FrozenMachine, Goal, ModelCard};
 
@@ -17,7 +18,7 @@ pub const SMALLEST_SAMPLE_SHARE: f64 = 0.05;
 pub struct Terms {
     pub goals: Vec<Goal>,
     pub machines: Vec<FrozenMachine>,
-    pub device: String,
+    pub device: DeviceName,
 }
 
 /// A way in which the settings depart from a model's terms.
@@ -41,7 +42,7 @@ impl Terms {
     }
 
     /// How the settings depart from the terms on the machine with this name, which may be an alias.
-    pub fn breaches(&self, name: &str, clinic: &Clinic, purpose: Purpose) -> Vec<Breach> {
+    pub fn breaches(&self, name: &MachineName, clinic: &Clinic, purpose: Purpose) -> Vec<Breach> {
         let mut breaches = Vec::new();
         let machine = clinic.machine(name);
 
@@ -68,14 +69,14 @@ impl Terms {
         let on_card = self
             .machines
             .iter()
-            .find(|frozen| frozen.name.eq_ignore_ascii_case(&machine.name));
+            .find(|frozen| frozen.name == machine.name);
         on_card.is_some_and(|frozen| frozen.profile == machine.profile)
     }
 
     /// Whether the settings give the machine a QA device, and it is not the model's.
     fn is_for_another_device(&self, machine: &Machine) -> bool {
-        let wanted = machine.qa_device.as_deref();
-        wanted.is_some_and(|device| device_key(device) != device_key(&self.device))
+        let wanted = machine.qa_device.as_ref();
+        wanted.is_some_and(|device| *device != self.device)
     }
 }
 

@@ -35,7 +35,7 @@ impl Validation {
     }
 
     /// The causes for a hold that follow from the time: an overdue check, and a wrong clock.
-    pub fn time_out(&self, circumstances: Circumstances) -> Vec<Cause> {
+    pub fn lapses(&self, circumstances: Circumstances) -> Vec<Cause> {
         let mut causes = Vec::new();
         causes.extend(self.overdue_check(circumstances));
         causes.extend(self.clock_behind(circumstances.now));

@@ -1,20 +1,42 @@
-//! Whether changed settings undo an all-clear that was given under the earlier ones.
+//! Whether changed settings undo a low-risk verdict that was given under the earlier ones.
 
-use super::Assessment;
+use super::assessment::Assessment;
 use crate::domain::clinic::Clinic;
 use crate::domain::plan::Plan;
 
-/// Only tighter settings do: a rule that now applies, a higher action limit, or a sample that now takes the plan in.
-pub fn is_reached_by(cleared: &Assessment, plan: &Plan, clinic: &Clinic) -> bool {
-    let machine = cleared.machine.as_deref().unwrap_or_default();
+/// Whether the new settings in `clinic` are tighter for this cleared plan. Looser ones, and those
+/// that concern other plans, leave its verdict standing.
+pub fn is_undone_by_settings(cleared: &Assessment, plan: &Plan, clinic: &Clinic) -> bool {
+    a_rule_now_applies(cleared, plan, clinic)
+        || an_action_limit_has_risen(cleared, clinic)
+        || is_now_in_the_sample(cleared, clinic)
+}
+
+fn a_rule_now_applies(cleared: &Assessment, plan: &Plan, clinic: &Clinic) -> bool {
+    let machine = &cleared.machine.clone().unwrap_or_default();
     let label = &cleared.identity.plan_label;
-    let has_new_rule = clinic.always_measure.iter().any(|rule| {
-        plan.groups
-            .iter()
-            .any(|group| rule.applies(machine, label, group))
-    });
-    let has_higher_limit = cleared.charted_predictions().any(|prediction| {
-        clinic.action_limit(machine, &prediction.criterion) > Some(prediction.action_limit)
-    });
-    has_new_rule || has_higher_limit || cleared.basis.draw < clinic.sample_share
+    for rule in &clinic.always_measure {
+        for group in &plan.groups {
+            if rule.applies(machine, label, group) {
+                return true;
+            }
+        }
+    }
+    false
+}
+
+fn an_action_limit_has_risen(cleared: &Assessment, clinic: &Clinic) -> bool {
+    let machine = &cleared.machine.clone().unwrap_or_default();
+    for prediction in cleared.charted_predictions() {
+        if let Some(limit_now) = clinic.action_limit(machine, &prediction.criterion)
+            && limit_now > prediction.action_limit
+        {
+            return true;
+        }
+    }
+    false
+}
+
+fn is_now_in_the_sample(cleared: &Assessment, clinic: &Clinic) -> bool {
+    cleared.basis.draw < clinic.sample_share
 }

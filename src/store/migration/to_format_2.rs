@@ -1,50 +1,51 @@
 //! Format 2 added the index's ledger, [`MEASURED_KIN`] and [`ORDERS`].
 
-use crate::domain::time::Place;
-use crate::store::{
-    AUDIT, AuditEntry, MEASURED_KIN, MEASUREMENTS, ORDERS, Order, PLANS, Result, Signature, Store,
-    UNFOLLOWED,
-};
+use crate::domain::plan::PlanId;
+use crate::qa::clearance::Signature;
+use crate::store::error::Result;
+use crate::store::format::{AUDIT, MEASURED_KIN, MEASUREMENTS, ORDERS, Order, PLANS, UNFOLLOWED};
+use crate::store::{Change, Store};
 
 pub fn migrate(store: &Store) -> Result<()> {
     store.index.accept_records()?;
     let mut change = store.change();
-    for entry in store.entries(MEASUREMENTS, "") {
-        if let Some(record) = store.get(PLANS, entry?.1.measurement.plan)? {
-            record.kin().try_for_each(|kin| {
-                change.put(MEASURED_KIN, format!("{kin}/{}", record.id), &record.id)
-            })?;
-        }
-    }
-    // From the audit log, because a sign-off overwrote the order in the plan's record.
-    for entry in store.entries(AUDIT, "") {
-        let (
-            key,
-            AuditEntry {
-                at,
-                by,
-                action,
-                subject,
-                detail,
-            },
-        ) = entry?;
-        if action == "ordered a measurement"
-            && let Some(record) = store.get(PLANS, subject)?
-        {
-            let order = Order {
-                signature: Signature {
-                    by,
-                    at,
-                    why: detail,
-                },
-                place: Place::of_key(&key),
-            };
-            record
-                .kin()
-                .try_for_each(|kin| change.put(ORDERS, kin, &order))?;
-            // An order did not yet reach the copies that were cleared before it.
-            change.push(UNFOLLOWED, &record.id)?;
-        }
-    }
+    list_measured_kin(&mut change)?;
+    recover_orders(&mut change)?;
     change.commit()
+}
+
+fn list_measured_kin(change: &mut Change) -> Result<()> {
+    for entry in change.committed().entries(MEASUREMENTS) {
+        let (_, result) = entry?;
+        if let Some(plan) = change.get(PLANS, result.measurement.plan)? {
+            for kin in plan.kin() {
+                change.put(MEASURED_KIN, (kin, plan.id), &plan.id)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// From the audit log, because in format 1 a sign-off overwrote the order in the plan's record.
+fn recover_orders(change: &mut Change) -> Result<()> {
+    for entry in change.committed().entries(AUDIT) {
+        let (place, entry) = entry?;
+        if entry.action == "ordered a measurement"
+            && let Ok(id) = entry.subject.parse()
+            && let Some(plan) = change.get(PLANS, PlanId(id))?
+        {
+            let signature = Signature {
+                by: entry.by,
+                at: entry.at,
+                why: entry.detail,
+            };
+            let order = Order { signature, place };
+            for kin in plan.kin() {
+                change.put(ORDERS, kin, &order)?;
+            }
+            // In format 1 an order did not reach the copies that were cleared before it.
+            change.push(UNFOLLOWED, &plan.id)?;
+        }
+    }
+    Ok(())
 }

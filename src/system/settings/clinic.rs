@@ -5,6 +5,7 @@ use serde::Deserialize;
 use super::names::repeated;
 use crate::domain::clinic::{Clinic, ClinicCriterion, Rule};
 use crate::domain::gamma::{ActionLimit, Criterion, Normalisation, Tolerance, ToleranceLimit};
+use crate::domain::names::MachineName;
 use crate::domain::plan::{Machine, ProfileName};
 
 #[derive(Deserialize)]
@@ -31,7 +32,7 @@ pub struct WrittenCriterion {
     normalisation: Normalisation,
     dose_threshold: Option<f64>,
     #[serde(default)]
-    machines: Vec<String>,
+    machines: Vec<MachineName>,
 }
 
 pub fn check(
@@ -90,8 +91,8 @@ fn default_criteria() -> Vec<ClinicCriterion> {
 fn check_no_criterion_applies_twice(clinic: &Clinic) -> Result<(), String> {
     // No machine has an empty name, so that one gets only the criteria that apply to all. It finds
     // a repeat among them even if no machine is set up.
-    let machines = clinic.machines.iter().map(|machine| machine.name.as_str());
-    for machine in machines.chain([""]) {
+    let machines = clinic.machines.iter().map(|machine| &machine.name);
+    for machine in machines.chain([&MachineName::default()]) {
         let names = clinic
             .criteria_for(machine)
             .map(|entry| entry.criterion.name());
@@ -121,7 +122,7 @@ fn check_rule(rule: Rule, clinic: &Clinic) -> Result<Rule, String> {
 
 /// Turns names or aliases into the machines' own names. An unknown one is an error, because a
 /// misspelt name would silently switch a rule off.
-pub fn known_machines(names: &[String], clinic: &Clinic) -> Result<Vec<String>, String> {
+pub fn known_machines(names: &[MachineName], clinic: &Clinic) -> Result<Vec<MachineName>, String> {
     let mut known = Vec::new();
     for name in names {
         let Some(machine) = clinic.machine(name) else {
@@ -166,14 +167,17 @@ fn check_machine(written: WrittenMachine) -> Result<Machine, String> {
         }
     }
 
-    let trimmed = |name: String| name.trim().to_string();
     let machine = Machine {
-        name: trimmed(written.name),
-        aliases: written.aliases.into_iter().map(trimmed).collect(),
+        name: written.name.trim().into(),
+        aliases: written
+            .aliases
+            .iter()
+            .map(|alias| alias.trim().into())
+            .collect(),
         profile,
-        qa_device: written.qa_device.map(trimmed),
+        qa_device: written.qa_device.map(|device| device.trim().into()),
     };
-    if machine.names().any(String::is_empty) {
+    if machine.names().any(MachineName::is_empty) {
         Err("a machine has an empty name or alias".into())
     } else {
         Ok(machine)

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::clinic::known_machines;
 use super::peers::{AeTitle, Peer};
 use crate::domain::clinic::Clinic;
+use crate::domain::names::MachineName;
 use crate::formats::report::file_name::NameTemplate;
 use crate::qa::verdict::Verdict;
 use crate::system::tls::WrittenTls;
@@ -23,7 +24,7 @@ pub struct Destination {
     pub route: Route,
     pub formats: Vec<Format>,
     /// The machines whose reports it takes; empty for all.
-    pub machines: Vec<String>,
+    pub machines: Vec<MachineName>,
     /// The verdicts whose reports it takes; empty for all.
     pub verdicts: Vec<Verdict>,
 }
@@ -81,7 +82,7 @@ pub(super) struct WrittenDestination {
     kind: RouteKind,
     formats: Option<Vec<Format>>,
     #[serde(default)]
-    machines: Vec<String>,
+    machines: Vec<MachineName>,
     #[serde(default)]
     verdicts: Vec<Verdict>,
     ae_title: Option<AeTitle>,
@@ -258,8 +259,12 @@ impl Route {
 
 impl Destination {
     /// Whether a report with this machine and verdict goes here.
-    pub fn wants(&self, machine: Option<&str>, verdict: Verdict) -> bool {
-        let is_listed = |machine: &str| self.machines.iter().any(|listed| listed == machine);
+    pub fn wants(&self, machine: Option<&MachineName>, verdict: Verdict) -> bool {
+        let is_listed = |machine: &MachineName| {
+            self.machines
+                .iter()
+                .any(|listed| listed.as_str() == machine.as_str())
+        };
         let wants_machine = self.machines.is_empty() || machine.is_some_and(is_listed);
         let wants_verdict = self.verdicts.is_empty() || self.verdicts.contains(&verdict);
         wants_machine && wants_verdict

@@ -9,19 +9,28 @@ use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Redirect, Response};
 use maud::html;
 use serde::Deserialize;
+use tokio::task::spawn_blocking;
 use tracing::warn;
 
-use crate::app::users::{ChangeUser, PASSWORD_CHARS, UserAction};
-use crate::store::User;
+use crate::app::admin::users::{self, ChangeUser, PASSWORD_CHARS, UserAction};
+use crate::store::format::User;
 use crate::system::clock;
-use crate::web::logins::LOCK_OUT;
-use crate::web::visit::{Answer, COOKIE, Problem, Visit, is_from_another_site};
-use crate::web::{App, frame};
+use crate::web::attempts::LOCK_OUT;
+use crate::web::frame;
+use crate::web::headers::is_from_another_site;
+use crate::web::logins::COOKIE;
+use crate::web::problem::{Answer, Problem};
+use crate::web::state::ConsoleState;
+use crate::web::visit::Visit;
 
 #[derive(Deserialize)]
 pub struct Credentials {
     name: String,
     password: String,
+}
+
+pub async fn login_form() -> Response {
+    login_page(None)
 }
 
 fn login_page(refusal: Option<&str>) -> Response {
@@ -30,140 +39,136 @@ fn login_page(refusal: Option<&str>) -> Response {
             h1 { "Log in" }
             @if let Some(why) = refusal { p.message.refusal role="alert" { (why) } }
             label { "Name" input name="name" autocomplete="username" autofocus required; }
-            label { "Password" input name="password" type="password" autocomplete="current-password" required; }
+            label {
+                "Password"
+                input name="password" type="password" autocomplete="current-password" required;
+            }
             button.primary { "Log in" }
             p.small { "An administrator makes accounts with " code { "psqa users add" } "." }
         }
     };
-    frame::bare("Log in", content).into_response()
-}
-
-pub async fn login_form() -> Response {
-    login_page(None)
-}
-
-fn check_password(
-    app: &App,
-    name: &str,
-    password: &str,
-    address: SocketAddr,
-) -> Result<User, Problem> {
-    let password_hash = app
-        .ops
-        .user(name)?
-        .map(|user| user.password_hash)
-        .unwrap_or_default();
-    if !app
-        .logins
-        .may_try(name, &password_hash, address.ip(), clock::now())
-    {
-        return Err(Problem(
-            StatusCode::TOO_MANY_REQUESTS,
-            format!(
-                "Too many failed attempts. Try again in {} minutes.",
-                LOCK_OUT.num_minutes()
-            ),
-        ));
-    }
-    app.ops.log_in(name, password)?.ok_or_else(|| {
-        // Not the name: people type their password there by mistake.
-        warn!("a login from {} failed", address.ip());
-        Problem(
-            StatusCode::UNAUTHORIZED,
-            "The name or the password is wrong.".into(),
-        )
-    })
-}
-
-fn with_cookie(app: &App, value: &str, response: impl IntoResponse) -> Response {
-    let (secure, expiry) = (
-        if app.has_tls { "; Secure" } else { "" },
-        if value.is_empty() { "; Max-Age=0" } else { "" },
-    );
-    (
-        [(
-            header::SET_COOKIE,
-            format!("{COOKIE}={value}; Path=/; HttpOnly; SameSite=Strict{secure}{expiry}"),
-        )],
-        response,
-    )
-        .into_response()
+    frame::bare_page("Log in", content).into_response()
 }
 
 pub async fn log_in(
-    State(app): State<Arc<App>>,
+    State(console): State<Arc<ConsoleState>>,
     ConnectInfo(address): ConnectInfo<SocketAddr>,
     headers: HeaderMap,
     Form(given): Form<Credentials>,
 ) -> Response {
     if is_from_another_site(&headers) {
-        return (
-            StatusCode::FORBIDDEN,
-            login_page(Some("The form came from another site.")),
-        )
-            .into_response();
+        return refuse_login(Problem::forbidden("The form came from another site."));
     }
-    let (_turn, checker) = (app.logins.hashing.acquire().await, app.clone());
-    match tokio::task::spawn_blocking(move || {
-        check_password(&checker, &given.name, &given.password, address)
-    })
-    .await
-    {
-        Ok(Ok(user)) => with_cookie(
-            &app,
-            &app.logins.start(&user, clock::now()),
-            Redirect::to("/"),
-        ),
-        Ok(Err(Problem(status, why))) => (status, login_page(Some(&why))).into_response(),
-        Err(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
+
+    let _turn = console.password_checks.acquire().await;
+    let check = {
+        let console = console.clone();
+        spawn_blocking(move || check_password(&console, &given.name, &given.password, address))
+    };
+    match check.await {
+        Ok(Ok(user)) => {
+            console.attempts.forget(&user);
+            let cookie = console.logins.start(&user, clock::now());
+            redirect_with_cookie(&console, "/", Some(&cookie))
+        }
+        Ok(Err(problem)) => refuse_login(problem),
+        Err(_panic) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
     }
+}
+
+fn refuse_login(problem: Problem) -> Response {
+    (problem.status, login_page(Some(&problem.why))).into_response()
+}
+
+/// The account, if the password is right and there have not been too many wrong ones.
+fn check_password(
+    console: &ConsoleState,
+    name: &str,
+    password: &str,
+    address: SocketAddr,
+) -> Result<User, Problem> {
+    let store = &console.app.store;
+    let account = users::user(store, name)?;
+    let password_hash = account.map(|user| user.password_hash).unwrap_or_default();
+
+    let attempts = &console.attempts;
+    if !attempts.may_try(name, &password_hash, address.ip(), clock::now()) {
+        let minutes = LOCK_OUT.num_minutes();
+        let why = format!("Too many failed attempts. Try again in {minutes} minutes.");
+        return Err(Problem::new(StatusCode::TOO_MANY_REQUESTS, why));
+    }
+
+    let Some(user) = users::log_in(store, name, password)? else {
+        // The name is not logged, since people type their password there by mistake.
+        warn!("a login from {} failed", address.ip());
+        return Err(Problem::unauthorized("The name or the password is wrong."));
+    };
+    Ok(user)
+}
+
+/// With None, the browser deletes its cookie.
+fn redirect_with_cookie(console: &ConsoleState, path: &str, value: Option<&str>) -> Response {
+    let secure = if console.has_tls { "; Secure" } else { "" };
+    let expiry = if value.is_none() { "; Max-Age=0" } else { "" };
+    let value = value.unwrap_or_default();
+    let cookie = format!("{COOKIE}={value}; Path=/; HttpOnly; SameSite=Strict{secure}{expiry}");
+    ([(header::SET_COOKIE, cookie)], Redirect::to(path)).into_response()
 }
 
 pub fn log_out(visit: &Visit) -> Answer {
-    visit
-        .login
-        .iter()
-        .for_each(|(key, _)| visit.app.logins.end(*key));
-    Ok(with_cookie(&visit.app, "", Redirect::to("/login")))
+    if let Some(login) = &visit.login {
+        visit.console.logins.end(login.key);
+    }
+    Ok(redirect_with_cookie(&visit.console, "/login", None))
 }
 
 pub fn page(visit: &Visit) -> Answer {
+    let fewest_chars = PASSWORD_CHARS.start();
     let fields = html! {
-        label { "Current password" input name="current" type="password" autocomplete="current-password" required; }
-        label { "New password" input name="new" type="password" autocomplete="new-password" minlength=(PASSWORD_CHARS.start()) required; }
-        label { "New password again" input name="again" type="password" autocomplete="new-password" required; }
+        label {
+            "Current password"
+            input name="current" type="password" autocomplete="current-password" required;
+        }
+        label {
+            "New password"
+            input name="new" type="password" autocomplete="new-password"
+                minlength=(fewest_chars) required;
+        }
+        label {
+            "New password again"
+            input name="again" type="password" autocomplete="new-password" required;
+        }
         button.primary { "Change password" }
     };
     let content = html! {
         h1 { "Your account" }
-        p { "A password takes at least " (PASSWORD_CHARS.start()) " characters. Changing it ends all your logins and any API token, so you will log in again." }
-        (visit.form("/account", fields))
+        p {
+            "A password takes at least " (fewest_chars) " characters. Changing it ends all your \
+             logins and any API token, so you will log in again."
+        }
+        (frame::form(visit, "/account", fields))
     };
-    visit.show("/account", "Your account", content)
+    frame::page(visit, "/account", "Your account", content)
 }
 
 pub fn change_password(visit: &Visit) -> Answer {
-    if visit.raw("new") != visit.raw("again") {
-        return visit.then_show(
-            "/account",
-            Err("the two new passwords differ".to_string().into()),
-        );
+    match set_new_password(visit) {
+        Ok(()) => log_out(visit),
+        Err(problem) => visit.then_show("/account", Err(problem)),
     }
-    let changed = check_password(
-        &visit.app,
-        &visit.user.name,
-        visit.raw("current"),
-        visit.address,
-    )
-    .and_then(|user| {
-        visit.run(ChangeUser {
-            name: user.name,
-            action: UserAction::SetPassword(visit.raw("new").into()),
-            by: visit.by(),
-        })
-    });
-    changed.map_or_else(
-        |problem| visit.then_show("/account", Err(problem)),
-        |()| log_out(visit),
-    )
+}
+
+fn set_new_password(visit: &Visit) -> Result<(), Problem> {
+    let new = visit.form.as_typed("new");
+    if new != visit.form.as_typed("again") {
+        return Err(Problem::bad_request("the two new passwords differ"));
+    }
+
+    let current = visit.form.as_typed("current");
+    let user = check_password(&visit.console, &visit.user.name, current, visit.address)?;
+    visit.run(ChangeUser {
+        name: user.name,
+        action: UserAction::SetPassword(new.into()),
+        by: visit.by(),
+    })
 }

@@ -83,7 +83,8 @@ fn take_mail(mut stream: TcpStream, is_busy: bool) -> Option<String> {
     }
 }
 
-/// The node runs with the limits of the unit that stop sendmail: no new privileges, and nowhere to write but its data.
+/// The node runs with the limits of the unit that stop sendmail: no new privileges, and nowhere to
+/// write but its data.
 #[test]
 fn mail_goes_out_under_the_units_limits_once_the_server_takes_it() {
     need!(tool("curl").and(tool("setpriv")));
@@ -116,7 +117,8 @@ fn mail_goes_out_under_the_units_limits_once_the_server_takes_it() {
         refusing_pacs()
     ));
     fs::create_dir(install.path("data")).unwrap();
-    let confine = "mount --bind data data && mount -o remount,bind,ro / && exec setpriv --no-new-privs \"$0\" serve";
+    let confine = "mount --bind data data && mount -o remount,bind,ro / && exec setpriv \
+                   --no-new-privs \"$0\" serve";
     let node = install.serve_by(Command::new("unshare").args(["-rm", "sh", "-c", confine]));
     send(node.port, &plan_of("PRIVATE"));
 

@@ -3,6 +3,7 @@
 use super::{is_delivered, plan_of, wait_for_delivery};
 use crate::need;
 use crate::support::aria::Aria;
+use crate::support::certificates::Certificates;
 use crate::support::peers::{Pacs, destination, free_port, storescu, tool};
 use crate::support::{Install, SENDER, run, text};
 
@@ -14,7 +15,7 @@ fn self_signed(install: &Install, name: &str, options: &[&str]) -> Result<(), St
     run(tool("openssl")?
         .args(request.split(' '))
         .args(options)
-        .current_dir(install.0.path()))
+        .current_dir(install.folder()))
     .ok();
     Ok(())
 }
@@ -84,7 +85,7 @@ fn a_self_signed_certificate_must_have_the_host_if_it_names_any() {
         ));
         let aria = Aria::start_with(
             vec![],
-            ["aria.pem", "aria.pem", "aria.key"].map(|name| install.read(name)),
+            Certificates::self_signed(install.read("aria.pem"), install.read("aria.key")),
         );
         install.configure(&aria.destination(&install));
         match problem {
@@ -103,7 +104,7 @@ fn an_expired_self_signed_certificate_is_refused() {
     let certificate = parameters.self_signed(&key).unwrap().pem();
     let aria = Aria::start_with(
         vec![],
-        [certificate.clone(), certificate, key.serialize_pem()],
+        Certificates::self_signed(certificate, key.serialize_pem()),
     );
     let install = Install::empty();
     install.configure(&aria.destination(&install));

@@ -1,7 +1,10 @@
-//! The correction of an all-clear goes first, and reaches whoever holds the all-clear or raises an alert.
+//! The correction of an all-clear goes first, and reaches whoever holds the all-clear or raises an
+//! alert.
 
-use psqa::app::outbox::{DropQueue, MoveQueue};
-use psqa::app::review::ReviewPlan;
+use psqa::app::admin::keep_house;
+use psqa::app::alerts::open_alerts;
+use psqa::app::outbox::{DropQueue, MoveQueue, next_parcel, record_outcome};
+use psqa::app::plans::ReviewPlan;
 use psqa::domain::plan::PlanId;
 use psqa::learn::simulate::{Design, SimulatedPlan};
 use psqa::net::destinations::Outcome;
@@ -15,7 +18,8 @@ fn settings(destinations: &str) -> String {
     format!("{MACHINE}{destinations}")
 }
 
-/// The destination `pacs` holds the all-clear of the plan. No node runs, so the tests play the courier.
+/// The destination `pacs` holds the all-clear of the plan. No node runs, so the tests play the
+/// courier.
 fn with_all_clear() -> (Clinic, SimulatedPlan, PlanId) {
     let mut clinic = Clinic::live("").restart_with(&settings(&destination("pacs", 9)));
     let plan = clinic.new_plan(Some(Design::SIMPLE));
@@ -41,11 +45,8 @@ fn send_another(clinic: &mut Clinic) -> PlanId {
 }
 
 fn attempt(clinic: &Clinic, destination: &str, outcome: Outcome) -> Option<(PlanId, Verdict)> {
-    let parcel = clinic.ops.next_parcel(destination, clinic.now).unwrap()?;
-    clinic
-        .ops
-        .record_outcome(&parcel.key, outcome, clinic.now)
-        .unwrap();
+    let parcel = next_parcel(&clinic.app, destination, clinic.now).unwrap()?;
+    record_outcome(&clinic.app, &parcel.key, outcome, clinic.now).unwrap();
     Some((parcel.document.plan, parcel.document.verdict))
 }
 
@@ -67,7 +68,7 @@ fn order_of_arrival(clinic: &Clinic) -> Vec<PlanId> {
 }
 
 fn correction_alerts(clinic: &Clinic) -> Vec<String> {
-    let alerts = clinic.ops.open_alerts().unwrap().into_iter();
+    let alerts = open_alerts(&clinic.app.store).unwrap().into_iter();
     alerts
         .filter(|alert| alert.kind == "correction_undelivered")
         .map(|alert| alert.text)
@@ -137,7 +138,8 @@ fn no_report_arrives_after_the_one_that_supersedes_it() {
     assert_eq!(abort(&clinic), older);
     assert_eq!(order_of_arrival(&clinic), [other, older, newer]);
 
-    // A later correction does not wait for an earlier one that has stepped aside, which then never goes.
+    // A later correction does not wait for an earlier one that has stepped aside, which then never
+    // goes.
     order_measurement(&clinic, cleared);
     assert_eq!(abort(&clinic), cleared);
     edit(&mut corrected);
@@ -201,7 +203,7 @@ fn removing_the_destination_of_a_queued_correction_and_dropping_it_each_raise_an
     let (clinic, _, cleared) = with_all_clear();
     order_measurement(&clinic, cleared);
     let clinic = clinic.restart_with(&settings(""));
-    clinic.ops.keep_house(clinic.now).unwrap();
+    keep_house(&clinic.app, clinic.now).unwrap();
     assert_eq!(correction_alerts(&clinic).len(), 1);
     clinic
         .run(DropQueue {

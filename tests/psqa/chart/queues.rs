@@ -7,7 +7,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use dicom_dictionary_std::uids::{ENCAPSULATED_PDF_STORAGE, ENHANCED_SR_STORAGE};
 use psqa::domain::clinic::Purpose;
 use psqa::formats::dicom::dimse::Status;
-use psqa::store::{DELIVERIES, Delivery, Store, USED_FOLDERS};
+use psqa::store;
+use psqa::store::format::{DELIVERIES, Delivery, USED_FOLDERS};
 
 use super::{detail, holds, is_delivered, plan_of, wait_for_delivery, was_tried};
 use crate::support::peers::{destination, free_port};
@@ -167,9 +168,9 @@ fn a_folder_is_made_at_first_use_and_never_again() {
     drop(node);
 
     // Data of formats 1 and 2 has only the receipts.
-    let store = Store::open(&install.path("data"), Purpose::Clinic).unwrap();
+    let store = store::open(&install.path("data"), Purpose::Clinic).unwrap();
     let mut change = store.change();
-    for entry in store.entries(USED_FOLDERS, "") {
+    for entry in store.entries(USED_FOLDERS) {
         change.remove(USED_FOLDERS, entry.unwrap().0);
     }
     change.commit().unwrap();
@@ -189,10 +190,11 @@ fn a_folder_is_made_at_first_use_and_never_again() {
 fn a_report_that_was_being_rendered_at_three_crashes_is_set_aside() {
     let install = with_queue("pacs", &["THRICE", "ONCE", "NEVER"]);
     let plans = install.list("plans list");
-    let store = Store::open(&install.path("data"), Purpose::Clinic).unwrap();
+    let store = store::open(&install.path("data"), Purpose::Clinic).unwrap();
     let mut change = store.change();
     for (plan, unfinished_renderings) in plans.iter().zip([3, 1, 0]) {
-        let delivery = store.all(DELIVERIES, id(plan)).unwrap().remove(0);
+        let mut deliveries = store.entries_starting_with(DELIVERIES, id(plan));
+        let (_, delivery) = deliveries.next().unwrap().unwrap();
         change
             .put(
                 DELIVERIES,

@@ -1,16 +1,14 @@
 //! What must not pass for evidence, and what must not spoil it.
 
-use psqa::app::lifecycle::Revalidate;
-use psqa::app::routine::{DailyCheck, MonthlyCheck, RecordEvent};
-use psqa::app::sheets::ImportSheet;
-use psqa::app::status::QaStatus;
-use psqa::app::waiting::{DiscardWaiting, ListWaiting};
+use psqa::app::models::{DailyCheck, MonthlyCheck, QaStatus, RecordEvent, Revalidate};
+use psqa::app::results::{DiscardWaiting, ImportSheet, ListWaiting};
 use psqa::formats::sheets::{Options, Sheet, Source};
 use psqa::learn::simulate::SimulatedPlan;
+use psqa::words;
 
 use super::{copy, event};
 use crate::support::MACHINE;
-use crate::support::clinic::*;
+use crate::support::clinic::{BY, Clinic, SECOND_MACHINE, TRAINED, is, refused};
 
 impl Clinic {
     fn import_rate(&self, plan: &SimulatedPlan, label: &str, rate: &str) {
@@ -125,13 +123,13 @@ fn a_wrong_qa_device_in_the_settings_holds_a_model_only_until_it_is_mended() {
 fn an_event_that_stops_no_model_says_so() {
     let clinic = Clinic::live(SECOND_MACHINE);
     for (machine, warns) in [("TrueBeam2", true), ("TrueBeam1", false)] {
-        let said = clinic
+        let news = clinic
             .run(RecordEvent {
                 machines: vec![machine.into()],
                 ..event()
             })
             .unwrap();
-        assert_eq!(said.concat().contains("stops none"), warns);
+        assert_eq!(words::news(&news).concat().contains("stops none"), warns);
     }
 }
 

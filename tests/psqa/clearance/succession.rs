@@ -1,9 +1,8 @@
 //! Changing models, or going back to an earlier one, sheds no failure and no suspension.
 
-use psqa::app::routine::{MonthlyCheck, Suspend};
-use psqa::app::status::QaStatus;
+use psqa::app::models::{MonthlyCheck, QaStatus, Suspend};
 
-use crate::support::clinic::*;
+use crate::support::clinic::{BY, Clinic, TRAINED, is, refused};
 
 #[test]
 fn failures_of_plans_that_the_earlier_model_cleared_stop_the_new_one() {
@@ -39,13 +38,10 @@ fn going_back_does_not_escape_misses_from_before_it_or_after_it() {
     let plans = [(); 2].map(|()| clinic.send_plain_plan());
     clinic.enter_rate(&plans[0], "", 88.0);
     let (second, _) = clinic.enter_rate(&plans[1], "", 88.0);
-    refused(
-        clinic.activate(old, false, "Reviewed"),
-        "has 0 newly measured",
-    );
+    refused(clinic.activate(old, "Reviewed"), "has 0 newly measured");
 
     clinic.void(&second);
-    clinic.activate(old, false, "").unwrap();
+    clinic.activate(old, "").unwrap();
     clinic.enter_rate(&plans[1], "", 87.0);
     let monthly = MonthlyCheck {
         by: BY.into(),
@@ -64,10 +60,7 @@ fn late_misses_of_the_earlier_model_fail_the_new_ones_monthly_check_and_bar_the_
     plans
         .iter()
         .for_each(|plan| drop(clinic.enter_rate(plan, "", 88.5)));
-    refused(
-        clinic.activate(old, false, "Reviewed"),
-        "the model missed 2 of",
-    );
+    refused(clinic.activate(old, "Reviewed"), "the model missed 2 of");
     let monthly = MonthlyCheck {
         by: BY.into(),
         why: "Fine".into(),
@@ -105,12 +98,12 @@ fn replacing_a_model_that_was_suspended_by_hand_takes_a_reason_and_keeps_its_pla
         ..Default::default()
     };
     clinic.run(suspend).unwrap();
-    refused(clinic.activate(old, false, ""), "MLC looks wrong");
-    clinic.activate(new, true, "").unwrap();
-    refused(clinic.activate(old, false, ""), "MLC looks wrong");
+    refused(clinic.activate(old, ""), "MLC looks wrong");
+    clinic.put_in_shadow(new).unwrap();
+    refused(clinic.activate(old, ""), "MLC looks wrong");
     assert!(
         clinic
-            .activate(old, false, "It was the model")
+            .activate(old, "It was the model")
             .unwrap()
             .concat()
             .contains("Warning: model")

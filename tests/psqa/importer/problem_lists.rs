@@ -1,4 +1,5 @@
-//! A list of problems needs no options, and gives what the sheet would have given had it been right.
+//! A list of problems needs no options, and gives what the sheet would have given had it been
+//! right.
 
 use super::{HEADER, stored, with_plans};
 use crate::support::Install;
@@ -15,7 +16,9 @@ fn mend(install: &Install, corrections: &[(&str, &str)]) {
 #[test]
 fn it_carries_options_columns_date_order_and_fractions() {
     let install = with_plans("");
-    let rows = "123;Prostate;13.02.2024;6X;0,97\n123;Prostata;01.03.2024;6X;0,96\n123;Prostate;02.03.2O24;6X;0,95*\n";
+    let rows = "123;Prostate;13.02.2024;6X;0,97\n\
+                123;Prostata;01.03.2024;6X;0,96\n\
+                123;Prostate;02.03.2O24;6X;0,95*\n";
     install.write("t.csv", format!("Nr;Plan;Tag;Feld;Wert\n{rows}"));
     let options = "--column patient_id=Nr --column date=Tag --column gpr=Wert --ignore Feld \
                    --device Array --criterion 2/2 --normalisation local --dose-threshold 20";

@@ -1,5 +1,7 @@
 //! What `measurements read` makes of awkward CSV files. It needs no settings.
 
+use psqa::formats::sheets::{Field, Mapping, Options, Row, Sheet, Source};
+
 use crate::support::{Install, Ran, csv_rows};
 
 const OWN: &str = "patient_id,plan_label,date,device,criterion,gpr";
@@ -102,7 +104,9 @@ fn a_column_that_might_matter_stops_the_sheet_until_it_is_ignored() {
         ("Gantry", "181", "179", "lines 2 and 3"),
     ] {
         let content = format!(
-            "MRN,Plan,Date,{heading},GPR\n7,Lung,2024-02-13,{first},99.1\n7,Lung,2024-02-13,{second},84.2\n"
+            "MRN,Plan,Date,{heading},GPR\n\
+             7,Lung,2024-02-13,{first},99.1\n\
+             7,Lung,2024-02-13,{second},84.2\n"
         );
         let ran = run(&content, GIVEN);
         assert!(
@@ -122,8 +126,10 @@ fn a_column_that_might_matter_stops_the_sheet_until_it_is_ignored() {
 
 #[test]
 fn remarks_initials_and_other_findings_stop_nothing() {
-    let content = "#,MRN,Plan,Date,Linac,No. of fields,GPR,Mean gamma,Result,Action limit,Initials,Comment\n\
-                   1,7,Lung,2024-02-13,TB1,2,84.2,0.71,Fail,95,AB,\"phantom off by 3 mm,\nsee Arc 2\"\n\
+    let content = "#,MRN,Plan,Date,Linac,No. of fields,GPR,Mean gamma,Result,Action limit,\
+                   Initials,Comment\n\
+                   1,7,Lung,2024-02-13,TB1,2,84.2,0.71,Fail,95,AB,\"phantom off by 3 mm,\n\
+                   see Arc 2\"\n\
                    2,7,Lung,2024-02-13,TB1,2,99.1,0.32,Pass,95,CD,repeat\n\
                    3,8,Brain,2024-02-13,TB2,3,97,0.4,Pass,95,CD,\n";
     let ran = run(content, GIVEN);
@@ -139,7 +145,9 @@ fn remarks_initials_and_other_findings_stop_nothing() {
 fn a_remark_that_says_how_the_row_was_measured_holds_back_that_row() {
     for remark in ["2%/2mm", "local gamma used", "EPID", "Arc 2 only"] {
         let content = format!(
-            "MRN,Plan,Date,GPR,Remarks\n7,Lung,2024-02-13,84.2,{remark}\n8,Lung,2024-02-13,97,local hot spot\n"
+            "MRN,Plan,Date,GPR,Remarks\n\
+             7,Lung,2024-02-13,84.2,{remark}\n\
+             8,Lung,2024-02-13,97,local hot spot\n"
         );
         check(&content, GIVEN, "gpr", &["line 2: its remark", "97"]);
     }
@@ -147,16 +155,24 @@ fn a_remark_that_says_how_the_row_was_measured_holds_back_that_row() {
 
 #[test]
 fn a_header_that_cannot_be_followed_stops_the_sheet() {
-    let three_rows = ",,,ArcCHECK,EPID\n,,,Global,Local\nMRN,Plan,Date,3%/3mm,2%/2mm\n7,Lung,2024-02-13,99.5,84.2\n";
+    let three_rows = ",,,ArcCHECK,EPID\n\
+                      ,,,Global,Local\n\
+                      MRN,Plan,Date,3%/3mm,2%/2mm\n\
+                      7,Lung,2024-02-13,99.5,84.2\n";
     run(three_rows, GIVEN).fails(1, "line 1 looks like a further row of the header");
     run(
         "MRN,Plan,Date,GPR,\n,,,First,Repeat\n7,Lung,2024-02-13,84.2,98.1\n",
         GIVEN,
     )
     .fails(1, "could each be meant");
-    let plans = "7,A,2024-02-13,99.5,1\n7,A,2024-02-13,84.2,2\n8,A,2024-02-13,97.5,\n9,A,2024-02-13,97.5,\n";
+    let plans = "7,A,2024-02-13,99.5,1\n\
+                 7,A,2024-02-13,84.2,2\n\
+                 8,A,2024-02-13,97.5,\n\
+                 9,A,2024-02-13,97.5,\n";
     run(&format!("MRN,Plan,Date,GPR,\n{plans}"), GIVEN).fails(1, "--ignore \"column E\"");
-    let side_by_side = "MRN,Plan,Date,GPR,,MRN,Plan,Date,GPR\n7,A,2024-02-13,99.5,,8,B,2024-02-13,84.2\n9,C,2024-02-13,97.5\n";
+    let side_by_side = "MRN,Plan,Date,GPR,,MRN,Plan,Date,GPR\n\
+                        7,A,2024-02-13,99.5,,8,B,2024-02-13,84.2\n\
+                        9,C,2024-02-13,97.5\n";
     run(side_by_side, GIVEN).fails(1, "--ignore \"column I\"");
     run(
         "MRN,Plan,Date,GPR,DTA 3%/2mm\n7,Lung,2024-02-13,99.5,84.2\n",
@@ -192,8 +208,10 @@ fn yes_means_what_the_heading_asks() {
 
 #[test]
 fn each_column_of_rates_is_read_as_its_heading_says() {
-    let content = "MRN,Plan,Date,GPR 3%/3mm,Local gamma 2/2,EPID pass rate 3%/2mm,Mean gamma 3%/3mm\n\
-                   7,Lung,2024-02-13,99.5,88.1,,0.4\n8,Lung,2024-02-13,,,97,\n";
+    let content = "MRN,Plan,Date,GPR 3%/3mm,Local gamma 2/2,EPID pass rate 3%/2mm,Mean gamma \
+                   3%/3mm\n\
+                   7,Lung,2024-02-13,99.5,88.1,,0.4\n\
+                   8,Lung,2024-02-13,,,97,\n";
     let expected = [
         "ArcCHECK|3%/3mm||99.5",
         "ArcCHECK|2%/2mm|local|88.1",
@@ -381,7 +399,6 @@ fn a_folder_is_searched_and_a_bad_file_holds_up_no_other() {
 
 #[test]
 fn a_mapping_can_be_kept_and_applies_to_its_own_header_only() {
-    use psqa::formats::sheets::{Field, Mapping, Options, Row, Sheet, Source};
     let read = |text: &str, options: &Options| {
         Sheet::read(
             &Source {

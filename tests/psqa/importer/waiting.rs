@@ -1,10 +1,13 @@
 //! Results that wait for their plans, and results that come twice.
 
+use psqa::app::models::QaStatus;
+use psqa::app::results::{AssignWaiting, ImportSheet, ListWaiting};
+use psqa::formats::sheets::{Options, Sheet, Source};
 use psqa::learn::simulate::Design;
 
 use super::{HEADER, stored, with_plans};
 use crate::support::clinic::Clinic;
-use crate::support::*;
+use crate::support::{Install, clinic, example, id};
 
 fn waiting(install: &Install) -> Vec<serde_json::Value> {
     install.list("measurements waiting")
@@ -259,10 +262,6 @@ fn a_corrected_cell_says_that_the_old_value_still_counts() {
 
 #[test]
 fn a_plan_is_not_cleared_past_its_waiting_failure_and_a_mistyped_one_raises_an_alert() {
-    use psqa::app::sheets::ImportSheet;
-    use psqa::app::status::QaStatus;
-    use psqa::app::waiting::{AssignWaiting, ListWaiting};
-    use psqa::formats::sheets::{Options, Sheet, Source};
     let mut clinic = Clinic::live("");
     let [early, late, cleared] = [(); 3].map(|()| clinic.new_plan(Some(Design::SIMPLE)));
     let cleared_id = clinic.send(&cleared).id;
@@ -372,7 +371,11 @@ fn rows_that_leave_out_their_patient_each_wait() {
     let second_arc = ",,2,2024-02-01,A,3/2,84\n";
     install.write(
         "t.csv",
-        format!("{HEADER}123,Prostate,1,2024-02-01,A,3/2,98\n{second_arc}77,Lung,1,2024-02-01,A,3/2,97\n{second_arc}"),
+        format!(
+            "{HEADER}123,Prostate,1,2024-02-01,A,3/2,98\n\
+             {second_arc}77,Lung,1,2024-02-01,A,3/2,97\n\
+             {second_arc}"
+        ),
     );
     for file in ["t.csv", "t.csv", "t.problems.csv"] {
         install

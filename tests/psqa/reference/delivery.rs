@@ -11,7 +11,8 @@ use super::editing::{
 use crate::need;
 use crate::support::real_plan;
 
-/// The simple plan, whose first beam has one aperture and these angles and directions. Each interval has 100 MU.
+/// The simple plan, whose first beam has one aperture and these angles and directions. Each
+/// interval has 100 MU.
 pub fn with_gantry(points: &[(&str, &str)]) -> Object {
     let mut plan = simple_plan();
     let first = items(
@@ -125,7 +126,8 @@ fn the_final_weight_must_be_that_of_the_last_control_point() {
     }
 }
 
-/// Adds beam 9, a treatment beam without MU. The fraction group lists it if it is given a Beam Dose, even an empty one.
+/// Adds beam 9, a treatment beam without MU. The fraction group lists it if it is given a Beam
+/// Dose, even an empty one.
 fn with_field(name: &str, device_type: &str, beam_dose: Option<&str>) -> Object {
     let mut plan = simple_plan();
     let mut field = item(&[
@@ -192,7 +194,8 @@ fn a_setup_field_marked_as_treatment_is_left_out_and_a_doubtful_one_means_measur
     assert_declined(&with_field("AP", "MLCX", None), "in no fraction group");
 }
 
-/// For 5 fractions. Each target is a site with its dose in the plan, and its dose in the group if that names it.
+/// For 5 fractions. Each target is a site with its dose in the plan, and its dose in the group if
+/// that names it.
 fn dose_gy(targets: &[(&str, Option<&str>)], beam_doses: [&str; 2]) -> Option<f64> {
     let mut plan = simple_plan();
     let (mut in_plan, mut in_group) = (Vec::new(), Vec::new());

@@ -1,7 +1,8 @@
-//! What must have happened for a plan to be cleared, told from a plain list of all that the clinic did.
+//! What must have happened for a plan to be cleared, told from a plain list of all that the clinic
+//! did.
 //!
-//! These are conditions that are needed, not all that is enough. No plan in these sequences is flagged, so each
-//! failure is a miss.
+//! These are conditions that are needed, not all that is enough. No plan in these sequences is
+//! flagged, so each failure is a miss.
 
 use chrono::TimeDelta;
 use psqa::domain::time::Moment;
@@ -98,7 +99,8 @@ impl Diary {
         results
     }
 
-    /// Why this model must not clear a plan on this linac. `copy_of` is a plan of the same patient with the same beams.
+    /// Why this model must not clear a plan on this linac. `copy_of` is a plan of the same patient
+    /// with the same beams.
     pub fn objection(
         &self,
         model: usize,
@@ -184,11 +186,14 @@ impl Diary {
             .any(|&(fails, is_void)| fails && (!is_void || !has_a_result))
     }
 
-    /// The attempts to go live or revalidate that had 20 plans: predicted since the last event, measured since the last
-    /// stop, and not void now. A second suspension does not set the count back, so it need only come before the attempt.
+    /// The attempts to go live or revalidate that had 20 plans: predicted since the last event,
+    /// measured since the last stop, and not void now. A second suspension does not set the count
+    /// back, so it need only come before the attempt.
     fn validations(&self, model: usize, linac: usize) -> Vec<usize> {
-        let event = self
-            .last(|entry| matches!(entry, Entry::Event { linac: other } if other.is_none_or(|other| other == linac)));
+        let event = self.last(|entry| match entry {
+            Entry::Event { linac: other } => other.is_none_or(|other| other == linac),
+            _ => false,
+        });
         let suspension = self.last(|entry| entry == Entry::Suspend { model });
         let predicting = self
             .lines(|entry| entry == Entry::Shadow { model })

@@ -1,8 +1,10 @@
 //! A stand-in for ARIA's FHIR service, on loopback with a private certificate authority.
 //!
-//! It refuses what Varian's ARIA API Implementation Guide 1.0.0 says that ARIA refuses, with the guide's error codes.
+//! It refuses what Varian's ARIA API Implementation Guide 1.0.0 says that ARIA refuses, with the
+//! guide's error codes.
 
 use std::collections::HashMap;
+use std::net::TcpListener;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -11,10 +13,15 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Form, Json, Router};
+use axum_server::tls_rustls::RustlsConfig;
 use base64::prelude::{BASE64_STANDARD, Engine};
+use chrono::{DateTime, TimeDelta};
+use psqa::system::{clock, tls};
 use serde_json::{Value, json};
+use tokio::runtime::Runtime;
 
-use super::Install;
+use super::certificates::Certificates;
+use super::install::Install;
 
 pub const SECRET: &str = "s3cret&more";
 pub const ID1: &str = "http://varian.com/fhir/identifier/Patient/ARIAID1";
@@ -24,6 +31,7 @@ const CODE_SYSTEM: &str = "http://varian.com/fhir/CodeSystem/DocumentReference/d
 const LOCATION: &str =
     "http://varian.com/fhir/v1/StructureDefinition/documentreference-documentLocation";
 
+/// What the server holds, and how a test wants it to misbehave.
 #[derive(Default)]
 pub struct Chart {
     pub patients: Vec<Value>,
@@ -31,7 +39,8 @@ pub struct Chart {
     /// The next document is filed, and answered, only after this long.
     pub delay: Duration,
     pub posts: usize,
-    /// The answer to every request for this kind of resource, or to every post for this subject, while it is here.
+    /// The answer to every request for this kind of resource, or to every post for this subject,
+    /// while it is here.
     pub faults: HashMap<String, (StatusCode, Value)>,
     /// Searches for a patient match the start of any identifier, whatever system is asked for.
     pub matches_loosely: bool,
@@ -43,14 +52,18 @@ pub struct Aria {
     pub chart: Shared,
     pub port: u16,
     authority: String,
-    _runtime: tokio::runtime::Runtime,
+    _runtime: Runtime,
 }
 
 pub fn patient(id: &str, identifier: &str) -> Value {
-    json!({"resourceType": "Patient", "id": id, "identifier": [{"system": ID1, "value": identifier}]})
+    json!({
+        "resourceType": "Patient",
+        "id": id,
+        "identifier": [{"system": ID1, "value": identifier}],
+    })
 }
 
-/// The text stands for whatever a server may add about the patient.
+/// A refusal with this code. Its text stands for whatever a server may add about the patient.
 pub fn outcome(code: &str) -> Value {
     let issue = json!({
         "severity": "error",
@@ -61,47 +74,33 @@ pub fn outcome(code: &str) -> Value {
     json!({"resourceType": "OperationOutcome", "issue": [issue]})
 }
 
-/// A private authority's certificate, and a certificate for 127.0.0.1 with its key, all in PEM.
-pub fn certificates() -> [String; 3] {
-    let mut parameters = rcgen::CertificateParams::default();
-    parameters.is_ca = rcgen::IsCa::Ca(rcgen::BasicConstraints::Unconstrained);
-    parameters
-        .distinguished_name
-        .push(rcgen::DnType::CommonName, "Test authority");
-    let authority =
-        rcgen::CertifiedIssuer::self_signed(parameters, rcgen::KeyPair::generate().unwrap())
-            .unwrap();
-    let key = rcgen::KeyPair::generate().unwrap();
-    let own = rcgen::CertificateParams::new(["127.0.0.1".into()])
-        .unwrap()
-        .signed_by(&key, &authority)
-        .unwrap();
-    [authority.pem(), own.pem(), key.serialize_pem()]
-}
-
 impl Aria {
     pub fn start(patients: Vec<Value>) -> Self {
-        Self::start_with(patients, certificates())
+        Self::start_with(patients, Certificates::new())
     }
 
-    pub fn start_with(patients: Vec<Value>, [authority, own, key]: [String; 3]) -> Self {
-        psqa::system::tls::install_provider();
-        let (chart, runtime) = (
-            Arc::new(Mutex::new(Chart {
-                patients,
-                ..Chart::default()
-            })),
-            tokio::runtime::Runtime::new().unwrap(),
-        );
+    pub fn start_with(patients: Vec<Value>, certificates: Certificates) -> Self {
+        tls::install_provider();
+        let Certificates {
+            authority,
+            certificate,
+            key,
+        } = certificates;
+        let chart = Arc::new(Mutex::new(Chart {
+            patients,
+            ..Chart::default()
+        }));
         let routes = Router::new()
             .route("/tokenservice/connect/token", post(token))
             .route("/fhir/r4/{*kind}", get(search).post(create))
             .with_state(chart.clone());
-        let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let port = listener.local_addr().unwrap().port();
         listener.set_nonblocking(true).unwrap();
+        let runtime = Runtime::new().unwrap();
         runtime.spawn(async move {
-            let tls = axum_server::tls_rustls::RustlsConfig::from_pem(own.into(), key.into())
+            let tls = RustlsConfig::from_pem(certificate.into(), key.into())
                 .await
                 .unwrap();
             axum_server::from_tcp_rustls(listener, tls)
@@ -123,34 +122,30 @@ impl Aria {
         install.write("ca.pem", &self.authority);
         let root = format!("https://127.0.0.1:{}", self.port);
         format!(
-            "[[destinations]]\nname = 'aria'\nkind = 'aria-fhir'\nfhir_url = '{root}/fhir/r4'\ntoken_url = '{root}/tokenservice/connect/token'\n\
-             client_id = 'psqa'\nclient_secret_file = 'secret.txt'\nca_file = 'ca.pem'\ndocument_type = 'physics'\n"
+            "[[destinations]]\n\
+             name = 'aria'\n\
+             kind = 'aria-fhir'\n\
+             fhir_url = '{root}/fhir/r4'\n\
+             token_url = '{root}/tokenservice/connect/token'\n\
+             client_id = 'psqa'\n\
+             client_secret_file = 'secret.txt'\n\
+             ca_file = 'ca.pem'\n\
+             document_type = 'physics'\n"
         )
     }
 
     /// Each document's subject and PDF.
     pub fn filed(&self) -> Vec<(String, Vec<u8>)> {
-        let pdf = |document: &Value| {
-            BASE64_STANDARD
-                .decode(
-                    document["content"][0]["attachment"]["data"]
-                        .as_str()
-                        .unwrap(),
-                )
-                .unwrap()
-        };
-        self.chart
-            .lock()
-            .unwrap()
-            .documents
-            .iter()
-            .map(|document| {
-                (
-                    document["subject"]["reference"].as_str().unwrap().into(),
-                    pdf(document),
-                )
-            })
-            .collect()
+        let mut filed = Vec::new();
+        for document in &self.chart.lock().unwrap().documents {
+            let subject = document["subject"]["reference"].as_str().unwrap();
+            let data = document["content"][0]["attachment"]["data"].as_str();
+            filed.push((
+                subject.into(),
+                BASE64_STANDARD.decode(data.unwrap()).unwrap(),
+            ));
+        }
+        filed
     }
 }
 
@@ -177,23 +172,25 @@ impl Chart {
             identifier["value"] == value
                 && system.is_none_or(|system| identifier["system"] == system)
         };
-        let has_it = |patient: &&Value| {
+        let has_identifier = |patient: &&Value| {
             patient["identifier"]
                 .as_array()
                 .unwrap()
                 .iter()
                 .any(matches)
         };
-        self.patients.iter().filter(has_it).cloned().collect()
+        self.patients
+            .iter()
+            .filter(has_identifier)
+            .cloned()
+            .collect()
     }
 
     /// The code of the first rule that the document breaks.
     fn objection(&self, document: &Value) -> Option<&'static str> {
         let attachment = &document["content"][0]["attachment"];
-        let (kind, class) = (
-            &document["type"]["coding"][0],
-            &document["category"][0]["coding"][0],
-        );
+        let kind = &document["type"]["coding"][0];
+        let class = &document["category"][0]["coding"][0];
         let id = &document["masterIdentifier"];
         let is_subject = |patient: &Value| {
             document["subject"]["reference"]
@@ -201,8 +198,8 @@ impl Chart {
         };
         // This server's clock is two minutes slow.
         let is_past = |date: &Value| {
-            let date = chrono::DateTime::parse_from_rfc3339(date.as_str().unwrap_or_default());
-            date.is_ok_and(|date| date < psqa::system::clock::now() - chrono::TimeDelta::minutes(2))
+            let date = DateTime::parse_from_rfc3339(date.as_str().unwrap_or_default());
+            date.is_ok_and(|date| date < clock::now() - TimeDelta::minutes(2))
         };
         let forbidden = [
             "identifier",
@@ -281,7 +278,8 @@ impl Chart {
 }
 
 async fn token(Form(form): Form<HashMap<String, String>>) -> Response {
-    let scope = "system/DocumentReference.cruds system/Patient.rs system/Organization.rs system/ValueSet.rs";
+    let scope = "system/DocumentReference.cruds system/Patient.rs system/Organization.rs \
+                 system/ValueSet.rs";
     let rules = [
         ("grant_type", "client_credentials", "unsupported_grant_type"),
         ("client_id", "psqa", "invalid_client"),
@@ -358,11 +356,8 @@ async fn create(
     let delay = {
         let mut chart = chart.lock().unwrap();
         chart.posts += 1;
-        if let Some(fault) = chart.fault(
-            document["subject"]["reference"]
-                .as_str()
-                .unwrap_or_default(),
-        ) {
+        let subject = document["subject"]["reference"].as_str();
+        if let Some(fault) = chart.fault(subject.unwrap_or_default()) {
             return fault;
         }
         if let Some(code) = chart.objection(&document) {
@@ -370,7 +365,7 @@ async fn create(
         }
         std::mem::take(&mut chart.delay)
     };
-    // It goes on when the client has given up.
+    // In a task of its own, so that the filing goes on when the client has given up.
     let filing = tokio::spawn(async move {
         tokio::time::sleep(delay).await;
         chart.lock().unwrap().documents.push(document.clone());

@@ -3,8 +3,9 @@
 use std::fs;
 use std::path::PathBuf;
 
+use super::install::Install;
 use super::peers::tool;
-use super::{Install, run};
+use super::process::run;
 
 pub struct Disk {
     images: Install,
@@ -12,6 +13,7 @@ pub struct Disk {
 }
 
 impl Disk {
+    /// Makes `folder`, and mounts a new file system there until this is dropped.
     pub fn mount(folder: PathBuf) -> Result<Self, String> {
         let disk = Self {
             images: Install::empty(),
@@ -31,7 +33,8 @@ impl Disk {
             .arg(disk.images.path("disk"))
             .arg("500M"))
         .ok();
-        disk.attach().map(|()| disk)
+        disk.attach()?;
+        Ok(disk)
     }
 
     /// With a long commit interval, so that nothing becomes durable by waiting.
@@ -40,14 +43,16 @@ impl Disk {
             .args(["-o", "loop,commit=600"])
             .arg(self.images.path("disk"))
             .arg(&self.folder));
-        (mounted.code == 0)
-            .then_some(())
-            .ok_or("the right to mount a loop device".into())
+        if mounted.code != 0 {
+            return Err("the right to mount a loop device".into());
+        }
+        Ok(())
     }
 
     /// Loses all that was not synced.
     pub fn cut_power(&self) {
-        let [disk, at_the_cut] = ["disk", "at the cut"].map(|name| self.images.path(name));
+        let disk = self.images.path("disk");
+        let at_the_cut = self.images.path("at the cut");
         run(tool("cp")
             .unwrap()
             .arg("--sparse=always")
@@ -61,6 +66,8 @@ impl Disk {
 
 impl Drop for Disk {
     fn drop(&mut self) {
-        let _ = tool("umount").map(|mut umount| run(umount.arg(&self.folder)));
+        if let Ok(mut umount) = tool("umount") {
+            run(umount.arg(&self.folder));
+        }
     }
 }

@@ -1,15 +1,18 @@
 //! Clients of the console: plain HTTP, and real Chromium through its WebDriver.
 
+use psqa::system::tls;
 use reqwest::header::HeaderMap;
 use reqwest::redirect::Policy;
-use reqwest::{Client, RequestBuilder};
+use reqwest::{Certificate, Client, RequestBuilder};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::runtime::Runtime;
 
+use super::files::text;
 use super::peers::{free_port, tool};
-use super::{Process, eventually, text};
+use super::process::{Process, eventually};
 
+/// One visitor, who keeps the cookie of a login and follows no redirect.
 pub struct Http {
     pub client: Client,
     pub url: String,
@@ -26,9 +29,10 @@ pub struct Reply {
 }
 
 impl Http {
+    /// `authority` is the certificate to trust for HTTPS, in PEM.
     pub fn new(url: &str, authority: Option<&str>) -> Self {
-        psqa::system::tls::install_provider();
-        let trusted = authority.map(|pem| reqwest::Certificate::from_pem(pem.as_bytes()).unwrap());
+        tls::install_provider();
+        let trusted = authority.map(|pem| Certificate::from_pem(pem.as_bytes()).unwrap());
         let client = Client::builder()
             .no_proxy()
             .redirect(Policy::none())
@@ -59,10 +63,13 @@ impl Http {
         self.send(self.client.get(format!("{}{path}", self.url)))
     }
 
+    /// A filled-in form with this login's token, not yet sent.
     pub fn form(&self, path: &str, fields: &[(&str, &str)]) -> RequestBuilder {
+        let mut fields = fields.to_vec();
+        fields.push(("form_token", &self.form_token));
         self.client
             .post(format!("{}{path}", self.url))
-            .form(&[fields, &[("form_token", &self.form_token)]].concat())
+            .form(&fields)
     }
 
     pub fn post(&self, path: &str, fields: &[(&str, &str)]) -> Reply {
@@ -73,21 +80,15 @@ impl Http {
         let reply = self.post("/login", &[("name", name), ("password", password)]);
         if let Some(cookie) = reply.headers.get("set-cookie") {
             self.cookie = cookie.to_str().unwrap().split(';').next().unwrap().into();
-            self.form_token = self
-                .get("/account")
-                .body
-                .split("name=\"form_token\" value=\"")
-                .nth(1)
-                .unwrap()
-                .split('"')
-                .next()
-                .unwrap()
-                .into();
+            let page = self.get("/account").body;
+            let (_, rest) = page.split_once("name=\"form_token\" value=\"").unwrap();
+            self.form_token = rest.split('"').next().unwrap().into();
         }
         reply
     }
 }
 
+/// A headless Chromium.
 pub struct Browser {
     session: Http,
     _driver: Process,
@@ -96,12 +97,15 @@ pub struct Browser {
 
 impl Browser {
     pub fn start() -> Result<Self, String> {
-        let (chromium, port, profile) =
-            (tool("chromium")?, free_port(), tempfile::tempdir().unwrap());
+        let chromium = tool("chromium")?;
+        let port = free_port();
+        let profile = tempfile::tempdir().unwrap();
         let log = profile.path().join("driver.log");
         let mut driver = Process::start(tool("chromedriver")?.arg(format!("--port={port}")), &log);
         driver.wait_for(&log, "started successfully");
-        // No name resolves, so the browser reaches nothing but loopback. Its sandbox does not start as root, as in CI.
+
+        // No name resolves, so the browser reaches nothing but loopback. Its sandbox does not start
+        // as root, as in CI.
         let arguments = [
             "--headless",
             "--no-sandbox",
@@ -120,23 +124,15 @@ impl Browser {
             _driver: driver,
             _profile: profile,
         };
-        let session = browser
-            .command(
-                "",
-                json!({"capabilities": {"alwaysMatch": {"goog:chromeOptions": options}}}),
-            )
-            .unwrap();
+        let wanted = json!({"capabilities": {"alwaysMatch": {"goog:chromeOptions": options}}});
+        let session = browser.command("", wanted).unwrap();
         browser.session.url += &format!("/{}", session["sessionId"].as_str().unwrap());
         Ok(browser)
     }
 
     fn command(&self, path: &str, body: Value) -> Result<Value, String> {
-        let reply = self.session.send(
-            self.session
-                .client
-                .post(format!("{}{path}", self.session.url))
-                .json(&body),
-        );
+        let url = format!("{}{path}", self.session.url);
+        let reply = self.session.send(self.session.client.post(url).json(&body));
         if reply.status == 200 {
             Ok(serde_json::from_str::<Value>(&reply.body).unwrap()["value"].take())
         } else {
@@ -148,6 +144,7 @@ impl Browser {
         self.command("/url", json!({"url": url})).unwrap();
     }
 
+    /// Runs JavaScript in the page. Gives what it returns, or null if it fails.
     pub fn script(&self, script: &str) -> Value {
         self.command("/execute/sync", json!({"script": script, "args": []}))
             .unwrap_or_default()
@@ -156,20 +153,11 @@ impl Browser {
     /// Finds the element again if the page replaced it meanwhile.
     fn act(&self, selector: &str, action: &str, body: Value) {
         eventually(selector, || {
-            let found = self
-                .command(
-                    "/element",
-                    json!({"using": "css selector", "value": selector}),
-                )
-                .ok()?;
-            self.command(
-                &format!(
-                    "/element/{}/{action}",
-                    found.as_object()?.values().next()?.as_str()?
-                ),
-                body.clone(),
-            )
-            .ok()
+            let query = json!({"using": "css selector", "value": selector});
+            let found = self.command("/element", query).ok()?;
+            let element = found.as_object()?.values().next()?.as_str()?;
+            let path = format!("/element/{element}/{action}");
+            self.command(&path, body.clone()).ok()
         });
     }
 
@@ -181,7 +169,7 @@ impl Browser {
         self.act(selector, "click", json!({}));
     }
 
-    /// Gives the page's text.
+    /// Waits until the page shows these words, and gives all its text.
     pub fn wait_for(&self, words: &str) -> String {
         eventually(words, || {
             self.script("return document.body.innerText")

@@ -4,72 +4,96 @@ use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
+use std::{mem, thread};
 
-use dicom_ul::ServerAssociationOptions;
-use dicom_ul::pdu::*;
+use dicom_ul::pdu::{
+    AssociationRQ, MAXIMUM_PDU_SIZE, PDataValue, PDataValueType, Pdu, PresentationContextProposed,
+    UserVariableItem, read_pdu, write_pdu,
+};
+use dicom_ul::{ServerAssociation, ServerAssociationOptions};
 use psqa::formats::dicom::dimse::{C_STORE, Command, Status};
 use psqa::formats::dicom::file::Envelope;
 
-pub struct Sender {
-    pub stream: TcpStream,
+/// A PDU starts with its type, a reserved byte, and four bytes with the length of the rest.
+const HEADER_BYTES: usize = 6;
+
+/// Which fragment of a message this is.
+#[derive(Clone, Copy)]
+pub enum Part {
+    /// More of the command follows.
+    Command,
+    CommandEnd,
+    /// More of the data set follows.
+    Data,
+    DataEnd,
 }
 
-pub fn value(is_command: bool, is_last: bool, data: &[u8]) -> PDataValue {
+/// A fragment of a message in the first presentation context.
+pub fn fragment(part: Part, bytes: &[u8]) -> PDataValue {
     PDataValue {
         presentation_context_id: 1,
-        value_type: if is_command {
-            PDataValueType::Command
-        } else {
-            PDataValueType::Data
+        value_type: match part {
+            Part::Command | Part::CommandEnd => PDataValueType::Command,
+            Part::Data | Part::DataEnd => PDataValueType::Data,
         },
-        is_last,
-        data: data.into(),
+        is_last: matches!(part, Part::CommandEnd | Part::DataEnd),
+        data: bytes.into(),
     }
 }
 
+/// From ECLIPSE to PSQA. Each context is a SOP class with one transfer syntax.
 pub fn request(contexts: &[(&str, &str)], user_variables: Vec<UserVariableItem>) -> AssociationRQ {
-    let context = |(index, (class, syntax)): (usize, &(&str, &str))| PresentationContextProposed {
-        id: (2 * index + 1) as u8,
-        abstract_syntax: class.to_string(),
-        transfer_syntaxes: vec![syntax.to_string()],
-    };
+    let mut presentation_contexts = Vec::new();
+    for (index, (class, syntax)) in contexts.iter().enumerate() {
+        presentation_contexts.push(PresentationContextProposed {
+            id: (2 * index + 1) as u8,
+            abstract_syntax: class.to_string(),
+            transfer_syntaxes: vec![syntax.to_string()],
+        });
+    }
     AssociationRQ {
         protocol_version: 1,
         calling_ae_title: "ECLIPSE".into(),
         called_ae_title: "PSQA".into(),
         application_context_name: "1.2.840.10008.3.1.1.1".into(),
-        presentation_contexts: contexts.iter().enumerate().map(context).collect(),
+        presentation_contexts,
         user_variables,
     }
 }
 
+/// The C-STORE request that announces this object.
 pub fn store_command(object: &Envelope) -> Vec<u8> {
-    let (sop_class_uid, sop_instance_uid) = (
-        object.sop_class_uid.clone(),
-        object.sop_instance_uid.clone(),
-    );
-    Command {
+    let command = Command {
         field: C_STORE,
         message_id: 7,
-        sop_class_uid,
-        sop_instance_uid,
+        sop_class_uid: object.sop_class_uid.clone(),
+        sop_instance_uid: object.sop_instance_uid.clone(),
         has_data_set: true,
         ..Command::default()
-    }
-    .to_bytes()
-    .unwrap()
+    };
+    command.to_bytes().unwrap()
+}
+
+/// A connection to the node, over which a test sends PDU by PDU.
+pub struct Sender {
+    pub stream: TcpStream,
+}
+
+pub struct Response {
+    pub command: Command,
+    pub largest_fragment_bytes: usize,
 }
 
 impl Sender {
     pub fn connect(port: u16) -> Self {
         let stream = TcpStream::connect(("127.0.0.1", port)).unwrap();
-        stream
-            .set_nodelay(true)
-            .and_then(|()| stream.set_read_timeout(Some(Duration::from_secs(60))))
-            .unwrap();
+        stream.set_nodelay(true).unwrap();
+        let patience = Duration::from_secs(60);
+        stream.set_read_timeout(Some(patience)).unwrap();
         Self { stream }
     }
 
+    /// Gives the node's answer too.
     pub fn associate(port: u16, request: AssociationRQ) -> (Self, Pdu) {
         let mut sender = Self::connect(port);
         sender.send(Pdu::AssociationRQ(request));
@@ -77,12 +101,11 @@ impl Sender {
         (sender, answer)
     }
 
+    /// Opens an association for this object's SOP class and transfer syntax.
     pub fn open_for(port: u16, object: &Envelope) -> Self {
-        Self::associate(
-            port,
-            request(&[(&object.sop_class_uid, &object.transfer_syntax)], vec![]),
-        )
-        .0
+        let request = request(&[(&object.sop_class_uid, &object.transfer_syntax)], vec![]);
+        let (sender, _) = Self::associate(port, request);
+        sender
     }
 
     pub fn send(&mut self, pdu: Pdu) {
@@ -91,117 +114,120 @@ impl Sender {
         self.stream.write_all(&bytes).unwrap();
     }
 
+    fn send_fragment(&mut self, part: Part, bytes: &[u8]) {
+        let data = vec![fragment(part, bytes)];
+        self.send(Pdu::PData { data });
+    }
+
     pub fn receive(&mut self) -> Pdu {
-        let mut bytes = vec![0; 6];
+        let mut bytes = vec![0; HEADER_BYTES];
         self.stream.read_exact(&mut bytes).unwrap();
-        bytes.resize(
-            6 + u32::from_be_bytes(bytes[2..6].try_into().unwrap()) as usize,
-            0,
-        );
-        self.stream.read_exact(&mut bytes[6..]).unwrap();
+        let length = u32::from_be_bytes(bytes[2..].try_into().unwrap()) as usize;
+        bytes.resize(HEADER_BYTES + length, 0);
+        self.stream.read_exact(&mut bytes[HEADER_BYTES..]).unwrap();
         read_pdu(&bytes[..], MAXIMUM_PDU_SIZE, true)
             .unwrap()
             .unwrap()
     }
 
-    /// The response, and the size of its largest fragment.
-    pub fn response(&mut self) -> (Command, usize) {
-        let mut values: Vec<PDataValue> = Vec::new();
-        while !values.last().is_some_and(|value| value.is_last) {
+    pub fn response(&mut self) -> Response {
+        let mut fragments: Vec<PDataValue> = Vec::new();
+        while !fragments.last().is_some_and(|fragment| fragment.is_last) {
             let Pdu::PData { data } = self.receive() else {
                 panic!("no response")
             };
-            values.extend(data);
+            fragments.extend(data);
         }
-        let bytes: Vec<u8> = values.iter().flat_map(|value| value.data.clone()).collect();
-        (
-            Command::parse(&bytes).unwrap(),
-            values.iter().map(|value| value.data.len()).max().unwrap(),
-        )
+        let pieces: Vec<Vec<u8>> = fragments.into_iter().map(|piece| piece.data).collect();
+        Response {
+            command: Command::parse(&pieces.concat()).unwrap(),
+            largest_fragment_bytes: pieces.iter().map(Vec::len).max().unwrap(),
+        }
     }
 
     pub fn store(&mut self, object: &Envelope) -> Status {
-        self.send(Pdu::PData {
-            data: vec![value(true, true, &store_command(object))],
-        });
-        object.body.chunks(60_000).for_each(|chunk| {
-            self.send(Pdu::PData {
-                data: vec![value(false, false, chunk)],
-            })
-        });
-        self.send(Pdu::PData {
-            data: vec![value(false, true, &[])],
-        });
-        self.response().0.status.unwrap()
+        self.send_fragment(Part::CommandEnd, &store_command(object));
+        for chunk in object.body.chunks(60_000) {
+            self.send_fragment(Part::Data, chunk);
+        }
+        self.send_fragment(Part::DataEnd, &[]);
+        self.response().command.status.unwrap()
     }
 }
 
 /// Sends a file's data set byte for byte, however broken it is, and expects Success.
 pub fn send(port: u16, file: &[u8]) {
     let object = Envelope::open(file).unwrap();
-    assert_eq!(
-        Sender::open_for(port, &object).store(&object),
-        Status::SUCCESS
-    );
+    let status = Sender::open_for(port, &object).store(&object);
+    assert_eq!(status, Status::SUCCESS);
 }
 
-/// Each data set that came, with its SOP class.
+/// The SOP class and the data set of each object that a PACS has answered.
 pub type Received = Arc<Mutex<Vec<(String, Vec<u8>)>>>;
 
 /// A PACS that takes only `classes`, and answers with each status in turn and then with Success.
+/// Gives its port.
 pub fn scripted_pacs(classes: &'static [&'static str], statuses: Vec<u16>) -> (u16, Received) {
     let mut statuses = statuses.into_iter();
     pacs_that_answers(classes, move |_| Some(Status(statuses.next().unwrap_or(0))))
 }
 
 /// A PACS that gives each data set the status that `answer` names, or aborts if it names none.
+/// Gives its port.
 pub fn pacs_that_answers(
     classes: &'static [&'static str],
     mut answer: impl FnMut(&[u8]) -> Option<Status> + Send + 'static,
 ) -> (u16, Received) {
+    let mut options = ServerAssociationOptions::new().max_pdu_length(4096);
+    for class in classes {
+        options = options.with_abstract_syntax(*class);
+    }
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let (port, received) = (listener.local_addr().unwrap().port(), Received::default());
+    let port = listener.local_addr().unwrap().port();
+    let received = Received::default();
+
     let log = received.clone();
-    let options = classes.iter().fold(
-        ServerAssociationOptions::new().max_pdu_length(4096),
-        |options, class| options.with_abstract_syntax(*class),
-    );
-    std::thread::spawn(move || {
-        'associations: for mut association in listener
-            .incoming()
-            .filter_map(|stream| options.establish(stream.ok()?).ok())
-        {
-            let (mut command, mut body) = (Command::default(), Vec::new());
-            while let Ok(Pdu::PData { data }) = association.receive() {
-                for own in data {
-                    if own.value_type == PDataValueType::Command {
-                        command = Command::parse(&own.data).unwrap();
-                        continue;
-                    }
-                    body.extend(&own.data);
-                    if own.is_last {
-                        let Some(status) = answer(&body) else {
-                            let _ = association.abort();
-                            continue 'associations;
-                        };
-                        log.lock()
-                            .unwrap()
-                            .push((command.sop_class_uid.clone(), std::mem::take(&mut body)));
-                        let data = command.response(status, "").to_bytes().unwrap();
-                        association
-                            .send(&Pdu::PData {
-                                data: vec![PDataValue {
-                                    value_type: PDataValueType::Command,
-                                    data,
-                                    ..own
-                                }],
-                            })
-                            .unwrap();
-                    }
-                }
+    thread::spawn(move || {
+        for stream in listener.incoming().flatten() {
+            if let Ok(association) = options.establish(stream) {
+                answer_association(association, &mut answer, &log);
             }
-            let _ = association.send(&Pdu::ReleaseRP);
         }
     });
     (port, received)
+}
+
+fn answer_association(
+    mut association: ServerAssociation<TcpStream>,
+    answer: &mut impl FnMut(&[u8]) -> Option<Status>,
+    received: &Received,
+) {
+    let mut command = Command::default();
+    let mut data_set = Vec::new();
+    while let Ok(Pdu::PData { data: fragments }) = association.receive() {
+        for fragment in fragments {
+            if fragment.value_type == PDataValueType::Command {
+                command = Command::parse(&fragment.data).unwrap();
+                continue;
+            }
+            data_set.extend(&fragment.data);
+            if !fragment.is_last {
+                continue;
+            }
+
+            let Some(status) = answer(&data_set) else {
+                let _ = association.abort();
+                return;
+            };
+            let object = (command.sop_class_uid.clone(), mem::take(&mut data_set));
+            received.lock().unwrap().push(object);
+            let data = vec![PDataValue {
+                value_type: PDataValueType::Command,
+                data: command.response(status, "").to_bytes().unwrap(),
+                ..fragment
+            }];
+            association.send(&Pdu::PData { data }).unwrap();
+        }
+    }
+    let _ = association.send(&Pdu::ReleaseRP);
 }

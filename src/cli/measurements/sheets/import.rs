@@ -1,4 +1,4 @@
-//! `measurements import`.
+//! `measurements import`: storing the results in sheets, and listing the rows with problems.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -6,11 +6,13 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use clap::Args;
 
-use super::{Input, tell_stops};
+use super::input::{Input, SheetFile, tell_stops};
 use crate::app::control;
-use crate::app::sheets::{FetchMappings, ImportSheet};
-use crate::cli::output::{remark, say_lines};
-use crate::cli::{Author, Context, Exit, UsageError, files};
+use crate::app::results::{FetchMappings, ImportSheet};
+use crate::cli::context::{Author, Context};
+use crate::cli::exit::{Exit, UsageError, describe};
+use crate::cli::files;
+use crate::cli::output::{remark, say_lines, say_printable};
 use crate::formats::sheets::Sheet;
 use crate::store::Installation;
 use crate::system::settings::Settings;
@@ -35,16 +37,17 @@ pub struct Import {
 impl Import {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let settings = context.settings()?;
-        let (paths, mut all_stored) = self.input.files();
-        if paths.len() > 1 && self.problems.is_some() {
-            return Err(UsageError(
-                "--problems takes the problems of one file; leave it out".into(),
-            )
-            .into());
+        let tables = self.input.find_tables();
+        let has_several = tables.paths.len() > 1;
+        if has_several && self.problems.is_some() {
+            let problem = "--problems takes the problems of one file; leave it out";
+            return Err(UsageError(problem.into()).into());
         }
-        for path in &paths {
-            if paths.len() > 1 {
-                say_lines(&[format!("{}:", path.display())])?;
+
+        let mut all_stored = tables.is_complete;
+        for path in &tables.paths {
+            if has_several {
+                say_printable(&format!("{}:", path.display()))?;
             }
             all_stored &= self.import(path, &settings)?;
         }
@@ -59,10 +62,10 @@ impl Import {
         } else {
             Vec::new()
         };
-        let (sheet, hash) = match self.input.read(path, remembered) {
-            Ok(read) => read,
+        let SheetFile { sheet, hash } = match self.input.read(path, remembered) {
+            Ok(file) => file,
             Err(error) => {
-                remark(format!("{error:#}"));
+                remark(describe(&error));
                 return Ok(false);
             }
         };
@@ -71,26 +74,22 @@ impl Import {
             tell_stops(path, &sheet);
             return Ok(false);
         }
-        let name = path
-            .file_name()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .into_owned();
-        let added = control::call(
-            settings,
-            ImportSheet::new(&sheet, name, hash, self.dry_run, self.author.name()),
-        )?;
-        let ImportSummary {
-            lines, problems, ..
-        } = ImportSummary::of(&sheet, added, &settings.clinic, self.dry_run);
-        say_lines(&lines)?;
+
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let request = ImportSheet::new(&sheet, name.into(), hash, self.dry_run, self.author.name());
+        let added = control::call(settings, request)?;
+
+        let summary = ImportSummary::of(&sheet, added, &settings.clinic, self.dry_run);
+        say_lines(&summary.lines)?;
         say_lines(&ImportSummary::columns(&sheet))?;
-        if !problems.is_empty() {
-            self.list_problems(path, &sheet, &problems)?;
+        if !summary.problems.is_empty() {
+            self.list_problems(path, &sheet, &summary.problems)?;
         }
-        Ok(problems.is_empty() && !sheet.rows.is_empty())
+        Ok(summary.problems.is_empty() && !sheet.rows.is_empty())
     }
 
+    /// Prints the first few problems, and writes all their rows to a file. Each problem is keyed by
+    /// the index of its row.
     fn list_problems(
         &self,
         input: &Path,
@@ -98,8 +97,9 @@ impl Import {
         problems: &BTreeMap<usize, String>,
     ) -> Result<()> {
         for (&index, problem) in problems.iter().take(PROBLEMS_SHOWN) {
-            say_lines(&[format!("line {}: {problem}", sheet.rows[index].line)])?;
+            say_printable(&format!("line {}: {problem}", sheet.rows[index].line))?;
         }
+
         let content = sheet.problem_file(problems).map_err(anyhow::Error::msg)?;
         let path = self
             .problems
@@ -110,7 +110,8 @@ impl Import {
         }
         files::write(&path, &content)?;
         remark(format!(
-            "All {} rows with problems are in {}. Correct them there, and import that file; it needs no options. Or see `psqa measurements waiting`.",
+            "All {} rows with problems are in {}. Correct them there, and import that file; it \
+             needs no options. Or see `psqa measurements waiting`.",
             problems.len(),
             path.display()
         ));
@@ -118,7 +119,8 @@ impl Import {
     }
 }
 
-/// An earlier list may hold someone's corrections, so it is never written over.
+/// A name for the list of problems. An earlier list may hold someone's corrections, so its name is
+/// taken again only if the content is the same.
 fn unused_name(input: &Path, content: &[u8]) -> PathBuf {
     let stem = input.file_stem().unwrap_or_default().to_string_lossy();
     let stem = stem.split(".problems").next().unwrap_or_default();
@@ -136,6 +138,8 @@ fn holds(path: &Path, content: &[u8]) -> bool {
 }
 
 fn is_same(path: &Path, other: &Path) -> bool {
-    path.canonicalize()
-        .is_ok_and(|path| other.canonicalize().is_ok_and(|other| other == path))
+    match (path.canonicalize(), other.canonicalize()) {
+        (Ok(path), Ok(other)) => path == other,
+        _ => false,
+    }
 }

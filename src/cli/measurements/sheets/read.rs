@@ -1,14 +1,15 @@
-//! `measurements read`.
+//! `measurements read`: what sheets say, in our own columns. Nothing is stored.
 
 use anyhow::Result;
-use chrono::{NaiveDateTime, NaiveTime};
+use chrono::NaiveDateTime;
 use clap::Args;
 use serde::Serialize;
 
-use super::{Input, tell_stops};
-use crate::cli::Exit;
-use crate::cli::output::{Listing, remark};
+use super::input::{Input, tell_stops};
+use crate::cli::exit::{Exit, describe};
+use crate::cli::output::{Listing, date_cell, or_empty, remark};
 use crate::domain::gamma::{Normalisation, Tolerance};
+use crate::domain::names::DeviceName;
 use crate::formats::sheets::Row;
 use crate::words::ImportSummary;
 
@@ -31,7 +32,7 @@ struct Item {
     psqa_id: String,
     beam: String,
     date: Option<NaiveDateTime>,
-    device: String,
+    device: DeviceName,
     criterion: Option<Tolerance>,
     normalisation: Option<Normalisation>,
     dose_threshold: Option<f64>,
@@ -58,36 +59,35 @@ const HEADER: [&str; 14] = [
 
 impl Read {
     pub fn run(self) -> Result<Exit> {
-        let (paths, mut all_read) = self.input.files();
+        let tables = self.input.find_tables();
+        let mut all_read = tables.is_complete;
         let mut items = Vec::new();
-        for path in &paths {
+        for path in &tables.paths {
             let sheet = match self.input.read(path, Vec::new()) {
-                Ok((sheet, _)) => sheet,
+                Ok(file) => file.sheet,
                 Err(error) => {
-                    remark(format!("{error:#}"));
+                    remark(describe(&error));
                     all_read = false;
                     continue;
                 }
             };
-            if paths.len() > 1 {
+
+            if tables.paths.len() > 1 {
                 remark(format!("{}:", path.display()));
             }
-            ImportSummary::columns(&sheet)
-                .iter()
-                .chain(&ImportSummary::reading(&sheet))
-                .for_each(remark);
-            all_read &= !tell_stops(path, &sheet);
-            items.extend(
-                sheet
-                    .rows
-                    .into_iter()
-                    .map(|row| Item::of(path.display().to_string(), row)),
-            );
+            ImportSummary::columns(&sheet).iter().for_each(remark);
+            ImportSummary::reading(&sheet).iter().for_each(remark);
+            tell_stops(path, &sheet);
+            all_read &= sheet.stops.is_empty();
+
+            for row in sheet.rows {
+                items.push(Item::of(path.display().to_string(), row));
+            }
         }
+
         self.listing.print(&items, HEADER, Item::cells)?;
-        Ok(Exit::failed_if(
-            !all_read || items.iter().any(|item| item.problem.is_some()),
-        ))
+        let has_problems = items.iter().any(|item| item.problem.is_some());
+        Ok(Exit::failed_if(!all_read || has_problems))
     }
 }
 
@@ -119,10 +119,6 @@ impl Item {
     }
 
     fn cells(&self) -> [String; HEADER.len()] {
-        let date = match self.date {
-            Some(date) if date.time() == NaiveTime::MIN => date.date().to_string(),
-            date => text(date),
-        };
         [
             self.file.clone(),
             self.line.to_string(),
@@ -131,17 +127,13 @@ impl Item {
             self.sop_instance_uid.clone(),
             self.psqa_id.clone(),
             self.beam.clone(),
-            date,
-            self.device.clone(),
-            text(self.criterion),
-            text(self.normalisation),
-            text(self.dose_threshold),
-            text(self.gpr),
-            text(self.problem.as_ref()),
+            date_cell(self.date),
+            self.device.to_string(),
+            or_empty(self.criterion),
+            or_empty(self.normalisation),
+            or_empty(self.dose_threshold),
+            or_empty(self.gpr),
+            or_empty(self.problem.as_ref()),
         ]
     }
-}
-
-fn text(value: Option<impl ToString>) -> String {
-    value.map(|value| value.to_string()).unwrap_or_default()
 }

@@ -51,7 +51,7 @@ fn read_and_check(item: &Item, number: i32, mu: f64, charset: Charset) -> Result
     let beam = Beam {
         number,
         name: text(item, tags::BEAM_NAME, charset),
-        machine_name: text(item, tags::TREATMENT_MACHINE_NAME, charset),
+        machine_name: text(item, tags::TREATMENT_MACHINE_NAME, charset).into(),
         machine_model: text(item, tags::MANUFACTURER_MODEL_NAME, charset),
         mu,
         energy_mv: first_point.number(tags::NOMINAL_BEAM_ENERGY)?,

@@ -56,7 +56,7 @@ pub fn read(envelope: &Envelope, top: &Item) -> Identity {
         sop_instance_uid,
         plan_label: text_of(tags::RT_PLAN_LABEL),
         plan_name: text_of(tags::RT_PLAN_NAME),
-        treatment_machine: first_machine_name(top, charset),
+        treatment_machine: first_machine_name(top, charset).into(),
         // Not the instance's creation date: that is the day of the export, perhaps years later.
         plan_date: NaiveDate::parse_from_str(&text_of(tags::RT_PLAN_DATE), "%Y%m%d").ok(),
         verification,

@@ -192,7 +192,7 @@ fn beam(beam: &Beam) -> Attributes {
         .text(tags::BEAM_TYPE, "DYNAMIC")
         .text(tags::RADIATION_TYPE, "PHOTON")
         .text(tags::TREATMENT_DELIVERY_TYPE, "TREATMENT")
-        .text(tags::TREATMENT_MACHINE_NAME, &beam.machine_name)
+        .text(tags::TREATMENT_MACHINE_NAME, beam.machine_name.as_str())
         .text_if_any(tags::MANUFACTURER_MODEL_NAME, &beam.machine_model)
         .text(tags::PRIMARY_DOSIMETER_UNIT, "MU")
         .text(tags::SOURCE_AXIS_DISTANCE, 1000)

@@ -5,7 +5,7 @@ use clap::ValueEnum;
 
 use super::analysis::read_criterion;
 use super::reading::Reading;
-use crate::domain::gamma::device_key;
+use crate::domain::names::DeviceName;
 use crate::formats::sheets::dates::{DateOrder, DateOrders, parse_time};
 use crate::formats::sheets::devices::{KnownDevice, NameMatch};
 use crate::formats::sheets::mapping::Field;
@@ -182,7 +182,12 @@ fn read_time(reading: &mut Reading) {
 /// From the row's cell, or else the heading of its rate, an option or the layout, in that order.
 fn read_device(reading: &mut Reading) {
     let cell = reading.cell(Field::Device);
-    let option = reading.context.options.device.as_deref();
+    let option = reading
+        .context
+        .options
+        .device
+        .as_ref()
+        .map(DeviceName::as_str);
 
     if !cell.is_empty() {
         take_device_from_cell(reading, cell);
@@ -198,7 +203,7 @@ fn read_device(reading: &mut Reading) {
 
 fn take_device_from_cell(reading: &mut Reading, name: &str) {
     let placeholders = ["", "ditto", "same", "tbd", "unknown"];
-    if name.ends_with('?') || placeholders.contains(&device_key(name).as_str()) {
+    if name.ends_with('?') || placeholders.contains(&DeviceName::new(name).key().as_str()) {
         let message = format!("{name:?} is not the name of a QA device");
         reading.refuse(Field::Device, name, message);
     } else if let Some(in_heading) = reading.rates.heading.device

@@ -22,7 +22,9 @@ pub use limits::{MAX_ROWS, MAX_TABLE_BYTES, over_limit};
 pub use line::Line;
 pub use section::Section;
 pub use source::Source;
-pub use text::{has_digit, inert, is_blank, is_digits, is_one_of, key, starts_with_digit, words};
+pub use text::{
+    escape_formula, has_digit, is_blank, is_digits, is_one_of, key, starts_with_digit, words,
+};
 pub use workbook::Tab;
 
 const OLD_EXCEL_SIGNATURE: &[u8] = b"\xD0\xCF\x11\xE0";

@@ -13,7 +13,7 @@ pub fn is_blank(cell: &str) -> bool {
 }
 
 /// Keeps a spreadsheet from running text as a formula. Reading a table undoes it.
-pub fn inert(text: &str) -> String {
+pub fn escape_formula(text: &str) -> String {
     if text.starts_with(FORMULA_STARTS) && text.parse::<f64>().is_err() {
         format!("'{text}")
     } else {
@@ -27,7 +27,8 @@ pub fn clean(cell: &str) -> String {
     without_text_marks(cell.trim_matches(is_padding)).replace(NO_BREAK_SPACE, " ")
 }
 
-/// Spreadsheets keep an id's zeros as `="007"` or `'007`, and [`inert`] adds an apostrophe too.
+/// Spreadsheets keep an id's zeros as `="007"` or `'007`, and [`escape_formula`] adds an
+/// apostrophe too.
 fn without_text_marks(cell: &str) -> &str {
     if let Some(rest) = cell.strip_prefix("=\"")
         && let Some(quoted) = rest.strip_suffix('"')

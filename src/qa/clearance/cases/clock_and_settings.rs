@@ -2,7 +2,7 @@
 
 use super::case::{CLEARS, Case};
 use super::world::{A, World};
-use crate::domain::clinic::MachineName;
+use crate::domain::names::MachineName;
 use crate::qa::clearance::Act;
 use crate::qa::clearance::CheckKind::Monthly;
 

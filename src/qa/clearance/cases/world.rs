@@ -8,11 +8,12 @@ use std::collections::BTreeSet;
 
 use chrono::TimeDelta;
 
-use crate::domain::clinic::{Clinic, ClinicCriterion, MachineName, Purpose};
+use crate::domain::clinic::{Clinic, ClinicCriterion, Purpose};
 use crate::domain::digest::Digest;
 use crate::domain::gamma::{
     ActionLimit, Criterion, Measurement, MeasurementId, Subject, Threshold,
 };
+use crate::domain::names::MachineName;
 use crate::domain::plan::{Machine, PlanId, PlanningSystem, ProfileName};
 use crate::domain::stats::{Results, Trial};
 use crate::domain::time::{Moment, Place, Stamp};
@@ -287,7 +288,7 @@ impl World {
                 .collect(),
             flagged,
             unfamiliar: false,
-            machine: self.clinic.machine_name(name).into(),
+            machine: self.clinic.machine_name(&name.into()).clone(),
             name_in_plan: MachineName::new(name),
             planning_system: system(self.version),
             criteria: self.clinic.criteria.clone(),

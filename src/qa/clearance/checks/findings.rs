@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::limits::END_TO_END_POINTS;
-use crate::domain::clinic::MachineName;
 use crate::domain::digest::Digest;
 use crate::domain::gamma::MeasurementId;
+use crate::domain::names::MachineName;
 use crate::domain::plan::{PlanId, PlanningSystem};
 use crate::domain::voids::VoidedResult;
 use crate::qa::clearance::decisions::{Check, CheckKind, Page};

@@ -1,13 +1,14 @@
-//! A model's state, as the decisions that lead to it. A live model keeps the machines for which it has evidence.
+//! A model's state, as the decisions that lead to it. A live model keeps the machines for which it
+//! has evidence.
 
 use std::collections::BTreeSet;
 
 use serde::Deserialize;
 
-use super::Places;
-use crate::domain::clinic::MachineName;
+use super::places::Places;
+use crate::domain::names::MachineName;
 use crate::domain::plan::{PlanId, PlanningSystem, SetupTrait};
-use crate::domain::time::{Moment, Place, Stamp};
+use crate::domain::time::{Moment, Place};
 use crate::formats::dicom::rtplan;
 use crate::learn::model::{Model, ModelCard, ModelId};
 use crate::learn::train;
@@ -17,13 +18,15 @@ use crate::qa::clearance::{
     Stop,
 };
 use crate::qa::commissioning::{Commissioning, Source};
-use crate::store::{
-    ALERTS, AUDIT, Alert, Change, DECISIONS, MISSED_FAILURE, MODELS, ModelRecord, PLANS, Result,
-    Store, Table, UNANNOUNCED,
+use crate::store::error::Result;
+use crate::store::format::{
+    ALERTS, AUDIT, Alert, AlertKind, DECISIONS, DecisionKey, MODELS, ModelRecord, PLANS, Table,
+    UNANNOUNCED,
 };
+use crate::store::{Change, Store};
 
 /// The same records as [`MODELS`]. One without a stage has been migrated already.
-const OLD_STATES: Table<OldState> = Table::new("models");
+const OLD_STATES: Table<ModelId, OldState> = Table::new("models");
 
 #[derive(Deserialize)]
 struct OldState {
@@ -64,9 +67,9 @@ pub fn migrate(store: &Store, places: &Places) -> Result<()> {
     let mut change = store.change();
     let events = events(store)?;
     for event in &events {
-        change.put(DECISIONS, event.place, event)?;
+        change.put(DECISIONS, DecisionKey::at(event.place), event)?;
     }
-    for mut record in store.all(MODELS, "")? {
+    for mut record in store.all(MODELS)? {
         if let Some(old) = store
             .get(OLD_STATES, record.id)?
             .filter(|old| old.stage.is_some())
@@ -87,11 +90,11 @@ pub fn migrate(store: &Store, places: &Places) -> Result<()> {
 /// Format 2 kept them only in the audit log.
 fn events(store: &Store) -> Result<Vec<Decision>> {
     let mut events = Vec::new();
-    for entry in store.entries(AUDIT, "") {
-        let (key, entry) = entry?;
+    for entry in store.entries(AUDIT) {
+        let (place, entry) = entry?;
         if entry.action == "event" {
             events.push(Decision {
-                place: Place::of_key(&key),
+                place,
                 signature: Signature {
                     by: entry.by,
                     at: entry.at,
@@ -141,12 +144,7 @@ impl Conversion<'_> {
                 },
             );
         }
-        let mut names: Vec<MachineName> = record
-            .scope
-            .machine_names()
-            .iter()
-            .map(|name| MachineName::new(name))
-            .collect();
+        let mut names = record.scope.machine_names();
         let mut kept = Vec::new();
         if let Some(card) = &card {
             record.scope.setup_traits = self.setup_traits(card, commissioning.as_ref())?;
@@ -161,7 +159,7 @@ impl Conversion<'_> {
         for (index, decision) in self.decisions.iter().enumerate() {
             change.put(
                 DECISIONS,
-                format!("{}/{}/{index:05}", decision.place, self.model),
+                DecisionKey::migrated(decision.place, self.model, index),
                 decision,
             )?;
         }
@@ -236,13 +234,13 @@ impl Conversion<'_> {
         let witnesses = commissioning
             .iter()
             .flat_map(|commissioning| &commissioning.witnesses);
+        let trained_on = &card.training.plans;
+        let tested_on = witnesses
+            .map(|witness| witness.plan)
+            .filter(|plan| !trained_on.contains(plan));
         let traits = train::setup_traits_of(
-            &self.traits_of(card.training.plans.iter().copied())?,
-            &self.traits_of(
-                witnesses
-                    .map(|witness| witness.plan)
-                    .filter(|plan| !card.training.plans.contains(plan)),
-            )?,
+            &self.traits_of(trained_on.iter().copied())?,
+            &self.traits_of(tested_on)?,
         );
         Ok(Some(traits).filter(|traits| !traits.is_empty()))
     }
@@ -250,14 +248,12 @@ impl Conversion<'_> {
     fn traits_of(&self, plans: impl Iterator<Item = PlanId>) -> Result<Vec<BTreeSet<SetupTrait>>> {
         let mut traits = Vec::new();
         for id in plans {
-            let file = self
-                .store
-                .get(PLANS, id)?
-                .and_then(|record| self.store.objects.get(record.object).ok());
-            traits.extend(
-                file.and_then(|file| rtplan::read_plan(&file).ok())
-                    .map(|(_, plan)| plan.setup_traits()),
-            );
+            if let Some(record) = self.store.get(PLANS, id)?
+                && let Ok(file) = self.store.objects.get(record.object)
+                && let Ok((_, plan)) = rtplan::read_plan(&file)
+            {
+                traits.push(plan.setup_traits());
+            }
         }
         Ok(traits)
     }
@@ -270,7 +266,8 @@ impl Conversion<'_> {
         old: &OldState,
         events: &[Decision],
     ) -> Result<(Vec<MachineName>, Vec<MachineName>)> {
-        // An event since the validation suspends its machine, but takes nothing from the evidence before it.
+        // An event since the validation suspends its machine, but takes nothing from the
+        // evidence before it.
         let validated = old
             .validation
             .as_ref()
@@ -281,7 +278,8 @@ impl Conversion<'_> {
             .cloned()
             .collect();
         decisions.extend(self.decisions.iter().cloned());
-        let (mut names, mut kept) = (Vec::new(), Vec::new());
+        let mut names = Vec::new();
+        let mut kept = Vec::new();
         for dossier in Dossier::all(
             self.model,
             card,
@@ -349,7 +347,7 @@ impl Conversion<'_> {
     fn keep_alerts(&self, change: &mut Change, dossier: &Dossier) -> Result<()> {
         for plan in &dossier.observed {
             let old_id = Alert::id_of(
-                MISSED_FAILURE,
+                AlertKind::MissedFailure,
                 format!("{} {}", self.model, plan.frozen.plan),
             );
             if let (Some(failure), Some(alert)) = (plan.failure, change.get(ALERTS, old_id)?) {
@@ -404,34 +402,33 @@ impl Conversion<'_> {
         machine: &MachineName,
         at: Moment,
     ) -> Result<()> {
-        const KIND: &str = "machine_in_shadow";
+        let kind = AlertKind::MachineInShadow;
         let id = self.model.short();
         let alert = Alert {
-            id: Alert::id_of(KIND, format!("{} {machine}", self.model)),
-            at: self.places.0.last().map_or(at, |(latest, _)| *latest),
-            kind: KIND.into(),
+            id: Alert::id_of(kind, format!("{} {machine}", self.model)),
+            at: self.places.latest_time().unwrap_or(at),
+            kind: kind.as_str().into(),
             text: format!(
-                "Since psqa was upgraded, model {id} runs in shadow on {machine}, where fewer than {VALIDATION_PLANS} plans \
-                 were predicted and then measured. Measure the rest, then run `psqa models activate {id} --by NAME`."
+                "Since psqa was upgraded, model {id} runs in shadow on {machine}, where fewer \
+                 than {VALIDATION_PLANS} plans were predicted and then measured. Measure the rest, \
+                 then run `psqa models activate {id} --by NAME`."
             ),
             acknowledged: None,
             model: None,
         };
         change.put(ALERTS, alert.id, &alert)?;
-        change.push(UNANNOUNCED, &alert).map(drop)
+        change.push(UNANNOUNCED, &alert)?;
+        Ok(())
     }
 
     /// Format 2 kept only the last cause of a suspension, so the suspension stays on every machine.
     fn keep_suspension(&mut self, old: &OldState, kept: &[MachineName]) {
         for &(from, until) in &old.doubted {
-            let [from, to]: [Stamp; 2] = [from, until].map(|at| self.places.stamp(at));
-            self.decide(
-                until,
-                Act::Doubted {
-                    from: from.place,
-                    until: to.place,
-                },
-            );
+            let act = Act::Doubted {
+                from: self.places.stamp(from).place,
+                until: self.places.stamp(until).place,
+            };
+            self.decide(until, act);
         }
         match (&old.suspension, &old.validation) {
             (Some(suspension), Some(validation)) if suspension.cause == "monthly_overdue" => {

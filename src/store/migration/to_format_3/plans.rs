@@ -2,24 +2,27 @@
 
 use serde::Deserialize;
 
-use super::Places;
-use crate::domain::clinic::{Clinic, MachineName};
+use super::places::Places;
+use crate::domain::clinic::Clinic;
 use crate::domain::gamma::Subject;
-use crate::domain::plan::PlanningSystem;
+use crate::domain::names::MachineName;
+use crate::domain::plan::{PlanId, PlanningSystem};
 use crate::domain::time::{Moment, Place, Stamp};
 use crate::learn::model::ModelId;
 use crate::qa::clearance::{Frozen, Limits};
 use crate::qa::verdict::Verdict;
-use crate::store::{
-    CLEARANCES, Change, Clearance, DRAWS, LABELS, MEASURED_KIN, MEASUREMENTS, MODELS, ORDERS,
-    PLANS, PREDICTIONS, PlanRecord, Result, Store, TERMS, Table, UNFOLLOWED,
+use crate::store::error::Result;
+use crate::store::format::{
+    CLEARANCES, Clearance, DRAWS, LABELS, MEASURED_KIN, MEASUREMENTS, MODELS, ORDERS, PLANS,
+    PREDICTIONS, PlanRecord, TERMS, Table, UNFOLLOWED,
 };
+use crate::store::{Change, Store};
 
 /// So that memory does not grow with the store.
 const PLANS_PER_CHANGE: usize = 500;
 
-const OLD_FROZEN: Table<OldFrozen> = Table::new("frozen");
-const OLD_CLEARED: Table<Moment> = Table::new("cleared");
+const OLD_FROZEN: Table<(ModelId, PlanId), OldFrozen> = Table::new("frozen");
+const OLD_CLEARED: Table<(ModelId, PlanId), Moment> = Table::new("cleared");
 
 #[derive(Deserialize)]
 struct OldFrozen {
@@ -27,7 +30,7 @@ struct OldFrozen {
     rates: Vec<(Subject, f64, f64)>,
     flagged: bool,
     unfamiliar: bool,
-    machine: String,
+    machine: MachineName,
     planning_system: PlanningSystem,
 }
 
@@ -43,20 +46,16 @@ struct AssessedUnder {
 }
 
 pub fn migrate(store: &Store, places: &Places) -> Result<()> {
-    let models: Vec<ModelId> = store
-        .all(MODELS, "")?
-        .iter()
-        .map(|record| record.id)
-        .collect();
+    let models: Vec<ModelId> = store.all(MODELS)?.iter().map(|record| record.id).collect();
     let mut change = store.change();
-    for entry in store.entries(ORDERS, "") {
+    for entry in store.entries(ORDERS) {
         let (kin, mut order) = entry?;
         if order.place == Place::default() {
             order.place = places.stamp(order.signature.at).place;
             change.put(ORDERS, kin, &order)?;
         }
     }
-    for (count, entry) in (1..).zip(store.entries(PLANS, "")) {
+    for (count, entry) in (1..).zip(store.entries(PLANS)) {
         let (_, mut record) = entry?;
         migrate_record(store, &mut change, &mut record, places)?;
         migrate_results(store, &mut change, &record, places)?;
@@ -85,7 +84,8 @@ fn migrate_record(
             .filter(|report| report.issue.at <= review.signature.at)
             .count();
     }
-    // As format 2 indexed it. Where the rules now say otherwise, following the plan up mends that.
+    // As format 2 indexed it. Where the rules now say otherwise, following the plan up
+    // mends that.
     let is_signed_off = record
         .current_review()
         .is_some_and(|review| !review.orders_measurement);
@@ -96,10 +96,9 @@ fn migrate_record(
     record.awaits_measurement = is_asked_for
         && !(record.measured || record.superseded || record.verification || is_signed_off);
     if let Some(order) = change.get(ORDERS, record.lineage)? {
-        record
-            .label_key()
-            .map(|key| change.put(ORDERS, key, &order))
-            .transpose()?;
+        if let Some(key) = record.label_key() {
+            change.put(ORDERS, key, &order)?;
+        }
         if record.measured {
             change.push(UNFOLLOWED, &record.id)?;
         }
@@ -126,23 +125,24 @@ fn keep_draw(store: &Store, change: &mut Change, record: &PlanRecord) -> Result<
     Ok(())
 }
 
-/// Of several current plans with one patient and label, the newest is the one that a replan will replace.
+/// Of several current plans with one patient and label, the newest is the one that a replan will
+/// replace.
 fn keep_label(change: &mut Change, record: &PlanRecord) -> Result<()> {
     let Some(key) = record.label_key().filter(|_| !record.superseded) else {
         return Ok(());
     };
-    let other = change
-        .get(LABELS, key)?
-        .map(|id| change.get(PLANS, id))
-        .transpose()?
-        .flatten();
+    let other = match change.get(LABELS, key)? {
+        Some(id) => change.get(PLANS, id)?,
+        None => None,
+    };
     if other.is_none_or(|other| other.order < record.order) {
         change.put(LABELS, key, &record.id)?;
     }
     Ok(())
 }
 
-/// The settings under which the plan was assessed at that time, or else first. None if that cannot be read.
+/// The settings under which the plan was assessed at that time, or else first.
+/// None if that cannot be read.
 fn clinic_at(store: &Store, record: &PlanRecord, at: Moment) -> Option<Clinic> {
     let report = record
         .reports
@@ -168,7 +168,7 @@ fn migrate_results(
     };
     let clinic = clinic_at(store, record, first.recorded_at);
     if let Some(patient) = record.patient_key() {
-        change.put(MEASURED_KIN, format!("{patient}/{}", record.id), &record.id)?;
+        change.put(MEASURED_KIN, (patient, record.id), &record.id)?;
     }
     if !record.reports.is_empty() && results.iter().any(|result| result.voided.is_some()) {
         change.push(UNFOLLOWED, &record.id)?;
@@ -184,7 +184,7 @@ fn migrate_results(
         }
         if let Some(void) = &mut result.voided {
             void.place = places.stamp(void.signature.at).place;
-            void.beams = record.beams.iter().map(|(number, _)| *number).collect();
+            void.beams = record.beam_numbers().collect();
         }
         change.put(MEASUREMENTS, result.key(), &result)?;
     }
@@ -198,7 +198,7 @@ fn migrate_prediction(
     model: ModelId,
     places: &Places,
 ) -> Result<()> {
-    let key = format!("{model}/{}", record.id);
+    let key = (model, record.id);
     // A plan that came only once has the place of its first report, however wrong the clock was.
     let stamp = |at: Moment| match record.reports.first() {
         Some(first) if first.issue.at == at && record.received_at <= at => Stamp {
@@ -207,7 +207,7 @@ fn migrate_prediction(
         },
         _ => places.stamp(at),
     };
-    if let Some(old) = store.get(OLD_FROZEN, &key)? {
+    if let Some(old) = store.get(OLD_FROZEN, key)? {
         let clinic = clinic_at(store, record, old.at);
         let frozen = Frozen {
             plan: record.id,
@@ -216,7 +216,7 @@ fn migrate_prediction(
             flagged: old.flagged,
             unfamiliar: old.unfamiliar,
             apertures: None,
-            name_in_plan: MachineName::new(record.machine.as_ref().unwrap_or(&old.machine)),
+            name_in_plan: record.machine.as_ref().unwrap_or(&old.machine).clone(),
             planning_system: old.planning_system,
             criteria: clinic
                 .iter()
@@ -227,19 +227,19 @@ fn migrate_prediction(
             selection: record.selection,
             flagged_for_devices: Vec::new(),
         };
-        change.put(PREDICTIONS, &key, &frozen)?;
-        change.remove(OLD_FROZEN, &key);
+        change.put(PREDICTIONS, key, &frozen)?;
+        change.remove(OLD_FROZEN, key);
     }
-    if let Some(at) = store.get(OLD_CLEARED, &key)? {
+    if let Some(at) = store.get(OLD_CLEARED, key)? {
         change.put(
             CLEARANCES,
-            &key,
+            key,
             &Clearance {
                 machine: record.name_in_plan(),
                 stamp: stamp(at),
             },
         )?;
-        change.remove(OLD_CLEARED, &key);
+        change.remove(OLD_CLEARED, key);
     }
     Ok(())
 }

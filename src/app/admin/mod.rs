@@ -1,0 +1,10 @@
+//! Running the node: its settings file, its accounts, its state, housekeeping and backups.
+
+mod backup;
+mod node;
+mod reloading;
+pub mod users;
+
+pub use backup::{Inventory, TakeInventory, TakeSnapshot};
+pub use node::{AuditEntries, AuditPage, ListAudit, NodeState, NodeStatus, keep_house};
+pub use reloading::{follow_settings, follow_settings_for_a_command, wait_for_whole_settings};

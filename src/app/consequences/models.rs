@@ -1,0 +1,80 @@
+//! What follows from a model's new facts: its summary, its alerts, and the reports that have not
+//! gone out.
+
+use std::collections::BTreeSet;
+
+use super::model_alerts::ModelAlerts;
+use super::recalling::replace_undelivered_clearances;
+use crate::app::base::{App, News, Result};
+use crate::app::facts::{ModelFacts, Outlook, own_summary};
+use crate::domain::time::Moment;
+use crate::learn::model::ModelId;
+use crate::qa::clearance::Stage;
+use crate::store::format::{MODELS, SUMMARIES};
+
+/// Reviews each model whose cached summary a new fact has removed.
+pub fn review_models(app: &App, now: Moment) -> Result<Vec<News>> {
+    // A model that cannot be read clears nothing, and the daily check reports it.
+    let is_readable = |model| app.loaded_models.is_readable(&app.store, model);
+    let mut news = Vec::new();
+    let mut reviewed = BTreeSet::new();
+    let mut concerns_others = false;
+    for record in app.store.all(MODELS)? {
+        if app.store.get(SUMMARIES, record.id)?.is_some() || !is_readable(record.id) {
+            continue;
+        }
+        news.extend(review_model(app, record.id, now)?);
+        reviewed.insert(record.id);
+        if let Some(summary) = app.store.get(SUMMARIES, record.id)? {
+            concerns_others |= summary.has_been_validated();
+        }
+    }
+    if reviewed.is_empty() {
+        return Ok(news);
+    }
+
+    // The models of one machine share their alarms and misses.
+    if concerns_others {
+        for model in Outlook::of(app)?.models {
+            let id = model.record.id;
+            if model.summary.stage() == Stage::Live && !reviewed.contains(&id) && is_readable(id) {
+                news.extend(review_model(app, id, now)?);
+            }
+        }
+    }
+
+    let replaced = replace_undelivered_clearances(app, now)?;
+    if replaced > 0 {
+        news.push(News::UndeliveredClearancesReplaced(replaced));
+    }
+    Ok(news)
+}
+
+/// Works the model's summary out from its facts, and makes its alerts agree with that.
+pub fn review_model(app: &App, model: ModelId, now: Moment) -> Result<Vec<News>> {
+    let mut change = app.store.change();
+    let mut facts = ModelFacts::load(app, model)?;
+    let (summary, dossiers) = facts.take_summary_and_dossiers();
+    if change.get(SUMMARIES, model)?.as_ref() != Some(&summary) {
+        change.put(SUMMARIES, model, &summary)?;
+    }
+
+    let mut others = Vec::new();
+    for other in app.store.all(MODELS)? {
+        if other.id != model {
+            others.push(own_summary(app, &other)?);
+        }
+    }
+    let summary = summary.with_other_models(&others);
+    let standings = Outlook::without_models(app).standings(&summary, now);
+
+    let mut alerts = ModelAlerts::new(&mut change, model, now);
+    for (dossier, standing) in dossiers.iter().zip(&standings) {
+        alerts.raise_on_misses(dossier, standing)?;
+        alerts.raise_on_holds(&summary, standing)?;
+        alerts.raise_on_unfamiliar_plans(dossier, standing)?;
+    }
+    let news = alerts.end_those_without_cause()?;
+    app.commit(change)?;
+    Ok(news)
+}

@@ -1,0 +1,128 @@
+//! Which plans a result might be of, and which waiting results might be a plan's.
+
+use std::collections::BTreeSet;
+
+use crate::app::base::Result;
+use crate::domain::clinic::Clinic;
+use crate::domain::digest::Digest;
+use crate::domain::plan::PlanId;
+use crate::domain::time::Moment;
+use crate::formats::sheets::{KnownPlan, Matcher, loose_patient_id};
+use crate::qa::verdict::Verdict;
+use crate::store::Records;
+use crate::store::format::{AWAITED, PLANS, PlanRecord, WAITING, WaitingResult};
+
+pub fn known_plan(record: PlanRecord) -> KnownPlan {
+    let verdict = record.verdict();
+    KnownPlan {
+        id: record.id,
+        sop_instance_uid: record.sop_instance_uid,
+        patient_id: record.patient_id,
+        label: record.plan_label,
+        name: record.plan_name,
+        date: record.plan_date,
+        verification: record.verification,
+        is_reported: verdict.is_some(),
+        is_cleared: verdict == Some(Verdict::LowRisk) && !record.superseded,
+        machine: record.machine.unwrap_or_default(),
+        beams: record.beams,
+    }
+}
+
+/// For all stored plans.
+pub fn matcher<'a>(records: &Records, clinic: &'a Clinic, now: Moment) -> Result<Matcher<'a>> {
+    matcher_for_ids(records, [""], clinic, now)
+}
+
+/// For the plans whose ids start with one of `starts`.
+pub fn matcher_for_ids<'a, 'b>(
+    records: &Records,
+    starts: impl IntoIterator<Item = &'b str>,
+    clinic: &'a Clinic,
+    now: Moment,
+) -> Result<Matcher<'a>> {
+    let starts: BTreeSet<String> = starts.into_iter().map(str::to_lowercase).collect();
+    let mut plans = Vec::new();
+    for start in &starts {
+        for entry in records.entries_starting_with(PLANS, start) {
+            let (_, record) = entry?;
+            plans.push(known_plan(record));
+        }
+    }
+    Ok(Matcher::new(plans, clinic, now.date_naive()))
+}
+
+/// The key under which a result waits for a plan of this patient.
+pub fn awaited_patient(patient_id: &str) -> Option<Digest> {
+    let id = loose_patient_id(patient_id);
+    if id.is_empty() {
+        return None;
+    }
+    Some(Digest::of_parts(["patient", &id]))
+}
+
+/// The key under which a result waits for the plan with this SOP Instance UID.
+pub fn awaited_uid(uid: &str) -> Option<Digest> {
+    if uid.is_empty() {
+        return None;
+    }
+    Some(Digest::of_parts(["uid", uid]))
+}
+
+/// The waiting results that might be of this plan, in the order of their entry.
+pub fn waiting_for(records: &Records, plan: &PlanRecord) -> Result<Vec<WaitingResult>> {
+    let keys = [
+        awaited_patient(&plan.patient_id),
+        awaited_uid(&plan.sop_instance_uid),
+    ];
+    let mut waiting = Vec::new();
+    for key in keys.iter().flatten() {
+        for id in records.all_under(AWAITED, key)? {
+            waiting.extend(records.get(WAITING, id)?);
+        }
+    }
+    waiting.sort_by_key(|result| result.entered.place);
+    waiting.dedup_by_key(|result| result.id);
+    Ok(waiting)
+}
+
+/// Whether a result that might be this plan's failure is waiting.
+pub fn has_waiting_failure(records: &Records, plan: &PlanRecord, clinic: &Clinic) -> Result<bool> {
+    let name = plan.name_in_plan();
+
+    for waiting in waiting_for(records, plan)? {
+        // A person has said that such a result is not this plan's.
+        let is_disowned = waiting.voided_from == Some(plan.id);
+        if !is_disowned && waiting.row.might_fail(clinic.criteria_for_plan(&name)) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// By the criteria of any machine.
+pub fn waiting_that_might_fail(records: &Records, clinic: &Clinic) -> Result<Vec<WaitingResult>> {
+    let mut waiting = records.all(WAITING)?;
+    waiting.retain(|result| result.row.might_fail(&clinic.criteria));
+    Ok(waiting)
+}
+
+/// The id of each waiting failure, with every plan that it might be of.
+pub fn waiting_failures(
+    records: &Records,
+    clinic: &Clinic,
+    now: Moment,
+) -> Result<Vec<(Digest, PlanId)>> {
+    let waiting = waiting_that_might_fail(records, clinic)?;
+    if waiting.is_empty() {
+        return Ok(Vec::new());
+    }
+    let matcher = matcher(records, clinic, now)?;
+    let mut failures = Vec::new();
+    for result in waiting {
+        for plan in matcher.plans_in_doubt(&result.row) {
+            failures.push((result.id, plan.id));
+        }
+    }
+    Ok(failures)
+}

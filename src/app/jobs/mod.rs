@@ -1,0 +1,10 @@
+//! Use cases that take minutes. Each fetches what it needs by requests, computes without holding
+//! the store, and stores its outcome by one last request. So a job that is cancelled leaves nothing.
+
+mod commissioning;
+mod progress;
+mod training;
+
+pub use commissioning::{Commissioned, CommissioningError, commission};
+pub use progress::{Progress, Unwatched};
+pub use training::{ChoiceError, Remark, TrainedModel, TrainingChoice, TrainingError, train};

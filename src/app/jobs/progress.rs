@@ -1,0 +1,28 @@
+//! Watching a job, and cancelling it.
+
+use crate::learn::train::Cancelled;
+
+/// What a job tells whoever waits for it: a terminal's progress bar, or a page of the console.
+pub trait Progress: Sync {
+    /// The computing starts, and will take so many steps.
+    fn start(&self, steps: usize);
+
+    /// One more step is done, on any thread. An error cancels the job.
+    fn step(&self) -> Result<(), Cancelled>;
+
+    /// The computing has ended, in whatever way.
+    fn finish(&self);
+}
+
+/// For a job that nobody watches.
+pub struct Unwatched;
+
+impl Progress for Unwatched {
+    fn start(&self, _: usize) {}
+
+    fn step(&self) -> Result<(), Cancelled> {
+        Ok(())
+    }
+
+    fn finish(&self) {}
+}

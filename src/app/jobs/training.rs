@@ -1,0 +1,276 @@
+//! Training a model on the stored history, and storing it.
+
+use super::progress::Progress;
+use crate::app::base::{Blob, failed};
+use crate::app::control::{Client, ControlError};
+use crate::app::models::{AddModel, FetchHistory, Fetched};
+use crate::domain::clinic::{Clinic, Purpose};
+use crate::domain::gamma::{ActionLimit, Criterion, Tolerance};
+use crate::domain::names::{DeviceName, MachineName};
+use crate::domain::plan::Machine;
+use crate::learn::model::{FrozenMachine, Goal, Level, ModelCard, ModelId, Recipe};
+use crate::learn::train::site_table::Shared;
+use crate::learn::train::{self, History, TrainError, TrainingRequest};
+use crate::system::settings::known_machines;
+
+/// What to learn. Whatever is left open is worked out from the settings and the history.
+#[derive(Debug, Clone, Default)]
+pub struct TrainingChoice {
+    /// Empty for the only one.
+    pub machines: Vec<MachineName>,
+    pub device: Option<DeviceName>,
+    pub level: Option<Level>,
+    /// Empty for all that the machines share.
+    pub criteria: Vec<Tolerance>,
+    /// Stricter limits to count failures by. If none is given and too few plans fail, some are
+    /// chosen.
+    pub limits: Vec<(Tolerance, ActionLimit)>,
+    pub recipe: Recipe,
+    /// Whether a person chose the recipe's sensitivity, which is then left as it is.
+    pub has_named_sensitivity: bool,
+}
+
+/// A choice that the settings do not allow.
+#[derive(Debug, thiserror::Error)]
+pub enum ChoiceError {
+    #[error("name the machine")]
+    NoMachine,
+    /// With the settings' own message.
+    #[error("{0}")]
+    UnknownMachine(String),
+    #[error("the limit for {criterion} must not be below its action limit of {}", .action_limit.0)]
+    LimitTooLow {
+        criterion: Criterion,
+        action_limit: ActionLimit,
+    },
+    #[error("{0} is not among the criteria that the settings give all of these machines")]
+    UnknownCriterion(Tolerance),
+    #[error("the settings give these machines no criterion in common, with one action limit")]
+    NoCommonCriterion,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum TrainingError {
+    #[error(transparent)]
+    Choice(#[from] ChoiceError),
+    /// With what the history holds.
+    #[error("too little data. {0}")]
+    NoResults(String),
+    #[error("results of different QA devices are never pooled; choose one of {0:?}")]
+    SeveralDevices(Vec<DeviceName>),
+    #[error(transparent)]
+    Training(#[from] TrainError),
+    #[error(transparent)]
+    Control(#[from] ControlError),
+}
+
+pub struct TrainedModel {
+    pub id: ModelId,
+    pub card: ModelCard,
+    pub remarks: Vec<Remark>,
+}
+
+/// What a physicist should know about how the model came about.
+#[derive(Debug)]
+pub enum Remark {
+    /// So many plans were measured in each way, and the choice named no level.
+    LevelChosen {
+        level: Level,
+        measured_whole: usize,
+        measured_by_beam: usize,
+    },
+    /// As `learn::train` words it.
+    OfTraining(String),
+    LeftOut {
+        plans: usize,
+        reason: String,
+    },
+    /// It cannot be put in use in this data directory.
+    Simulated,
+}
+
+/// `shared` holds other clinics' measurements to start from.
+pub fn train(
+    client: Client,
+    clinic: &Clinic,
+    choice: &TrainingChoice,
+    shared: Option<&Shared>,
+    by: &str,
+    progress: &dyn Progress,
+) -> Result<TrainedModel, TrainingError> {
+    let names = choice.machine_names(clinic)?;
+    // From here on the node's settings count, since the metrics were computed under those.
+    let Fetched {
+        history,
+        clinic,
+        purpose,
+    } = client.call(FetchHistory {
+        machines: names.clone(),
+    })?;
+    let mut remarks = Vec::new();
+    let mut order = choice.order(&names, &history, &clinic, &mut remarks)?;
+    if choice.limits.is_empty() {
+        let named_sensitivity =
+            Some(choice.recipe.sensitivity).filter(|_| choice.has_named_sensitivity);
+        for tightening in train::limits::tighten(&history, &mut order, named_sensitivity) {
+            remarks.push(Remark::OfTraining(tightening.note()));
+        }
+    }
+
+    progress.start(train::ticks(&order.recipe));
+    let trained = train::train(&history, &order, shared, &|| progress.step());
+    progress.finish();
+    let trained = trained?;
+
+    remarks.extend(trained.notes.into_iter().map(Remark::OfTraining));
+    for (reason, plans) in history.left_out {
+        remarks.push(Remark::LeftOut { plans, reason });
+    }
+    if trained.model.card.simulated && purpose == Purpose::Clinic {
+        remarks.push(Remark::Simulated);
+    }
+
+    let file = trained
+        .model
+        .to_bytes()
+        .map_err(|error| ControlError::from(failed(error)))?;
+    let id = client.call(AddModel {
+        file: Blob(file),
+        imported: false,
+        by: by.into(),
+    })?;
+    Ok(TrainedModel {
+        id,
+        card: trained.model.card,
+        remarks,
+    })
+}
+
+impl TrainingChoice {
+    fn machine_names(&self, clinic: &Clinic) -> Result<Vec<MachineName>, ChoiceError> {
+        if self.machines.is_empty() {
+            return match &clinic.machines[..] {
+                [only] => Ok(vec![only.name.clone()]),
+                _ => Err(ChoiceError::NoMachine),
+            };
+        }
+        known_machines(&self.machines, clinic).map_err(ChoiceError::UnknownMachine)?;
+        Ok(self.machines.clone())
+    }
+
+    /// Makes every choice that is still open.
+    fn order(
+        &self,
+        names: &[MachineName],
+        history: &History,
+        clinic: &Clinic,
+        remarks: &mut Vec<Remark>,
+    ) -> Result<TrainingRequest, TrainingError> {
+        let is_named = |machine: &&Machine| names.iter().any(|name| machine.answers_to(name));
+        let machines: Vec<&Machine> = clinic.machines.iter().filter(is_named).collect();
+        let device = self.device(&machines, history)?;
+        let goals = self.goals(&machines, clinic)?;
+
+        let plans_at = |level| {
+            let rows = history.rows(&device, level, &goals, &[]);
+            train::splits::count_plans(&rows.iter().collect::<Vec<_>>())
+        };
+        let measured_whole = plans_at(Level::Plan);
+        let measured_by_beam = plans_at(Level::Beam);
+        let commoner = if measured_by_beam > measured_whole {
+            Level::Beam
+        } else {
+            Level::Plan
+        };
+        let level = self.level.unwrap_or(commoner);
+        if self.level.is_none() && measured_whole > 0 && measured_by_beam > 0 {
+            remarks.push(Remark::LevelChosen {
+                level,
+                measured_whole,
+                measured_by_beam,
+            });
+        }
+
+        let freeze = |machine: &&Machine| FrozenMachine {
+            name: machine.name.clone(),
+            profile: machine.profile,
+        };
+        Ok(TrainingRequest {
+            recipe: self.recipe,
+            level,
+            device,
+            machines: machines.iter().map(freeze).collect(),
+            goals,
+        })
+    }
+
+    /// The named one, or else the machines' own, or else the only one that has results. It is
+    /// spelled as the results spell it.
+    fn device(
+        &self,
+        machines: &[&Machine],
+        history: &History,
+    ) -> Result<DeviceName, TrainingError> {
+        let mut measured_on = history.devices();
+        let of_a_machine = machines
+            .iter()
+            .find_map(|machine| machine.qa_device.as_ref());
+        if let Some(named) = self.device.as_ref().or(of_a_machine) {
+            let in_results = measured_on.iter().find(|device| *device == named);
+            return Ok(in_results.unwrap_or(named).clone());
+        }
+        match measured_on.len() {
+            0 => Err(TrainingError::NoResults(history.inventory())),
+            1 => Ok(measured_on.remove(0)),
+            _ => Err(TrainingError::SeveralDevices(measured_on)),
+        }
+    }
+
+    /// One for each wanted criterion that all the machines have, with the same action limit.
+    fn goals(&self, machines: &[&Machine], clinic: &Clinic) -> Result<Vec<Goal>, ChoiceError> {
+        let Some(first) = machines.first() else {
+            return Err(ChoiceError::NoCommonCriterion);
+        };
+        let mut goals = Vec::new();
+        for listed in clinic.criteria_for(&first.name) {
+            let criterion = listed.criterion;
+            let action_limit = listed.action_limit;
+            let limit = self.limit_for(criterion.tolerance).unwrap_or(action_limit);
+            if limit < action_limit {
+                return Err(ChoiceError::LimitTooLow {
+                    criterion,
+                    action_limit,
+                });
+            }
+            let is_shared = machines.iter().all(|machine| {
+                clinic.action_limit(&machine.name, &criterion) == Some(action_limit)
+            });
+            let is_wanted =
+                self.criteria.is_empty() || self.criteria.contains(&criterion.tolerance);
+            if is_shared && is_wanted {
+                goals.push(Goal {
+                    criterion,
+                    action_limit,
+                    limit,
+                });
+            }
+        }
+
+        let with_a_limit = self.limits.iter().map(|(tolerance, _)| tolerance);
+        for &named in self.criteria.iter().chain(with_a_limit) {
+            if !goals.iter().any(|goal| goal.criterion.tolerance == named) {
+                return Err(ChoiceError::UnknownCriterion(named));
+            }
+        }
+        if goals.is_empty() {
+            return Err(ChoiceError::NoCommonCriterion);
+        }
+        Ok(goals)
+    }
+
+    /// Of two for one criterion, the later counts.
+    fn limit_for(&self, tolerance: Tolerance) -> Option<ActionLimit> {
+        let (_, limit) = self.limits.iter().rfind(|(named, _)| *named == tolerance)?;
+        Some(*limit)
+    }
+}

@@ -1,0 +1,28 @@
+//! A model's life: it is added, commissioned, put in shadow and made live on each machine, checked
+//! daily, monthly and yearly, and stopped.
+
+mod activation;
+mod checking;
+mod commissioning;
+mod daily;
+mod doubts;
+mod history;
+mod monthly;
+mod revalidation;
+mod status;
+mod stopping;
+mod stored;
+mod view;
+
+pub use activation::Activate;
+pub use checking::{CheckPage, Checked};
+pub use commissioning::{FetchBackground, RecordCommissioning};
+pub use daily::{DailyCheck, check_before_clearing, check_records_if_clearing};
+pub use doubts::ClearedPlan;
+pub use history::{FetchHistory, Fetched};
+pub use monthly::MonthlyCheck;
+pub use revalidation::Revalidate;
+pub use status::{MachineStatus, ModelDue, ModelStatus, Overview, QaStatus};
+pub use stopping::{RecordEvent, Suspend};
+pub use stored::{AddModel, ListModels, ModelDetails, PastCheck, ShowModel};
+pub use view::{MachineView, ModelView, SuspensionView, ValidationView};

@@ -1,0 +1,176 @@
+//! The queue: a plan is made durable first, and assessed afterwards.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::Duration;
+
+use tracing::{error, info};
+
+use crate::app::alerts::catalogue::{self, SetAside};
+use crate::app::alerts::{check_disk, raise};
+use crate::app::base::{App, Result, failed};
+use crate::app::reporting::Assessor;
+use crate::app::results::match_waiting_before_assessing;
+use crate::domain::plan::{Declined, Identity, Reading};
+use crate::domain::time::{Moment, Place};
+use crate::formats::dicom::file::Envelope;
+use crate::formats::dicom::rtplan;
+use crate::store::format::{JOBS, Job};
+use crate::store::{Records, Store, StoreError};
+
+/// A plan that was in hand at this many crashes is set aside, and reported as not assessed.
+const MOST_ATTEMPTS: u32 = 3;
+/// Reception stops while there is still room to assess and deliver what has been accepted.
+const RESERVED_BYTES: u64 = 32 << 20;
+/// Plans that follow each other within this time are a burst.
+pub const BURST_GAP: Duration = Duration::from_millis(40);
+/// No burst keeps a plan from being assessed for longer than this.
+const LONGEST_DELAY: Duration = Duration::from_secs(2);
+
+pub fn check_room_for(store: &Store, bytes: u64) -> Result<()> {
+    store.check_sound()?;
+    if store.free_bytes()? < RESERVED_BYTES + bytes {
+        return Err(StoreError::Full.into());
+    }
+    Ok(())
+}
+
+/// When this returns, the plan and its job are on disk.
+pub fn receive(app: &App, plan: &Envelope, sender: &str, now: Moment) -> Result<()> {
+    if let Err(no_room) = check_room_for(&app.store, plan.body.len() as u64) {
+        check_disk(app, now)?;
+        return Err(no_room);
+    }
+    app.store
+        .queue(&plan.to_file().map_err(failed)?, sender, now)?;
+    let arrivals = &mut app.recent().last_arrivals;
+    *arrivals = [arrivals[1], Some(now)];
+    app.wake_tasks();
+    Ok(())
+}
+
+/// While plans pour in, assessing waits a little: somebody is waiting for the export to end, and
+/// nobody yet for a report.
+pub fn gives_way_to_reception(app: &App, now: Moment) -> Result<bool> {
+    let [Some(earlier), Some(last)] = app.recent().last_arrivals else {
+        return Ok(false);
+    };
+    if !is_within(BURST_GAP, earlier, last) || !is_within(BURST_GAP, last, now) {
+        return Ok(false);
+    }
+    match oldest_job(&app.store)? {
+        Some((_, job)) => Ok(is_within(LONGEST_DELAY, job.received_at, now)),
+        None => Ok(false),
+    }
+}
+
+/// False if the clock has been set back.
+fn is_within(limit: Duration, since: Moment, until: Moment) -> bool {
+    (until - since)
+        .to_std()
+        .is_ok_and(|elapsed| elapsed < limit)
+}
+
+fn oldest_job(records: &Records) -> Result<Option<(Place, Job)>> {
+    Ok(records.entries(JOBS).next().transpose()?)
+}
+
+/// Assesses the oldest plan in the queue; false if there is none.
+pub fn assess_next(app: &App, now: Moment) -> Result<bool> {
+    let Some((place, job)) = oldest_job(&app.store)? else {
+        return Ok(false);
+    };
+    // Counted first, so that a plan that kills the process is found out.
+    set_attempts(&app.store, place, &job, job.attempts + 1)?;
+    match catch_unwind(AssertUnwindSafe(|| assess_job(app, place, &job, now))) {
+        Ok(Ok(())) => Ok(true),
+        Ok(Err(error)) => {
+            // A failing disk is not the plan's fault.
+            set_attempts(&app.store, place, &job, job.attempts)?;
+            Err(error)
+        }
+        Err(_panic) if job.attempts > MOST_ATTEMPTS => Err(failed(
+            "even setting a plan aside fails; please report this",
+        )),
+        Err(_panic) => {
+            error!("assessing the object {} failed", job.object.short());
+            Ok(true)
+        }
+    }
+}
+
+fn set_attempts(store: &Store, place: Place, job: &Job, attempts: u32) -> Result<()> {
+    let mut change = store.change();
+    change.put(
+        JOBS,
+        place,
+        &Job {
+            attempts,
+            ..job.clone()
+        },
+    )?;
+    Ok(change.commit()?)
+}
+
+fn assess_job(app: &App, place: Place, job: &Job, now: Moment) -> Result<()> {
+    let (reading, set_aside) = read_job(&app.store, job)?;
+    let arrival = job.arrival();
+    match_waiting_before_assessing(app, &reading, &arrival, now)?;
+
+    // One change: the job is gone exactly when the report is queued.
+    let mut change = app.store.change();
+    let report = Assessor::new(app, now)?.assess_and_report(&mut change, &reading, &arrival)?;
+    change.remove(JOBS, place);
+    if let Some(why) = set_aside {
+        raise(
+            &mut change,
+            catalogue::plan_set_aside(reading.id, place, why, now),
+        )?;
+    }
+    app.commit(change)?;
+
+    let mut outcome = "already reported with the same result";
+    if let Some(report) = report {
+        outcome = report.verdict.as_str();
+        *app.recent()
+            .reports_by_verdict
+            .entry(outcome.into())
+            .or_default() += 1;
+    }
+    info!(
+        "plan {} from {:?}: {outcome}",
+        reading.id.short(),
+        job.sender
+    );
+    Ok(())
+}
+
+/// A plan that is set aside is read as little as possible, and declined.
+fn read_job(records: &Records, job: &Job) -> Result<(Reading, Option<SetAside>)> {
+    let declined = |identity: Identity, why: Declined| Reading {
+        id: identity.plan_id(job.object),
+        identity,
+        plan: Err(why),
+    };
+    let file = match records.objects.get(job.object) {
+        Ok(file) => file,
+        Err(StoreError::Damaged(how)) => {
+            let reading = declined(Identity::default(), Declined::Damaged(how));
+            return Ok((reading, Some(SetAside::Damaged)));
+        }
+        Err(error) => return Err(error.into()),
+    };
+    if job.attempts < MOST_ATTEMPTS {
+        return Ok((rtplan::read(&file), None));
+    }
+    // Its names are tried once more, so that the report can be filed. If that crashes too, it is
+    // reported without them.
+    let identity = if job.attempts == MOST_ATTEMPTS {
+        rtplan::read_identity(&file)
+    } else {
+        Identity::default()
+    };
+    Ok((
+        declined(identity, Declined::Crashed),
+        Some(SetAside::Crashes),
+    ))
+}

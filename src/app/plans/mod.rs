@@ -1,0 +1,18 @@
+//! Plans: receiving and importing them, finding and showing them, and a physicist's word on them.
+
+mod import;
+mod intake;
+mod list;
+mod review;
+mod show;
+mod summary;
+mod worklist;
+
+pub(in crate::app) use import::machine_to_learn_for;
+pub use import::{ImportPlans, Imported};
+pub use intake::{BURST_GAP, assess_next, check_room_for, gives_way_to_reception, receive};
+pub use list::ListPlans;
+pub use review::{Reassess, Reassessed, ReviewPlan};
+pub use show::{AssessFile, FetchObject, PlanDetails, ShowPlan};
+pub use summary::{DeliverySummary, Finding, PlanSummary, Status};
+pub use worklist::{PAGE_PLANS, Worklist, WorklistPage};

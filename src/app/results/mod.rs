@@ -1,0 +1,21 @@
+//! Measured results: entering them by hand or from sheets, keeping those that wait, and voiding.
+
+mod add;
+mod assigning;
+mod entering;
+mod list;
+mod remarks;
+mod sheets;
+mod verification;
+mod voids;
+mod waiting;
+mod waiting_list;
+
+pub use add::AddMeasurements;
+pub use assigning::{AssignWaiting, DiscardWaiting};
+pub use entering::{Added, Entered, Source};
+pub use list::{ListMeasurements, MeasurementSummary};
+pub use sheets::{FetchMappings, ImportSheet};
+pub use voids::{RestoreMeasurement, VoidMeasurement};
+pub(in crate::app) use waiting::match_waiting_before_assessing;
+pub use waiting::{ListWaiting, MatchWaiting};

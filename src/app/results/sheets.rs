@@ -1,0 +1,329 @@
+//! Importing a sheet. Every row ends as stored or waiting, unless a person has mended or discarded
+//! it before.
+
+use std::collections::{BTreeSet, HashMap};
+
+use serde::{Deserialize, Serialize};
+
+use super::entering::{Added, Entered, Entering, Source};
+use super::waiting_list;
+use crate::app::base::{App, IfNoStore, News, Op, Result, StruckOut, audit, sign};
+use crate::app::facts;
+use crate::domain::digest::Digest;
+use crate::domain::time::{Moment, Stamp};
+use crate::formats::sheets::{Mapping, Matcher, Row, Sheet};
+use crate::store::format::{MAPPINGS, SETTLED, Settled, WAITING, WaitingResult};
+
+/// What users have said of the columns of earlier sheets.
+#[derive(Serialize, Deserialize)]
+pub struct FetchMappings;
+
+impl Op for FetchMappings {
+    type Reply = Vec<Mapping>;
+
+    fn run(self, app: &App, _: Moment) -> Result<Self::Reply> {
+        Ok(app.store.all(MAPPINGS)?)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct ImportSheet {
+    rows: Vec<Row>,
+    mappings: Vec<Mapping>,
+    file_name: String,
+    file: Digest,
+    dry_run: bool,
+    by: String,
+}
+
+impl ImportSheet {
+    /// The sheet must have no [`Sheet::stops`].
+    pub fn new(sheet: &Sheet, file_name: String, file: Digest, dry_run: bool, by: String) -> Self {
+        let mut mappings: Vec<Mapping> = sheet
+            .headers
+            .iter()
+            .map(|header| header.mapping.clone())
+            .collect();
+        mappings.retain(|mapping| !mapping.is_empty());
+        Self {
+            rows: sheet.rows.clone(),
+            mappings,
+            file_name,
+            file,
+            dry_run,
+            by,
+        }
+    }
+}
+
+impl Op for ImportSheet {
+    /// A row with a problem is waiting.
+    type Reply = Added;
+
+    fn if_no_store(&self) -> IfNoStore {
+        if self.dry_run {
+            IfNoStore::AsIfEmpty
+        } else {
+            IfNoStore::Make
+        }
+    }
+
+    fn run(self, app: &App, now: Moment) -> Result<Self::Reply> {
+        let settings = app.settings();
+        let source = Source::File(self.file);
+        let mut import = Import {
+            entering: Entering::start(app, sign(&self.by, "", now)?, source)?,
+            matcher: facts::matcher(&app.store, &settings.clinic, now)?,
+            earlier: EarlierRows::missing_from(&self.rows, app.store.all(WAITING)?),
+            file_name: &self.file_name,
+            newly_waiting: 0,
+            mended_in_the_sheet: 0,
+        };
+        let mut outcomes = Vec::new();
+        for row in self.rows {
+            outcomes.push(import.take(row)?);
+        }
+
+        let mut entering = import.entering;
+        if import.mended_in_the_sheet > 0 {
+            entering
+                .news
+                .push(News::WaitingMendedInSheet(import.mended_in_the_sheet));
+        }
+        for mapping in &self.mappings {
+            entering.change.put(MAPPINGS, mapping.header_key, mapping)?;
+        }
+        if import.newly_waiting > 0 {
+            let detail = format!("{} new, {source}", import.newly_waiting);
+            audit(
+                &mut entering.change,
+                &entering.signature,
+                "kept waiting results",
+                "",
+                detail,
+            )?;
+        }
+        let news = if self.dry_run {
+            entering.preview()?
+        } else {
+            entering.commit()?
+        };
+        Ok(Added { outcomes, news })
+    }
+}
+
+struct Import<'a> {
+    entering: Entering<'a>,
+    matcher: Matcher<'a>,
+    earlier: EarlierRows,
+    file_name: &'a str,
+    newly_waiting: usize,
+    mended_in_the_sheet: usize,
+}
+
+impl Import<'_> {
+    fn take(&mut self, row: Row) -> Result<Entered> {
+        let id = row.content_id();
+        // If this very row has waited before, what became of it then stands.
+        match self.entering.change.get(SETTLED, id)? {
+            Some(Settled::Stored { .. } | Settled::Mended) => return Ok(Entered::AlreadyStored),
+            Some(Settled::Discarded(signature)) => {
+                return Ok(Entered::Void(StruckOut::Discarded {
+                    by: signature.by,
+                    on: signature.at.date_naive(),
+                }));
+            }
+            None => {}
+        }
+        let waited = self.find_waiting(id, &row)?;
+        let outcome = match row.entry() {
+            Ok(entry) => self
+                .entering
+                .enter(&self.matcher, &entry, waited.as_ref())?,
+            Err(problem) => Entered::Problem(problem),
+        };
+        if let Entered::Problem(problem) = &outcome {
+            self.keep_waiting(id, row, problem.clone(), waited)?;
+        }
+        Ok(outcome)
+    }
+
+    /// The waiting result that this row is, or is the mended form of.
+    fn find_waiting(&mut self, id: Digest, row: &Row) -> Result<Option<WaitingResult>> {
+        if let Some(same) = self.entering.change.get(WAITING, id)? {
+            return Ok(Some(same));
+        }
+        let line = row.line;
+        if let Some(listed) = self.earlier.take_listed_as(row) {
+            if let (Some(was), Some(is)) = (listed.row.gpr, row.gpr)
+                && was != is
+            {
+                self.entering.news.push(News::WaitingRateChanged {
+                    waiting: listed.id,
+                    was,
+                    line,
+                    is,
+                });
+                self.audit_mending(format!(
+                    "{} had {was}%, and line {line} gives it {is}%",
+                    listed.id.short()
+                ))?;
+            }
+            return Ok(Some(listed));
+        }
+        if let Some(mended) = self.earlier.take_mended_in_the_sheet(row) {
+            self.mended_in_the_sheet += 1;
+            self.audit_mending(format!("{}, by line {line}", mended.id.short()))?;
+            return Ok(Some(mended));
+        }
+        Ok(None)
+    }
+
+    fn audit_mending(&mut self, detail: String) -> Result<()> {
+        let Entering {
+            change, signature, ..
+        } = &mut self.entering;
+        audit(change, signature, "mended waiting result", "", detail)
+    }
+
+    fn keep_waiting(
+        &mut self,
+        id: Digest,
+        row: Row,
+        problem: String,
+        waited: Option<WaitingResult>,
+    ) -> Result<()> {
+        let Entering {
+            change,
+            signature,
+            news,
+            ..
+        } = &mut self.entering;
+        let records = change.committed();
+        let awaits = waiting_list::awaited_by(records, &row, &self.matcher)?;
+        let waiting = match waited {
+            // The first sheet's line number stays, since a list of problems refers to it.
+            Some(same) if same.id == id => {
+                let row = Row {
+                    problem: row.problem,
+                    ..same.row
+                };
+                WaitingResult {
+                    row,
+                    problem,
+                    awaits,
+                    ..same
+                }
+            }
+            Some(earlier) => {
+                if earlier.row.cells == row.cells {
+                    // Only an option has changed, and the user may change it back.
+                    waiting_list::remove(change, &earlier)?;
+                } else {
+                    waiting_list::settle(change, &earlier, Settled::Mended)?;
+                }
+                WaitingResult {
+                    id,
+                    row,
+                    problem,
+                    awaits,
+                    ..earlier
+                }
+            }
+            None => {
+                self.newly_waiting += 1;
+                WaitingResult {
+                    id,
+                    row,
+                    problem,
+                    entered: Stamp {
+                        place: records.next_place()?,
+                        at: signature.at,
+                    },
+                    entered_by: signature.by.clone(),
+                    source: self.file_name.into(),
+                    voided_from: None,
+                    awaits,
+                }
+            }
+        };
+        news.extend(waiting_list::put(
+            change,
+            &waiting,
+            &self.matcher,
+            signature.at,
+        )?);
+        Ok(())
+    }
+}
+
+/// The waiting rows that this sheet does not have as they were. It may have them mended.
+struct EarlierRows {
+    /// In the order of entry. None once a row of the sheet has taken it.
+    rows: Vec<Option<WaitingResult>>,
+    by_id: HashMap<Digest, usize>,
+    by_origin: HashMap<String, Vec<usize>>,
+    by_line: HashMap<usize, Vec<usize>>,
+}
+
+impl EarlierRows {
+    fn missing_from(sheet: &[Row], mut waiting: Vec<WaitingResult>) -> Self {
+        let unchanged: BTreeSet<Digest> = sheet.iter().map(Row::content_id).collect();
+        waiting.retain(|result| !unchanged.contains(&result.id) && result.voided_from.is_none());
+        waiting.sort_by_key(|result| result.entered.place);
+
+        let mut earlier = Self {
+            rows: Vec::new(),
+            by_id: HashMap::new(),
+            by_origin: HashMap::new(),
+            by_line: HashMap::new(),
+        };
+        for (index, result) in waiting.into_iter().enumerate() {
+            earlier.by_id.insert(result.id, index);
+            earlier
+                .by_origin
+                .entry(result.row.origin())
+                .or_default()
+                .push(index);
+            earlier
+                .by_line
+                .entry(result.row.line)
+                .or_default()
+                .push(index);
+            earlier.rows.push(Some(result));
+        }
+        earlier
+    }
+
+    /// A list of problems has each row's id. Failing that, the row may come from the very same
+    /// cells, as when a sheet is imported again with other options.
+    fn take_listed_as(&mut self, row: &Row) -> Option<WaitingResult> {
+        if let Some(id) = row.waiting_id()
+            && let Some(&index) = self.by_id.get(&id)
+        {
+            return self.rows[index].take();
+        }
+        // A line with several rates gave several rows, of which only one is this.
+        let (index, _) = self
+            .untaken(self.by_origin.get(&row.origin())?)
+            .filter(|(_, earlier)| {
+                row.is_same_column_as(earlier) && row.line_above == earlier.line_above
+            })
+            .min_by_key(|(_, earlier)| row.changes_from(earlier))?;
+        self.rows[index].take()
+    }
+
+    fn take_mended_in_the_sheet(&mut self, row: &Row) -> Option<WaitingResult> {
+        let (index, _) = self
+            .untaken(self.by_line.get(&row.line)?)
+            .find(|(_, earlier)| row.mends_in_place(earlier) && row.is_same_column_as(earlier))?;
+        self.rows[index].take()
+    }
+
+    fn untaken(&self, indices: &[usize]) -> impl Iterator<Item = (usize, &Row)> {
+        indices.iter().filter_map(|&index| {
+            let waiting = self.rows[index].as_ref()?;
+            Some((index, &waiting.row))
+        })
+    }
+}

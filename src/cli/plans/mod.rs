@@ -1,0 +1,181 @@
+//! `plans`, and `assess` for a plan that is not stored.
+
+mod assess;
+mod import;
+mod show;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::{Args, Subcommand};
+
+use super::context::{Author, Context};
+use super::exit::Exit;
+use super::output::{Listing, say, say_news};
+use crate::app::outbox::Resend;
+use crate::app::plans::{ListPlans, Reassess, ReviewPlan, ShowPlan};
+use crate::qa::verdict::Verdict;
+use crate::words;
+pub use assess::Assess;
+
+#[derive(Subcommand)]
+pub enum Plans {
+    /// What was received or imported, oldest first
+    List {
+        /// Part of a patient's id or name, or of a plan's label
+        #[arg(long)]
+        search: Option<String>,
+        #[arg(long, value_enum)]
+        verdict: Option<Verdict>,
+        /// Only the newest N
+        #[arg(long, value_name = "N")]
+        limit: Option<usize>,
+        #[command(flatten)]
+        listing: Listing,
+    },
+    /// A plan's result, why it was or was not measured, and its deliveries
+    Show {
+        id: String,
+        /// Show this revision's Nth report instead of its latest
+        #[arg(long, value_name = "N")]
+        report: Option<usize>,
+        /// Compute the assessment again from the stored bytes; exit 1 if it differs
+        #[arg(long)]
+        recompute: bool,
+        /// Also write the report as a PDF
+        #[arg(long, value_name = "FILE")]
+        pdf: Option<PathBuf>,
+        #[command(flatten)]
+        listing: Listing,
+    },
+    /// Send the current report again, with the same UIDs
+    Resend {
+        id: String,
+        /// Only to this destination
+        #[arg(long, value_name = "NAME")]
+        destination: Option<String>,
+        #[command(flatten)]
+        author: Author,
+    },
+    /// Assess again under today's settings and models; another result supersedes the report
+    Reassess {
+        id: String,
+        #[command(flatten)]
+        author: Author,
+    },
+    /// Take a plan off the list to measure, with a reason; its verdict stays
+    SignOff {
+        #[command(flatten)]
+        review: Review,
+        /// The report that you have read; it is refused if a later one exists [default: the current one]
+        #[arg(long, value_name = "N")]
+        report: Option<usize>,
+    },
+    /// Order a measurement; it supersedes a low-risk report
+    Order(Review),
+    /// Store past plans to learn from; never sends a report
+    Import {
+        #[arg(required = true, value_name = "PATH")]
+        paths: Vec<PathBuf>,
+        #[command(flatten)]
+        author: Author,
+    },
+}
+
+#[derive(Args)]
+pub struct Review {
+    id: String,
+    #[arg(long, value_name = "NAME")]
+    by: String,
+    #[arg(long, value_name = "TEXT")]
+    why: String,
+}
+
+impl Review {
+    fn sign_off(self, report: Option<usize>) -> ReviewPlan {
+        ReviewPlan {
+            id: self.id,
+            orders_measurement: false,
+            report,
+            by: self.by,
+            why: self.why,
+        }
+    }
+
+    fn order(self) -> ReviewPlan {
+        ReviewPlan {
+            id: self.id,
+            orders_measurement: true,
+            report: None,
+            by: self.by,
+            why: self.why,
+        }
+    }
+}
+
+impl Plans {
+    pub fn run(self, context: &Context) -> Result<Exit> {
+        match self {
+            Self::List {
+                search,
+                verdict,
+                limit,
+                listing,
+            } => {
+                let request = ListPlans {
+                    search,
+                    verdict,
+                    limit,
+                };
+                show::list(listing, &context.call(request)?)?;
+            }
+            Self::Show {
+                id,
+                report,
+                recompute,
+                pdf,
+                listing,
+            } => {
+                let request = ShowPlan {
+                    id,
+                    report,
+                    recompute,
+                };
+                return show::run(context, request, pdf.as_deref(), listing);
+            }
+            Self::Resend {
+                id,
+                destination,
+                author,
+            } => {
+                let by = author.name();
+                resend(
+                    context,
+                    Resend {
+                        id,
+                        destination,
+                        by,
+                    },
+                )?;
+            }
+            Self::Reassess { id, author } => {
+                let by = author.name();
+                let outcome = context.call(Reassess { id, by })?;
+                say(words::reassessment(&outcome.plan, outcome.has_new_report))?;
+            }
+            Self::SignOff { review, report } => say_news(&context.call(review.sign_off(report))?)?,
+            Self::Order(review) => say_news(&context.call(review.order())?)?,
+            Self::Import { paths, author } => return import::run(context, &paths, &author),
+        }
+        Ok(Exit::Done)
+    }
+}
+
+fn resend(context: &Context, request: Resend) -> Result<()> {
+    let plan = context.call(request)?;
+    say(format!(
+        "The report of plan {} is queued; the running node sends it. {}",
+        plan.id.short(),
+        show::deliveries(&plan)
+    ))
+}

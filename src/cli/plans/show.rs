@@ -1,0 +1,173 @@
+//! What `plans list` and `plans show` print.
+
+use std::path::Path;
+
+use anyhow::{Context as _, Result};
+
+use crate::app::outbox::rendering;
+use crate::app::plans::{PlanDetails, PlanSummary, ShowPlan, Status};
+use crate::cli::context::Context;
+use crate::cli::exit::Exit;
+use crate::cli::files;
+use crate::cli::output::{self, Format, Listing, or_empty, remark, say, say_blocks, say_json};
+use crate::domain::time::to_the_minute;
+use crate::formats::report::text;
+use crate::qa::verdict::Assessment;
+use crate::words;
+
+pub fn list(listing: Listing, plans: &[PlanSummary]) -> Result<()> {
+    let header = [
+        "id",
+        "received",
+        "patient_id",
+        "plan_label",
+        "machine",
+        "verdict",
+        "reasons",
+        "superseded",
+        "measured",
+        "deliveries",
+        "state",
+    ];
+    listing.print(plans, header, |plan| {
+        [
+            plan.id.short(),
+            to_the_minute(plan.received_at),
+            plan.patient_id.clone(),
+            plan.plan_label.clone(),
+            plan.machine.clone().unwrap_or_default().to_string(),
+            verdict_cell(plan, listing.format).into(),
+            reason_codes(plan),
+            plan.superseded.to_string(),
+            plan.measured.to_string(),
+            deliveries(plan),
+            plan.state.as_str().into(),
+        ]
+    })
+}
+
+/// A table says why a plan has no verdict. CSV is for programs, so there the cell is empty.
+fn verdict_cell(plan: &PlanSummary, format: Format) -> &'static str {
+    match plan.finding.verdict {
+        Some(verdict) => verdict.as_str(),
+        None if format == Format::Csv => "",
+        None if plan.status == Status::Imported => "(imported)",
+        None => "(queued)",
+    }
+}
+
+fn reason_codes(plan: &PlanSummary) -> String {
+    let reasons = &plan.finding.reasons;
+    let mut codes: Vec<&str> = reasons.iter().map(|reason| reason.code.as_str()).collect();
+    codes.dedup();
+    codes.join(" ")
+}
+
+/// The state of each of the plan's deliveries, in one line.
+pub fn deliveries(plan: &PlanSummary) -> String {
+    let mut states = Vec::new();
+    for delivery in &plan.deliveries {
+        states.push(format!(
+            "{} {}: {}",
+            delivery.destination,
+            delivery.format,
+            delivery.state.as_str()
+        ));
+    }
+    states.join(", ")
+}
+
+/// `plans show`.
+pub fn run(
+    context: &Context,
+    request: ShowPlan,
+    pdf: Option<&Path>,
+    listing: Listing,
+) -> Result<Exit> {
+    let details = context.call(request)?;
+    if let Some(path) = pdf {
+        let document = details
+            .document()
+            .context("this plan has no report, so there is no PDF")?;
+        files::write(path, &rendering::pdf(&document, &context.settings()?)?)?;
+    }
+
+    print_details(listing, &details)?;
+    if details.summary.in_doubt && !details.summary.superseded {
+        remark(words::IN_DOUBT);
+    }
+    Ok(Exit::failed_if(details.reproduced == Some(false)))
+}
+
+fn print_details(listing: Listing, details: &PlanDetails) -> Result<()> {
+    match listing.format {
+        Format::Json => say_json(&words::plan_json(details)),
+        Format::Csv => match &details.assessment {
+            Some(assessment) => output::write(&predictions_csv(assessment)?),
+            None => list(listing, std::slice::from_ref(&details.summary)),
+        },
+        Format::Table => {
+            let report = match details.document() {
+                Some(document) => text::full(&document),
+                None => why_no_report(details),
+            };
+            say(format!("{report}\n"))?;
+            say_blocks(&words::trail(details))
+        }
+    }
+}
+
+fn why_no_report(details: &PlanDetails) -> String {
+    let why = if details.summary.status == Status::Queued {
+        "It is in the queue."
+    } else {
+        "It was only imported, so it has no verdict and no report."
+    };
+    let record = &details.record;
+    text::printable(&format!(
+        "Plan {:?}, patient {} [{}]. {why}",
+        record.plan_label,
+        record.patient_id,
+        record.id.short()
+    ))
+}
+
+/// One row for each prediction. A plan without any still gets a row, for its verdict.
+pub fn predictions_csv(assessment: &Assessment) -> Result<Vec<u8>> {
+    let header = [
+        "id",
+        "plan_label",
+        "verdict",
+        "beam_number",
+        "criterion",
+        "gpr",
+        "lower",
+        "model",
+        "shadow",
+    ];
+    let plan_cells = vec![
+        assessment.id.to_string(),
+        assessment.identity.plan_label.clone(),
+        assessment.verdict.as_str().into(),
+    ];
+
+    let mut rows = Vec::new();
+    for prediction in &assessment.predictions {
+        let mut row = plan_cells.clone();
+        row.extend([
+            or_empty(Option::<i32>::from(prediction.subject)),
+            prediction.criterion.name(),
+            prediction.gpr.to_string(),
+            prediction.lower.to_string(),
+            prediction.model.to_string(),
+            prediction.shadow.to_string(),
+        ]);
+        rows.push(row);
+    }
+    if rows.is_empty() {
+        let mut row = plan_cells;
+        row.resize(header.len(), String::new());
+        rows.push(row);
+    }
+    output::csv_with_header(&header, rows)
+}

@@ -1,0 +1,182 @@
+//! Starts the node's tasks in a safe order, and stops all of them if one ends.
+
+use std::io;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::net::TcpListener;
+use tokio::task::{JoinSet, block_in_place};
+use tokio::time::timeout;
+use tracing::{error, info};
+
+use super::announcing::announce_alerts;
+use super::assessing::assess_queue;
+use super::reception::Reception;
+use super::reloading::follow_settings;
+use super::routine::keep_routine;
+use super::sending::send_outboxes;
+use super::soundness::wait_for_store_failure;
+use super::work::{blocking, pause_after};
+use crate::app::App;
+use crate::app::control::{self, ControlError};
+use crate::app::models::{check_before_clearing, check_records_if_clearing};
+use crate::net::listener;
+use crate::store::StoreError;
+use crate::system::settings::Settings;
+use crate::system::stop::{Running, Stop};
+use crate::system::tls::TlsFiles;
+use crate::web::Console;
+
+/// How long the tasks get to finish what they have in hand.
+const STOPPING_TIME: Duration = Duration::from_secs(15);
+
+#[derive(Debug, thiserror::Error)]
+pub enum NodeError {
+    #[error(transparent)]
+    Control(#[from] ControlError),
+    #[error("cannot listen on {address}: {error}")]
+    Listen { address: String, error: io::Error },
+    #[error(
+        "a task of the node ended unexpectedly; nothing that was accepted is lost, so start it \
+         again"
+    )]
+    TaskEnded,
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
+
+pub struct Node {
+    /// Where it takes DICOM associations.
+    pub address: SocketAddr,
+    /// Where the console listens, if the settings ask for one.
+    pub console: Option<SocketAddr>,
+    app: Arc<App>,
+    running: Running,
+    tasks: JoinSet<()>,
+    _control: control::Server,
+}
+
+impl Node {
+    pub async fn start(mut settings: Settings) -> Result<Self, NodeError> {
+        control::check_no_node_runs(&settings)?;
+
+        let dicom_error = cannot_listen(settings.node.listen.to_string());
+        let listener = TcpListener::bind(settings.node.listen)
+            .await
+            .map_err(&dicom_error)?;
+        let tls = settings.node_tls.as_ref().map(TlsFiles::for_listening);
+        let tls = tls
+            .transpose()
+            .map_err(|error| dicom_error(io::Error::other(error)))?;
+        // The settings may have asked for port 0, which means any free one.
+        let address = listener.local_addr().map_err(&dicom_error)?;
+        settings.node.listen = address;
+        let console = bind_console(&mut settings).await?;
+
+        // The listener answers at once, since a large store takes a while to open.
+        let (running, stop) = Stop::new();
+        let mut tasks = JoinSet::new();
+        let reception = Arc::new(Reception::new(settings.clone()));
+        tasks.spawn(listener::serve(
+            listener,
+            tls,
+            reception.clone(),
+            stop.clone(),
+        ));
+
+        let opened = block_in_place(|| control::take_store(&settings)).map(Arc::new);
+        reception.end_waiting(opened.as_ref().ok().cloned());
+        let app = opened?;
+
+        // No plan is cleared before the models have passed today's check.
+        blocking(&app, check_before_clearing)
+            .await
+            .map_err(ControlError::from)?;
+
+        let control = control::Server::start(app.clone())
+            .map_err(cannot_listen("the control socket".into()))?;
+        tasks.spawn(assess_and_send(app.clone(), stop.clone()));
+        tasks.spawn(keep_routine(app.clone(), stop.clone()));
+        tasks.spawn(announce_alerts(app.clone(), stop.clone()));
+        tasks.spawn(follow_settings(app.clone(), stop.clone()));
+        if let Some(console) = console {
+            info!("the console is at {}", console.url());
+            tasks.spawn(serve_console(console, app.clone(), stop));
+        }
+
+        info!("{} is listening on {address}", settings.node.ae_title);
+        Ok(Self {
+            address,
+            console: settings.web.map(|web| web.listen),
+            app,
+            running,
+            tasks,
+            _control: control,
+        })
+    }
+
+    /// Runs until `until` is ready, and then lets the tasks finish what they have in hand.
+    ///
+    /// It also stops if any task ends, since a node that only half works is worse than none.
+    pub async fn run(mut self, until: impl Future<Output = ()>) -> Result<(), NodeError> {
+        let outcome = tokio::select! {
+            () = until => Ok(()),
+            _ = self.tasks.join_next() => Err(NodeError::TaskEnded),
+            failure = wait_for_store_failure(&self.app) => Err(failure.into()),
+        };
+
+        drop(self.running);
+        let all_ended = async { while self.tasks.join_next().await.is_some() {} };
+        let _ = timeout(STOPPING_TIME, all_ended).await;
+        info!("stopped");
+        outcome
+    }
+}
+
+/// For `map_err`.
+fn cannot_listen(address: String) -> impl Fn(io::Error) -> NodeError {
+    move |error| NodeError::Listen {
+        address: address.clone(),
+        error,
+    }
+}
+
+/// Binds the console's port, if there is to be a console, and notes its address in the settings.
+async fn bind_console(settings: &mut Settings) -> Result<Option<Console>, NodeError> {
+    let Some(web) = &mut settings.web else {
+        return Ok(None);
+    };
+    let console = Console::bind(web)
+        .await
+        .map_err(cannot_listen(format!("{} for the console", web.listen)))?;
+    web.listen = console.address;
+    Ok(Some(console))
+}
+
+async fn serve_console(console: Console, app: Arc<App>, stop: Stop) {
+    if let Err(error) = console.serve(app, stop).await {
+        error!("the console failed: {error}");
+    }
+}
+
+/// Starts the assessor and the senders once the records have been checked. It ends as soon as
+/// either of them does, unless the node is stopping.
+async fn assess_and_send(app: Arc<App>, stop: Stop) {
+    while let Err(error) = blocking(&app, check_records_if_clearing).await {
+        pause_after(error, "check the records", &stop).await;
+        if stop.is_requested() {
+            return;
+        }
+    }
+
+    let mut both = JoinSet::new();
+    both.spawn(assess_queue(app.clone(), stop.clone()));
+    both.spawn(send_outboxes(app, stop.clone()));
+
+    both.join_next().await;
+    if stop.is_requested() {
+        // The other may still be finishing its plan or report.
+        both.join_next().await;
+    }
+}

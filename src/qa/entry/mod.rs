@@ -1,0 +1,4 @@
+//! Rules for a result that is being entered.
+
+pub mod repeats;
+pub mod verified;

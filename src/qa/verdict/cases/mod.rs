@@ -1,0 +1,5 @@
+//! The rules of "The verdict" in `docs/commissioning.md`, as tables of cases. No model is trained.
+
+mod reports;
+mod scene;
+mod verdicts;

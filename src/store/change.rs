@@ -1,0 +1,100 @@
+//! Writing to the store: one atomic, durable batch at a time.
+//!
+//! One writer at a time takes the place of sled's transactions, whose closures may run twice and
+//! cannot scan.
+
+use std::borrow::Borrow;
+use std::collections::BTreeMap;
+use std::sync::MutexGuard;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::error::Result;
+use super::format::{Key, PLANS, PlanRecord, TERMS, Table};
+use super::records::Records;
+use crate::domain::time::Place;
+
+/// An open change. Until it ends, nobody else can write, and opening another would wait for ever:
+/// pass this one down. Dropping it without a commit changes nothing.
+pub struct Change<'a> {
+    records: &'a Records,
+    /// By full key. None removes the record.
+    pending: BTreeMap<String, Option<Vec<u8>>>,
+    _turn: MutexGuard<'a, ()>,
+}
+
+impl<'a> Change<'a> {
+    pub(super) fn new(records: &'a Records, turn: MutexGuard<'a, ()>) -> Self {
+        Self {
+            records,
+            pending: BTreeMap::new(),
+            _turn: turn,
+        }
+    }
+
+    /// The store as it was when this change was opened, without the change's own writes.
+    pub fn committed(&self) -> &'a Records {
+        self.records
+    }
+
+    /// The record as it will be after the commit.
+    pub fn get<K: Key, T: DeserializeOwned>(
+        &self,
+        table: Table<K, T>,
+        key: impl Borrow<K>,
+    ) -> Result<Option<T>> {
+        match self.pending.get(&table.full_key(key.borrow())) {
+            Some(Some(written)) => Ok(Some(serde_json::from_slice(written)?)),
+            Some(None) => Ok(None),
+            None => self.records.get(table, key),
+        }
+    }
+
+    pub fn put<K: Key, T: Serialize>(
+        &mut self,
+        table: Table<K, T>,
+        key: impl Borrow<K>,
+        record: &T,
+    ) -> Result<()> {
+        let bytes = serde_json::to_vec(record)?;
+        self.pending
+            .insert(table.full_key(key.borrow()), Some(bytes));
+        Ok(())
+    }
+
+    /// Adds a record after all the others, and gives its place.
+    pub fn push<T: Serialize>(&mut self, table: Table<Place, T>, record: &T) -> Result<Place> {
+        let place = self.records.next_place()?;
+        self.put(table, place, record)?;
+        Ok(place)
+    }
+
+    pub fn remove<K: Key, T>(&mut self, table: Table<K, T>, key: impl Borrow<K>) {
+        self.pending.insert(table.full_key(key.borrow()), None);
+    }
+
+    /// The one way to write a plan's record, so that the index of terms never falls behind.
+    pub fn put_plan(&mut self, record: &PlanRecord) -> Result<()> {
+        let old_keys = match self.get(PLANS, record.id)? {
+            Some(old) => old.index_keys(),
+            None => Default::default(),
+        };
+        let new_keys = record.index_keys();
+        for key in old_keys.difference(&new_keys) {
+            self.remove(TERMS, key);
+        }
+        for key in new_keys.difference(&old_keys) {
+            self.put(TERMS, key, &record.id)?;
+        }
+        self.put(PLANS, record.id, record)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.pending.is_empty()
+    }
+
+    pub fn commit(self) -> Result<()> {
+        self.records.index.write(self.pending)
+    }
+}

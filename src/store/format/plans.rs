@@ -1,0 +1,253 @@
+//! Plans, their reports, and what physicists have said of them.
+
+use std::collections::BTreeSet;
+
+use chrono::NaiveDate;
+use serde::{Deserialize, Serialize};
+
+use super::terms::{Term, View};
+use crate::domain::digest::Digest;
+use crate::domain::names::MachineName;
+use crate::domain::plan::{PlanId, Reading};
+use crate::domain::time::{Moment, Place};
+use crate::formats::report::Issue;
+use crate::qa::clearance::{Selection, Signature};
+use crate::qa::verdict::Verdict;
+
+/// A plan in the queue.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Job {
+    pub object: Digest,
+    pub sender: String,
+    pub received_at: Moment,
+    /// Counted before starting, so that a plan that kills the process is found out.
+    pub attempts: u32,
+}
+
+/// One revision of a plan.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct PlanRecord {
+    pub id: PlanId,
+    /// What all revisions of the plan share.
+    pub lineage: Digest,
+    /// A hash of the patient and the apertures, which the patient's copies of the plan share.
+    pub likeness: Option<Digest>,
+    /// Sorts as the plans arrived.
+    pub order: String,
+    /// The bytes that were last reported on, or imported.
+    pub object: Digest,
+    /// None if it was only imported.
+    pub sender: Option<String>,
+    pub received_at: Moment,
+    pub patient_id: String,
+    pub patient_name: String,
+    pub plan_label: String,
+    pub plan_name: String,
+    pub plan_date: Option<NaiveDate>,
+    pub sop_instance_uid: String,
+    pub verification: bool,
+    /// As the plan names it.
+    pub machine: Option<MachineName>,
+    /// Each treatment beam's number and name.
+    pub beams: Vec<(i32, String)>,
+    pub selection: Selection,
+    /// Oldest first.
+    pub reports: Vec<Report>,
+    pub review: Option<Review>,
+    /// As a whole, or in every beam.
+    pub measured: bool,
+    /// What the plan's state said when it last changed, for the index of the list to measure.
+    #[serde(default)]
+    pub awaits_measurement: bool,
+    /// It was reported, and a later revision or a replan has been since.
+    pub superseded: bool,
+    #[serde(default)]
+    pub replaced_by: Option<PlanId>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Report {
+    pub issue: Issue,
+    pub predecessors: Vec<Issue>,
+    pub verdict: Verdict,
+    pub assessment: Digest,
+    /// The bytes that were assessed.
+    pub object: Digest,
+}
+
+/// A physicist's word on a plan.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Review {
+    /// Otherwise it is a sign-off.
+    pub orders_measurement: bool,
+    #[serde(flatten)]
+    pub signature: Signature,
+    #[serde(default)]
+    pub place: Place,
+    /// The report that it was given on, counted from 1.
+    #[serde(default)]
+    pub report: usize,
+}
+
+/// A physicist's order to measure a plan.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Order {
+    #[serde(flatten)]
+    pub signature: Signature,
+    #[serde(default)]
+    pub place: Place,
+}
+
+/// How a plan's bytes came to us.
+pub struct Arrival {
+    pub object: Digest,
+    /// None for an imported plan.
+    pub sender: Option<String>,
+    pub received_at: Moment,
+}
+
+impl Job {
+    pub fn arrival(&self) -> Arrival {
+        Arrival {
+            object: self.object,
+            sender: Some(self.sender.clone()),
+            received_at: self.received_at,
+        }
+    }
+}
+
+impl PlanRecord {
+    /// With no report yet, and no place in the order of arrival.
+    pub fn new(reading: &Reading, arrival: &Arrival) -> Self {
+        let identity = reading.identity.clone();
+        // A beam that is in several fraction groups is listed once.
+        let mut beams = BTreeSet::new();
+        if let Ok(plan) = &reading.plan {
+            beams.extend(plan.beams().map(|beam| (beam.number, beam.name.clone())));
+        }
+        Self {
+            id: reading.id,
+            lineage: identity.lineage(reading.id),
+            likeness: reading.likeness(),
+            order: String::new(),
+            object: arrival.object,
+            sender: arrival.sender.clone(),
+            received_at: arrival.received_at,
+            patient_id: identity.patient_id,
+            patient_name: identity.patient_name,
+            plan_label: identity.plan_label,
+            plan_name: identity.plan_name,
+            plan_date: identity.plan_date,
+            sop_instance_uid: identity.sop_instance_uid,
+            verification: identity.verification,
+            machine: reading.machine_name().cloned(),
+            beams: beams.into_iter().collect(),
+            selection: Selection::CERTAIN,
+            reports: Vec::new(),
+            review: None,
+            measured: false,
+            awaits_measurement: false,
+            superseded: false,
+            replaced_by: None,
+        }
+    }
+
+    pub fn arrival(&self) -> Arrival {
+        Arrival {
+            object: self.object,
+            sender: self.sender.clone(),
+            received_at: self.received_at,
+        }
+    }
+
+    /// That of its latest report. None if it was only imported, or is still in the queue.
+    pub fn verdict(&self) -> Option<Verdict> {
+        self.reports.last().map(|report| report.verdict)
+    }
+
+    pub fn beam_numbers(&self) -> impl Iterator<Item = i32> {
+        self.beams.iter().map(|(number, _)| *number)
+    }
+
+    /// The keys that it shares with its revisions, and with its copies.
+    pub fn kin(&self) -> impl Iterator<Item = Digest> + use<> {
+        [self.lineage].into_iter().chain(self.likeness)
+    }
+
+    pub fn kin_and_replans(&self) -> impl Iterator<Item = Digest> + use<> {
+        self.kin().chain(self.label_key())
+    }
+
+    /// The key that it shares with the patient's other plans. It is used only to find failures, so
+    /// it may be generous.
+    pub fn patient_key(&self) -> Option<Digest> {
+        let id = self.patient_id.trim().to_lowercase();
+        if id.is_empty() {
+            return None;
+        }
+        Some(Digest::of_parts(["patient", &id]))
+    }
+
+    /// The key that it shares with its replans. A verification plan has none: it often has its
+    /// clinical plan's label, and does not replace it.
+    pub fn label_key(&self) -> Option<Digest> {
+        let label = self.plan_label.trim().to_lowercase();
+        // The lineage is the plan's own id when the patient id or the UID cannot be relied on.
+        let is_identified = self.lineage != self.id.0;
+        if !is_identified || self.verification || label.is_empty() {
+            return None;
+        }
+        Some(Digest::of_parts(["label", &self.patient_id, &label]))
+    }
+
+    pub fn name_in_plan(&self) -> MachineName {
+        self.machine.clone().unwrap_or_default()
+    }
+
+    /// The latest review, unless it is a sign-off that a later report has ended.
+    pub fn current_review(&self) -> Option<&Review> {
+        let review = self.review.as_ref()?;
+        if review.orders_measurement || review.report == self.reports.len() {
+            return Some(review);
+        }
+        None
+    }
+
+    /// All by which it can be found.
+    pub fn terms(&self) -> BTreeSet<Term> {
+        let mut terms = BTreeSet::new();
+        let without_zeros = self.patient_id.trim_start_matches('0');
+        for text in [
+            &self.patient_id,
+            without_zeros,
+            &self.patient_name,
+            &self.plan_label,
+        ] {
+            terms.extend(Term::words(text));
+        }
+
+        terms.insert(Term::view(View::All));
+        if self.reports.is_empty() {
+            terms.insert(Term::view(View::Imported));
+        } else {
+            terms.insert(Term::view(View::Received));
+        }
+        if self.awaits_measurement {
+            terms.insert(Term::view(View::ToMeasure));
+        }
+
+        terms.extend(self.verdict().map(Term::verdict));
+        terms.extend(self.machine.as_ref().map(Term::machine));
+        terms.insert(Term::lineage(self.lineage));
+        terms.extend(self.likeness.map(Term::likeness));
+        terms.extend(self.patient_key().map(Term::patient));
+        terms.extend(self.label_key().map(Term::label));
+        terms.insert(Term::uid(&self.sop_instance_uid));
+        terms
+    }
+
+    pub(in crate::store) fn index_keys(&self) -> BTreeSet<(Term, String)> {
+        let terms = self.terms().into_iter();
+        terms.map(|term| (term, self.order.clone())).collect()
+    }
+}

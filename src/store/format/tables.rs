@@ -1,0 +1,178 @@
+//! Every table. Backups and `verify` go through this list, so a new table needs no more than a
+//! line here.
+
+use serde::de::DeserializeOwned;
+
+use super::accounts::{AuditEntry, User, UserKey};
+use super::alerts::Alert;
+use super::deliveries::{Delivery, DeliveryKey, OutboxKey};
+use super::keys::{Key, Table};
+use super::models::{Clearance, DecisionKey, ModelRecord, TakenSettings};
+use super::plans::{Job, Order, PlanRecord};
+use super::results::{MeasurementRecord, Settled, WaitingResult};
+use super::terms::Term;
+use crate::domain::digest::Digest;
+use crate::domain::gamma::MeasurementId;
+use crate::domain::plan::PlanId;
+use crate::domain::time::{Moment, Place};
+use crate::formats::sheets::Mapping;
+use crate::learn::model::ModelId;
+use crate::qa::clearance::{Act, Decision, Frozen, Summary};
+
+/// The number of the format that this version writes.
+pub const FORMAT: u32 = 3;
+
+/// A file in the objects' folder that a record names.
+pub struct NamedObject {
+    pub object: Digest,
+    /// As in "an assessment of plan 3f2a...", for saying what is damaged.
+    pub what: String,
+}
+
+/// Work that is done for each table, whatever its types.
+pub trait TableVisitor {
+    type Error;
+
+    fn visit<K: Key, T: DeserializeOwned>(
+        &mut self,
+        table: Table<K, T>,
+        objects_of: fn(&T) -> Vec<NamedObject>,
+    ) -> Result<(), Self::Error>;
+}
+
+/// Declares each table as `NAME: key => record = "stored name"`. If its records name objects,
+/// `naming` is followed by the function that lists them.
+macro_rules! tables {
+    ($($(#[$doc:meta])* $table:ident: $key:ty => $record:ty = $name:literal $(naming $objects:ident)?;)*) => {
+        $($(#[$doc])* pub const $table: Table<$key, $record> = Table::new($name);)*
+
+        pub fn visit_every_table<V: TableVisitor>(visitor: &mut V) -> Result<(), V::Error> {
+            $(visitor.visit($table, tables!(@objects $($objects)?))?;)*
+            Ok(())
+        }
+    };
+    (@objects) => { |_| Vec::new() };
+    (@objects $objects:ident) => { $objects };
+}
+
+tables! {
+    // Plans
+
+    /// The plans that are received and not yet assessed.
+    JOBS: Place => Job = "jobs" naming objects_of_job;
+    PLANS: PlanId => PlanRecord = "plans" naming objects_of_plan;
+    /// By lineage: the revision that was last reported.
+    CURRENT: Digest => PlanId = "current";
+    /// By [`PlanRecord::label_key`]: the plan that the next with this patient and label replaces.
+    LABELS: Digest => PlanId = "labels";
+    /// By [`PlanRecord::kin_and_replans`]: the latest order to measure. Nothing lifts one.
+    ORDERS: Digest => Order = "orders";
+    /// By [`PlanRecord::kin_and_replans`]: the draw for the random sample.
+    DRAWS: Digest => f64 = "draws";
+    /// The index for finding plans, by term and [`PlanRecord::order`].
+    TERMS: (Term, String) => PlanId = "terms";
+
+    // Results
+
+    MEASUREMENTS: (PlanId, MeasurementId) => MeasurementRecord = "measurements";
+    /// By [`PlanRecord::kin`] or [`PlanRecord::patient_key`]: the plans that have had a result.
+    MEASURED_KIN: (Digest, PlanId) => PlanId = "measured_kin";
+    /// The plans with a new result or order whose consequences have yet to be drawn.
+    UNFOLLOWED: Place => PlanId = "unfollowed";
+    WAITING: Digest => WaitingResult = "waiting";
+    /// The waiting results' ids, by each of their [`WaitingResult::awaits`].
+    AWAITED: (Digest, Digest) => Digest = "awaited";
+    /// What became of a result that waited, so that its sheet does not bring it back.
+    SETTLED: Digest => Settled = "settled";
+    /// What users have said of a sheet's columns, by [`Mapping::header_key`].
+    MAPPINGS: Digest => Mapping = "mappings";
+
+    // Models
+
+    MODELS: ModelId => ModelRecord = "models" naming objects_of_model;
+    /// Each model's first prediction of each plan.
+    PREDICTIONS: (ModelId, PlanId) => Frozen = "predictions";
+    /// When the model last cleared the plan.
+    CLEARANCES: (ModelId, PlanId) => Clearance = "clearances";
+    /// It is only ever appended to.
+    DECISIONS: DecisionKey => Decision = "decisions" naming objects_of_decision;
+    /// A cache: whatever changes a model's facts removes its summary in the same change.
+    SUMMARIES: ModelId => Summary = "summaries";
+    TAKEN_SETTINGS: () => TakenSettings = "taken_settings";
+
+    // Deliveries
+
+    DELIVERIES: DeliveryKey => Delivery = "deliveries" naming objects_of_delivery;
+    /// The pending deliveries, by destination and place in its queue.
+    OUTBOX: OutboxKey => DeliveryKey = "outbox";
+    /// The deliveries that were refused.
+    FAILED: DeliveryKey => DeliveryKey = "failed";
+    /// By the name of a destination that has left the settings: the one that took over its queue.
+    MOVED_DESTINATIONS: String => String = "moved_destinations";
+    /// By path: when a destination's folder was first used. From then on it is never made again.
+    USED_FOLDERS: String => Moment = "used_folders";
+
+    // Alerts, the audit log and accounts
+
+    /// An alert's id follows from its cause, so that no cause is raised twice.
+    ALERTS: Digest => Alert = "alerts";
+    /// The alerts for which the alert command has yet to succeed.
+    UNANNOUNCED: Place => Alert = "unannounced";
+    /// It is only ever appended to.
+    AUDIT: Place => AuditEntry = "audit";
+    /// The audit log's places, by the id of the plan or model that each entry is about.
+    AUDIT_KEYS: (Digest, Place) => String = "audit_keys";
+    USERS: UserKey => User = "users";
+}
+
+fn named(object: Digest, what: String) -> NamedObject {
+    NamedObject { object, what }
+}
+
+fn objects_of_job(job: &Job) -> Vec<NamedObject> {
+    vec![named(job.object, "a queued plan".into())]
+}
+
+fn objects_of_plan(plan: &PlanRecord) -> Vec<NamedObject> {
+    let id = plan.id.short();
+    let mut objects = vec![named(plan.object, format!("plan {id}"))];
+    for report in &plan.reports {
+        objects.push(named(report.object, format!("plan {id}")));
+        objects.push(named(
+            report.assessment,
+            format!("an assessment of plan {id}"),
+        ));
+    }
+    objects
+}
+
+fn objects_of_model(model: &ModelRecord) -> Vec<NamedObject> {
+    vec![named(model.id.0, format!("model {}", model.id.short()))]
+}
+
+fn objects_of_decision(decision: &Decision) -> Vec<NamedObject> {
+    let (what, page) = match &decision.act {
+        Act::Commissioned { approval, .. } => ("the commissioning", Some(approval.page)),
+        Act::Checked(check) => ("a check", check.page),
+        _ => return Vec::new(),
+    };
+    let Some(page) = page else {
+        return Vec::new();
+    };
+    let model = decision
+        .model
+        .map(|model| model.short())
+        .unwrap_or_default();
+    let what = format!("{what} of model {model}");
+    vec![named(page.evidence, what.clone()), named(page.report, what)]
+}
+
+fn objects_of_delivery(delivery: &Delivery) -> Vec<NamedObject> {
+    match delivery.object {
+        Some(object) => vec![named(
+            object,
+            format!("a report of plan {}", delivery.plan.short()),
+        )],
+        None => Vec::new(),
+    }
+}

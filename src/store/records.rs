@@ -1,0 +1,156 @@
+//! Reading the store. Nothing here waits for the writer, so it is safe inside an open change.
+
+use std::borrow::Borrow;
+
+use serde::de::DeserializeOwned;
+
+use super::error::{Result, StoreError};
+use super::format::{
+    DECISIONS, DELIVERIES, Delivery, DeliveryKey, Key, MEASUREMENTS, MeasurementRecord, OUTBOX,
+    OutboxKey, PREDICTIONS, Report, Table,
+};
+use super::index::Index;
+use super::installation::Installation;
+use super::objects::Objects;
+use crate::domain::plan::PlanId;
+use crate::domain::time::Place;
+use crate::learn::model::{ModelCard, ModelId};
+use crate::qa::clearance::{Attempt, Decision, Followed};
+
+/// All that is committed. A function that is given only this cannot open a change.
+pub struct Records {
+    pub installation: Installation,
+    pub objects: Objects,
+    pub(super) index: Index,
+}
+
+/// Records with their keys, in the order of the keys. Each is read only when it is reached.
+pub trait Entries<K, T>: DoubleEndedIterator<Item = Result<(K, T)>> {}
+
+impl<K, T, I: DoubleEndedIterator<Item = Result<(K, T)>>> Entries<K, T> for I {}
+
+fn entries_of<K: Key, T: DeserializeOwned>(
+    table: Table<K, T>,
+    scan: sled::Iter,
+) -> impl Entries<K, T> {
+    scan.map(move |entry| {
+        let (key, bytes) = entry?;
+        let key = table
+            .key_in(&key)
+            .ok_or_else(|| StoreError::Damaged("a record's key cannot be read".into()))?;
+        Ok((key, serde_json::from_slice(&bytes)?))
+    })
+}
+
+fn without_keys<K, T>(entries: impl Entries<K, T>) -> Result<Vec<T>> {
+    entries.map(|entry| Ok(entry?.1)).collect()
+}
+
+impl Records {
+    pub fn get<K: Key, T: DeserializeOwned>(
+        &self,
+        table: Table<K, T>,
+        key: impl Borrow<K>,
+    ) -> Result<Option<T>> {
+        match self.index.db.get(table.full_key(key.borrow()))? {
+            Some(bytes) => Ok(Some(serde_json::from_slice(&bytes)?)),
+            None => Ok(None),
+        }
+    }
+
+    pub fn entries<K: Key, T: DeserializeOwned>(
+        &self,
+        table: Table<K, T>,
+    ) -> impl Entries<K, T> + use<K, T> {
+        self.entries_starting_with(table, "")
+    }
+
+    pub fn all<K: Key, T: DeserializeOwned>(&self, table: Table<K, T>) -> Result<Vec<T>> {
+        without_keys(self.entries(table))
+    }
+
+    pub fn count<K: Key, T>(&self, table: Table<K, T>) -> usize {
+        self.index.db.scan_prefix(table.prefix("")).count()
+    }
+
+    /// For a table with keys of two parts: the entries whose first part is `first`.
+    pub fn entries_under<A: Key, B: Key, T: DeserializeOwned>(
+        &self,
+        table: Table<(A, B), T>,
+        first: &A,
+    ) -> impl Entries<(A, B), T> + use<A, B, T> {
+        self.entries_starting_with(table, &format!("{}/", first.spell()))
+    }
+
+    pub fn all_under<A: Key, B: Key, T: DeserializeOwned>(
+        &self,
+        table: Table<(A, B), T>,
+        first: &A,
+    ) -> Result<Vec<T>> {
+        without_keys(self.entries_under(table, first))
+    }
+
+    /// For an id of which a person has typed only the start.
+    pub fn entries_starting_with<K: Key, T: DeserializeOwned>(
+        &self,
+        table: Table<K, T>,
+        start: &str,
+    ) -> impl Entries<K, T> + use<K, T> {
+        entries_of(table, self.index.db.scan_prefix(table.prefix(start)))
+    }
+
+    /// The entries whose keys are spelled from `from` up to, but not including, `to`.
+    pub(super) fn between<K: Key, T: DeserializeOwned>(
+        &self,
+        table: Table<K, T>,
+        from: &str,
+        to: &str,
+    ) -> impl Entries<K, T> + use<K, T> {
+        entries_of(
+            table,
+            self.index.db.range(table.prefix(from)..table.prefix(to)),
+        )
+    }
+
+    /// A place after every earlier one, also across restarts.
+    pub fn next_place(&self) -> Result<Place> {
+        Ok(Place(
+            self.installation.first_key + self.index.db.generate_id()?,
+        ))
+    }
+
+    /// The whole clinic's decisions, oldest first.
+    pub fn decisions(&self) -> Result<Vec<Decision>> {
+        self.all(DECISIONS)
+    }
+
+    /// A plan's results in the order of entry, voided ones included.
+    pub fn results_of(&self, plan: PlanId) -> Result<Vec<MeasurementRecord>> {
+        let mut results = self.all_under(MEASUREMENTS, &plan)?;
+        results.sort_by(|a, b| a.order.cmp(&b.order));
+        Ok(results)
+    }
+
+    /// Every plan that the model has predicted, with its results.
+    pub fn followed(&self, model: ModelId, card: &ModelCard) -> Result<Vec<Followed>> {
+        let mut plans = Vec::new();
+        for entry in self.entries_under(PREDICTIONS, &model) {
+            let (_, frozen) = entry?;
+            let results = self.results_of(frozen.plan)?;
+            let attempts: Vec<Attempt> = results.iter().map(MeasurementRecord::attempt).collect();
+            plans.push(Followed::new(card, frozen, attempts));
+        }
+        Ok(plans)
+    }
+
+    /// One for each destination and format, whatever has become of it.
+    pub fn deliveries_of(&self, plan: PlanId, report: &Report) -> Result<Vec<Delivery>> {
+        let start = format!("{plan}/{}/", report.issue.uuid);
+        without_keys(self.entries_starting_with(DELIVERIES, &start))
+    }
+
+    /// A destination's pending deliveries, in the order in which they are to go.
+    pub fn queue_of(&self, destination: &str) -> impl Entries<OutboxKey, DeliveryKey> + use<> {
+        self.entries_starting_with(OUTBOX, &format!("{destination}/"))
+    }
+}

@@ -1,0 +1,142 @@
+//! The open data directory, which hands out one change at a time.
+
+use std::fs;
+use std::ops::Deref;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use super::change::Change;
+use super::error::{Result, StoreError, at};
+use super::format::{JOBS, Job};
+use super::index::Index;
+use super::installation::{Installation, MANIFEST};
+use super::objects::{OBJECTS, Objects, PARTIAL};
+use super::records::Records;
+use crate::domain::clinic::Purpose;
+use crate::domain::time::Moment;
+use crate::system::platform;
+
+/// The folder of sled's files.
+pub(super) const INDEX: &str = "index";
+/// The folder of the control socket.
+pub const RUN: &str = "run";
+pub(super) const RECORDS_DAMAGED: &str = "some records of the index are missing or have changed";
+
+pub struct Store {
+    pub(super) records: Records,
+    pub(super) folder: PathBuf,
+    writer: Mutex<()>,
+}
+
+impl Deref for Store {
+    type Target = Records;
+
+    fn deref(&self) -> &Records {
+        &self.records
+    }
+}
+
+impl Store {
+    /// In whatever format it has. `purpose` counts only if the directory has to be made.
+    pub(super) fn open_unmigrated(folder: &Path, purpose: Purpose) -> Result<Self> {
+        check_owner(folder)?;
+        // An unknown format is refused before anything is touched.
+        let existed = Installation::read(folder)?.is_some();
+        if existed && !folder.join(INDEX).join("db").exists() {
+            return Err(StoreError::Damaged("its index is missing".into()));
+        }
+        make_folders(folder)?;
+        let index = Index::open(&folder.join(INDEX))?;
+
+        // Read again, now that we hold sled's lock: another process may have made it meanwhile.
+        let installation = match Installation::read(folder)? {
+            Some(installation) => installation,
+            None if !index.db.is_empty() => {
+                return Err(StoreError::Damaged(format!("{MANIFEST} is missing")));
+            }
+            None => {
+                let installation = Installation::new(purpose);
+                platform::sync_folder(&folder.join(INDEX)).map_err(at(folder))?;
+                installation.write(folder)?;
+                installation
+            }
+        };
+        let objects = Objects::open(folder)?;
+        Ok(Self {
+            records: Records {
+                installation,
+                objects,
+                index,
+            },
+            folder: folder.into(),
+            writer: Mutex::new(()),
+        })
+    }
+
+    /// Waits for its turn. What is read until the commit cannot be changed by anyone else.
+    pub fn change(&self) -> Change<'_> {
+        let turn = self.writer.lock().unwrap_or_else(PoisonError::into_inner);
+        Change::new(&self.records, turn)
+    }
+
+    /// Stores a plan and its job durably. It does not wait for the writer, so that nothing delays
+    /// reception.
+    pub fn queue(&self, file: &[u8], sender: &str, received_at: Moment) -> Result<()> {
+        self.objects.put_and_record(file, |object| {
+            let job = Job {
+                object,
+                sender: sender.into(),
+                received_at,
+                attempts: 0,
+            };
+            let key = JOBS.full_key(&self.next_place()?);
+            self.index.write([(key, Some(serde_json::to_vec(&job)?))])
+        })
+    }
+
+    pub fn free_bytes(&self) -> Result<u64> {
+        fs4::available_space(&self.folder).map_err(at(&self.folder))
+    }
+
+    /// Fails for good once a write has failed.
+    pub fn check_sound(&self) -> Result<()> {
+        self.index.check_sound()
+    }
+
+    /// Whether a change could be committed now.
+    pub fn check_writable(&self) -> Result<()> {
+        self.index.check_sound()?;
+        self.index.check_room()
+    }
+
+    /// Reads every record, and says so if some are missing or have changed.
+    pub fn damage_to_records(&self) -> Result<Option<String>> {
+        let _turn = self.change();
+        if self.index.is_whole()? {
+            return Ok(None);
+        }
+        Ok(Some(RECORDS_DAMAGED.into()))
+    }
+}
+
+pub(super) fn check_owner(folder: &Path) -> Result<()> {
+    if platform::is_root_in_another_users_folder(folder) {
+        return Err(StoreError::OtherOwner(folder.into()));
+    }
+    Ok(())
+}
+
+fn make_folders(folder: &Path) -> Result<()> {
+    fs::create_dir_all(folder).map_err(at(folder))?;
+    // A folder that holds other things keeps its permissions. Our own folders in it are closed.
+    let is_empty = fs::read_dir(folder).map_err(at(folder))?.next().is_none();
+    if is_empty {
+        platform::make_owner_only(folder).map_err(at(folder))?;
+    }
+    for name in [INDEX, RUN, OBJECTS, PARTIAL] {
+        let inner = folder.join(name);
+        fs::create_dir_all(&inner).map_err(at(&inner))?;
+        platform::make_owner_only(&inner).map_err(at(&inner))?;
+    }
+    Ok(())
+}

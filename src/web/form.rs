@@ -1,0 +1,108 @@
+//! What was typed or chosen: the fields of a query or of a posted form, and an uploaded file.
+
+use axum::RequestExt;
+use axum::extract::multipart::MultipartError;
+use axum::extract::{Multipart, Query, Request};
+use axum::http::{Uri, header};
+use serde::de::DeserializeOwned;
+use serde::de::value::{self, StringDeserializer};
+
+use super::headers::header_values;
+use super::problem::Problem;
+
+pub const MAX_UPLOAD_BYTES: usize = 32 << 20;
+/// The hidden field that ties a posted form to the login that it was shown to.
+pub const FORM_TOKEN: &str = "form_token";
+
+#[derive(Default)]
+pub struct Form {
+    /// A name and a value each, in the order in which they came.
+    pub fields: Vec<(String, String)>,
+    /// Empty if none came.
+    pub file: Vec<u8>,
+}
+
+impl Form {
+    pub fn from_query(uri: &Uri) -> Result<Self, Problem> {
+        match Query::try_from_uri(uri) {
+            Ok(Query(fields)) => Ok(Self::without_file(fields)),
+            Err(error) => Err(Problem::bad_request(error.body_text())),
+        }
+    }
+
+    pub async fn from_body(request: Request) -> Result<Self, Problem> {
+        let is_multipart = header_values(request.headers(), header::CONTENT_TYPE)
+            .any(|kind| kind.starts_with("multipart/form-data"));
+        if is_multipart {
+            return Self::from_multipart(request).await;
+        }
+
+        match request.extract::<axum::Form<_>, _>().await {
+            Ok(axum::Form(fields)) => Ok(Self::without_file(fields)),
+            Err(error) => Err(Problem::new(error.status(), error.body_text())),
+        }
+    }
+
+    async fn from_multipart(request: Request) -> Result<Self, Problem> {
+        let mut parts = request
+            .extract::<Multipart, _>()
+            .await
+            .map_err(|error| Problem::bad_request(error.body_text()))?;
+
+        let mut form = Self::default();
+        while let Some(part) = parts.next_field().await.map_err(unreadable_upload)? {
+            let name = part.name().unwrap_or_default().to_string();
+            if name == "file" {
+                form.file = part.bytes().await.map_err(unreadable_upload)?.into();
+            } else {
+                let value = part.text().await.map_err(unreadable_upload)?;
+                form.fields.push((name, value));
+            }
+        }
+        Ok(form)
+    }
+
+    fn without_file(fields: Vec<(String, String)>) -> Self {
+        Self {
+            fields,
+            file: Vec::new(),
+        }
+    }
+
+    /// With any spaces around it. Empty if there is no such field.
+    pub fn as_typed(&self, name: &str) -> &str {
+        for (field_name, value) in &self.fields {
+            if field_name == name {
+                return value;
+            }
+        }
+        ""
+    }
+
+    /// Without spaces around it. Empty if there is no such field.
+    pub fn text(&self, name: &str) -> String {
+        self.as_typed(name).trim().into()
+    }
+
+    /// The field's text, unless that is empty.
+    pub fn optional(&self, name: &str) -> Option<String> {
+        Some(self.text(name)).filter(|text| !text.is_empty())
+    }
+
+    /// The variant of an enum that the field names, as serde spells it. None if the field is empty.
+    pub fn choice<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>, Problem> {
+        let Some(text) = self.optional(name) else {
+            return Ok(None);
+        };
+        match T::deserialize(StringDeserializer::<value::Error>::new(text)) {
+            Ok(chosen) => Ok(Some(chosen)),
+            Err(error) => Err(Problem::bad_request(format!("{name}: {error}"))),
+        }
+    }
+}
+
+fn unreadable_upload(error: MultipartError) -> Problem {
+    let limit_mib = MAX_UPLOAD_BYTES >> 20;
+    let why = format!("the upload is cut off or over {limit_mib} MiB");
+    Problem::new(error.status(), why)
+}

@@ -1,0 +1,33 @@
+//! What all requests to the console share.
+
+use std::sync::Arc;
+
+use tokio::sync::Semaphore;
+
+use super::attempts::Attempts;
+use super::logins::Logins;
+use crate::app::App;
+
+/// Each check of a password takes 19 MB.
+const PASSWORD_CHECKS_AT_ONCE: usize = 2;
+
+pub struct ConsoleState {
+    pub app: Arc<App>,
+    pub has_tls: bool,
+    pub logins: Logins,
+    pub attempts: Attempts,
+    /// A login waits here for its turn to have its password checked.
+    pub password_checks: Semaphore,
+}
+
+impl ConsoleState {
+    pub fn new(app: Arc<App>, has_tls: bool) -> Self {
+        Self {
+            app,
+            has_tls,
+            logins: Logins::default(),
+            attempts: Attempts::default(),
+            password_checks: Semaphore::new(PASSWORD_CHECKS_AT_ONCE),
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! Why a request was refused, with the command or option that mends it.
+
+use super::advice::DOUBT_ABOUT_THE_MACHINE;
+use crate::app::alerts::advice::way_back;
+use crate::app::control::ControlError;
+use crate::app::{Missing, OpError, Refusal, StruckOut};
+use crate::qa::clearance::WayBack;
+
+pub fn op_error(error: &OpError) -> String {
+    match error {
+        OpError::Refused(refused) => refusal(refused),
+        other => other.to_string(),
+    }
+}
+
+pub fn control_error(error: &ControlError) -> String {
+    match error {
+        ControlError::Op(error) => op_error(error),
+        other => other.to_string(),
+    }
+}
+
+pub fn refusal(refusal: &Refusal) -> String {
+    match refusal {
+        Refusal::NeverQueued(_) | Refusal::NothingWaiting(_) => {
+            format!("{refusal}; see `psqa deliveries list`")
+        }
+        Refusal::VoidedUnderThisPlan => {
+            format!("{refusal}; `psqa measurements restore` takes that back")
+        }
+        Refusal::StoredAndVoid(void) => format!("{refusal}: {}", struck_out(void)),
+        Refusal::RowLacks { missing, .. } => format!(
+            "{refusal}. Give the right value with {}",
+            option_for(*missing)
+        ),
+        Refusal::SimulatedModel => format!(
+            "{refusal}, so it works only in a data directory that `psqa demo` or `psqa simulate` \
+             made; use the psqa.toml that they write"
+        ),
+        Refusal::NotCommissioned(model) => format!(
+            "{refusal}. Run `psqa models commission {} --by NAME`; --shadow needs none",
+            model.short()
+        ),
+        Refusal::FailsDailyCheck {
+            model, standing, ..
+        } => format!(
+            "{refusal}. {}",
+            way_back(WayBack::Revalidate, *model, standing)
+        ),
+        Refusal::OtherModelSuspended { .. } => format!(
+            "{refusal}. {DOUBT_ABOUT_THE_MACHINE}. If it is only about that model, say so with \
+             --why"
+        ),
+        _ => refusal.to_string(),
+    }
+}
+
+/// Who struck a result out, and how to make it count again.
+pub fn struck_out(void: &StruckOut) -> String {
+    match void {
+        StruckOut::Voided { result, by, on } => format!(
+            "{by} voided it on {on}; `psqa measurements restore {}` makes it count again",
+            result.short()
+        ),
+        StruckOut::Discarded { by, on } => {
+            format!("{by} discarded it on {on}; `psqa measurements add` enters it anew")
+        }
+    }
+}
+
+fn option_for(missing: Missing) -> &'static str {
+    match missing {
+        Missing::Analysis => "`measurements add`, and discard this one",
+        Missing::Beam => "--beam",
+        Missing::Date => "--date",
+        Missing::Device => "--device",
+        Missing::Criterion => "--criterion",
+        Missing::Rate => "--gpr",
+    }
+}
