@@ -113,28 +113,36 @@ impl ClinicCriterion {
 /// In order of preference, it is:
 ///
 /// 1. the limit of that very criterion;
-/// 2. the limit of the first criterion with the same tolerance;
-/// 3. the highest limit among criteria with a stricter tolerance. A rate that is below it under
-///    the looser tolerance could only fail by more under the stricter one.
+/// 2. the highest limit among criteria with the same tolerance and normalisation;
+/// 3. the highest among those with the same tolerance;
+/// 4. the highest among those with a stricter tolerance. A rate that is below it under the looser
+///    tolerance could only fail by more under the stricter one.
 pub fn limit_to_judge<'a>(
     criteria: impl IntoIterator<Item = &'a ClinicCriterion>,
     criterion: &Criterion,
 ) -> Option<ActionLimit> {
-    let mut of_same_tolerance = None;
-    let mut highest_of_stricter: Option<ActionLimit> = None;
+    // The nearer the listed criterion, the higher its rank. Among equals the higher limit wins.
+    let mut best: Option<(u8, ActionLimit)> = None;
     for listed in criteria {
-        if listed.criterion == *criterion {
+        let other = listed.criterion;
+        let rank = if other == *criterion {
             return Some(listed.action_limit);
-        }
-        if listed.criterion.tolerance == criterion.tolerance {
-            of_same_tolerance.get_or_insert(listed.action_limit);
-        } else if listed.criterion.tolerance.is_within(criterion.tolerance)
-            && highest_of_stricter.is_none_or(|highest| listed.action_limit > highest)
-        {
-            highest_of_stricter = Some(listed.action_limit);
+        } else if other.tolerance == criterion.tolerance {
+            if other.normalisation == criterion.normalisation {
+                3
+            } else {
+                2
+            }
+        } else if other.tolerance.is_within(criterion.tolerance) {
+            1
+        } else {
+            continue;
+        };
+        if Some((rank, listed.action_limit)) > best {
+            best = Some((rank, listed.action_limit));
         }
     }
-    of_same_tolerance.or(highest_of_stricter)
+    best.map(|(_, limit)| limit)
 }
 
 /// Describes plans that are always measured. It applies when every condition that it states holds.
@@ -196,4 +204,42 @@ pub enum Purpose {
     Practice,
     /// Made by `demo`. Only here is any machine accepted, and any VMAT plan given a prediction.
     Demo,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_order_of_the_settings_never_decides_a_limit() {
+        use crate::domain::gamma::Normalisation::{Global, Local};
+        let criterion = |tolerance: &str, normalisation, dose_threshold| Criterion {
+            tolerance: tolerance.parse().unwrap(),
+            normalisation,
+            dose_threshold,
+        };
+        let listed = |criterion, limit| ClinicCriterion {
+            criterion,
+            action_limit: ActionLimit(limit),
+            tolerance_limit: None,
+            machines: Vec::new(),
+        };
+        let mut criteria = [
+            listed(criterion("3%/2mm", Local, 10.0), 85.0),
+            listed(criterion("3%/2mm", Global, 10.0), 90.0),
+            listed(criterion("2%/2mm", Global, 10.0), 80.0),
+        ];
+        for _ in 0..2 {
+            for (measured, limit) in [
+                (criterion("3%/2mm", Global, 5.0), Some(90.0)),
+                (criterion("3%/2mm", Local, 5.0), Some(85.0)),
+                (criterion("2%/2mm", Local, 10.0), Some(80.0)),
+                (criterion("3%/3mm", Global, 10.0), Some(90.0)),
+                (criterion("1%/1mm", Global, 10.0), None),
+            ] {
+                assert_eq!(limit_to_judge(&criteria, &measured), limit.map(ActionLimit));
+            }
+            criteria.reverse();
+        }
+    }
 }

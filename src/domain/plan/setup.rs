@@ -78,15 +78,32 @@ pub struct BeamSetup {
     pub position_mm: [Option<f64>; 6],
 }
 
-impl BeamSetup {
-    /// A coordinate that either beam leaves unstated counts as equal.
-    pub(super) fn is_at_the_place_of(&self, other: &Self) -> bool {
-        let mut coordinates = self.position_mm.iter().zip(&other.position_mm);
-        coordinates.all(|pair| match pair {
-            (Some(here), Some(there)) => (here - there).abs() < SAME_PLACE_MM,
-            _ => true,
-        })
+/// How many places these beams are at. A coordinate that a beam leaves unstated may be any.
+pub(super) fn count_places<'a>(setups: impl Iterator<Item = &'a BeamSetup>) -> usize {
+    let mut places: Vec<[Option<f64>; 6]> = Vec::new();
+    for setup in setups {
+        let position = setup.position_mm;
+        let Some(place) = places
+            .iter_mut()
+            .find(|place| may_be_same_place(place, &position))
+        else {
+            places.push(position);
+            continue;
+        };
+        // The place takes on what this beam states. Otherwise a first beam that states nothing
+        // would pass for every place.
+        for (known, stated) in place.iter_mut().zip(position) {
+            *known = known.or(stated);
+        }
     }
+    places.len()
+}
+
+fn may_be_same_place(a: &[Option<f64>; 6], b: &[Option<f64>; 6]) -> bool {
+    a.iter().zip(b).all(|pair| match pair {
+        (Some(here), Some(there)) => (here - there).abs() < SAME_PLACE_MM,
+        _ => true,
+    })
 }
 
 /// The traits that show in how a beam's gantry and jaws move.
@@ -190,5 +207,26 @@ impl fmt::Display for NeverCleared {
             Self::MachineQa => "The plan is meant for machine QA",
             Self::TotalBodyIrradiation => "The plan is for total body irradiation",
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_beam_that_states_no_position_hides_no_isocentre() {
+        let at = |x_mm: Option<f64>| BeamSetup {
+            position_mm: [x_mm, None, None, None, None, None],
+            ..BeamSetup::default()
+        };
+        for (beams, places) in [
+            ([None, Some(0.0), Some(50.0)], 2),
+            ([Some(0.0), None, Some(50.0)], 2),
+            ([None, Some(0.0), Some(0.5)], 1),
+            ([None, None, None], 1),
+        ] {
+            assert_eq!(count_places(beams.map(at).iter()), places, "{beams:?}");
+        }
     }
 }

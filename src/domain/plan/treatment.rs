@@ -6,7 +6,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::beam::Beam;
-use super::setup::{BeamSetup, PlanSetup, SetupTrait, motion_traits};
+use super::setup::{PlanSetup, SetupTrait, count_places, motion_traits};
 
 /// The planning system that simulated plans name, and by which they are told from real ones.
 pub const SIMULATOR: &str = "psqa simulator";
@@ -36,21 +36,9 @@ impl Plan {
             traits.extend(motion_traits(&beam.control_points));
         }
         traits.insert(SetupTrait::Beams(self.beams().count()));
-        traits.insert(SetupTrait::Isocentres(self.isocentre_count()));
+        let isocentres = count_places(self.beams().map(|beam| &beam.setup));
+        traits.insert(SetupTrait::Isocentres(isocentres));
         traits
-    }
-
-    fn isocentre_count(&self) -> usize {
-        let mut isocentres: Vec<&BeamSetup> = Vec::new();
-        for beam in self.beams() {
-            let is_known = isocentres
-                .iter()
-                .any(|known| known.is_at_the_place_of(&beam.setup));
-            if !is_known {
-                isocentres.push(&beam.setup);
-            }
-        }
-        isocentres.len()
     }
 }
 
