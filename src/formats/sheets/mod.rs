@@ -42,6 +42,7 @@ mod slips;
 mod statement;
 mod stops;
 mod table;
+mod verdicts;
 mod vocabulary;
 
 pub use account::{Column, Header, Role};

@@ -7,6 +7,7 @@ use super::mapping::Field;
 use super::numbers;
 use super::statement::Statement;
 use super::table::{Line, has_digit, is_blank, is_one_of, words};
+use super::verdicts::is_failing_verdict;
 use crate::domain::gamma::{Normalisation, Tolerance};
 
 /// The first word of a line that sums up the rows.
@@ -144,7 +145,7 @@ impl Note {
 /// Whether a cell that is not read tells of a failure that the row's rate does not show: "FAIL"
 /// beside a sure pass, or a lower rate as in "first try 84.1".
 pub fn hides_a_failure(cell: &str, gpr: f64) -> bool {
-    if is_one_of(cell, &["fail", "failed"]) {
+    if is_failing_verdict(cell) {
         return gpr >= SURE_PASS_PERCENT;
     }
 

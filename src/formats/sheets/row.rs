@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::dates::DateOrder;
 use super::mapping::Field;
 use super::problem_columns::{SOURCE, WAITING_ID};
-use super::table::{is_one_of, words};
+use super::verdicts::{is_failing_verdict, tells_of_a_failure, tells_of_no_failure};
 use crate::domain::clinic::ClinicCriterion;
 use crate::domain::digest::Digest;
 use crate::domain::gamma::{Normalisation, Tolerance};
@@ -18,22 +18,6 @@ use crate::domain::names::DeviceName;
 /// Enough to recognise a row by its origin. Without a limit, a line with many rates would be
 /// repeated in full for each of them.
 const MAX_ORIGIN_CHARS: usize = 2000;
-
-/// In the place of a rate, these tell of no failure. Any other text without a number may be one.
-const NO_FAILURES: [&str; 10] = [
-    "",
-    "0",
-    "pending",
-    "todo",
-    "tbd",
-    "notdone",
-    "notmeasured",
-    "ok",
-    "pass",
-    "passed",
-];
-/// These tell of a failure, beside a rate or alone in a cell.
-const FAILURES: [&str; 4] = ["fail", "failed", "nok", "not"];
 
 /// A result that has not yet been matched to a plan. Texts are empty where the row has none.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -173,11 +157,11 @@ impl Row {
         };
 
         let lowest_written = lowest_percentage_in(text);
-        let has_failing_verdict = self.cells.iter().any(|cell| is_one_of(cell, &FAILURES));
+        let has_failing_verdict = self.cells.iter().any(|cell| is_failing_verdict(cell));
         if lowest_written.is_none() && has_failing_verdict {
             return Some(0.0);
         }
-        if is_one_of(text, &NO_FAILURES) {
+        if tells_of_no_failure(text) {
             return None;
         }
         match lowest_written {
@@ -306,14 +290,15 @@ impl Row {
             && self.changes_from(earlier) <= allowed_changes
     }
 
-    /// "9O.5" may become 90.5, and "pending" anything, but "84.1 FAIL" may not become 97.
+    /// "9O.5" may become 90.5, and "pending" anything, but neither "84.1 FAIL" nor "FAIL" may
+    /// become 97: that would be a repeat.
     fn keeps_the_rate_of(&self, earlier: &Self) -> bool {
         let Some(unread) = earlier.unread.get(&Field::Gpr) else {
             return earlier.gpr == self.gpr;
         };
         let earlier_digits = nonzero_digits(unread);
         if earlier_digits.is_empty() {
-            return true;
+            return !is_failing_verdict(unread);
         }
         self.gpr
             .is_some_and(|gpr| nonzero_digits(&gpr.to_string()) == earlier_digits)
@@ -383,13 +368,6 @@ fn lowest_percentage_in(text: &str) -> Option<f64> {
         .filter_map(|digits| digits.replace(',', ".").parse().ok())
         .map(in_percent)
         .reduce(f64::min)
-}
-
-fn tells_of_a_failure(text: &str) -> bool {
-    text.contains('<')
-        || words(text)
-            .iter()
-            .any(|word| FAILURES.contains(&word.as_str()))
 }
 
 fn lower_case_if_filled(text: &str) -> Option<String> {
