@@ -213,8 +213,8 @@ fn beam_table(document: &Document, beams: &[&Section]) -> Block {
     let mut rows = Vec::new();
     for beam in beams {
         let mut cells = vec![Cell::from(&beam.title)];
-        for metric in beam.highlights.iter().take(metrics_shown) {
-            cells.push(Cell::from(metric.with_unit()));
+        for heading in first_beam.highlights.iter().take(metrics_shown) {
+            cells.push(Cell::from(beam.highlight_under(heading)));
         }
         for row in &beam.predictions {
             cells.push(Cell {

@@ -34,6 +34,17 @@ pub struct Section {
     pub absent: Option<String>,
 }
 
+impl Section {
+    /// Its value for a column that is headed by another section's highlight. A beam may lack a
+    /// metric that others have.
+    pub fn highlight_under(&self, heading: &Row) -> String {
+        match self.highlights.iter().find(|row| row.code == heading.code) {
+            Some(row) => row.with_unit(),
+            None => "-".into(),
+        }
+    }
+}
+
 /// For each fraction group, the plan and then its beams. A plan without metrics gets one empty
 /// section, so there is always a first.
 pub fn sections(assessment: &Assessment) -> Vec<Section> {

@@ -6,7 +6,6 @@ use super::article::Block;
 use super::document::Document;
 use super::fields::InTerminal;
 use super::predictions::RATE_COLUMNS;
-use super::row::Row;
 
 /// Replaces control characters, so that text from a plan or a file cannot steer the terminal.
 pub fn printable(text: &str) -> String {
@@ -134,7 +133,9 @@ fn highlight_table(document: &Document) -> Option<String> {
     let mut rows = Vec::new();
     for section in &document.sections {
         let mut cells = vec![section.title.clone()];
-        cells.extend(section.highlights.iter().map(Row::with_unit));
+        for heading in &plan.highlights {
+            cells.push(section.highlight_under(heading));
+        }
         rows.push(cells);
     }
     Some(table(header, rows))
