@@ -54,6 +54,7 @@ pub fn route_table() -> Vec<Route> {
         refresh("/worklist/rows", Viewer, worklist::rows),
         page("/plans/{id}", Viewer, plan::page),
         page("/plans/{id}/report.pdf", Viewer, plan::pdf),
+        page("/plans/{id}/qa-report.pdf", Viewer, results::pdf),
         page("/models", Viewer, models::page),
         page("/models/{id}", Viewer, model::page),
         page("/models/{id}/commissioning", Viewer, model::commissioning),

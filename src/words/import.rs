@@ -1,9 +1,11 @@
 //! What an import of measurements did, or would do.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use super::errors::struck_out;
 use super::news::news;
+use crate::app::News;
 use crate::app::results::{Added, Entered};
 use crate::domain::clinic::Clinic;
 use crate::domain::gamma::{Measurement, Subject};
@@ -39,7 +41,37 @@ struct Kind {
 
 impl ImportSummary {
     pub fn of(sheet: &Sheet, added: Added, clinic: &Clinic, dry_run: bool) -> Self {
-        let tally = Tally::of(sheet, added.outcomes, clinic);
+        let what = format!("{} rows in the {} layout", sheet.rows.len(), sheet.layout);
+        let tally = Tally::of(added.outcomes, |index| sheet.rows[index].place(), clinic);
+        Self::of_tally(&what, tally, Self::reading(sheet), &added.news, dry_run)
+    }
+
+    /// For the rows of many QA reports. `paths` has each row's file.
+    pub fn of_reports(
+        report_count: usize,
+        paths: &[PathBuf],
+        added: Added,
+        clinic: &Clinic,
+        dry_run: bool,
+    ) -> Self {
+        let reports = if report_count == 1 {
+            "report"
+        } else {
+            "reports"
+        };
+        let what = format!("{} rows in {report_count} QA {reports}", paths.len());
+        let file_of = |index: usize| paths[index].display().to_string();
+        let tally = Tally::of(added.outcomes, file_of, clinic);
+        Self::of_tally(&what, tally, Vec::new(), &added.news, dry_run)
+    }
+
+    fn of_tally(
+        what: &str,
+        tally: Tally,
+        reading: Vec<String>,
+        followed: &[News],
+        dry_run: bool,
+    ) -> Self {
         let kinds = tally.new_by_kind.values();
         let new = kinds.clone().map(|kind| kind.rates.len()).sum();
 
@@ -49,9 +81,7 @@ impl ImportSummary {
             "imported"
         };
         let mut lines = vec![format!(
-            "{} rows in the {} layout: {new} {verb}, {} already stored, {} with problems.",
-            sheet.entries.len(),
-            sheet.layout,
+            "{what}: {new} {verb}, {} already stored, {} with problems.",
             tally.already_stored + tally.void_lines.len(),
             tally.problems.len()
         )];
@@ -64,9 +94,9 @@ impl ImportSummary {
                  is matched when that comes."
             ));
         }
-        lines.extend(Self::reading(sheet));
+        lines.extend(reading);
         lines.extend(tally.void_lines);
-        lines.extend(news(&added.news));
+        lines.extend(news(followed));
         Self {
             lines,
             new,
@@ -134,15 +164,16 @@ impl ImportSummary {
 }
 
 impl Tally {
-    fn of(sheet: &Sheet, outcomes: Vec<Entered>, clinic: &Clinic) -> Self {
+    /// `place_of` says where the row with an index stands.
+    fn of(outcomes: Vec<Entered>, place_of: impl Fn(usize) -> String, clinic: &Clinic) -> Self {
         let mut tally = Self::default();
-        for (index, (row, outcome)) in sheet.rows.iter().zip(outcomes).enumerate() {
+        for (index, outcome) in outcomes.into_iter().enumerate() {
             match outcome {
                 Entered::New(record) => tally.add_new(&record.measurement, clinic),
                 Entered::AlreadyStored => tally.already_stored += 1,
                 Entered::Void(void) => {
                     let advice = struck_out(&void);
-                    let line = format!("line {} stays void: {advice}", row.line);
+                    let line = format!("{} stays void: {advice}", place_of(index));
                     tally.void_lines.push(line);
                 }
                 Entered::Problem(problem) => {

@@ -106,6 +106,8 @@ pub enum Refusal {
     AssignedElsewhere { plan: PlanId, result: MeasurementId },
     #[error("it was voided under this very plan")]
     VoidedUnderThisPlan,
+    #[error("this result was not read from a PDF report")]
+    NoPdf,
     #[error("that plan has this result, and it is void")]
     StoredAndVoid(StruckOut),
     #[error("it goes on waiting: {0}")]

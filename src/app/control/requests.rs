@@ -77,6 +77,7 @@ requests! {
     AssignWaiting: results::AssignWaiting,
     DiscardWaiting: results::DiscardWaiting,
     FetchMappings: results::FetchMappings,
+    FetchResultPdf: results::FetchResultPdf,
     ImportSheet: results::ImportSheet,
     ListMeasurements: results::ListMeasurements,
     ListWaiting: results::ListWaiting,

@@ -32,6 +32,8 @@ const REPEATS_NAMED: usize = 20;
 pub enum Source {
     Typed,
     File(Digest),
+    /// Several QA reports. Each result has its report's hash.
+    Reports,
     Waiting,
     Simulated,
 }
@@ -46,7 +48,7 @@ pub enum Entered {
     Problem(String),
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Added {
     /// One for each entry or row.
     pub outcomes: Vec<Entered>,
@@ -93,6 +95,18 @@ impl<'a> Entering<'a> {
         entry: &Entry,
         waited: Option<&WaitingResult>,
     ) -> Result<Entered> {
+        self.enter_with_pdf(matcher, entry, waited, None)
+    }
+
+    /// `pdf` is the QA report that the entry was read from. By default it is the waiting result's.
+    pub fn enter_with_pdf(
+        &mut self,
+        matcher: &Matcher,
+        entry: &Entry,
+        waited: Option<&WaitingResult>,
+        pdf: Option<Digest>,
+    ) -> Result<Entered> {
+        let pdf = pdf.or(waited.and_then(|waiting| waiting.row.pdf));
         let records = self.change.committed();
         let matched = match matcher.measurement(entry) {
             Ok(measurement) => verification::on_the_clinical_plan(records, measurement)?,
@@ -110,11 +124,12 @@ impl<'a> Entering<'a> {
         let (result, outcome) = match self.stored_twin(&plan, &measurement)? {
             Some(stored) => (stored.id, already_stored(stored)),
             None => {
-                let record = self.store(&plan, measurement, waited)?;
+                let record = self.store(&plan, measurement, waited, pdf)?;
                 (record.id, Entered::New(Box::new(record)))
             }
         };
 
+        self.attach_if_missing(plan.id, result, pdf)?;
         let turn = self.brought.len();
         self.brought.entry(result).or_insert(turn);
         if let Some(waiting) = waited {
@@ -126,6 +141,22 @@ impl<'a> Entering<'a> {
                 .extend(waiting_list::settle(&mut self.change, waiting, settled)?);
         }
         Ok(outcome)
+    }
+
+    /// A result that was typed first gets its report when that comes.
+    fn attach_if_missing(
+        &mut self,
+        plan: PlanId,
+        result: MeasurementId,
+        pdf: Option<Digest>,
+    ) -> Result<()> {
+        for record in self.results.entry(plan).or_default() {
+            if record.id == result && record.pdf.is_none() && pdf.is_some() {
+                record.pdf = pdf;
+                self.change.put(MEASUREMENTS, record.key(), record)?;
+            }
+        }
+        Ok(())
     }
 
     /// The stored result that the new one is, if any. One that counts goes before a void one.
@@ -173,6 +204,7 @@ impl<'a> Entering<'a> {
         plan: &PlanRecord,
         measurement: Measurement,
         waited: Option<&WaitingResult>,
+        pdf: Option<Digest>,
     ) -> Result<MeasurementRecord> {
         let records = self.change.committed();
         let place = records.next_place()?;
@@ -185,6 +217,7 @@ impl<'a> Entering<'a> {
             recorded_by: self.signature.by.clone(),
             voided: None,
             restored: None,
+            pdf,
         };
         if let Some(waiting) = waited {
             record.recorded_at = waiting.entered.at;
@@ -386,6 +419,7 @@ impl fmt::Display for Source {
         match self {
             Self::Typed => f.write_str("typed in"),
             Self::File(hash) => write!(f, "from the file with SHA-256 {hash}"),
+            Self::Reports => f.write_str("from QA reports"),
             Self::Waiting => f.write_str("from the waiting results"),
             Self::Simulated => f.write_str("simulated"),
         }

@@ -1,5 +1,5 @@
-//! Importing a sheet. Every row ends as stored or waiting, unless a person has mended or discarded
-//! it before.
+//! Importing a sheet, or QA reports. Every row ends as stored or waiting, unless a person has
+//! mended or discarded it before.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -7,11 +7,11 @@ use serde::{Deserialize, Serialize};
 
 use super::entering::{Added, Entered, Entering, Source};
 use super::waiting_list;
-use crate::app::base::{App, IfNoStore, News, Op, Result, StruckOut, audit, sign};
+use crate::app::base::{App, Blob, IfNoStore, News, Op, Result, StruckOut, audit, sign};
 use crate::app::facts;
 use crate::domain::digest::Digest;
 use crate::domain::time::{Moment, Stamp};
-use crate::formats::sheets::{Mapping, Matcher, Row, Sheet};
+use crate::formats::sheets::{Mapping, Matcher, Row, Sheet, label_in_file_name};
 use crate::store::format::{MAPPINGS, SETTLED, Settled, WAITING, WaitingResult};
 
 /// What users have said of the columns of earlier sheets.
@@ -28,31 +28,69 @@ impl Op for FetchMappings {
 
 #[derive(Serialize, Deserialize)]
 pub struct ImportSheet {
-    rows: Vec<Row>,
+    files: Vec<ImportedFile>,
     mappings: Vec<Mapping>,
-    file_name: String,
-    file: Digest,
+    source: Source,
     dry_run: bool,
     by: String,
+}
+
+#[derive(Serialize, Deserialize)]
+struct ImportedFile {
+    name: String,
+    rows: Vec<Row>,
+    /// None for a table, and in a dry run.
+    pdf: Option<Blob>,
 }
 
 impl ImportSheet {
     /// The sheet must have no [`Sheet::stops`].
     pub fn new(sheet: &Sheet, file_name: String, file: Digest, dry_run: bool, by: String) -> Self {
-        let mut mappings: Vec<Mapping> = sheet
-            .headers
-            .iter()
-            .map(|header| header.mapping.clone())
-            .collect();
-        mappings.retain(|mapping| !mapping.is_empty());
+        let mut request = Self {
+            source: Source::File(file),
+            ..Self::for_reports(dry_run, by)
+        };
+        request.add(sheet, file_name);
+        request
+    }
+
+    /// With no file yet. Each request reads all stored plans, so many reports should share one.
+    pub fn for_reports(dry_run: bool, by: String) -> Self {
         Self {
-            rows: sheet.rows.clone(),
-            mappings,
-            file_name,
-            file,
+            files: Vec::new(),
+            mappings: Vec::new(),
+            source: Source::Reports,
             dry_run,
             by,
         }
+    }
+
+    pub fn add(&mut self, sheet: &Sheet, name: String) {
+        let mappings = sheet.headers.iter().map(|header| header.mapping.clone());
+        self.mappings
+            .extend(mappings.filter(|mapping| !mapping.is_empty()));
+
+        let mut rows = sheet.rows.clone();
+        for row in &mut rows {
+            row.possible_labels.extend(label_in_file_name(row, &name));
+        }
+        let pdf = sheet.pdf.as_ref().filter(|_| !self.dry_run);
+        let pdf = pdf.map(|pdf| Blob(pdf.bytes.clone()));
+        self.files.push(ImportedFile { name, rows, pdf });
+    }
+
+    pub fn file_count(&self) -> usize {
+        self.files.len()
+    }
+
+    pub fn pdf_bytes(&self) -> usize {
+        self.pdfs().map(<[u8]>::len).sum()
+    }
+
+    fn pdfs(&self) -> impl Iterator<Item = &[u8]> {
+        self.files
+            .iter()
+            .filter_map(|file| Some(file.pdf.as_ref()?.0.as_slice()))
     }
 }
 
@@ -70,18 +108,26 @@ impl Op for ImportSheet {
 
     fn run(self, app: &App, now: Moment) -> Result<Self::Reply> {
         let settings = app.settings();
-        let source = Source::File(self.file);
+        let source = self.source;
+        let signature = sign(&self.by, "", now)?;
+        // Before the change is opened, so that no plan has to wait while these reach the disk.
+        for pdf in self.pdfs() {
+            app.store.objects.put(pdf)?;
+        }
+
+        let all_rows = self.files.iter().flat_map(|file| &file.rows);
         let mut import = Import {
-            entering: Entering::start(app, sign(&self.by, "", now)?, source)?,
+            entering: Entering::start(app, signature, source)?,
             matcher: facts::matcher(&app.store, &settings.clinic, now)?,
-            earlier: EarlierRows::missing_from(&self.rows, app.store.all(WAITING)?),
-            file_name: &self.file_name,
+            earlier: EarlierRows::missing_from(all_rows, app.store.all(WAITING)?),
             newly_waiting: 0,
             mended_in_the_sheet: 0,
         };
         let mut outcomes = Vec::new();
-        for row in self.rows {
-            outcomes.push(import.take(row)?);
+        for file in self.files {
+            for row in file.rows {
+                outcomes.push(import.take(row, &file.name)?);
+            }
         }
 
         let mut entering = import.entering;
@@ -116,13 +162,12 @@ struct Import<'a> {
     entering: Entering<'a>,
     matcher: Matcher<'a>,
     earlier: EarlierRows,
-    file_name: &'a str,
     newly_waiting: usize,
     mended_in_the_sheet: usize,
 }
 
 impl Import<'_> {
-    fn take(&mut self, row: Row) -> Result<Entered> {
+    fn take(&mut self, row: Row, file_name: &str) -> Result<Entered> {
         let id = row.content_id();
         // If this very row has waited before, what became of it then stands.
         match self.entering.change.get(SETTLED, id)? {
@@ -136,14 +181,15 @@ impl Import<'_> {
             None => {}
         }
         let waited = self.find_waiting(id, &row)?;
-        let outcome = match row.entry() {
-            Ok(entry) => self
-                .entering
-                .enter(&self.matcher, &entry, waited.as_ref())?,
+        let outcome = match self.matcher.entry(&row) {
+            Ok(entry) => {
+                self.entering
+                    .enter_with_pdf(&self.matcher, &entry, waited.as_ref(), row.pdf)?
+            }
             Err(problem) => Entered::Problem(problem),
         };
         if let Entered::Problem(problem) = &outcome {
-            self.keep_waiting(id, row, problem.clone(), waited)?;
+            self.keep_waiting(id, row, problem.clone(), waited, file_name)?;
         }
         Ok(outcome)
     }
@@ -189,10 +235,15 @@ impl Import<'_> {
     fn keep_waiting(
         &mut self,
         id: Digest,
-        row: Row,
+        mut row: Row,
         problem: String,
         waited: Option<WaitingResult>,
+        file_name: &str,
     ) -> Result<()> {
+        // A row that was mended in a list of problems keeps its report.
+        row.pdf = row
+            .pdf
+            .or(waited.as_ref().and_then(|waited| waited.row.pdf));
         let Entering {
             change,
             signature,
@@ -206,6 +257,8 @@ impl Import<'_> {
             Some(same) if same.id == id => {
                 let row = Row {
                     problem: row.problem,
+                    pdf: row.pdf,
+                    possible_labels: row.possible_labels,
                     ..same.row
                 };
                 WaitingResult {
@@ -241,7 +294,7 @@ impl Import<'_> {
                         at: signature.at,
                     },
                     entered_by: signature.by.clone(),
-                    source: self.file_name.into(),
+                    source: file_name.into(),
                     voided_from: None,
                     awaits,
                 }
@@ -267,8 +320,11 @@ struct EarlierRows {
 }
 
 impl EarlierRows {
-    fn missing_from(sheet: &[Row], mut waiting: Vec<WaitingResult>) -> Self {
-        let unchanged: BTreeSet<Digest> = sheet.iter().map(Row::content_id).collect();
+    fn missing_from<'a>(
+        sheet: impl Iterator<Item = &'a Row>,
+        mut waiting: Vec<WaitingResult>,
+    ) -> Self {
+        let unchanged: BTreeSet<Digest> = sheet.map(Row::content_id).collect();
         waiting.retain(|result| !unchanged.contains(&result.id) && result.voided_from.is_none());
         waiting.sort_by_key(|result| result.entered.place);
 

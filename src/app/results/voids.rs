@@ -152,6 +152,7 @@ fn send_to_waiting(
         normalisation: Some(measurement.criterion.normalisation),
         dose_threshold: Some(measurement.criterion.dose_threshold),
         gpr: Some(measurement.gpr),
+        pdf: result.pdf,
         ..Row::default()
     };
     let matcher = facts::matcher(records, clinic, now)?;

@@ -85,7 +85,7 @@ fn try_again(app: &App, waiting: &[WaitingResult], now: Moment) -> Result<Vec<Ne
         if result.voided_from.is_some() {
             continue;
         }
-        let Ok(entry) = result.row.entry() else {
+        let Ok(entry) = matcher.entry(&result.row) else {
             continue;
         };
         let Entered::Problem(problem) = entering.enter(&matcher, &entry, Some(&result))? else {

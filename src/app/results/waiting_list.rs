@@ -59,7 +59,7 @@ pub fn awaited_by(records: &Records, row: &Row, matcher: &Matcher) -> Result<Vec
     let mut keys = Vec::new();
     keys.extend(awaited_patient(&row.patient_id));
     keys.extend(awaited_uid(&row.sop_instance_uid));
-    if let Ok(entry) = row.entry()
+    if let Ok(entry) = matcher.entry(row)
         && let Ok(measurement) = matcher.measurement(&entry)
     {
         let verification = plan_record(records, measurement.plan)?;

@@ -5,14 +5,17 @@ mod analysis;
 mod sheets;
 mod waiting;
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use clap::{Args, Subcommand};
 
 use super::context::Context;
 use super::exit::Exit;
-use super::output::{Listing, say, say_news};
+use super::files;
+use super::output::{Listing, remark, say, say_news};
 use crate::app::results::{
-    ListMeasurements, MeasurementSummary, RestoreMeasurement, VoidMeasurement,
+    FetchResultPdf, ListMeasurements, MeasurementSummary, RestoreMeasurement, VoidMeasurement,
 };
 use crate::domain::voids::VoidKind;
 use add::Add;
@@ -32,6 +35,13 @@ pub enum Measurements {
         plan: Option<String>,
         #[command(flatten)]
         listing: Listing,
+    },
+    /// Write out the QA program's report that a result was read from
+    Pdf {
+        /// The result's id; it may be void, or waiting
+        id: String,
+        /// The file to write
+        file: PathBuf,
     },
     /// Strike out a wrong entry; it stays on record
     Void {
@@ -64,6 +74,10 @@ impl Measurements {
                 let measurements = context.call(ListMeasurements { plan })?;
                 listing.print(&measurements, HEADER, row)?;
             }
+            Self::Pdf { id, file } => {
+                files::write(&file, &context.call(FetchResultPdf { id })?.0)?;
+                remark(format!("Wrote {}", file.display()));
+            }
             Self::Void { correction, kind } => {
                 let Correction { id, by, why } = correction;
                 let news = context.call(VoidMeasurement { id, kind, by, why })?;
@@ -80,7 +94,7 @@ impl Measurements {
     }
 }
 
-const HEADER: [&str; 12] = [
+const HEADER: [&str; 13] = [
     "id",
     "psqa_id",
     "patient_id",
@@ -93,6 +107,7 @@ const HEADER: [&str; 12] = [
     "dose_threshold",
     "gpr",
     "status",
+    "pdf",
 ];
 
 fn row(summary: &MeasurementSummary) -> [String; HEADER.len()] {
@@ -121,5 +136,6 @@ fn row(summary: &MeasurementSummary) -> [String; HEADER.len()] {
         measurement.criterion.dose_threshold.to_string(),
         measurement.gpr.to_string(),
         status.into(),
+        summary.record.pdf.map_or("", |_| "yes").into(),
     ]
 }

@@ -20,6 +20,8 @@ pub enum DateOrder {
 }
 
 impl DateOrder {
+    pub(super) const ALL: [Self; 3] = [Self::Dmy, Self::Mdy, Self::Ymd];
+
     /// What comes first in this order, as a word.
     pub fn first_part(self) -> &'static str {
         match self {
@@ -48,7 +50,7 @@ struct DateReading {
 
 impl DateOrders {
     fn any() -> Self {
-        Self(vec![DateOrder::Dmy, DateOrder::Mdy, DateOrder::Ymd])
+        Self(DateOrder::ALL.into())
     }
 
     pub fn only(order: DateOrder) -> Self {

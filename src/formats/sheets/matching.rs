@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use chrono::{Days, NaiveDate};
 
+use super::possible_labels;
 use super::row::{Entry, Row};
 use super::table::is_digits;
 use crate::domain::clinic::Clinic;
@@ -115,6 +116,17 @@ impl<'a> Matcher<'a> {
             date: entry.date,
             gpr: entry.gpr,
         })
+    }
+
+    /// The row's entry, with one of its [`Row::possible_labels`] if it has no other.
+    pub fn entry(&self, row: &Row) -> Result<Entry, String> {
+        let mut entry = row.entry()?;
+        if entry.plan_label.is_empty() && !entry.patient_id.is_empty() {
+            let plans = self.plans_under(&self.by_patient, &loose_patient_id(&entry.patient_id));
+            let labels = plans.iter().map(|plan| plan.label.as_str());
+            entry.plan_label = possible_labels::choose(row, labels).unwrap_or("").into();
+        }
+        Ok(entry)
     }
 
     /// The plans that a row might be a failure of: all of its patient's, and any that it names.

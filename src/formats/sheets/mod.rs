@@ -11,6 +11,8 @@
 //!    `account` lists what became of each column, and `stops` has the other reasons to stop.
 //! 5. `attempts` puts the rows in order.
 //!
+//! A QA report becomes the same rows, through `report_rows`, `report_dates` and `possible_labels`.
+//!
 //! Afterwards, `matching` finds each row's plan, and `problem_file` writes out the rows that need
 //! mending, with the `problem_columns`.
 //!
@@ -31,10 +33,13 @@ mod notes;
 mod numbers;
 mod numeric_table;
 mod options;
+mod possible_labels;
 mod problem_columns;
 mod problem_file;
 mod rate_headings;
 mod reader;
+mod report_dates;
+mod report_rows;
 mod row;
 mod sheet;
 pub mod site_table;
@@ -51,6 +56,9 @@ pub use mapping::{Field, Mapping, column_mapping};
 pub use matching::{KnownPlan, Matcher, loose_patient_id};
 pub use numbers::rate;
 pub use options::Options;
+pub use possible_labels::label_in_file_name;
+pub use problem_file::problem_file;
+pub use report_dates::DateProofs;
 pub use row::{Entry, Problem, ProblemKind, Row};
-pub use sheet::Sheet;
+pub use sheet::{Pdf, Sheet};
 pub use table::{MAX_TABLE_BYTES, Source, escape_formula};

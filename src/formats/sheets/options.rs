@@ -4,6 +4,7 @@ use chrono::NaiveDate;
 
 use super::dates::DateOrder;
 use super::mapping::{Field, Mapping};
+use super::report_dates::DateProofs;
 use crate::domain::gamma::{Normalisation, Tolerance};
 use crate::domain::names::DeviceName;
 
@@ -22,6 +23,8 @@ pub struct Options {
     pub normalisation: Option<Normalisation>,
     pub dose_threshold: Option<f64>,
     pub date_order: Option<DateOrder>,
+    /// From the other QA reports that are read with this one. Tables make no use of them.
+    pub date_proofs: DateProofs,
     /// Rules out the readings of a date with a two-digit year that lie in the future.
     pub today: Option<NaiveDate>,
 }

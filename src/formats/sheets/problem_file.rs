@@ -4,6 +4,8 @@
 //! that the list can be imported without any option. A row that was not mended must never come back
 //! as a sound one.
 
+use std::collections::BTreeMap;
+
 use chrono::NaiveTime;
 
 use super::mapping::Field;
@@ -28,9 +30,17 @@ const FIELDS: [Field; 14] = [
     Field::Attempt,
 ];
 
-/// Takes each row with its problem. The rows must be in the order of their attempts. Each is
-/// numbered, so that sorting the file does no harm.
-pub fn write<'a>(problems: impl Iterator<Item = (&'a Row, &'a str)>) -> csv::Result<Vec<u8>> {
+/// A CSV file of the rows at these indices, each with its problem, to be mended and imported.
+pub fn problem_file(rows: &[Row], problems: &BTreeMap<usize, String>) -> Result<Vec<u8>, String> {
+    let with_rows = problems
+        .iter()
+        .map(|(&index, problem)| (&rows[index], problem.as_str()));
+    write(with_rows).map_err(|error| error.to_string())
+}
+
+/// The rows must be in the order of their attempts. Each is numbered, so that sorting the file does
+/// no harm.
+fn write<'a>(problems: impl Iterator<Item = (&'a Row, &'a str)>) -> csv::Result<Vec<u8>> {
     // The byte order mark makes Excel read it as UTF-8.
     let mut bytes = "\u{feff}".as_bytes().to_vec();
     let mut writer = csv::Writer::from_writer(&mut bytes);

@@ -68,6 +68,12 @@ pub struct Row {
     /// Hashes of the nearest lines of results above and below. They tell one sheet from another.
     pub line_above: Option<Digest>,
     pub line_below: Option<Digest>,
+    /// The hash of the QA report that it was read from. `line` is then a page.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pdf: Option<Digest>,
+    /// Where a report has no plan label: the names of files and folders that may be it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub possible_labels: Vec<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -105,6 +111,8 @@ pub(super) struct RepeatKey {
 }
 
 impl Row {
+    pub(super) const NO_DEVICE: &str = "it names no QA device; give one with --device";
+
     /// The entry, or the reason why the row is none.
     pub fn entry(&self) -> Result<Entry, String> {
         if let Some(problem) = &self.problem {
@@ -233,13 +241,19 @@ impl Row {
         ]
     }
 
+    /// Where it stands in its file.
+    pub fn place(&self) -> String {
+        let unit = if self.pdf.is_some() { "page" } else { "line" };
+        format!("{unit} {}", self.line)
+    }
+
     /// The line of the first sheet that the row came from, as text. A list of problems hands it on.
     pub fn origin(&self) -> String {
         if let Some(handed_on) = self.cell_under(SOURCE) {
             return handed_on.into();
         }
 
-        let mut text = format!("line {}", self.line);
+        let mut text = self.place();
         for (heading, cell) in self.cells_under_headings() {
             if text.len() > MAX_ORIGIN_CHARS {
                 break;
@@ -315,6 +329,30 @@ impl Row {
             let message = message.into();
             self.problem = Some(Problem { kind, message });
         }
+    }
+
+    /// Marks the field as unread. A list of problems shows `text` in its place.
+    pub(super) fn refuse(&mut self, field: Field, text: &str, message: impl Into<String>) {
+        self.unread.insert(field, text.into());
+        self.add_problem(ProblemKind::Unreadable, message);
+    }
+
+    pub(super) fn refuse_tolerance(&mut self, dose: &str, distance: &str) {
+        let message = format!("{dose:?} and {distance:?} are not a dose difference and a distance");
+        self.refuse(Field::Criterion, &format!("{dose}/{distance}"), message);
+    }
+
+    /// Refuses the rate unless the kind of analysis is gamma.
+    pub(super) fn check_is_gamma(&mut self, analysis: &str, rate: &str) -> bool {
+        let lower = analysis.to_lowercase();
+        let is_gamma = lower.contains("gamma") || lower.contains("γ");
+        if !is_gamma {
+            self.unread.insert(Field::Analysis, analysis.into());
+            self.unread.insert(Field::Gpr, rate.into());
+            let message = format!("{analysis:?} is not a gamma analysis");
+            self.add_problem(ProblemKind::NotGamma, message);
+        }
+        is_gamma
     }
 
     pub(super) fn problem_kind(&self) -> Option<ProblemKind> {

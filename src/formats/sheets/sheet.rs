@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use chrono::NaiveDateTime;
+
 use super::account::{Header, account_for_columns};
 use super::columns::Columns;
 use super::dates::{DateOrder, DateOrders};
@@ -9,11 +11,15 @@ use super::mapping::Field;
 use super::notes::Note;
 use super::options::Options;
 use super::reader::{self, Context};
+use super::report_dates::DateProofs;
 use super::row::{self, Entry, ProblemKind, Row};
 use super::table::{Heading, Line, Section, Source, Table};
-use super::{attempts, problem_file, stops};
+use super::{attempts, problem_file, report_rows, stops};
+use crate::domain::digest::Digest;
+use crate::formats::qa_reports::Report;
 
-/// A table of results, as it was read.
+/// A table of results or a QA report, as it was read.
+#[derive(Default)]
 pub struct Sheet {
     /// The QA program that exported it, or "plain".
     pub layout: &'static str,
@@ -31,6 +37,16 @@ pub struct Sheet {
     pub note_lines: Vec<usize>,
     /// The names of the workbook's sheets that were not read.
     pub other_tabs: Vec<String>,
+    /// None for a table.
+    pub pdf: Option<Pdf>,
+}
+
+/// The file of a QA report.
+pub struct Pdf {
+    pub bytes: Vec<u8>,
+    pub created: Option<NaiveDateTime>,
+    /// What it proves of dates such as its own, for [`Options::date_proofs`].
+    pub date_proofs: DateProofs,
 }
 
 impl Sheet {
@@ -71,6 +87,22 @@ impl Sheet {
         Ok(sheet)
     }
 
+    /// `bytes` are those of the report's file.
+    pub fn of_report(report: &Report, bytes: &[u8], options: &Options) -> Self {
+        let mut sheet = Self {
+            layout: report.program,
+            rows: report_rows::rows(report, Digest::of(bytes), options),
+            pdf: Some(Pdf {
+                bytes: bytes.into(),
+                created: report.created,
+                date_proofs: DateProofs::of(report),
+            }),
+            ..Self::default()
+        };
+        sheet.list_entries();
+        sheet
+    }
+
     /// What is known before any line is read. `all_columns` has one for each section.
     fn without_rows(table: &Table, all_columns: &[Columns], options: &Options) -> Self {
         let mut stops = stops::missing_columns(table, all_columns, options);
@@ -82,17 +114,13 @@ impl Sheet {
         );
         Self {
             layout: all_columns[0].layout.name,
-            inferred_order: None,
-            headers: Vec::new(),
             stops,
-            rows: Vec::new(),
-            entries: Vec::new(),
-            note_lines: Vec::new(),
             other_tabs: table
                 .other_tabs
                 .iter()
                 .map(|tab| tab.name.clone())
                 .collect(),
+            ..Self::default()
         }
     }
 
@@ -132,6 +160,10 @@ impl Sheet {
                 row.add_problem(ProblemKind::SheetStopped, stop);
             }
         }
+        self.list_entries();
+    }
+
+    fn list_entries(&mut self) {
         self.entries = self
             .rows
             .iter()
@@ -141,10 +173,7 @@ impl Sheet {
 
     /// A CSV file of the rows at these indices, each with its problem, to be mended and imported.
     pub fn problem_file(&self, problems: &BTreeMap<usize, String>) -> Result<Vec<u8>, String> {
-        let rows = problems
-            .iter()
-            .map(|(&index, problem)| (&self.rows[index], problem.as_str()));
-        problem_file::write(rows).map_err(|error| error.to_string())
+        problem_file::problem_file(&self.rows, problems)
     }
 }
 

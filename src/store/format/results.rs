@@ -25,6 +25,9 @@ pub struct MeasurementRecord {
     /// When it came to count, if that was after its entry: its void was taken back, or it had been waiting.
     #[serde(default)]
     pub restored: Option<Place>,
+    /// The object that holds the QA program's report, if the result came with one.
+    #[serde(default)]
+    pub pdf: Option<Digest>,
 }
 
 impl MeasurementRecord {

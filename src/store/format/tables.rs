@@ -74,12 +74,12 @@ tables! {
 
     // Results
 
-    MEASUREMENTS: (PlanId, MeasurementId) => MeasurementRecord = "measurements";
+    MEASUREMENTS: (PlanId, MeasurementId) => MeasurementRecord = "measurements" naming objects_of_result;
     /// By [`PlanRecord::kin`] or [`PlanRecord::patient_key`]: the plans that have had a result.
     MEASURED_KIN: (Digest, PlanId) => PlanId = "measured_kin";
     /// The plans with a new result or order whose consequences have yet to be drawn.
     UNFOLLOWED: Place => PlanId = "unfollowed";
-    WAITING: Digest => WaitingResult = "waiting";
+    WAITING: Digest => WaitingResult = "waiting" naming objects_of_waiting;
     /// The waiting results' ids, by each of their [`WaitingResult::awaits`].
     AWAITED: (Digest, Digest) => Digest = "awaited";
     /// What became of a result that waited, so that its sheet does not bring it back.
@@ -144,6 +144,16 @@ fn objects_of_plan(plan: &PlanRecord) -> Vec<NamedObject> {
         ));
     }
     objects
+}
+
+fn objects_of_result(result: &MeasurementRecord) -> Vec<NamedObject> {
+    let what = || format!("the QA report of result {}", result.id.short());
+    Vec::from_iter(result.pdf.map(|pdf| named(pdf, what())))
+}
+
+fn objects_of_waiting(waiting: &WaitingResult) -> Vec<NamedObject> {
+    let what = || format!("the QA report of waiting result {}", waiting.id.short());
+    Vec::from_iter(waiting.row.pdf.map(|pdf| named(pdf, what())))
 }
 
 fn objects_of_model(model: &ModelRecord) -> Vec<NamedObject> {

@@ -1,11 +1,14 @@
 //! A plan's measured results: their table, typing new ones in, and voiding one.
 
+use axum::http::header;
+use axum::response::IntoResponse;
 use chrono::{NaiveDateTime, Timelike};
 use maud::{Markup, html};
 
 use super::plan_actions::{back_to_plan, plan_form};
-use crate::app::plans::PlanDetails;
-use crate::app::results::{AddMeasurements, Entered, Source, VoidMeasurement};
+use crate::app::Blob;
+use crate::app::plans::{FetchObject, PlanDetails};
+use crate::app::results::{AddMeasurements, Entered, ListMeasurements, Source, VoidMeasurement};
 use crate::domain::clinic::Clinic;
 use crate::domain::gamma::{Criterion, Measurement, Subject};
 use crate::domain::names::{DeviceName, MachineName};
@@ -41,7 +44,7 @@ pub(super) fn section(visit: &Visit, details: &PlanDetails) -> Markup {
             tr.superseded[record.voided.is_some()] {
                 td.nowrap { (result.date_text()) }
                 td { (result.subject) }
-                td { (result.device) }
+                td { (result.device) (pdf_link(record)) }
                 td { (result.criterion) }
                 td { (result.gpr) "% " (badge(record, clinic, machine)) }
                 td { (record.recorded_by) }
@@ -57,6 +60,35 @@ pub(super) fn section(visit: &Visit, details: &PlanDetails) -> Markup {
         }
         @if visit.may_act() { (entry_form(visit, details, clinic, machine)) }
     }
+}
+
+fn pdf_link(record: &MeasurementRecord) -> Markup {
+    let plan = record.measurement.plan;
+    html! {
+        @if record.pdf.is_some() {
+            " " a href={ "/plans/" (plan) "/qa-report.pdf?result=" (record.id) } { "Report (PDF)" }
+        }
+    }
+}
+
+/// The QA program's report that one of the plan's results was read from.
+pub fn pdf(visit: &Visit) -> Answer {
+    let plan = Some(visit.id.clone());
+    let results = visit.run(ListMeasurements { plan })?;
+    let wanted = visit.form.as_typed("result");
+    let mut records = results.iter().map(|result| &result.record);
+    let record = records.find(|record| record.id.to_string() == wanted);
+    let object = record.and_then(|record| record.pdf);
+    let Blob(pdf) = visit.run(FetchObject(object.ok_or_else(Problem::no_such_page)?))?;
+
+    let headers = [
+        (header::CONTENT_TYPE, "application/pdf"),
+        (
+            header::CONTENT_DISPOSITION,
+            "inline; filename=\"qa-report.pdf\"",
+        ),
+    ];
+    Ok((headers, pdf).into_response())
 }
 
 /// Marks a result that counts and is under a limit.

@@ -13,6 +13,7 @@ use crate::app::admin::users::random_secret;
 use crate::app::results::{FetchMappings, ImportSheet};
 use crate::domain::digest::Digest;
 use crate::domain::names::DeviceName;
+use crate::formats::results_file;
 use crate::formats::sheets::{DateOrder, Header, Options, Sheet, Source, column_mapping};
 use crate::web::form::Form;
 use crate::web::frame;
@@ -47,7 +48,8 @@ pub fn page(visit: &Visit) -> Answer {
         h1 { "Upload results" }
         @if let Some(upload) = held_upload(visit) { (dry_run(visit, &upload)?) }
         p {
-            "CSV or XLSX: an export of Delta4, SNC Patient, VeriSoft, Portal Dosimetry or myQA, \
+            "A PDF report of Delta4, SNC Patient or VeriSoft. "
+            "Or CSV or XLSX: an export of Delta4, SNC Patient, VeriSoft, Portal Dosimetry or myQA, \
              or a table with the columns "
             code { "patient_id, plan_label, date, device, criterion, gpr" }
             ". Nothing is stored until you have seen the dry run."
@@ -56,7 +58,7 @@ pub fn page(visit: &Visit) -> Answer {
             (frame::form_token(visit))
             label.full {
                 "File"
-                input type="file" name="file" accept=".csv,.tsv,.txt,.xlsx" required;
+                input type="file" name="file" accept=".csv,.tsv,.txt,.xlsx,.pdf" required;
             }
             (option_fields())
             button.primary { "Dry run" }
@@ -184,7 +186,7 @@ fn read_upload(visit: &Visit) -> Result<Upload, String> {
         sheet: sheet_name.as_deref(),
     };
 
-    let sheet = Sheet::read(&source, &options).map_err(|problem| {
+    let sheet = results_file::read(&source, &options).map_err(|problem| {
         format!("the file cannot be imported: {problem}. The options are the fields below.")
     })?;
     Ok(Upload {

@@ -6,14 +6,15 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use clap::Args;
 
-use super::input::{Input, SheetFile, tell_stops};
+use super::input::{FoundFiles, Input, SheetFile, file_name, tell_stops};
+use super::reports;
 use crate::app::control;
 use crate::app::results::{FetchMappings, ImportSheet};
 use crate::cli::context::{Author, Context};
 use crate::cli::exit::{Exit, UsageError, describe};
 use crate::cli::files;
 use crate::cli::output::{remark, say_lines, say_printable};
-use crate::formats::sheets::Sheet;
+use crate::formats::sheets::{DateProofs, Row, problem_file};
 use crate::store::Installation;
 use crate::system::settings::Settings;
 use crate::words::ImportSummary;
@@ -37,21 +38,58 @@ pub struct Import {
 impl Import {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let settings = context.settings()?;
-        let tables = self.input.find_tables();
-        let has_several = tables.paths.len() > 1;
+        let found = self.input.find_files();
+        let has_reports = !found.reports.is_empty();
+        // All reports share one summary and one list of problems.
+        let has_several = found.tables.len() + usize::from(has_reports) > 1;
         if has_several && self.problems.is_some() {
             let problem = "--problems takes the problems of one file; leave it out";
             return Err(UsageError(problem.into()).into());
         }
 
-        let mut all_stored = tables.is_complete;
-        for path in &tables.paths {
+        let mut all_stored = found.is_complete;
+        // Reports go first: they have the time of day, which a sheet's row of the same result may
+        // lack.
+        if has_reports {
+            all_stored &= self.import_reports(&found, &settings)?;
+        }
+        for path in &found.tables {
             if has_several {
                 say_printable(&format!("{}:", path.display()))?;
             }
             all_stored &= self.import(path, &settings)?;
         }
         Ok(Exit::failed_if(!all_stored))
+    }
+
+    /// Whether every row of every report is stored.
+    fn import_reports(&self, found: &FoundFiles, settings: &Settings) -> Result<bool> {
+        let new_request = || ImportSheet::for_reports(self.dry_run, self.author.name());
+        let imported = reports::import(&self.input, found, settings, new_request)?;
+        let paths = &imported.paths;
+        let mut summary = ImportSummary::of_reports(
+            imported.count,
+            paths,
+            imported.added,
+            &settings.clinic,
+            self.dry_run,
+        );
+        say_lines(&summary.lines)?;
+
+        for (&index, problem) in &mut summary.problems {
+            *problem = format!("{}: {problem}", paths[index].display());
+        }
+        for problem in summary.problems.values().take(PROBLEMS_SHOWN) {
+            say_printable(problem)?;
+        }
+        if let Some(&first) = summary.problems.keys().next() {
+            let named_after = match imported.count {
+                1 => &paths[first],
+                _ => Path::new("reports"),
+            };
+            self.write_problems(named_after, &imported.rows, &summary.problems)?;
+        }
+        Ok(summary.problems.is_empty() && imported.refused == 0)
     }
 
     /// Whether every row is stored. A file that cannot be used does not hold up the others.
@@ -62,7 +100,8 @@ impl Import {
         } else {
             Vec::new()
         };
-        let SheetFile { sheet, hash } = match self.input.read(path, remembered) {
+        let read = self.input.read(path, remembered, &DateProofs::default());
+        let SheetFile { sheet, hash } = match read {
             Ok(file) => file,
             Err(error) => {
                 remark(describe(&error));
@@ -75,32 +114,30 @@ impl Import {
             return Ok(false);
         }
 
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let request = ImportSheet::new(&sheet, name.into(), hash, self.dry_run, self.author.name());
+        let name = file_name(path);
+        let request = ImportSheet::new(&sheet, name, hash, self.dry_run, self.author.name());
         let added = control::call(settings, request)?;
 
         let summary = ImportSummary::of(&sheet, added, &settings.clinic, self.dry_run);
         say_lines(&summary.lines)?;
         say_lines(&ImportSummary::columns(&sheet))?;
+        for (&index, problem) in summary.problems.iter().take(PROBLEMS_SHOWN) {
+            say_printable(&format!("{}: {problem}", sheet.rows[index].place()))?;
+        }
         if !summary.problems.is_empty() {
-            self.list_problems(path, &sheet, &summary.problems)?;
+            self.write_problems(path, &sheet.rows, &summary.problems)?;
         }
         Ok(summary.problems.is_empty() && !sheet.rows.is_empty())
     }
 
-    /// Prints the first few problems, and writes all their rows to a file. Each problem is keyed by
-    /// the index of its row.
-    fn list_problems(
+    /// Writes the rows with problems to a file. Each problem is keyed by the index of its row.
+    fn write_problems(
         &self,
         input: &Path,
-        sheet: &Sheet,
+        rows: &[Row],
         problems: &BTreeMap<usize, String>,
     ) -> Result<()> {
-        for (&index, problem) in problems.iter().take(PROBLEMS_SHOWN) {
-            say_printable(&format!("line {}: {problem}", sheet.rows[index].line))?;
-        }
-
-        let content = sheet.problem_file(problems).map_err(anyhow::Error::msg)?;
+        let content = problem_file(rows, problems).map_err(anyhow::Error::msg)?;
         let path = self
             .problems
             .clone()

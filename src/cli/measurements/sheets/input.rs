@@ -1,20 +1,30 @@
 //! Finding and reading the sheets, for `measurements read` and `measurements import` alike.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use chrono::NaiveDateTime;
 use clap::Args;
+use indicatif::ProgressBar;
+use rayon::iter::{IntoParallelRefIterator, ParallelIterator};
 
+use crate::cli::exit::describe;
 use crate::cli::files::{self, TableForm};
 use crate::cli::measurements::analysis::Analysis;
 use crate::cli::output::remark;
+use crate::cli::progress;
 use crate::domain::digest::Digest;
 use crate::domain::gamma::Tolerance;
 use crate::domain::names::DeviceName;
-use crate::formats::sheets::{DateOrder, Field, Mapping, Options, Sheet, column_mapping};
+use crate::formats::results_file;
+use crate::formats::sheets::{
+    DateOrder, DateProofs, Field, Mapping, Options, Sheet, column_mapping,
+};
 use crate::system::clock;
 
-const TABLE_EXTENSIONS: [&str; 5] = ["csv", "tsv", "txt", "xlsx", "xlsm"];
+/// A share of reports often has the measured files beside them, in their thousands.
+const PASSED_OVER_SHOWN: usize = 10;
 
 /// Which sheets to read, and how.
 #[derive(Args)]
@@ -44,10 +54,25 @@ pub struct Input {
 }
 
 /// The files to read.
-pub struct FoundTables {
-    pub paths: Vec<PathBuf>,
-    /// False if a path could not be searched, or if there is no file at all.
+#[derive(Default)]
+pub struct FoundFiles {
+    pub tables: Vec<PathBuf>,
+    /// Those that could be read, oldest first. That keeps a day's attempts in their order where the
+    /// reports have no time.
+    pub reports: Vec<PathBuf>,
+    /// What all the reports prove of their dates.
+    pub date_proofs: DateProofs,
+    /// False if a path could not be searched, if a report is refused, or if there is no file.
     pub is_complete: bool,
+}
+
+/// What a first look at a file shows.
+enum Kind {
+    Table,
+    Report {
+        created: Option<NaiveDateTime>,
+        date_proofs: DateProofs,
+    },
 }
 
 pub struct SheetFile {
@@ -57,30 +82,91 @@ pub struct SheetFile {
 }
 
 impl Input {
-    /// A file that the user named is taken whatever its name.
-    pub fn find_tables(&self) -> FoundTables {
-        let found = files::walk(&self.paths);
-        let mut paths = Vec::new();
-        for path in found.files {
-            if self.paths.contains(&path) || is_table(&path) {
-                paths.push(path);
-            } else {
-                remark(format!(
-                    "{} is passed over; name it to have it read.",
-                    path.display()
-                ));
+    pub fn find_files(&self) -> FoundFiles {
+        let (paths, is_complete) = self.find_paths();
+        let mut found = FoundFiles {
+            is_complete,
+            ..FoundFiles::default()
+        };
+        let bar = progress::quiet_bar("Looking at the files", paths.len());
+        let kinds: Vec<Result<Kind>> = paths
+            .par_iter()
+            .map(|path| self.kind_of(path, &bar))
+            .collect();
+        bar.finish_and_clear();
+
+        let mut reports = Vec::new();
+        for (path, kind) in paths.into_iter().zip(kinds) {
+            match kind {
+                Ok(Kind::Table) => found.tables.push(path),
+                Ok(Kind::Report {
+                    created,
+                    date_proofs,
+                }) => {
+                    found.date_proofs.add(date_proofs);
+                    reports.push((created, path));
+                }
+                Err(error) => {
+                    remark(describe(&error));
+                    found.is_complete = false;
+                }
             }
         }
+        reports.sort_by_key(|(created, _)| *created);
+        found.reports = reports.into_iter().map(|(_, path)| path).collect();
+        found
+    }
 
+    /// The paths, and whether the search was complete. A file that the user named is taken whatever
+    /// its name.
+    fn find_paths(&self) -> (Vec<PathBuf>, bool) {
+        let found = files::walk(&self.paths);
+        let named: HashSet<&PathBuf> = self.paths.iter().collect();
+        let (paths, others): (Vec<PathBuf>, Vec<PathBuf>) = found
+            .files
+            .into_iter()
+            .partition(|path| named.contains(path) || results_file::is_named_like_one(path));
+
+        for path in others.iter().take(PASSED_OVER_SHOWN) {
+            remark(format!(
+                "{} is passed over; name it to have it read.",
+                path.display()
+            ));
+        }
+        if others.len() > PASSED_OVER_SHOWN {
+            let more = others.len() - PASSED_OVER_SHOWN;
+            remark(format!(
+                "{more} more files are passed over, since they are not CSV, XLSX or PDF."
+            ));
+        }
         if paths.is_empty() && found.unreadable == 0 {
-            remark("There is no CSV or XLSX file to read.");
+            remark("There is no CSV, XLSX or PDF file to read.");
         }
         let is_complete = found.unreadable == 0 && !paths.is_empty();
-        FoundTables { paths, is_complete }
+        (paths, is_complete)
+    }
+
+    /// Only a file that is named like a report is opened. Any other is read in its turn, as what
+    /// it proves to be.
+    fn kind_of(&self, path: &Path, bar: &ProgressBar) -> Result<Kind> {
+        bar.inc(1);
+        if !results_file::is_named_like_a_report(path) {
+            return Ok(Kind::Table);
+        }
+        let file = self.read(path, Vec::new(), &DateProofs::default())?;
+        Ok(file.sheet.pdf.map_or(Kind::Table, |pdf| Kind::Report {
+            created: pdf.created,
+            date_proofs: pdf.date_proofs,
+        }))
     }
 
     /// `remembered` holds what the columns of earlier imports meant.
-    pub fn read(&self, path: &Path, remembered: Vec<Mapping>) -> Result<SheetFile> {
+    pub fn read(
+        &self,
+        path: &Path,
+        remembered: Vec<Mapping>,
+        date_proofs: &DateProofs,
+    ) -> Result<SheetFile> {
         let options = Options {
             columns: self.columns.clone(),
             ignored: self.ignore.clone(),
@@ -90,26 +176,23 @@ impl Input {
             normalisation: self.analysis.normalisation,
             dose_threshold: self.analysis.dose_threshold,
             date_order: self.date_order,
+            date_proofs: date_proofs.clone(),
             today: Some(clock::now().date_naive()),
         };
         self.form.read(path, |source| {
             Ok(SheetFile {
-                sheet: Sheet::read(source, &options)?,
+                sheet: results_file::read(source, &options)?,
                 hash: Digest::of(source.bytes),
             })
         })
     }
 }
 
-/// Whether a search of a folder takes this file. It leaves our lists of problems, which may be half
-/// corrected, and Excel's lock files, which start with `~$`.
-fn is_table(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default();
-    let name = name.to_string_lossy().to_lowercase();
-    let Some((_, extension)) = name.rsplit_once('.') else {
-        return false;
-    };
-    TABLE_EXTENSIONS.contains(&extension) && !name.contains(".problems") && !name.starts_with("~$")
+pub fn file_name(path: &Path) -> String {
+    path.file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into()
 }
 
 /// Says why the sheet cannot be imported, if it cannot.

@@ -3,6 +3,7 @@
 mod import;
 mod input;
 mod read;
+mod reports;
 
 use anyhow::Result;
 use clap::Subcommand;
@@ -12,9 +13,9 @@ use crate::cli::exit::Exit;
 
 #[derive(Subcommand)]
 pub enum Sheets {
-    /// Show what CSV or XLSX tables say, in our own columns; stores nothing, and needs no settings
+    /// Show what tables or PDF reports say, in our own columns; stores nothing, needs no settings
     Read(read::Read),
-    /// Import CSV or XLSX tables; rows that match no plan or several wait, and are never guessed
+    /// Import CSV or XLSX tables and PDF reports; rows that match no plan or several wait
     Import(import::Import),
 }
 

@@ -59,11 +59,14 @@ const HEADER: [&str; 14] = [
 
 impl Read {
     pub fn run(self) -> Result<Exit> {
-        let tables = self.input.find_tables();
-        let mut all_read = tables.is_complete;
+        let found = self.input.find_files();
+        let mut all_read = found.is_complete;
         let mut items = Vec::new();
-        for path in &tables.paths {
-            let sheet = match self.input.read(path, Vec::new()) {
+        let mut paths: Vec<_> = found.reports.iter().collect();
+        paths.sort();
+        paths.extend(&found.tables);
+        for path in &paths {
+            let sheet = match self.input.read(path, Vec::new(), &found.date_proofs) {
                 Ok(file) => file.sheet,
                 Err(error) => {
                     remark(describe(&error));
@@ -72,7 +75,7 @@ impl Read {
                 }
             };
 
-            if tables.paths.len() > 1 {
+            if paths.len() > 1 && sheet.pdf.is_none() {
                 remark(format!("{}:", path.display()));
             }
             ImportSummary::columns(&sheet).iter().for_each(remark);

@@ -135,8 +135,7 @@ fn tolerance_in_two_cells(reading: &mut Reading) -> Option<Tolerance> {
     {
         return Some(tolerance);
     }
-    let message = format!("{dose:?} and {distance:?} are not a dose difference and a distance");
-    reading.refuse(Field::Criterion, &format!("{dose}/{distance}"), message);
+    reading.row.refuse_tolerance(dose, &distance);
     None
 }
 

@@ -100,11 +100,7 @@ fn read_rate(reading: &mut Reading) {
         || reading.added_cell(problem_columns::RATES) == problem_columns::FRACTIONS;
 
     let analysis = reading.cell(Field::Analysis);
-    if !analysis.is_empty() && !names_gamma(analysis) {
-        reading.row.unread.insert(Field::Analysis, analysis.into());
-        reading.row.unread.insert(Field::Gpr, text.into());
-        let message = format!("{analysis:?} is not a gamma analysis");
-        reading.row.add_problem(ProblemKind::NotGamma, message);
+    if !analysis.is_empty() && !reading.row.check_is_gamma(analysis, text) {
         return;
     }
 
@@ -112,11 +108,6 @@ fn read_rate(reading: &mut Reading) {
         Ok(rate) => reading.row.gpr = Some(rate),
         Err(message) => reading.refuse(Field::Gpr, text, message),
     }
-}
-
-fn names_gamma(analysis: &str) -> bool {
-    let lower = analysis.to_lowercase();
-    lower.contains("gamma") || lower.contains("γ")
 }
 
 /// Looks through the cells that are left out for a failure that the row's rate does not show.
@@ -196,8 +187,9 @@ fn read_device(reading: &mut Reading) {
     } else if let Some(name) = option.or(reading.context.columns.layout.device) {
         take_supplied_device(reading, name);
     } else {
-        let message = "it names no QA device; give one with --device";
-        reading.row.add_problem(ProblemKind::Unreadable, message);
+        reading
+            .row
+            .add_problem(ProblemKind::Unreadable, Row::NO_DEVICE);
     }
 }
 

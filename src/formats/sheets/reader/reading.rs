@@ -3,7 +3,7 @@
 use super::context::Context;
 use crate::formats::sheets::mapping::Field;
 use crate::formats::sheets::notes::Note;
-use crate::formats::sheets::row::{ProblemKind, Row};
+use crate::formats::sheets::row::Row;
 use crate::formats::sheets::statement::Statement;
 use crate::formats::sheets::table::{Line, is_blank};
 
@@ -58,10 +58,8 @@ impl<'a> Reading<'a> {
         ""
     }
 
-    /// Marks the field as unread. A list of problems shows `text` in its place.
     pub fn refuse(&mut self, field: Field, text: &str, message: impl Into<String>) {
-        self.row.unread.insert(field, text.into());
-        self.row.add_problem(ProblemKind::Unreadable, message);
+        self.row.refuse(field, text, message);
     }
 
     /// None if the cell is empty, or if it cannot be read, which is then the row's problem.
