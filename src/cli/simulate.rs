@@ -18,6 +18,8 @@ use crate::domain::gamma::{Criterion, Subject};
 use crate::domain::names::{DeviceName, MachineName};
 use crate::domain::plan::ProfileName;
 use crate::formats::dicom::rtplan;
+use crate::formats::report::pages::Fonts;
+use crate::formats::report::simulated_qa;
 use crate::formats::sheets::Entry;
 use crate::learn::model::Level;
 use crate::learn::simulate::{Design, SimulatedPlan, Site};
@@ -26,6 +28,7 @@ use crate::system::clock;
 use crate::system::settings::ANNOTATED;
 
 const EXAMPLE_CONTROL_POINTS: usize = 24;
+const PLANS_PER_REPORTED_PLAN: usize = 3;
 
 #[derive(Args)]
 pub struct Simulate {
@@ -53,6 +56,9 @@ pub struct Simulate {
     /// Measure each arc instead of the whole plan
     #[arg(long)]
     per_beam: bool,
+    /// Put the results of every third plan into PDF reports, and not into the table
+    #[arg(long, conflicts_with = "per_beam")]
+    reports: bool,
     #[arg(long, default_value = "TrueBeam1", value_name = "NAME", value_parser = plain_name)]
     machine: MachineName,
     #[arg(long, default_value = "truebeam")]
@@ -75,7 +81,7 @@ pub struct Simulate {
     examples: bool,
 }
 
-fn plain_name(text: &str) -> Result<String, &'static str> {
+fn plain_name(text: &str) -> Result<MachineName, &'static str> {
     let is_plain = |letter: char| letter.is_ascii_alphanumeric() || " _-".contains(letter);
     if (1..=16).contains(&text.len()) && text.trim() == text && text.chars().all(is_plain) {
         Ok(text.into())
@@ -123,6 +129,9 @@ impl Simulate {
             "  new-plans/ and new-measurements.csv  {} plans of today, to send to the node first",
             self.new_plans
         ))?;
+        if self.reports {
+            say("  reports/ and new-reports/            the results of every third plan, as PDF")?;
+        }
         say("  psqa.toml and data/                  settings and an empty practice store")?;
         Ok(Exit::Done)
     }
@@ -169,12 +178,22 @@ impl Simulate {
         let folder = self.dir.join(format!("{prefix}plans"));
         fs::create_dir(&folder)?;
 
+        let reports = self.dir.join(format!("{prefix}reports"));
+        if self.reports {
+            fs::create_dir(&reports)?;
+        }
+        let fonts = Fonts::new(None)?;
+
         let write_plan = |index: usize| {
             let plan = site.plan(index, date_of(index));
             let Measured { file, results } = measure(site, &plan, level)?;
             let name = format!("RP.{}.dcm", plan.identity.patient_id);
             fs::write(folder.join(name), file)?;
             bar.inc(1);
+            if self.reports && index.is_multiple_of(PLANS_PER_REPORTED_PLAN) {
+                write_reports(&reports, &results, &fonts)?;
+                return Ok(Vec::new());
+            }
             Ok(results)
         };
         let results_by_plan: Vec<Vec<Entry>> = indices
@@ -224,6 +243,15 @@ pub fn measure(site: &Site, simulated: &SimulatedPlan, level: Level) -> Result<M
 
     let file = rtplan::write(identity, plan)?;
     Ok(Measured { file, results })
+}
+
+/// One for each of a plan's results, since a report has one criterion.
+fn write_reports(folder: &Path, results: &[Entry], fonts: &Fonts) -> Result<()> {
+    for (number, result) in (1..).zip(results) {
+        let name = format!("{}-{number}.pdf", result.patient_id);
+        fs::write(folder.join(name), simulated_qa::pdf(result, fonts)?)?;
+    }
+    Ok(())
 }
 
 fn results_csv(results: impl Iterator<Item = Entry>) -> Result<Vec<u8>> {

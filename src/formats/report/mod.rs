@@ -28,6 +28,7 @@ mod predictions;
 pub mod results;
 mod row;
 mod sections;
+pub mod simulated_qa;
 pub mod text;
 
 pub use document::Document;

@@ -104,6 +104,15 @@ fn is_barred_from_xml(letter: char) -> bool {
     letter.is_control() || matches!(letter, '\u{fffe}' | '\u{ffff}')
 }
 
+/// An SVG document with these shapes.
+pub fn page(shapes: Markup) -> String {
+    let page = html! {
+        svg xmlns="http://www.w3.org/2000/svg" width=(PAGE_WIDTH) height=(PAGE_HEIGHT)
+            font-family="sans-serif" { (shapes) }
+    };
+    page.into_string()
+}
+
 /// A thin horizontal line.
 pub fn rule(x: f64, y: f64, width: f64, colour: &str) -> Markup {
     html! { path d={"M" (x) " " (y) "h" (width)} stroke=(colour) stroke-width="0.5" {} }

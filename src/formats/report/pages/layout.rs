@@ -5,8 +5,7 @@ use std::slice;
 use maud::{PreEscaped, html};
 
 use super::flow::{
-    BODY, BOTTOM, Flow, LEFT, PAGE_HEIGHT, PAGE_WIDTH, SMALL, STRONG, WIDTH, line_height, rule,
-    text,
+    BODY, BOTTOM, Flow, LEFT, PAGE_HEIGHT, SMALL, STRONG, WIDTH, line_height, page, rule, text,
 };
 use super::fonts::{Fonts, Style};
 use super::table;
@@ -54,17 +53,13 @@ pub fn pages(article: &Article, fonts: &Fonts) -> Result<Vec<String>, DrawError>
     for (index, content) in contents.iter().enumerate() {
         let number = format!("Page {} of {count}", index + 1);
         let number_x = LEFT + WIDTH - fonts.width(&number, RUNNING_HEAD);
-        let page = html! {
-            svg xmlns="http://www.w3.org/2000/svg" width=(PAGE_WIDTH) height=(PAGE_HEIGHT)
-                font-family="sans-serif" {
-                (text(&head, RUNNING_HEAD, LEFT, HEAD_TOP))
-                (text(&[number], RUNNING_HEAD, number_x, HEAD_TOP))
-                (rule(LEFT, top - 7.0, WIDTH, "#000"))
-                (PreEscaped(content))
-                (text(&foot, SMALL, LEFT, BOTTOM + 8.0))
-            }
-        };
-        pages.push(page.into_string());
+        pages.push(page(html! {
+            (text(&head, RUNNING_HEAD, LEFT, HEAD_TOP))
+            (text(&[number], RUNNING_HEAD, number_x, HEAD_TOP))
+            (rule(LEFT, top - 7.0, WIDTH, "#000"))
+            (PreEscaped(content))
+            (text(&foot, SMALL, LEFT, BOTTOM + 8.0))
+        }));
     }
     Ok(pages)
 }

@@ -9,11 +9,12 @@ use krilla::geom::Size;
 use krilla::metadata::Metadata;
 use krilla::page::PageSettings;
 use krilla_svg::{SurfaceExt, SvgSettings};
+use maud::html;
 use resvg::{tiny_skia, usvg};
 
 use super::article::Article;
 use super::plot::DrawError;
-use flow::{PAGE_HEIGHT, PAGE_WIDTH};
+use flow::{BODY, PAGE_HEIGHT, PAGE_WIDTH, STRONG};
 pub use fonts::Fonts;
 
 const IMAGE_DPI: f32 = 150.0;
@@ -26,6 +27,14 @@ pub struct GreyImage {
     pub pixels: Vec<u8>,
 }
 
+/// Its place is in points, from the page's top left corner.
+pub struct PlacedText<'a> {
+    pub text: &'a str,
+    pub x: f64,
+    pub top: f64,
+    pub is_bold: bool,
+}
+
 fn parse_svg(svg: &str, fonts: &Fonts) -> Result<usvg::Tree, DrawError> {
     let options = usvg::Options {
         fontdb: fonts.database(),
@@ -36,17 +45,38 @@ fn parse_svg(svg: &str, fonts: &Fonts) -> Result<usvg::Tree, DrawError> {
 
 /// A PDF with its fonts embedded, whose text can be searched and copied.
 pub fn pdf(article: &Article, fonts: &Fonts) -> Result<Vec<u8>, DrawError> {
+    pdf_of_svgs(&article.title, layout::pages(article, fonts)?, fonts)
+}
+
+/// A PDF of pages that have nothing but these texts.
+pub fn pdf_of_texts(
+    title: &str,
+    pages: &[Vec<PlacedText>],
+    fonts: &Fonts,
+) -> Result<Vec<u8>, DrawError> {
+    let draw = |texts: &Vec<PlacedText>| {
+        flow::page(html! {
+            @for placed in texts {
+                @let style = if placed.is_bold { STRONG } else { BODY };
+                (flow::text(&[placed.text.into()], style, placed.x, placed.top))
+            }
+        })
+    };
+    pdf_of_svgs(title, pages.iter().map(draw).collect(), fonts)
+}
+
+fn pdf_of_svgs(title: &str, svgs: Vec<String>, fonts: &Fonts) -> Result<Vec<u8>, DrawError> {
     let size = Size::from_wh(PAGE_WIDTH as f32, PAGE_HEIGHT as f32)
         .ok_or(DrawError("the page has no size".into()))?;
     let mut document = krilla::Document::new();
     document.set_metadata(
         Metadata::new()
-            .title(article.title.clone())
+            .title(title.into())
             .creator("psqa".into())
             .language("en".into()),
     );
 
-    for svg in layout::pages(article, fonts)? {
+    for svg in svgs {
         let tree = parse_svg(&svg, fonts)?;
         let mut page = document.start_page_with(PageSettings::new(size));
         let mut surface = page.surface();
