@@ -9,6 +9,7 @@ use psqa::formats::dicom::dimse::Status;
 use psqa::formats::dicom::file::{Envelope, READABLE_SYNTAXES};
 use psqa::formats::dicom::reassembly::{Assembler, Context, Fragment, Message, Payload};
 use psqa::formats::dicom::rtplan;
+use psqa::formats::results_file;
 use psqa::formats::sheets::{self, feature_table};
 use psqa::learn::model::Model;
 use psqa::metrics::{self, MetricValues, features};
@@ -21,8 +22,9 @@ pub fn named(name: &str) -> fn(&[u8]) -> bool {
         "plan" => plan,
         "table" => table,
         "sheet" => sheet,
+        "report" => report,
         "model" => model,
-        _ => panic!("the targets are messages, plan, table, sheet and model"),
+        _ => panic!("the targets are messages, plan, table, sheet, report and model"),
     }
 }
 
@@ -180,6 +182,32 @@ fn sheet(xml: &[u8]) -> bool {
         book.write_all(content).unwrap();
     }
     table(book.finish().unwrap().get_ref())
+}
+
+/// A QA program's PDF report.
+fn report(bytes: &[u8]) -> bool {
+    let source = sheets::Source {
+        bytes,
+        encoding: None,
+        sheet: None,
+    };
+    match results_file::read(&source, &sheets::Options::default()) {
+        Ok(sheet) => {
+            for row in &sheet.rows {
+                assert!(row.problem.is_some() || row.entry().is_ok());
+                assert!(row.gpr.is_none_or(|gpr| (0.0..=100.0).contains(&gpr)));
+            }
+            assert!(sheet.pdf.is_none() || !sheet.rows.is_empty());
+            sheet.pdf.is_some()
+        }
+        Err(why) => {
+            assert!(
+                !why.ends_with("it stopped the PDF reader"),
+                "a panic was caught"
+            );
+            false
+        }
+    }
 }
 
 /// Takes the file's body, and gives it the right checksum.

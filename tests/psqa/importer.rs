@@ -2,6 +2,7 @@
 
 mod problem_lists;
 mod reading;
+mod reports;
 mod upload;
 mod waiting;
 mod workbooks;

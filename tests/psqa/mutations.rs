@@ -167,3 +167,30 @@ fn a_mutated_model_is_refused_or_predicts_for_every_criterion() {
         ],
     );
 }
+
+#[test]
+fn a_mutated_report_is_refused_or_has_possible_rates() {
+    use crate::support::qa_reports::{self, DELTA4, SNC_6, VERISOFT, printed, stream};
+
+    // Reaches what the plain reports do not: a composite font, a form and packed objects.
+    let font = "<</Type/Font/DescendantFonts[<</W[1[500 600]3 9 400]>>]/ToUnicode 5 0 R>>";
+    let more = [
+        stream(
+            "/Subtype/Form/Matrix[2 0 0 2 0 0]",
+            b"BT /F 9 Tf [<0001> -90 <0002>] TJ ET",
+        ),
+        stream("", b"<0001><0041> endbfchar <0002><0009><0030> endbfrange"),
+        stream("/Type/ObjStm/First 9", b"8 0 9 4  [1] <</A 8 0 R>>"),
+    ];
+    let content = stream("/Filter/FlateDecode", &qa_reports::packed(b"q /X Do Q"));
+    let unknown = qa_reports::with_pages(font, &more, &[content]);
+    let accepts = targets::named("report");
+    assert!(
+        mutations("report", unknown)
+            .take(500)
+            .all(|bytes| !accepts(&bytes))
+    );
+
+    let seeds = [&DELTA4[..], &[SNC_6], &VERISOFT].map(|pages| printed(pages, ""));
+    check("report", seeds.into());
+}

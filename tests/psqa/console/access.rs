@@ -187,8 +187,8 @@ fn assert_asks_for_credentials(route: &Route, reply: &Reply) {
 /// The route's own code has answered, though it may have found the request lacking.
 #[track_caller]
 fn assert_admitted(route: &Route, reply: &Reply) {
-    let lacks_its_subject =
-        route.path.contains("/models/{id}") || route.path == "/upload/problems.csv";
+    let lacks_its_subject = route.path.contains("/models/{id}")
+        || ["/upload/problems.csv", "/plans/{id}/qa-report.pdf"].contains(&route.path);
     let expected: &[u16] = match route.method {
         // A form leads on to a page, unless one of its fields is missing.
         Method::POST => &[303, 400, 422],

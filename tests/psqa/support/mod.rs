@@ -8,6 +8,7 @@
 //! | script a DICOM peer that misbehaves | [`wire`] |
 //! | visit the console, by HTTP or in Chromium | [`web`] |
 //! | file reports in a stand-in for ARIA | [`aria`] |
+//! | make up a QA program's PDF report | [`qa_reports`] |
 //! | cut the power | [`disk`] |
 
 pub mod aria;
@@ -20,6 +21,8 @@ mod install;
 mod output;
 pub mod peers;
 mod process;
+#[path = "../../../src/formats/qa_reports/examples.rs"]
+pub mod qa_reports;
 pub mod web;
 pub mod wire;
 
