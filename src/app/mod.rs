@@ -31,6 +31,8 @@ pub mod results;
 
 pub mod plans;
 
+pub mod fetching;
+
 pub mod outbox;
 
 pub mod admin;

@@ -94,6 +94,8 @@ impl Command {
         match self {
             Self::Serve => Level::INFO,
             Self::Demo(demo) if demo.stay => Level::INFO,
+            // It may be listening, and a refused archive is a warning.
+            Self::Plans(plans::Plans::Fetch(_)) => Level::WARN,
             _ => Level::ERROR,
         }
     }

@@ -13,6 +13,7 @@ use super::output::{remark, say, say_lines};
 use crate::app::control;
 use crate::app::outbox::{WasFolderUsed, rendering};
 use crate::net::destinations::{Courier, make_folder};
+use crate::net::query;
 use crate::node::Node;
 use crate::qa::clearance::terms::SMALLEST_SAMPLE_SHARE;
 use crate::store::Installation;
@@ -56,7 +57,7 @@ pub fn check(context: &Context) -> Result<Exit> {
         settings.data_dir.display()
     ))?;
     say_what_is_lacking(&settings)?;
-    probe_destinations(&settings)
+    probe_peers(&settings)
 }
 
 /// Makes the folders of new destinations. A folder that has had reports and is gone is not made
@@ -118,7 +119,7 @@ fn say_what_is_lacking(settings: &Settings) -> Result<()> {
     Ok(())
 }
 
-fn probe_destinations(settings: &Settings) -> Result<Exit> {
+fn probe_peers(settings: &Settings) -> Result<Exit> {
     let runtime = Runtime::new()?;
     let mut all_work = true;
     for destination in &settings.destinations {
@@ -126,6 +127,15 @@ fn probe_destinations(settings: &Settings) -> Result<Exit> {
         let (lines, works) = words::probe(&destination.name, probe);
         say_lines(&lines)?;
         all_work &= works;
+    }
+    for archive in &settings.archives {
+        let probe = runtime.block_on(query::probe(&settings.node.ae_title, archive));
+        say(words::fetch::probe(
+            archive,
+            &settings.node.ae_title,
+            &probe,
+        ))?;
+        all_work &= probe.is_ok();
     }
     Ok(Exit::failed_if(!all_work))
 }

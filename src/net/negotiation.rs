@@ -19,7 +19,7 @@ use crate::formats::dicom::file::{
     is_plan_class,
 };
 use crate::formats::dicom::reassembly::Context;
-use crate::system::settings::{AeTitle, Sender};
+use crate::system::settings::AeTitle;
 
 const APPLICATION_CONTEXT: &str = "1.2.840.10008.3.1.1.1";
 const COMPOSITE_STORAGE_ROOT: &str = "1.2.840.10008.5.1.4.1.1.";
@@ -64,12 +64,13 @@ pub fn unpadded(text: &str) -> &str {
     text.trim_matches([' ', '\0'])
 }
 
-/// Why this request must be refused; None if it may come in.
+/// Why this request must be refused; None if it may come in. `is_known` says whether the settings
+/// name the caller.
 pub fn refusal(
     request: &AssociationRQ,
     address: IpAddr,
     our_title: &AeTitle,
-    senders: &[Sender],
+    is_known: bool,
 ) -> Option<Refusal> {
     // Each bit stands for one version.
     if request.protocol_version & 1 == 0 {
@@ -101,7 +102,7 @@ pub fn refusal(
             "its calling AE title is blank; give it one",
         ));
     }
-    if !senders.iter().any(|sender| sender.admits(calling, address)) {
+    if !is_known {
         let lines = format!(
             "[[senders]]\nae_title = {calling:?}\nfrom = [\"{}\"]",
             ipnet::IpNet::from(address.to_canonical())

@@ -1,5 +1,6 @@
-//! Sends C-ECHO and C-STORE over one association.
+//! Sends requests over one association: C-ECHO and C-STORE, and those of `query`.
 
+use std::collections::VecDeque;
 use std::time::Duration;
 
 use dicom_dictionary_std::uids;
@@ -10,7 +11,7 @@ use super::fragments::{fragment, pdus};
 use super::link::{Fault, Link, OPENING_TIMEOUT};
 use super::negotiation::{self, Offer};
 use crate::formats::dicom::dimse::{C_ECHO, C_STORE, Command, RESPONSE, Status};
-use crate::formats::dicom::reassembly::{Assembler, Context};
+use crate::formats::dicom::reassembly::{Assembler, Context, Message, Payload};
 use crate::system::settings::{AeTitle, Peer};
 
 const RESPONSE_TIMEOUT: Duration = Duration::from_secs(60);
@@ -30,7 +31,7 @@ impl From<Fault> for ScuError {
     }
 }
 
-fn network(problem: impl ToString) -> ScuError {
+pub(super) fn network(problem: impl ToString) -> ScuError {
     ScuError::Network(problem.to_string())
 }
 
@@ -39,6 +40,17 @@ pub struct Association {
     contexts: Vec<Context>,
     peer_max_pdu_bytes: u32,
     last_message_id: u16,
+    assembler: Assembler,
+    /// Responses that have come and are not yet handed out, since one PDU may hold several.
+    unread: VecDeque<Message>,
+}
+
+/// One of the peer's responses to the last request.
+pub(super) struct Response {
+    pub status: Status,
+    pub command: Command,
+    /// Empty if it has none.
+    pub data_set: Vec<u8>,
 }
 
 /// The peer's response to a request.
@@ -60,9 +72,12 @@ impl Association {
         let answer = receive_acceptance(&mut link).await?;
 
         link.pdu_timeout = RESPONSE_TIMEOUT;
+        let contexts = negotiation::agreed(&request, &answer);
         let association = Self {
             link,
-            contexts: negotiation::agreed(&request, &answer),
+            assembler: Assembler::new(contexts.clone(), |_| true),
+            unread: VecDeque::new(),
+            contexts,
             peer_max_pdu_bytes: negotiation::max_pdu_bytes(&answer.user_variables),
             last_message_id: 0,
         };
@@ -113,28 +128,36 @@ impl Association {
         self.request(command, body).await
     }
 
-    async fn request(&mut self, mut command: Command, body: &[u8]) -> Result<Receipt, ScuError> {
-        self.last_message_id = self.last_message_id.wrapping_add(1);
-        command.message_id = self.last_message_id;
-
-        let Ok(response) = timeout(RESPONSE_TIMEOUT, self.exchange(&command, body)).await else {
+    async fn request(&mut self, command: Command, body: &[u8]) -> Result<Receipt, ScuError> {
+        let field = command.field;
+        let exchange = async {
+            self.send_request(command, body).await?;
+            self.next_response(field).await
+        };
+        let Ok(response) = timeout(RESPONSE_TIMEOUT, exchange).await else {
             let seconds = RESPONSE_TIMEOUT.as_secs();
             return Err(network(format!("no response within {seconds} s")));
         };
         let response = response?;
-
-        let answers_ours =
-            response.field == command.field | RESPONSE && response.message_id == command.message_id;
-        match response.status {
-            Some(status) if answers_ours => Ok(Receipt {
-                status,
-                comment: response.error_comment,
-            }),
-            _ => Err(network("its response is not to our request")),
-        }
+        Ok(Receipt {
+            status: response.status,
+            comment: response.command.error_comment,
+        })
     }
 
-    async fn exchange(&mut self, command: &Command, body: &[u8]) -> Result<Command, ScuError> {
+    /// How long the peer may stay silent from now on.
+    pub(super) fn set_timeout(&mut self, timeout: Duration) {
+        self.link.pdu_timeout = timeout;
+    }
+
+    pub(super) async fn send_request(
+        &mut self,
+        mut command: Command,
+        body: &[u8],
+    ) -> Result<(), ScuError> {
+        self.last_message_id = self.last_message_id.wrapping_add(1);
+        command.message_id = self.last_message_id;
+
         let context_id = self.context_for(&command.sop_class_uid)?.id;
         let command_bytes = command.to_bytes().map_err(network)?;
         self.send(context_id, PDataValueType::Command, &command_bytes)
@@ -142,7 +165,28 @@ impl Association {
         if command.has_data_set {
             self.send(context_id, PDataValueType::Data, body).await?;
         }
-        self.receive_response().await
+        Ok(())
+    }
+
+    /// `field` says which command the last request was.
+    pub(super) async fn next_response(&mut self, field: u16) -> Result<Response, ScuError> {
+        let Message {
+            command, payload, ..
+        } = self.next_message().await?;
+        let answers_ours =
+            command.field == field | RESPONSE && command.message_id == self.last_message_id;
+        let Some(status) = command.status.filter(|_| answers_ours) else {
+            return Err(network("its response is not to our request"));
+        };
+        let data_set = match payload {
+            Payload::Kept(bytes) => bytes,
+            Payload::None | Payload::Discarded | Payload::TooLarge => Vec::new(),
+        };
+        Ok(Response {
+            status,
+            command,
+            data_set,
+        })
     }
 
     async fn send(
@@ -157,17 +201,17 @@ impl Association {
         Ok(())
     }
 
-    async fn receive_response(&mut self) -> Result<Command, ScuError> {
-        // We have no use for a data set that comes with a response.
-        let mut assembler = Assembler::new(self.contexts.clone(), |_| false);
+    async fn next_message(&mut self) -> Result<Message, ScuError> {
         loop {
+            if let Some(message) = self.unread.pop_front() {
+                return Ok(message);
+            }
             let Pdu::PData { data } = self.link.receive().await? else {
                 return Err(network("it ended the association without a response"));
             };
             for value in &data {
-                if let Some(message) = assembler.push(fragment(value)).map_err(network)? {
-                    return Ok(message.command);
-                }
+                let message = self.assembler.push(fragment(value)).map_err(network)?;
+                self.unread.extend(message);
             }
         }
     }

@@ -11,6 +11,7 @@
 //! | `soundness` | stops the node if the store fails |
 //!
 //! The tasks pass work to each other only through the store, so a crash loses none of it.
+//! While no node runs, `stand_in` listens for a command that fetches plans.
 
 mod announcing;
 mod assessing;
@@ -19,7 +20,9 @@ mod reloading;
 mod routine;
 mod sending;
 mod soundness;
+mod stand_in;
 mod supervisor;
 mod work;
 
+pub use stand_in::StandIn;
 pub use supervisor::{Node, NodeError};

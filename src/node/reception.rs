@@ -1,4 +1,4 @@
-//! Tells the DICOM listener whom to admit, and queues the plans that it receives.
+//! Tells the DICOM listener whom to admit, and hands on the plans that it receives.
 //!
 //! It answers from the first moment, while a large store is still being opened. A plan that comes
 //! in that time is acknowledged only once the store has it.
@@ -7,10 +7,13 @@ use std::net::SocketAddr;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use crate::app::plans::receive;
+use tokio::task::spawn_blocking;
+use tracing::error;
+
+use crate::app::fetching::{Taken, hold_the_rest, take_in};
 use crate::app::{App, RefusedSender};
 use crate::formats::dicom::file::Envelope;
-use crate::net::listener::{Door, Host};
+use crate::net::listener::{Door, Host, NotSaved, Origin};
 use crate::system::clock;
 use crate::system::settings::Settings;
 use crate::words;
@@ -49,6 +52,7 @@ impl Host for Reception {
         Door {
             ae_title: settings.node.ae_title.clone(),
             senders: settings.senders.clone(),
+            archives: settings.archives.clone(),
             idle_timeout: Duration::from_secs(settings.node.idle_timeout_s.get().into()),
         }
     }
@@ -68,10 +72,29 @@ impl Host for Reception {
         }
     }
 
-    fn save(&self, object: &Envelope, sender: &str) -> Result<(), String> {
+    fn save(&self, object: &Envelope, origin: &Origin) -> Result<(), NotSaved> {
         let Some(app) = self.app.wait() else {
-            return Err("the data directory could not be opened".into());
+            return Err(NotSaved::Failed(
+                "the data directory could not be opened".into(),
+            ));
         };
-        receive(app, object, sender, clock::now()).map_err(|error| words::op_error(&error))
+        match take_in(app, object, origin, clock::now()) {
+            Ok(Taken::Queued | Taken::Held) => Ok(()),
+            Ok(Taken::ToBeHeld) => {
+                hold_in_the_background(app.clone());
+                Ok(())
+            }
+            Ok(Taken::Refused) => Err(NotSaved::NotAskedFor),
+            Err(error) => Err(NotSaved::Failed(words::op_error(&error))),
+        }
     }
+}
+
+/// If it fails, the fetch finds the plan missing, and asks for it again.
+fn hold_in_the_background(app: Arc<App>) {
+    spawn_blocking(move || {
+        if let Err(problem) = hold_the_rest(&app) {
+            error!("cannot store a fetched plan: {}", words::op_error(&problem));
+        }
+    });
 }

@@ -61,29 +61,12 @@ impl Node {
     pub async fn start(mut settings: Settings) -> Result<Self, NodeError> {
         control::check_no_node_runs(&settings)?;
 
-        let dicom_error = cannot_listen(settings.node.listen.to_string());
-        let listener = TcpListener::bind(settings.node.listen)
-            .await
-            .map_err(&dicom_error)?;
-        let tls = settings.node_tls.as_ref().map(TlsFiles::for_listening);
-        let tls = tls
-            .transpose()
-            .map_err(|error| dicom_error(io::Error::other(error)))?;
-        // The settings may have asked for port 0, which means any free one.
-        let address = listener.local_addr().map_err(&dicom_error)?;
-        settings.node.listen = address;
-        let console = bind_console(&mut settings).await?;
-
         // The listener answers at once, since a large store takes a while to open.
         let (running, stop) = Stop::new();
         let mut tasks = JoinSet::new();
-        let reception = Arc::new(Reception::new(settings.clone()));
-        tasks.spawn(listener::serve(
-            listener,
-            tls,
-            reception.clone(),
-            stop.clone(),
-        ));
+        let reception = start_listening(&mut settings, &mut tasks, stop.clone()).await?;
+        let address = settings.node.listen;
+        let console = bind_console(&mut settings).await?;
 
         let opened = block_in_place(|| control::take_store(&settings)).map(Arc::new);
         reception.end_waiting(opened.as_ref().ok().cloned());
@@ -134,8 +117,30 @@ impl Node {
     }
 }
 
+/// Starts the DICOM listener as one of `tasks`, and notes its address in the settings.
+pub(super) async fn start_listening(
+    settings: &mut Settings,
+    tasks: &mut JoinSet<()>,
+    stop: Stop,
+) -> Result<Arc<Reception>, NodeError> {
+    let dicom_error = cannot_listen(settings.node.listen.to_string());
+    let listener = TcpListener::bind(settings.node.listen)
+        .await
+        .map_err(&dicom_error)?;
+    let tls = settings.node_tls.as_ref().map(TlsFiles::for_listening);
+    let tls = tls
+        .transpose()
+        .map_err(|error| dicom_error(io::Error::other(error)))?;
+    // The settings may have asked for port 0, which means any free one.
+    settings.node.listen = listener.local_addr().map_err(&dicom_error)?;
+
+    let reception = Arc::new(Reception::new(settings.clone()));
+    tasks.spawn(listener::serve(listener, tls, reception.clone(), stop));
+    Ok(reception)
+}
+
 /// For `map_err`.
-fn cannot_listen(address: String) -> impl Fn(io::Error) -> NodeError {
+pub(super) fn cannot_listen(address: String) -> impl Fn(io::Error) -> NodeError {
     move |error| NodeError::Listen {
         address: address.clone(),
         error,

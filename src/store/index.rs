@@ -12,7 +12,7 @@ use same_file::Handle;
 use serde::{Deserialize, Serialize};
 
 use super::error::{Result, StoreError, at};
-use super::format::JOBS;
+use super::format::{FETCHED, JOBS};
 use crate::domain::digest::Digest;
 use crate::system::platform;
 
@@ -32,9 +32,11 @@ struct Ledger {
     checksum: u64,
 }
 
-/// Jobs are left out, so that reception can go on while the checksum is being checked.
+/// Jobs and fetched copies are left out, so that reception can go on while the checksum is being
+/// checked.
 fn fingerprint(key: &[u8], record: &[u8]) -> u64 {
-    if key == LEDGER.as_bytes() || key.starts_with(JOBS.prefix("").as_bytes()) {
+    let is_under = |prefix: String| key.starts_with(prefix.as_bytes());
+    if key == LEDGER.as_bytes() || is_under(JOBS.prefix("")) || is_under(FETCHED.prefix("")) {
         return 0;
     }
     let [a, b, c, d, e, f, g, h, ..] = *Digest::of_parts([key, record]).as_bytes();

@@ -7,7 +7,7 @@ use std::sync::{Mutex, PoisonError};
 
 use super::change::Change;
 use super::error::{Result, StoreError, at};
-use super::format::{JOBS, Job};
+use super::format::{FETCHED, FetchedCopy, JOBS, Job};
 use super::index::Index;
 use super::installation::{Installation, MANIFEST};
 use super::objects::{OBJECTS, Objects, PARTIAL};
@@ -92,6 +92,18 @@ impl Store {
             let key = JOBS.full_key(&self.next_place()?);
             self.index.write([(key, Some(serde_json::to_vec(&job)?))])
         })
+    }
+
+    /// As [`Self::queue`], for what an archive has sent. `file` is the copy's object, if any.
+    pub fn hold(&self, copy: &FetchedCopy, file: Option<&[u8]>) -> Result<()> {
+        let record = || {
+            let key = FETCHED.full_key(&self.next_place()?);
+            self.index.write([(key, Some(serde_json::to_vec(copy)?))])
+        };
+        match file {
+            Some(file) => self.objects.put_and_record(file, |_| record()),
+            None => record(),
+        }
     }
 
     pub fn free_bytes(&self) -> Result<u64> {

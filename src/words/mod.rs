@@ -4,6 +4,7 @@ mod advice;
 mod audit;
 mod destinations;
 mod errors;
+pub mod fetch;
 mod import;
 pub mod json;
 mod models;

@@ -6,6 +6,7 @@ use crate::app::alerts::check_disk;
 use crate::app::base::{App, IfNoStore, Op, Recent, Result};
 use crate::app::consequences::catch_up;
 use crate::app::facts::{failed_deliveries, pending_deliveries};
+use crate::app::fetching::settle_leftovers;
 use crate::app::outbox::alert_on_stuck_deliveries;
 use crate::domain::time::Moment;
 use crate::store::format::{AUDIT, AuditEntry, Delivery, JOBS};
@@ -17,6 +18,7 @@ const AUDIT_PAGE: usize = 100;
 pub fn keep_house(app: &App, now: Moment) -> Result<()> {
     check_disk(app, now)?;
     catch_up(app, now)?;
+    settle_leftovers(app, now)?;
     alert_on_stuck_deliveries(app, now)
 }
 

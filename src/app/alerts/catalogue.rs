@@ -113,6 +113,17 @@ pub fn report_in_doubt(plan: PlanId, damage: &str, now: Moment) -> Alert {
     alert(AlertKind::ReportInDoubt, plan, text, now)
 }
 
+/// `copy` is the place of the first of these plans' copies.
+pub fn export_in_doubt(plans: &[PlanId], copy: Place, now: Moment) -> Alert {
+    let ids: Vec<String> = plans.iter().map(|plan| plan.short()).collect();
+    let text = format!(
+        "An archive sent plans that a fetch had asked for, but somebody may have exported them. \
+         They are taken as history, and get no report. Export again any that needs one: {}.",
+        ids.join(", ")
+    );
+    alert(AlertKind::ExportInDoubt, copy, text, now)
+}
+
 pub fn waiting_failure(waiting: Digest, cleared: PlanId, now: Moment) -> Alert {
     let id = waiting.short();
     let text = format!(

@@ -71,6 +71,12 @@ pub enum Refusal {
     )]
     StaleReport { current: usize, read: usize },
 
+    // Archives
+    #[error("there is no archive {name:?} under [[archives]], which has {}", quoted(.known))]
+    UnknownArchive { name: String, known: Vec<String> },
+    #[error("another fetch is running; wait for it to end")]
+    FetchRunning,
+
     // Deliveries
     #[error(
         "this plan has no readable patient id, so its report could be misfiled. Correct the id \

@@ -10,6 +10,7 @@ mod op;
 mod recent;
 mod spelling;
 mod state;
+mod unheld;
 
 pub use audit::{NODE, audit, audit_of, by_node, sign, sign_with_reason};
 pub use error::{Missing, Noun, OpError, Refusal, Result, StruckOut, failed};
@@ -20,3 +21,4 @@ pub use op::{Blob, IfNoStore, Op};
 pub use recent::{Recent, RefusedSender, UnstoredAlert};
 pub use spelling::differs_as_typed;
 pub use state::{App, FileContent};
+pub use unheld::UnheldCopy;

@@ -8,6 +8,7 @@ use tokio::sync::watch;
 use super::error::Result;
 use super::loaded_models::LoadedModels;
 use super::recent::Recent;
+use super::unheld::UnheldCopies;
 use crate::domain::clinic::Purpose;
 use crate::store::{self, Change, Store, StoreError};
 use crate::system::settings::Settings;
@@ -15,6 +16,7 @@ use crate::system::settings::Settings;
 pub struct App {
     pub store: Store,
     pub(in crate::app) loaded_models: LoadedModels,
+    pub(in crate::app) unheld_copies: UnheldCopies,
     settings: RwLock<Arc<Settings>>,
     settings_file: Mutex<SettingsFile>,
     recent: Mutex<Recent>,
@@ -41,6 +43,7 @@ impl App {
         Ok(Self {
             store: store::open(&settings.data_dir, Purpose::Clinic)?,
             loaded_models: LoadedModels::default(),
+            unheld_copies: UnheldCopies::default(),
             settings: RwLock::new(Arc::new(settings)),
             settings_file: Mutex::new(settings_file),
             recent: Mutex::default(),

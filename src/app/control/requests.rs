@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::wire::{SentError, write_line};
 use crate::app::base::{App, Op};
+use crate::app::fetching;
 use crate::app::{admin, alerts, models, outbox, plans, results};
 use crate::system::clock;
 use crate::system::platform::LocalStream;
@@ -47,6 +48,11 @@ requests! {
     ListUsers: admin::users::ListUsers,
     Acknowledge: alerts::Acknowledge,
     TestAlert: alerts::TestAlert,
+    AskFor: fetching::AskFor,
+    BeginFetch: fetching::BeginFetch,
+    EndFetch: fetching::EndFetch,
+    ListAbsent: fetching::ListAbsent,
+    SettleBatch: fetching::SettleBatch,
     Activate: models::Activate,
     AddModel: models::AddModel,
     DailyCheck: models::DailyCheck,

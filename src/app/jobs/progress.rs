@@ -10,6 +10,11 @@ pub trait Progress: Sync {
     /// One more step is done, on any thread. An error cancels the job.
     fn step(&self) -> Result<(), Cancelled>;
 
+    /// Asked between steps by a job that waits for another system. An error cancels the job.
+    fn go_on(&self) -> Result<(), Cancelled> {
+        Ok(())
+    }
+
     /// The computing has ended, in whatever way.
     fn finish(&self);
 }

@@ -11,6 +11,7 @@ use crate::domain::plan::{Declined, Identity, Plan, Reading};
 use crate::domain::time::Moment;
 use crate::formats::dicom::rtplan;
 use crate::qa::verdict;
+use crate::store::Change;
 use crate::store::format::{Arrival, PLANS, PlanRecord};
 
 /// Stores plans and nothing else: they get no report, then or later.
@@ -45,10 +46,7 @@ impl Op for ImportPlans {
         let mut new_plans = BTreeMap::new();
         for Blob(file) in &self.files {
             let reading = rtplan::read(file);
-            if let Err(
-                why @ (Declined::Damaged(_) | Declined::OverLimit { .. } | Declined::NotAPlan),
-            ) = &reading.plan
-            {
+            if let Some(why) = why_unreadable(&reading) {
                 outcomes.push(Imported::Refused(why.to_string()));
             } else if new_plans.contains_key(&reading.id)
                 || app.store.get(PLANS, reading.id)?.is_some()
@@ -65,22 +63,39 @@ impl Op for ImportPlans {
             }
         }
 
-        let mut new_plans: Vec<PlanRecord> = new_plans.into_values().collect();
-        new_plans.sort_by_key(|record| record.plan_date);
+        let count = new_plans.len();
         let mut change = app.store.change();
-        for record in &mut new_plans {
-            if change.get(PLANS, record.id)?.is_none() {
-                record.order = app.store.next_place()?.to_string();
-                change.put_plan(record)?;
-            }
-        }
-        if !new_plans.is_empty() {
-            let detail = format!("{} new", new_plans.len());
+        add_to_history(&mut change, new_plans.into_values().collect())?;
+        if count > 0 {
+            let detail = format!("{count} new");
             audit(&mut change, &signature, "imported plans", "", detail)?;
         }
         app.commit(change)?;
         Ok(outcomes)
     }
+}
+
+/// None if the file can be kept as history.
+pub fn why_unreadable(reading: &Reading) -> Option<&Declined> {
+    match &reading.plan {
+        Err(why @ (Declined::Damaged(_) | Declined::OverLimit { .. } | Declined::NotAPlan)) => {
+            Some(why)
+        }
+        _ => None,
+    }
+}
+
+/// Stores the records in the order of the plans' dates. A plan that is stored already stays as it
+/// is.
+pub fn add_to_history(change: &mut Change, mut plans: Vec<PlanRecord>) -> Result<()> {
+    plans.sort_by_key(|record| record.plan_date);
+    for mut record in plans {
+        if change.get(PLANS, record.id)?.is_none() {
+            record.order = change.committed().next_place()?.to_string();
+            change.put_plan(&record)?;
+        }
+    }
+    Ok(())
 }
 
 fn why_unusable(reading: &Reading, clinic: &Clinic) -> Option<String> {

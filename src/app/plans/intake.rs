@@ -34,12 +34,18 @@ pub fn check_room_for(store: &Store, bytes: u64) -> Result<()> {
     Ok(())
 }
 
+/// Raises an alert if there is none.
+pub fn check_room_to_receive(app: &App, plan: &Envelope, now: Moment) -> Result<()> {
+    let room = check_room_for(&app.store, plan.body.len() as u64);
+    if room.is_err() {
+        check_disk(app, now)?;
+    }
+    room
+}
+
 /// When this returns, the plan and its job are on disk.
 pub fn receive(app: &App, plan: &Envelope, sender: &str, now: Moment) -> Result<()> {
-    if let Err(no_room) = check_room_for(&app.store, plan.body.len() as u64) {
-        check_disk(app, now)?;
-        return Err(no_room);
-    }
+    check_room_to_receive(app, plan, now)?;
     app.store
         .queue(&plan.to_file().map_err(failed)?, sender, now)?;
     let arrivals = &mut app.recent().last_arrivals;

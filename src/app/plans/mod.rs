@@ -8,8 +8,9 @@ mod show;
 mod summary;
 mod worklist;
 
-pub(in crate::app) use import::machine_to_learn_for;
 pub use import::{ImportPlans, Imported};
+pub(in crate::app) use import::{add_to_history, machine_to_learn_for, why_unreadable};
+pub(in crate::app) use intake::check_room_to_receive;
 pub use intake::{BURST_GAP, assess_next, check_room_for, gives_way_to_reception, receive};
 pub use list::ListPlans;
 pub use review::{Reassess, Reassessed, ReviewPlan};

@@ -9,7 +9,7 @@ use tokio::net::TcpListener;
 
 use super::settings::{ANY_PORT, NODE_TITLE, ae_title};
 use crate::formats::dicom::file::Envelope;
-use crate::net::listener::{self, Door, Host};
+use crate::net::listener::{self, Door, Host, NotSaved, Origin};
 use crate::store::write_durably;
 use crate::system::platform;
 use crate::system::settings::{AeTitle, Peer, Sender, Subnet};
@@ -50,6 +50,7 @@ impl Host for StandIn {
         Door {
             ae_title: self.title.clone(),
             senders: vec![self.node.clone()],
+            archives: Vec::new(),
             idle_timeout: Duration::from_secs(60),
         }
     }
@@ -58,11 +59,14 @@ impl Host for StandIn {
         true
     }
 
-    fn save(&self, object: &Envelope, _: &str) -> Result<(), String> {
+    fn save(&self, object: &Envelope, _: &Origin) -> Result<(), NotSaved> {
         let is_foreign = |letter: char| !letter.is_ascii_digit() && letter != '.';
         let name = object.sop_instance_uid.replace(is_foreign, "_");
         let path = self.folder.join(format!("{name}.dcm"));
-        let file = object.to_file().map_err(|error| error.to_string())?;
-        write_durably(&self.folder, &path, &file).map_err(|error| error.to_string())
+        let file = object
+            .to_file()
+            .map_err(|error| NotSaved::Failed(error.to_string()))?;
+        write_durably(&self.folder, &path, &file)
+            .map_err(|error| NotSaved::Failed(error.to_string()))
     }
 }

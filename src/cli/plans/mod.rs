@@ -1,6 +1,7 @@
 //! `plans`, and `assess` for a plan that is not stored.
 
 mod assess;
+mod fetch;
 mod import;
 mod show;
 
@@ -17,6 +18,7 @@ use crate::app::plans::{ListPlans, Reassess, ReviewPlan, ShowPlan};
 use crate::qa::verdict::Verdict;
 use crate::words;
 pub use assess::Assess;
+use fetch::Fetch;
 
 #[derive(Subcommand)]
 pub enum Plans {
@@ -80,6 +82,8 @@ pub enum Plans {
         #[command(flatten)]
         author: Author,
     },
+    /// Get past plans from an archive by DICOM query and retrieve; never sends a report
+    Fetch(Fetch),
 }
 
 #[derive(Args)]
@@ -165,6 +169,7 @@ impl Plans {
             }
             Self::SignOff { review, report } => say_news(&context.call(review.sign_off(report))?)?,
             Self::Order(review) => say_news(&context.call(review.order())?)?,
+            Self::Fetch(fetch) => return fetch.run(context),
             Self::Import { paths, author } => return import::run(context, &paths, &author),
         }
         Ok(Exit::Done)

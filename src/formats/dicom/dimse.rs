@@ -1,4 +1,4 @@
-//! The command sets of C-ECHO and C-STORE (PS3.7 section 9.3), and their statuses.
+//! The command sets of C-ECHO, C-STORE, C-FIND and C-MOVE (PS3.7 section 9.3), and their statuses.
 
 use dicom_core::Tag;
 use dicom_dictionary_std::{tags, uids};
@@ -7,12 +7,15 @@ use super::dataset::{Encoding, Item};
 use super::object::{Attributes, EncodeError};
 
 pub const C_STORE: u16 = 0x0001;
+pub const C_FIND: u16 = 0x0020;
+pub const C_MOVE: u16 = 0x0021;
 pub const C_ECHO: u16 = 0x0030;
 pub const C_CANCEL: u16 = 0x0FFF;
 /// The bit that turns a request's command field into that of its response.
 pub const RESPONSE: u16 = 0x8000;
 const NO_DATA_SET: u16 = 0x0101;
 const MEDIUM_PRIORITY: u16 = 0;
+const LOW_PRIORITY: u16 = 2;
 const MAX_TEXT_CHARS: usize = 64;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -23,6 +26,8 @@ impl Status {
     pub const OUT_OF_RESOURCES: Self = Self(0xA700);
     pub const CANNOT_UNDERSTAND: Self = Self(0xC000);
     pub const UNRECOGNISED_OPERATION: Self = Self(0x0211);
+    pub const NOT_AUTHORISED: Self = Self(0x0124);
+    pub const MOVE_DESTINATION_UNKNOWN: Self = Self(0xA801);
     const DUPLICATE: Self = Self(0x0111);
 
     /// After a warning (PS3.7 annex C) or "duplicate", the peer has the object too.
@@ -30,6 +35,11 @@ impl Status {
         self == Self::SUCCESS
             || self == Self::DUPLICATE
             || matches!(self.0, 0x0001 | 0x0107 | 0x0116 | 0xB000..=0xBFFF)
+    }
+
+    /// More responses to the same C-FIND or C-MOVE will follow.
+    pub fn is_pending(self) -> bool {
+        matches!(self.0, 0xFF00 | 0xFF01)
     }
 
     pub fn is_out_of_resources(self) -> bool {
@@ -54,6 +64,12 @@ pub struct Command {
     pub has_data_set: bool,
     pub status: Option<Status>,
     pub error_comment: String,
+    /// In a C-MOVE: the AE title to send the objects to.
+    pub move_destination: String,
+    /// In a C-STORE: the AE title whose C-MOVE brought it about. Archives may leave it out.
+    pub move_originator: String,
+    /// In a response to a C-MOVE: how many objects were stored, with or without a warning.
+    pub objects_moved: Option<usize>,
 }
 
 impl Command {
@@ -70,6 +86,9 @@ impl Command {
             has_data_set: word(&item, tags::COMMAND_DATA_SET_TYPE)? != NO_DATA_SET,
             status: word(&item, tags::STATUS).map(Status),
             error_comment: printable_text(&item, tags::ERROR_COMMENT),
+            move_destination: printable_text(&item, tags::MOVE_DESTINATION),
+            move_originator: printable_text(&item, tags::MOVE_ORIGINATOR_APPLICATION_ENTITY_TITLE),
+            objects_moved: objects_moved(&item),
         })
     }
 
@@ -79,6 +98,8 @@ impl Command {
             has_data_set: false,
             status: Some(status),
             error_comment: error_comment.into(),
+            move_destination: String::new(),
+            move_originator: String::new(),
             ..self.clone()
         }
     }
@@ -89,6 +110,11 @@ impl Command {
             .text_if_any(tags::AFFECTED_SOP_CLASS_UID, &self.sop_class_uid)
             .text_if_any(tags::AFFECTED_SOP_INSTANCE_UID, &self.sop_instance_uid)
             .text_if_any(tags::ERROR_COMMENT, &self.error_comment)
+            .text_if_any(tags::MOVE_DESTINATION, &self.move_destination)
+            .text_if_any(
+                tags::MOVE_ORIGINATOR_APPLICATION_ENTITY_TITLE,
+                &self.move_originator,
+            )
             .value(tags::COMMAND_FIELD, self.field)
             .value(tags::COMMAND_DATA_SET_TYPE, data_set_type);
         command = match self.status {
@@ -98,6 +124,10 @@ impl Command {
             None if self.field == C_STORE => command
                 .value(tags::MESSAGE_ID, self.message_id)
                 .value(tags::PRIORITY, MEDIUM_PRIORITY),
+            // The archive is the clinic's live system, and our history can wait.
+            None if matches!(self.field, C_FIND | C_MOVE) => command
+                .value(tags::MESSAGE_ID, self.message_id)
+                .value(tags::PRIORITY, LOW_PRIORITY),
             None => command.value(tags::MESSAGE_ID, self.message_id),
         };
 
@@ -107,6 +137,12 @@ impl Command {
             .value(tags::COMMAND_GROUP_LENGTH, length)
             .to_data_set(uids::IMPLICIT_VR_LITTLE_ENDIAN)
     }
+}
+
+fn objects_moved(command: &Item) -> Option<usize> {
+    let completed = word(command, tags::NUMBER_OF_COMPLETED_SUBOPERATIONS)?;
+    let with_warning = word(command, tags::NUMBER_OF_WARNING_SUBOPERATIONS).unwrap_or(0);
+    Some(usize::from(completed) + usize::from(with_warning))
 }
 
 /// An attribute of exactly two bytes.

@@ -5,6 +5,7 @@
 //! - Writing: `object` builds a data set, and `filing` puts it under a plan's patient and study. A
 //!   report is written as an `sr`, an `encapsulated_pdf` or a `secondary_capture`.
 //! - Network messages: `dimse` has the commands, and `reassembly` joins their fragments.
+//!   `identifier` has the queries to an archive, and its answers.
 
 pub mod charset;
 pub mod dataset;
@@ -14,6 +15,7 @@ pub mod encapsulated_pdf;
 mod encode_error;
 pub mod file;
 pub mod filing;
+pub mod identifier;
 pub mod object;
 mod padding;
 pub mod reassembly;

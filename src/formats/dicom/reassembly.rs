@@ -71,7 +71,7 @@ enum State {
         bytes: Vec<u8>,
     },
     /// The command is complete, and its data set is still coming.
-    Data(Message),
+    Data(Box<Message>),
 }
 
 impl Message {
@@ -159,10 +159,10 @@ impl Assembler {
         }
     }
 
-    fn push_data(&mut self, mut message: Message, fragment: Fragment) -> Option<Message> {
+    fn push_data(&mut self, mut message: Box<Message>, fragment: Fragment) -> Option<Message> {
         message.append(&fragment, self.wanted);
         if fragment.is_last {
-            return Some(message);
+            return Some(*message);
         }
         self.state = State::Data(message);
         None
@@ -199,10 +199,10 @@ impl Assembler {
         if !message.command.has_data_set {
             return Ok(Some(message));
         }
-        self.state = State::Data(Message {
+        self.state = State::Data(Box::new(Message {
             payload: Payload::Kept(Vec::new()),
             ..message
-        });
+        }));
         Ok(None)
     }
 }

@@ -384,7 +384,7 @@ pub fn loose_patient_id(id: &str) -> String {
 
 /// Whether a cell means the stored id, label or name. A spreadsheet may drop leading zeros, but it
 /// never adds any.
-fn is_written_as(stored: &str, cell: &str) -> bool {
+pub fn is_written_as(stored: &str, cell: &str) -> bool {
     stored.to_lowercase() == cell.to_lowercase()
         || (!cell.starts_with('0') && as_number(stored) == as_number(cell))
 }

@@ -48,7 +48,7 @@ mod vocabulary;
 pub use account::{Column, Header, Role};
 pub use dates::{DateOrder, parse_date};
 pub use mapping::{Field, Mapping, column_mapping};
-pub use matching::{KnownPlan, Matcher, loose_patient_id};
+pub use matching::{KnownPlan, Matcher, is_written_as, loose_patient_id};
 pub use numbers::rate;
 pub use options::Options;
 pub use row::{Entry, Problem, ProblemKind, Row};

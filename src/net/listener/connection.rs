@@ -13,7 +13,7 @@ use tokio::sync::{Semaphore, oneshot};
 use tokio::time::{Instant, timeout_at};
 use tracing::{error, info, warn};
 
-use super::host::Host;
+use super::host::{Host, NotSaved, Origin};
 use crate::formats::dicom::dimse::{C_CANCEL, C_ECHO, C_STORE, RESPONSE, Status};
 use crate::formats::dicom::file::MAX_OBJECT_BYTES;
 use crate::formats::dicom::reassembly::{Assembler, Message, Payload};
@@ -88,7 +88,9 @@ async fn associate<H: Host>(
     let door = shared.host.door();
     let calling = negotiation::unpadded(&request.calling_ae_title);
 
-    let refusal = negotiation::refusal(request, address.ip(), &door.ae_title, &door.senders);
+    let is_sender = door.admits_sender(calling, address.ip());
+    let is_known = is_sender || door.admits_archive(calling, address.ip()).await;
+    let refusal = negotiation::refusal(request, address.ip(), &door.ae_title, is_known);
     if let Some(Refusal { reason, advice }) = refusal {
         warn!("refused {calling:?} at {address}: {advice}");
         shared.host.note_refusal(calling, address, &advice);
@@ -104,6 +106,7 @@ async fn associate<H: Host>(
         link,
         shared,
         calling,
+        is_sender,
         object_deadline: None,
         tally: Tally::default(),
     };
@@ -138,6 +141,8 @@ struct Association<'a, H> {
     shared: &'a Shared<H>,
     /// The sender's AE title.
     calling: &'a str,
+    /// Otherwise it is only an archive.
+    is_sender: bool,
     /// When the message that is now coming in must be complete.
     object_deadline: Option<Instant>,
     tally: Tally,
@@ -250,12 +255,14 @@ impl<H: Host> Association<'_, H> {
                     self.tally.kept += 1;
                     SUCCESS
                 }
-                Err(problem) => {
+                Err(NotSaved::NotAskedFor) => self.refuse_unasked(),
+                Err(NotSaved::Failed(problem)) => {
                     error!("refused an object from {calling:?}: {problem}");
                     let comment = "The object could not be saved; see the node's log";
                     self.refuse(Status::OUT_OF_RESOURCES, comment)
                 }
             },
+            Payload::Discarded if !self.is_sender => self.refuse_unasked(),
             Payload::Discarded => {
                 self.tally.discarded += 1;
                 SUCCESS
@@ -273,14 +280,30 @@ impl<H: Host> Association<'_, H> {
     }
 
     /// Returns once the host has made the object durable.
-    async fn save(&self, message: Message, body: Vec<u8>) -> Result<(), String> {
+    async fn save(&self, message: Message, body: Vec<u8>) -> Result<(), NotSaved> {
         let host = self.shared.host.clone();
-        let sender = self.calling.to_string();
-        let saving = move || host.save(&message.envelope(&body), &sender);
+        let origin = Origin {
+            ae_title: self.calling.into(),
+            is_sender: self.is_sender,
+            move_originator: message.command.move_originator.clone(),
+        };
+        let saving = move || host.save(&message.envelope(&body), &origin);
         match tokio::task::spawn_blocking(saving).await {
             Ok(saved) => saved,
-            Err(_) => Err("saving it failed unexpectedly".into()),
+            Err(_) => Err(NotSaved::Failed("saving it failed unexpectedly".into())),
         }
+    }
+
+    fn refuse_unasked(&mut self) -> Answer {
+        warn!(
+            "refused an object from the archive {:?}: it is no plan that we asked for. To have \
+             its exports reported, add it under [[senders]] too",
+            self.calling
+        );
+        self.refuse(
+            Status::NOT_AUTHORISED,
+            "This archive may send only the plans that were asked for",
+        )
     }
 
     fn refuse(&mut self, status: Status, error_comment: &'static str) -> Answer {

@@ -1,16 +1,60 @@
 //! What the listener needs from the program that runs it.
 
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
+use tokio::net::lookup_host;
+
 use crate::formats::dicom::file::Envelope;
-use crate::system::settings::{AeTitle, Sender};
+use crate::system::settings::{AeTitle, Archive, Sender};
 
 /// Who may connect, under which called title, and how long they may stay silent.
 pub struct Door {
     pub ae_title: AeTitle,
     pub senders: Vec<Sender>,
+    pub archives: Vec<Archive>,
     pub idle_timeout: Duration,
+}
+
+/// Where an object comes from.
+pub struct Origin {
+    pub ae_title: String,
+    /// Otherwise it is only an archive, and may send only what we asked for.
+    pub is_sender: bool,
+    /// Who asked for the object to be sent here; empty if the caller does not say.
+    pub move_originator: String,
+}
+
+/// Why the host has not saved an object.
+pub enum NotSaved {
+    NotAskedFor,
+    Failed(String),
+}
+
+impl Door {
+    pub(super) fn admits_sender(&self, calling: &str, address: IpAddr) -> bool {
+        self.senders
+            .iter()
+            .any(|sender| sender.admits(calling, address))
+    }
+
+    /// An archive may call from its own host, and from the addresses that the settings add.
+    pub(super) async fn admits_archive(&self, calling: &str, address: IpAddr) -> bool {
+        for archive in &self.archives {
+            if archive.caller.ae_title.as_str() != calling {
+                continue;
+            }
+            if archive.caller.admits(calling, address) {
+                return true;
+            }
+            if let Ok(mut own) = lookup_host(archive.peer.address.as_str()).await
+                && own.any(|own| own.ip().to_canonical() == address.to_canonical())
+            {
+                return true;
+            }
+        }
+        false
+    }
 }
 
 pub trait Host: Send + Sync + 'static {
@@ -20,8 +64,8 @@ pub trait Host: Send + Sync + 'static {
     /// Decides from an object's first bytes. The rest of an unwanted object is never held.
     fn wants(object: &Envelope) -> bool;
 
-    /// Runs on a blocking thread, and returns once the object is durable.
-    fn save(&self, object: &Envelope, sender: &str) -> Result<(), String>;
+    /// Runs on a blocking thread, and returns once the object is durable, or can be had again.
+    fn save(&self, object: &Envelope, origin: &Origin) -> Result<(), NotSaved>;
 
     /// Hears of each sender that is refused for good, with advice for the administrator.
     fn note_refusal(&self, _calling: &str, _address: SocketAddr, _advice: &str) {}

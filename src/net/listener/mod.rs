@@ -18,7 +18,7 @@ use tracing::warn;
 use crate::system::stop::Stop;
 use connection::{Eviction, MAX_ASSOCIATIONS, Shared};
 
-pub use host::{Door, Host};
+pub use host::{Door, Host, NotSaved, Origin};
 
 const MAX_STRANGERS: usize = 256;
 /// How long an object in flight may still take once the node is stopping.

@@ -1,5 +1,4 @@
-//! Whether a model may clear plans on one machine, now. No low-risk verdict is given or sent
-//! without asking this.
+//! Whether a model may clear plans on one machine, now. This is the one gate to a low-risk verdict.
 
 use std::collections::BTreeSet;
 

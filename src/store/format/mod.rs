@@ -8,6 +8,7 @@
 mod accounts;
 mod alerts;
 mod deliveries;
+mod fetching;
 mod keys;
 mod models;
 mod plans;
@@ -18,6 +19,7 @@ mod terms;
 pub use accounts::{AuditEntry, Role, User, UserKey};
 pub use alerts::{Alert, AlertKind};
 pub use deliveries::{Delivery, DeliveryKey, DeliveryState, Form, HeldAllClear, Lane, OutboxKey};
+pub use fetching::{Asked, Content, FetchedCopy, Period};
 pub use keys::{Key, Table};
 pub use models::{Clearance, DecisionKey, ModelRecord, TakenSettings};
 pub use plans::{Arrival, Job, Order, PlanRecord, Report, Review};
@@ -28,4 +30,5 @@ pub use tables::{
     NamedObject, ORDERS, OUTBOX, PLANS, PREDICTIONS, SETTLED, SUMMARIES, TAKEN_SETTINGS, TERMS,
     TableVisitor, UNANNOUNCED, UNFOLLOWED, USED_FOLDERS, USERS, WAITING, visit_every_table,
 };
+pub use tables::{ASKED, FETCHED, NAMES_ORIGINATOR, PASSED_OVER};
 pub use terms::{Term, TermPattern, View};

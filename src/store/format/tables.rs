@@ -1,11 +1,13 @@
 //! Every table. Backups and `verify` go through this list, so a new table needs no more than a
 //! line here.
 
+use chrono::NaiveDate;
 use serde::de::DeserializeOwned;
 
 use super::accounts::{AuditEntry, User, UserKey};
 use super::alerts::Alert;
 use super::deliveries::{Delivery, DeliveryKey, OutboxKey};
+use super::fetching::{Asked, FetchedCopy};
 use super::keys::{Key, Table};
 use super::models::{Clearance, DecisionKey, ModelRecord, TakenSettings};
 use super::plans::{Job, Order, PlanRecord};
@@ -72,6 +74,18 @@ tables! {
     /// The index for finding plans, by term and [`PlanRecord::order`].
     TERMS: (Term, String) => PlanId = "terms";
 
+    // Fetching from archives
+
+    /// By [`Asked::key`]: the plans that an archive may be about to send.
+    ASKED: Digest => Asked = "asked";
+    /// What archives have sent, until it is settled as history or as an export.
+    FETCHED: Place => FetchedCopy = "fetched" naming objects_of_copy;
+    /// By [`Asked::key`]: the dates of plans that were moved and lay outside the period, so that
+    /// they need not be moved again.
+    PASSED_OVER: Digest => NaiveDate = "passed_over";
+    /// By an archive's name: when it last named us as the originator of a plan that it sent.
+    NAMES_ORIGINATOR: String => Moment = "names_originator";
+
     // Results
 
     MEASUREMENTS: (PlanId, MeasurementId) => MeasurementRecord = "measurements";
@@ -131,6 +145,13 @@ fn named(object: Digest, what: String) -> NamedObject {
 
 fn objects_of_job(job: &Job) -> Vec<NamedObject> {
     vec![named(job.object, "a queued plan".into())]
+}
+
+fn objects_of_copy(copy: &FetchedCopy) -> Vec<NamedObject> {
+    match copy.object {
+        Some(object) => vec![named(object, "a fetched plan".into())],
+        None => Vec::new(),
+    }
 }
 
 fn objects_of_plan(plan: &PlanRecord) -> Vec<NamedObject> {

@@ -150,10 +150,7 @@ impl WrittenDestination {
             key: self.tls_key.take(),
             ca_file: self.tls_ca_file.take(),
         };
-        let tls = written_tls.check(folder)?;
-        if tls.as_ref().is_some_and(|tls| tls.authority.is_none()) {
-            return Err("with TLS it needs `tls_ca_file`".into());
-        }
+        let tls = written_tls.check_for_calling(folder)?;
 
         let ae_title = take_required(&mut self.ae_title, "ae_title")?;
         let address = take_required(&mut self.address, "address")?;

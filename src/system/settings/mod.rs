@@ -3,6 +3,7 @@
 //! Types named `Written…` mirror the file. Checking them gives the [`Settings`] that the rest of
 //! psqa uses, in which every path is absolute and every machine is known.
 
+mod archives;
 mod clinic;
 mod destinations;
 mod names;
@@ -20,10 +21,12 @@ use serde::Deserialize;
 
 use crate::domain::clinic::{Clinic, Rule};
 use crate::system::tls::TlsFiles;
+use archives::WrittenArchive;
 use clinic::{WrittenCriterion, WrittenMachine};
 use destinations::WrittenDestination;
 use names::repeated;
 
+pub use archives::Archive;
 pub use clinic::known_machines;
 pub use destinations::{Aria, Destination, Folder, Format, Route};
 pub use node::Node;
@@ -51,6 +54,7 @@ pub struct Settings {
     /// With it, the DICOM listener takes only TLS.
     pub node_tls: Option<TlsFiles>,
     pub senders: Vec<Sender>,
+    pub archives: Vec<Archive>,
     pub destinations: Vec<Destination>,
     pub clinic: Clinic,
     /// How long a monthly check may be overdue.
@@ -85,6 +89,8 @@ struct Written {
     node: Node,
     #[serde(default)]
     senders: Vec<Sender>,
+    #[serde(default)]
+    archives: Vec<WrittenArchive>,
     #[serde(default)]
     destinations: Vec<WrittenDestination>,
     #[serde(default)]
@@ -177,6 +183,7 @@ impl Settings {
             node: written.node,
             node_tls,
             senders: written.senders,
+            archives: archives::check(written.archives, folder)?,
             destinations,
             clinic,
             monthly_grace_days: written.qa.monthly_grace_days,

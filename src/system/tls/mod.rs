@@ -48,6 +48,15 @@ impl WrittenTls {
         }
         Ok(Some(TlsFiles { own, authority }))
     }
+
+    /// The same for a peer that we call, whose certificate we must be able to check.
+    pub(super) fn check_for_calling(self, folder: &Path) -> Result<Option<TlsFiles>, String> {
+        let tls = self.check(folder)?;
+        if tls.as_ref().is_some_and(|tls| tls.authority.is_none()) {
+            return Err("with TLS it needs `tls_ca_file`".into());
+        }
+        Ok(tls)
+    }
 }
 
 #[expect(
