@@ -7,6 +7,8 @@ use psqa::domain::digest::Digest;
 use psqa::domain::plan::ProfileName;
 use psqa::formats::dicom::dimse::Status;
 use psqa::formats::dicom::file::{Envelope, READABLE_SYNTAXES};
+use psqa::formats::dicom::identifier::{self, Answer, PatientKey, Query, Series};
+use psqa::formats::dicom::object::SENDING_SYNTAXES;
 use psqa::formats::dicom::reassembly::{Assembler, Context, Fragment, Message, Payload};
 use psqa::formats::dicom::rtplan;
 use psqa::formats::sheets::{self, feature_table};
@@ -18,11 +20,12 @@ use zip::{CompressionMethod, ZipWriter};
 pub fn named(name: &str) -> fn(&[u8]) -> bool {
     match name {
         "messages" => messages,
+        "answer" => answer,
         "plan" => plan,
         "table" => table,
         "sheet" => sheet,
         "model" => model,
-        _ => panic!("the targets are messages, plan, table, sheet and model"),
+        _ => panic!("the targets are messages, answer, plan, table, sheet and model"),
     }
 }
 
@@ -87,6 +90,35 @@ fn check_message(message: &Message, context_id: u8, sent: &[u8]) {
             "a plan was discarded"
         );
     }
+}
+
+/// An archive's answer to a query. What it names goes into the next request, and must mean the same
+/// there: one patient, one series and one instance.
+fn answer(bytes: &[u8]) -> bool {
+    let mut is_accepted = false;
+    for syntax in SENDING_SYNTAXES {
+        let Some(answer) = Answer::parse(bytes, syntax) else {
+            continue;
+        };
+        for key in PatientKey::all_for(&answer.patient_id) {
+            let query = Query::StudiesOf(&key).to_bytes(syntax).unwrap();
+            let sent = Answer::parse(&query, syntax).unwrap().patient_id;
+            assert!(!sent.is_empty() && !sent.contains(['*', '?', '\\']));
+        }
+        if let (Some(study), Some(uid), Some(instance)) =
+            (answer.study, answer.series, answer.instance)
+        {
+            let series = Series { study, uid };
+            let keys = identifier::to_move(&series, std::slice::from_ref(&instance), syntax);
+            let sent = Answer::parse(&keys.unwrap(), syntax).unwrap();
+            assert_eq!(
+                [sent.study, sent.series, sent.instance],
+                [series.study, series.uid, instance].map(Some)
+            );
+            is_accepted = true;
+        }
+    }
+    is_accepted
 }
 
 fn plan(file: &[u8]) -> bool {

@@ -7,6 +7,7 @@ mod console;
 mod demo;
 mod evaluate;
 mod faults;
+mod fetch;
 mod formats;
 mod history;
 mod importer;

@@ -105,6 +105,22 @@ fn rtplan_in(file: &[u8], syntax: &str) -> Vec<u8> {
 }
 
 #[test]
+fn a_mutated_answer_cannot_widen_the_next_request() {
+    use dicom_dictionary_std::tags;
+    use psqa::formats::dicom::object::{Attributes, SENDING_SYNTAXES};
+
+    let answer = Attributes::default()
+        .text(tags::SPECIFIC_CHARACTER_SET, "ISO_IR 192")
+        .text(tags::SOP_INSTANCE_UID, "1.2.3.3")
+        .text(tags::STUDY_DATE, "20240115")
+        .text(tags::PATIENT_ID, "Å 4711")
+        .text(tags::STUDY_INSTANCE_UID, "1.2.3.1")
+        .text(tags::SERIES_INSTANCE_UID, "1.2.3.2");
+    let seeds = SENDING_SYNTAXES.map(|syntax| answer.to_data_set(syntax).unwrap());
+    check("answer", seeds.into());
+}
+
+#[test]
 fn a_mutated_table_is_refused_or_has_possible_rates() {
     let results = "patient_id,plan_label,beam,date,device,criterion,normalisation,threshold,gpr\n\
                    7,Lung,#1,13/01/2024 10:30,D,3%/2mm,local,10%,97.5\n\

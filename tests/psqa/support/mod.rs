@@ -6,10 +6,12 @@
 //! | call the use cases directly, with simulated plans and any clock | [`clinic`] |
 //! | talk to other people's DICOM tools | [`peers`] |
 //! | script a DICOM peer that misbehaves | [`wire`] |
+//! | fetch plans from a real or a scripted archive | [`archives`] |
 //! | visit the console, by HTTP or in Chromium | [`web`] |
 //! | file reports in a stand-in for ARIA | [`aria`] |
 //! | cut the power | [`disk`] |
 
+pub mod archives;
 pub mod aria;
 pub mod certificates;
 pub mod clinic;
