@@ -1,12 +1,19 @@
-//! From a folder and a spreadsheet to a live model, by the commands in the guides.
+//! From an archive and a folder of results to a live model, by the commands in the guides.
 
+use std::fs;
+use std::time::Duration;
+
+use crate::need;
+use crate::support::archives::{RealArchive, archive};
 use crate::support::peers::destination;
 use crate::support::wire::{scripted_pacs, send};
-use crate::support::{Install, clinic, codes, files_in, id, in_project, psqa, run, text};
+use crate::support::{
+    Install, clinic, codes, eventually, files_in, id, in_project, psqa, run, text,
+};
 
 /// The guide's `psqa` lines, from its `sh` blocks.
 fn commands(page: &str) -> Vec<String> {
-    let text = std::fs::read_to_string(in_project(page)).unwrap();
+    let text = fs::read_to_string(in_project(page)).unwrap();
     let blocks = text
         .split("```sh\n")
         .skip(1)
@@ -17,22 +24,44 @@ fn commands(page: &str) -> Vec<String> {
         .collect()
 }
 
+/// Adds to the settings, which a running node then takes.
+fn add_settings(install: &Install, more: &str) {
+    install.write("psqa.toml", install.read("psqa.toml") + more);
+}
+
+/// No plan is exported and no result is typed: the plans lie only in Orthanc, and the results only
+/// in a folder, a third of them as PDF reports and the rest in a sheet.
 #[test]
 fn the_guides_lead_from_an_archive_to_a_live_model() {
     let install = Install::empty();
-    install.run("simulate . --plans 320 --new-plans 20").ok();
+    install
+        .run("simulate . --plans 320 --new-plans 20 --reports")
+        .ok();
+    fs::create_dir(install.path("qa")).unwrap();
+    for name in ["reports", "measurements.csv"] {
+        fs::rename(install.path(name), install.path("qa").join(name)).unwrap();
+    }
     let (port, received) =
         scripted_pacs(&[dicom_dictionary_std::uids::ENHANCED_SR_STORAGE], vec![]);
-    install.write(
-        "psqa.toml",
-        install.read("psqa.toml") + &destination("pacs", port),
+    add_settings(&install, &destination("pacs", port));
+    add_settings(
+        &install,
+        "[[inboxes]]\nkind = 'results'\npath = 'qa'\npoll_s = 0.3\n",
     );
     let node = install.serve();
+
+    let orthanc = need!(RealArchive::orthanc(&[("PSQA", node.port)]));
+    let plans = files_in(&install.path("plans"));
+    let plans: Vec<Vec<u8>> = plans.iter().map(|path| fs::read(path).unwrap()).collect();
+    orthanc.load(&plans);
+    add_settings(&install, &archive(orthanc.port).replace("'pacs'", "'aria'"));
+    eventually("the inbox to be read", || {
+        std::thread::sleep(Duration::from_millis(300));
+        (install.list("measurements waiting").len() == 960).then_some(())
+    });
+
     let mut model = String::new();
-    for command in commands("docs/training.md")
-        .iter()
-        .filter(|command| !command.starts_with("simulate"))
-    {
+    for command in commands("docs/training.md") {
         let out = install.run(&command.replace("MODEL", &model)).ok();
         if command.starts_with("train") {
             model = out.lines().last().unwrap().into();
@@ -50,9 +79,9 @@ fn the_guides_lead_from_an_archive_to_a_live_model() {
     );
     assert!(
         install
-            .run("measurements import measurements.csv")
+            .run("measurements import qa/measurements.csv")
             .ok()
-            .contains("0 imported, 960 already stored")
+            .contains("0 imported, 639 already stored")
     );
     let imported = install.list("plans list --limit 1").remove(0);
     ["resend", "reassess"].iter().for_each(|verb| {
@@ -66,8 +95,9 @@ fn the_guides_lead_from_an_archive_to_a_live_model() {
         if command.contains("new-measurements.csv") {
             files_in(&install.path("new-plans"))
                 .iter()
-                .for_each(|path| send(node.port, &std::fs::read(path).unwrap()));
+                .for_each(|path| send(node.port, &fs::read(path).unwrap()));
             install.settled();
+            install.run("measurements import new-reports").ok();
         }
         install
             .run(
