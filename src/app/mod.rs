@@ -29,6 +29,8 @@ mod consequences;
 
 pub mod results;
 
+pub mod inboxes;
+
 pub mod plans;
 
 pub mod fetching;
@@ -38,6 +40,8 @@ pub mod outbox;
 pub mod admin;
 
 pub mod models;
+
+pub mod survey;
 
 pub mod control;
 

@@ -9,8 +9,8 @@ use tracing::Level;
 use super::context::Context;
 use super::exit::Exit;
 use super::{
-    backup, deliveries, demo, evaluate, measurements, metrics, models, node, output, plans, qa,
-    simulate, sites, train, users,
+    backup, deliveries, demo, evaluate, history, measurements, metrics, models, node, output,
+    plans, qa, simulate, sites, train, users,
 };
 
 /// Predicts which radiotherapy plans need a QA measurement. Not a cleared medical device.
@@ -60,6 +60,8 @@ pub enum Command {
     /// Measured passing rates
     #[command(subcommand)]
     Measurements(measurements::Measurements),
+    /// For each machine and QA device: what there is, what a model still needs, and the next step
+    History(output::Listing),
     /// Train a model on the stored history; the last line of output is its id
     Train(train::Train),
     /// Cross-validate a kind of model on a table of features and passing rates
@@ -113,6 +115,7 @@ impl Command {
             Self::Deliveries(deliveries) => deliveries.run(context),
             Self::TestAlert => deliveries::test_alert(context),
             Self::Measurements(measurements) => measurements.run(context),
+            Self::History(listing) => history::run(context, listing),
             Self::Train(train) => train.run(context),
             Self::Evaluate(evaluate) => evaluate.run(),
             Self::Models(models) => models.run(context),

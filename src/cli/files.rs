@@ -12,7 +12,7 @@ use walkdir::{DirEntry, WalkDir};
 use super::output::{or_empty, remark};
 use crate::domain::plan::Declined;
 use crate::formats::dicom::file::{HEAD_BYTES, MAX_OBJECT_BYTES, starts_a_plan};
-use crate::formats::sheets::{MAX_TABLE_BYTES, Source};
+use crate::formats::sheets::{MAX_TABLE_BYTES, Source, encoding_called};
 use crate::store::write_durably;
 
 pub fn read(path: &Path, limit_bytes: usize) -> Result<Vec<u8>> {
@@ -115,16 +115,11 @@ fn is_to_be_read(entry: &DirEntry) -> bool {
 #[derive(Args)]
 pub struct TableForm {
     /// Of a CSV file without a byte order mark, such as windows-1252 [default: utf-8]
-    #[arg(long, value_parser = encoding)]
+    #[arg(long, value_parser = encoding_called)]
     encoding: Option<&'static Encoding>,
     /// The workbook's sheet, if several hold results
     #[arg(long)]
     sheet: Option<String>,
-}
-
-fn encoding(label: &str) -> Result<&'static Encoding, &'static str> {
-    Encoding::for_label(label.as_bytes())
-        .ok_or("name an encoding such as utf-8, utf-16le, windows-1252 or shift_jis")
 }
 
 impl TableForm {

@@ -15,6 +15,8 @@ mod demo;
 mod evaluate;
 mod exit;
 mod files;
+mod history;
+mod inboxes;
 mod logging;
 mod measurements;
 mod metrics;

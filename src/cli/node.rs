@@ -9,6 +9,7 @@ use tokio::runtime::Runtime;
 
 use super::context::Context;
 use super::exit::{Exit, UsageError};
+use super::inboxes;
 use super::output::{remark, say, say_lines};
 use crate::app::control;
 use crate::app::outbox::{WasFolderUsed, rendering};
@@ -57,7 +58,9 @@ pub fn check(context: &Context) -> Result<Exit> {
         settings.data_dir.display()
     ))?;
     say_what_is_lacking(&settings)?;
-    probe_peers(&settings)
+    let inboxes_work = inboxes::check(&settings)?;
+    let exit = probe_peers(&settings)?;
+    Ok(if inboxes_work { exit } else { Exit::SomeFailed })
 }
 
 /// Makes the folders of new destinations. A folder that has had reports and is gone is not made

@@ -75,6 +75,8 @@ fn overview_blocks(overview: &Overview) -> Vec<Block> {
             overview.waiting_results
         )));
     }
+    let troubles = words::inboxes::troubles(&overview.inboxes);
+    blocks.extend(troubles.into_iter().map(Block::Paragraph));
     blocks.extend(words::waiting_failures(overview).map(Block::Paragraph));
 
     let ending = if overview.needs_a_person {

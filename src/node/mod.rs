@@ -5,6 +5,7 @@
 //! | `reception` | takes plans from the DICOM listener, and queues them |
 //! | `assessing` | assesses the queued plans, and queues their reports |
 //! | `sending` | delivers each destination's reports |
+//! | `watching` | imports the results that are saved in the inboxes |
 //! | `announcing` | passes alerts to the alert command |
 //! | `routine` | does the daily check and the housekeeping |
 //! | `reloading` | follows the settings file |
@@ -22,6 +23,7 @@ mod sending;
 mod soundness;
 mod stand_in;
 mod supervisor;
+mod watching;
 mod work;
 
 pub use stand_in::StandIn;

@@ -17,6 +17,7 @@ use super::reloading::follow_settings;
 use super::routine::keep_routine;
 use super::sending::send_outboxes;
 use super::soundness::wait_for_store_failure;
+use super::watching::watch_inboxes;
 use super::work::{blocking, pause_after};
 use crate::app::App;
 use crate::app::control::{self, ControlError};
@@ -81,6 +82,7 @@ impl Node {
             .map_err(cannot_listen("the control socket".into()))?;
         tasks.spawn(assess_and_send(app.clone(), stop.clone()));
         tasks.spawn(keep_routine(app.clone(), stop.clone()));
+        tasks.spawn(watch_inboxes(app.clone(), stop.clone()));
         tasks.spawn(announce_alerts(app.clone(), stop.clone()));
         tasks.spawn(follow_settings(app.clone(), stop.clone()));
         if let Some(console) = console {

@@ -131,3 +131,16 @@ pub fn user_name() -> String {
     }
     "unnamed user".into()
 }
+
+/// Seconds and nanoseconds. Unlike the time of modification, a copying program cannot set it, and
+/// it also follows the permissions.
+#[cfg(unix)]
+pub fn time_of_last_change(metadata: &std::fs::Metadata) -> Option<(i64, i64)> {
+    use std::os::unix::fs::MetadataExt;
+    Some((metadata.ctime(), metadata.ctime_nsec()))
+}
+
+#[cfg(not(unix))]
+pub fn time_of_last_change(_: &std::fs::Metadata) -> Option<(i64, i64)> {
+    None
+}

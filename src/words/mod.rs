@@ -6,10 +6,12 @@ mod destinations;
 mod errors;
 pub mod fetch;
 mod import;
+pub mod inboxes;
 pub mod json;
 mod models;
 mod news;
 mod plans;
+pub mod survey;
 
 pub use advice::{due, ways_back};
 pub use audit::{audit_row, audit_table};

@@ -16,7 +16,7 @@ const HEADER: &str = "patient_id,plan_label,beam,date,device,criterion,gpr\n";
 
 /// Patient 000123's Prostate was made on 15 January 2024; patient 77's Lung then too, and again on
 /// 1 March.
-fn with_plans(settings: &str) -> Install {
+pub fn with_plans(settings: &str) -> Install {
     let install = Install::new(settings);
     std::fs::create_dir(install.path("plans")).unwrap();
     for (index, (patient, label, date)) in [

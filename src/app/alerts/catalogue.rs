@@ -4,19 +4,20 @@
 //! says how often an alert may come: one that holds today's date comes once a day.
 
 use std::fmt::Display;
+use std::path::Path;
 
 use uuid::Uuid;
 
 use super::advice::{self, move_or_drop, shell_word};
 use crate::domain::digest::Digest;
-use crate::domain::gamma::MeasurementId;
-use crate::domain::names::MachineName;
+use crate::domain::gamma::{Measurement, MeasurementId};
+use crate::domain::names::{DeviceName, MachineName};
 use crate::domain::plan::PlanId;
 use crate::domain::time::{Moment, Place, to_the_minute};
-use crate::learn::model::ModelId;
+use crate::learn::model::{Level, ModelId};
 use crate::qa::clearance::{Cause, Hold, Observed, Standing};
 use crate::store::StoreError;
-use crate::store::format::{Alert, AlertKind, Delivery};
+use crate::store::format::{Alert, AlertKind, Delivery, OutageCause};
 
 pub const DISK_FULL: &str = "The disk of the data directory is full. Plans are refused.";
 pub const TEST: &str = "This is a test of psqa's alerts. Nothing is wrong.";
@@ -132,6 +133,74 @@ pub fn waiting_failure(waiting: Digest, cleared: PlanId, now: Moment) -> Alert {
         cleared.short()
     );
     alert(AlertKind::WaitingFailure, waiting, text, now)
+}
+
+// Inboxes. A file's name may hold a patient's, and so may any of its cells.
+
+pub fn inbox_gone(folder: &Path, cause: &OutageCause, now: Moment) -> Alert {
+    let text = format!(
+        "The inbox {} cannot be read: {cause}. Until it is back, enter any failure by hand.",
+        folder.display()
+    );
+    alert(AlertKind::InboxGone, format!("{now} {text}"), text, now)
+}
+
+pub fn unusable_files(folder: &Path, files: Digest, now: Moment) -> Alert {
+    let text = format!(
+        "The inbox {} has files that cannot be imported, and one may hold a failure. \
+         `psqa history` names them, and says why.",
+        folder.display()
+    );
+    alert(AlertKind::InboxFileUnusable, files, text, now)
+}
+
+pub fn rows_to_mend(folder: &Path, now: Moment) -> Alert {
+    let text = format!(
+        "The inbox {} has brought rows that cannot be read or are struck out, and one may be a \
+         failure. See `psqa measurements waiting`.",
+        folder.display()
+    );
+    alert(AlertKind::InboxRemark, format!("{now} {text}"), text, now)
+}
+
+/// Once a month for each level and device.
+pub fn tests_no_model(level: Level, device: &DeviceName, now: Moment) -> Alert {
+    let text = format!(
+        "An inbox has brought {level} results that test no model in use, since none takes such \
+         results on their QA device. Look for a misspelt device in `psqa history`."
+    );
+    let cause = format!("{level} {} {}", device.key(), now.format("%Y-%m"));
+    alert(AlertKind::InboxRemark, cause, text, now)
+}
+
+/// Each new result comes after the id of the one that it repeats.
+pub fn repeats_or_corrections(
+    repeats: &[(MeasurementId, &Measurement)],
+    unnamed: usize,
+    now: Moment,
+) -> Alert {
+    let name = |(earlier, repeat): &(MeasurementId, &Measurement)| {
+        let (earlier, plan) = (earlier.short(), repeat.plan.short());
+        format!("{earlier} of plan {plan} (now {}%)", repeat.gpr)
+    };
+    let mut names: Vec<String> = repeats.iter().map(name).collect();
+    if unnamed > 0 {
+        names.push(format!("and {unnamed} more"));
+    }
+    let text = format!(
+        "An inbox has brought a repeat of the same day for these results, which still count as the \
+         earlier: {}. If it is a correction, run `psqa measurements void ID`.",
+        names.join(", ")
+    );
+    alert(AlertKind::InboxRemark, text.clone(), text, now)
+}
+
+pub fn waiting_rates_changed(count: usize, now: Moment) -> Alert {
+    let text = format!(
+        "A file in an inbox has changed the rates of {count} waiting results. `psqa audit` has the \
+         old and the new."
+    );
+    alert(AlertKind::InboxRemark, format!("{now} {text}"), text, now)
 }
 
 // Models

@@ -13,4 +13,4 @@ mod raising;
 pub use announcing::{TestAlert, announce_alerts, count_unannounced, run_alert_command};
 pub(in crate::app) use disk::check_disk;
 pub use open::{Acknowledge, open_alerts};
-pub(in crate::app) use raising::raise;
+pub(in crate::app) use raising::{raise, raise_unless_open};

@@ -6,8 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::wire::{SentError, write_line};
 use crate::app::base::{App, Op};
-use crate::app::fetching;
-use crate::app::{admin, alerts, models, outbox, plans, results};
+use crate::app::{admin, alerts, fetching, models, outbox, plans, results, survey};
 use crate::system::clock;
 use crate::system::platform::LocalStream;
 
@@ -90,4 +89,5 @@ requests! {
     MatchWaiting: results::MatchWaiting,
     RestoreMeasurement: results::RestoreMeasurement,
     VoidMeasurement: results::VoidMeasurement,
+    SurveyHistory: survey::SurveyHistory,
 }

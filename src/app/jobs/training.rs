@@ -177,11 +177,7 @@ impl TrainingChoice {
         };
         let measured_whole = plans_at(Level::Plan);
         let measured_by_beam = plans_at(Level::Beam);
-        let commoner = if measured_by_beam > measured_whole {
-            Level::Beam
-        } else {
-            Level::Plan
-        };
+        let commoner = Level::commoner(measured_whole, measured_by_beam);
         let level = self.level.unwrap_or(commoner);
         if self.level.is_none() && measured_whole > 0 && measured_by_beam > 0 {
             remarks.push(Remark::LevelChosen {

@@ -175,7 +175,7 @@ fn case(
 }
 
 /// A repeat is made because the first attempt failed, so only first attempts are learnt from.
-fn first_rates(attempts: &[&Attempt]) -> Vec<Rate> {
+pub fn first_rates(attempts: &[&Attempt]) -> Vec<Rate> {
     let mut rates = Vec::new();
     for (index, attempt) in attempts.iter().enumerate() {
         if attempts[..index]

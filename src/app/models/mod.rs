@@ -19,6 +19,7 @@ pub use checking::{CheckPage, Checked};
 pub use commissioning::{FetchBackground, RecordCommissioning};
 pub use daily::{DailyCheck, check_before_clearing, check_records_if_clearing};
 pub use doubts::ClearedPlan;
+pub(in crate::app) use history::first_rates;
 pub use history::{FetchHistory, Fetched};
 pub use monthly::MonthlyCheck;
 pub use revalidation::Revalidate;

@@ -10,6 +10,7 @@ use crate::app::base::{App, Op, Result};
 use crate::app::facts::{
     ModelFacts, Outlook, StoredModel, pending_deliveries, waiting_failures, waiting_that_might_fail,
 };
+use crate::app::inboxes::{self, InboxStatus};
 use crate::domain::clinic::Clinic;
 use crate::domain::names::MachineName;
 use crate::domain::time::Moment;
@@ -34,6 +35,8 @@ pub struct Overview {
     pub recent_waiting_failures: usize,
     pub queued_plans: usize,
     pub pending_deliveries: usize,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub inboxes: Vec<InboxStatus>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -120,6 +123,7 @@ impl Op for QaStatus {
             recent_waiting_failures,
             queued_plans: records.count(JOBS),
             pending_deliveries: pending_deliveries(records)?.len(),
+            inboxes: inboxes::statuses(records, &outlook.settings.inboxes)?,
         })
     }
 }

@@ -7,6 +7,7 @@ mod list;
 mod pdf;
 mod remarks;
 mod sheets;
+mod unattended;
 mod verification;
 mod voids;
 mod waiting;

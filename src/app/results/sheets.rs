@@ -6,6 +6,7 @@ use std::collections::{BTreeSet, HashMap};
 use serde::{Deserialize, Serialize};
 
 use super::entering::{Added, Entered, Entering, Source};
+use super::unattended::alert_on_remarks;
 use super::waiting_list;
 use crate::app::base::{App, Blob, IfNoStore, News, Op, Result, StruckOut, audit, sign};
 use crate::app::facts;
@@ -13,6 +14,11 @@ use crate::domain::digest::Digest;
 use crate::domain::time::{Moment, Stamp};
 use crate::formats::sheets::{Mapping, Matcher, Row, Sheet, label_in_file_name};
 use crate::store::format::{MAPPINGS, SETTLED, Settled, WAITING, WaitingResult};
+
+/// Each request reads all stored plans once, so it takes many reports. It also holds their files
+/// in memory, and keeps the node from storing anything else.
+const MAX_BATCH_REPORTS: usize = 500;
+const MAX_BATCH_BYTES: usize = 32 << 20;
 
 /// What users have said of the columns of earlier sheets.
 #[derive(Serialize, Deserialize)]
@@ -32,6 +38,8 @@ pub struct ImportSheet {
     mappings: Vec<Mapping>,
     source: Source,
     dry_run: bool,
+    #[serde(skip)]
+    is_unattended: bool,
     by: String,
 }
 
@@ -61,6 +69,7 @@ impl ImportSheet {
             mappings: Vec::new(),
             source: Source::Reports,
             dry_run,
+            is_unattended: false,
             by,
         }
     }
@@ -83,8 +92,18 @@ impl ImportSheet {
         self.files.len()
     }
 
-    pub fn pdf_bytes(&self) -> usize {
-        self.pdfs().map(<[u8]>::len).sum()
+    /// Whether it should be sent before another report is added.
+    pub fn is_full(&self) -> bool {
+        let pdf_bytes: usize = self.pdfs().map(<[u8]>::len).sum();
+        self.files.len() >= MAX_BATCH_REPORTS || pdf_bytes >= MAX_BATCH_BYTES
+    }
+
+    /// Nobody will read the reply, so what calls for a person becomes an alert.
+    pub(in crate::app) fn unattended(self) -> Self {
+        Self {
+            is_unattended: true,
+            ..self
+        }
     }
 
     fn pdfs(&self) -> impl Iterator<Item = &[u8]> {
@@ -148,6 +167,10 @@ impl Op for ImportSheet {
                 "",
                 detail,
             )?;
+        }
+        if self.is_unattended {
+            let remarks = [entering.preview()?, entering.news.clone()].concat();
+            alert_on_remarks(&mut entering.change, &remarks, now)?;
         }
         let news = if self.dry_run {
             entering.preview()?

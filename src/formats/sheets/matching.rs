@@ -13,6 +13,8 @@ use crate::domain::gamma::{Criterion, Measurement, Normalisation, Subject};
 use crate::domain::names::MachineName;
 use crate::domain::plan::PlanId;
 
+/// How the problem of an entry starts if more than one plan fits it.
+pub const SEVERAL_PLANS: &str = "it matches several plans";
 const MAX_DEVICE_CHARS: usize = 64;
 /// How many candidates an error lists.
 const MAX_PLANS_LISTED: usize = 5;
@@ -172,7 +174,7 @@ impl<'a> Matcher<'a> {
         match plans[..] {
             [only] => Ok(only),
             _ => Err(format!(
-                "it matches several plans; put the right one's id under psqa_id: {}",
+                "{SEVERAL_PLANS}; put the right one's id under psqa_id: {}",
                 describe_plans(&plans)
             )),
         }

@@ -9,7 +9,7 @@ use crate::domain::gamma::{Normalisation, Tolerance};
 use crate::domain::names::DeviceName;
 
 /// Supplies what a file lacks. None of it overrides what a row states.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Options {
     /// Each field with the name of a column to read it from.
     pub columns: Vec<(Field, String)>,

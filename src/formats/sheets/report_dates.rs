@@ -22,7 +22,7 @@ struct DateStyle {
 }
 
 /// What reports have proved of their dates.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct DateProofs(HashMap<DateStyle, Vec<DateOrder>>);
 
 impl DateProofs {

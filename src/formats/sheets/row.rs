@@ -355,16 +355,16 @@ impl Row {
         is_gamma
     }
 
-    pub(super) fn problem_kind(&self) -> Option<ProblemKind> {
+    pub fn problem_kind(&self) -> Option<ProblemKind> {
         self.problem.as_ref().map(|problem| problem.kind)
     }
 
-    pub(super) fn day(&self) -> Option<NaiveDate> {
+    pub fn day(&self) -> Option<NaiveDate> {
         self.date.map(|date| date.date())
     }
 
     /// The same for rows that name their plan alike. None if the row names no plan.
-    pub(super) fn plan_key(&self) -> Option<String> {
+    pub fn plan_key(&self) -> Option<String> {
         let patient = self.patient_id.trim_start_matches('0');
         let names = [
             &self.psqa_id,

@@ -70,6 +70,15 @@ pub enum Level {
 }
 
 impl Level {
+    /// The one to learn from, given how many plans were measured in each way.
+    pub fn commoner(measured_whole: usize, measured_by_beam: usize) -> Self {
+        if measured_by_beam > measured_whole {
+            Self::Beam
+        } else {
+            Self::Plan
+        }
+    }
+
     pub fn of(subject: Subject) -> Self {
         if subject == Subject::Plan {
             Self::Plan

@@ -15,7 +15,7 @@ use crate::learn::model::Goal;
 /// With this many failures at the action limit, that limit stays. It takes so many because only
 /// about two thirds of the history count as evidence at commissioning, whose refits need nine
 /// failures in less than half of the history.
-const ENOUGH_FAILURES: usize = 35;
+pub const ENOUGH_FAILURES: usize = 35;
 /// The failures to aim at when two criteria get stricter limits. This and the sensitivity below
 /// trade the chance of passing commissioning against the saving; `benches/years` shows both.
 const FAILURES_OF_TWO_CRITERIA: usize = 38;
@@ -55,18 +55,11 @@ pub fn tighten(
             sorted_rates: lowest_rates(history, order, &goal),
         })
         .collect();
-    if measured.iter().any(MeasuredGoal::has_enough_failures) {
-        return Vec::new();
+    let chosen = choose(&measured);
+    if chosen.len() > 1 {
+        order.recipe.sensitivity =
+            named_sensitivity.unwrap_or(SENSITIVITY_UNDER_TWO_STRICTER_LIMITS);
     }
-
-    let chosen = match best_first(&measured, FAILURES_OF_TWO_CRITERIA)[..] {
-        [first, second, ..] => {
-            order.recipe.sensitivity =
-                named_sensitivity.unwrap_or(SENSITIVITY_UNDER_TWO_STRICTER_LIMITS);
-            vec![first, second]
-        }
-        _ => best_first(&measured, FAILURES_OF_A_LONE_CRITERION),
-    };
     for goal in &mut order.goals {
         if let Some(tightening) = chosen
             .iter()
@@ -78,15 +71,39 @@ pub fn tighten(
     chosen
 }
 
-struct MeasuredGoal {
-    goal: Goal,
+/// The stricter limits that training takes. None if none is needed, or none would be of use.
+pub fn choose(measured: &[MeasuredGoal]) -> Vec<Tightening> {
+    if measured.iter().any(MeasuredGoal::has_enough_failures) {
+        return Vec::new();
+    }
+    match best_first(measured, FAILURES_OF_TWO_CRITERIA)[..] {
+        [first, second, ..] => vec![first, second],
+        _ => best_first(measured, FAILURES_OF_A_LONE_CRITERION),
+    }
+}
+
+pub struct MeasuredGoal {
+    pub goal: Goal,
     /// Each plan's worst rate.
-    sorted_rates: Vec<f64>,
+    pub sorted_rates: Vec<f64>,
 }
 
 impl MeasuredGoal {
-    fn has_enough_failures(&self) -> bool {
-        count_failures(&self.sorted_rates, self.goal.limit) >= ENOUGH_FAILURES
+    pub fn failures(&self) -> usize {
+        count_failures(&self.sorted_rates, self.goal.limit)
+    }
+
+    pub fn has_enough_failures(&self) -> bool {
+        self.failures() >= ENOUGH_FAILURES
+    }
+
+    /// The fewest further plans with which it could get a stricter limit. Only a rate under 100%
+    /// can be made a failure.
+    pub fn plans_short_of_a_stricter_limit(&self) -> usize {
+        let fewest_plans = (FEWEST_USEFUL_FAILURES as f64 / LARGEST_FAILING_SHARE).ceil() as usize;
+        let imperfect = count_failures(&self.sorted_rates, ActionLimit(100.0));
+        let lacking = fewest_plans.saturating_sub(self.sorted_rates.len());
+        lacking.max(FEWEST_USEFUL_FAILURES.saturating_sub(imperfect))
     }
 }
 
@@ -117,7 +134,7 @@ fn lowest_rates(history: &History, order: &TrainingRequest, goal: &Goal) -> Vec<
     stats::sorted(lowest_of_plan.into_values())
 }
 
-fn count_failures(sorted_rates: &[f64], limit: ActionLimit) -> usize {
+pub fn count_failures(sorted_rates: &[f64], limit: ActionLimit) -> usize {
     sorted_rates.partition_point(|&rate| limit.is_failed_by(rate))
 }
 

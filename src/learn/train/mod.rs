@@ -6,9 +6,9 @@
 //! - `calibration`: set thresholds and lower bounds. `calibrated` joins this step with the last;
 //! - `scope` and [`dependence`]: say which plans the model covers, and how it uses each metric.
 //!
-//! Beside them, [`limits`] finds stricter limits for a clinic with few failures, and [`evaluate`]
-//! cross-validates a recipe. [`site_table`] is what clinics share, and [`compare`] tests the ways
-//! to learn from that.
+//! Beside them, [`limits`] finds stricter limits for a clinic with few failures, [`needs`] says
+//! what a short history lacks, and [`evaluate`] cross-validates a recipe. [`site_table`] is what
+//! clinics share, and [`compare`] tests the ways to learn from that.
 
 mod calibrated;
 mod calibration;
@@ -19,6 +19,7 @@ mod error;
 pub mod evaluate;
 mod history;
 pub mod limits;
+pub mod needs;
 mod progress;
 mod request;
 mod scope;

@@ -9,6 +9,7 @@ mod accounts;
 mod alerts;
 mod deliveries;
 mod fetching;
+mod inboxes;
 mod keys;
 mod models;
 mod plans;
@@ -20,15 +21,17 @@ pub use accounts::{AuditEntry, Role, User, UserKey};
 pub use alerts::{Alert, AlertKind};
 pub use deliveries::{Delivery, DeliveryKey, DeliveryState, Form, HeldAllClear, Lane, OutboxKey};
 pub use fetching::{Asked, Content, FetchedCopy, Period};
+pub use inboxes::{Outage, OutageCause, SeenFile, SeenRow, UnusableFile};
 pub use keys::{Key, Table};
 pub use models::{Clearance, DecisionKey, ModelRecord, TakenSettings};
 pub use plans::{Arrival, Job, Order, PlanRecord, Report, Review};
 pub use results::{MeasurementRecord, Settled, WaitingResult};
 pub use tables::{
-    ALERTS, AUDIT, AUDIT_KEYS, AWAITED, CLEARANCES, CURRENT, DECISIONS, DELIVERIES, DRAWS, FAILED,
-    FORMAT, JOBS, LABELS, MAPPINGS, MEASURED_KIN, MEASUREMENTS, MODELS, MOVED_DESTINATIONS,
-    NamedObject, ORDERS, OUTBOX, PLANS, PREDICTIONS, SETTLED, SUMMARIES, TAKEN_SETTINGS, TERMS,
-    TableVisitor, UNANNOUNCED, UNFOLLOWED, USED_FOLDERS, USERS, WAITING, visit_every_table,
+    ALERTS, ASKED, AUDIT, AUDIT_KEYS, AWAITED, CLEARANCES, CURRENT, DECISIONS, DELIVERIES, DRAWS,
+    FAILED, FETCHED, FORMAT, INBOX_FILES, INBOX_OUTAGES, INBOX_ROWS, JOBS, LABELS, MAPPINGS,
+    MEASURED_KIN, MEASUREMENTS, MODELS, MOVED_DESTINATIONS, NAMES_ORIGINATOR, NamedObject, ORDERS,
+    OUTBOX, PASSED_OVER, PLANS, PREDICTIONS, SETTLED, SUMMARIES, TAKEN_SETTINGS, TERMS,
+    TableVisitor, UNANNOUNCED, UNFOLLOWED, UNUSABLE_FILES, USED_FOLDERS, USERS, WAITING,
+    visit_every_table,
 };
-pub use tables::{ASKED, FETCHED, NAMES_ORIGINATOR, PASSED_OVER};
 pub use terms::{Term, TermPattern, View};

@@ -8,6 +8,7 @@ use super::accounts::{AuditEntry, User, UserKey};
 use super::alerts::Alert;
 use super::deliveries::{Delivery, DeliveryKey, OutboxKey};
 use super::fetching::{Asked, FetchedCopy};
+use super::inboxes::{Outage, SeenFile, SeenRow, UnusableFile};
 use super::keys::{Key, Table};
 use super::models::{Clearance, DecisionKey, ModelRecord, TakenSettings};
 use super::plans::{Job, Order, PlanRecord};
@@ -100,6 +101,15 @@ tables! {
     SETTLED: Digest => Settled = "settled";
     /// What users have said of a sheet's columns, by [`Mapping::header_key`].
     MAPPINGS: Digest => Mapping = "mappings";
+
+    // Inboxes. Each key starts with a hash of the inbox's path.
+
+    /// By a hash of the file's path.
+    INBOX_FILES: (Digest, Digest) => SeenFile = "inbox_files";
+    UNUSABLE_FILES: (Digest, Digest) => UnusableFile = "unusable_files";
+    /// By a hash of what the row states.
+    INBOX_ROWS: (Digest, Digest) => SeenRow = "inbox_rows";
+    INBOX_OUTAGES: Digest => Outage = "inbox_outages";
 
     // Models
 

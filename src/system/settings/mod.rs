@@ -6,6 +6,7 @@
 mod archives;
 mod clinic;
 mod destinations;
+mod inboxes;
 mod names;
 mod node;
 mod peers;
@@ -24,11 +25,13 @@ use crate::system::tls::TlsFiles;
 use archives::WrittenArchive;
 use clinic::{WrittenCriterion, WrittenMachine};
 use destinations::WrittenDestination;
+use inboxes::WrittenInbox;
 use names::repeated;
 
 pub use archives::Archive;
 pub use clinic::known_machines;
 pub use destinations::{Aria, Destination, Folder, Format, Route};
+pub use inboxes::{Inbox, InboxKind};
 pub use node::Node;
 pub use peers::{AeTitle, Peer, Sender, Subnet};
 pub use saving::looks_cut_off;
@@ -56,6 +59,7 @@ pub struct Settings {
     pub senders: Vec<Sender>,
     pub archives: Vec<Archive>,
     pub destinations: Vec<Destination>,
+    pub inboxes: Vec<Inbox>,
     pub clinic: Clinic,
     /// How long a monthly check may be overdue.
     pub monthly_grace_days: u16,
@@ -95,6 +99,8 @@ struct Written {
     destinations: Vec<WrittenDestination>,
     #[serde(default)]
     machines: Vec<WrittenMachine>,
+    #[serde(default)]
+    inboxes: Vec<WrittenInbox>,
     #[serde(default)]
     criteria: Vec<WrittenCriterion>,
     #[serde(default)]
@@ -177,9 +183,12 @@ impl Settings {
             return Err("data_dir is empty".into());
         }
         let web = written.web.map(|web| web.check(folder)).transpose()?;
+        let data_dir = folder.join(written.data_dir);
+        let inboxes = inboxes::check(written.inboxes, folder, &data_dir, &destinations)?;
 
         Ok(Self {
-            data_dir: folder.join(written.data_dir),
+            data_dir,
+            inboxes,
             node: written.node,
             node_tls,
             senders: written.senders,
@@ -313,6 +322,7 @@ mod tests {
         let pacs = "[[destinations]]\nname = 'p'\nkind = 'dicom'\nae_title = 'P'\n";
         let aria = "[[destinations]]\nname = 'a'\nkind = 'aria-fhir'\n";
         let criterion = "[[criteria]]\nname = '3%/2mm'\n";
+        let inbox = "[[inboxes]]\nkind = 'results'\npath = 'qa'\n";
         let mistakes = [
             ("lisen = '1'".to_string(), "lisen"),
             ("ae_title = 'SEVENTEEN_LETTERS'".into(), "1 to 16"),
@@ -349,6 +359,15 @@ mod tests {
             ("[qa]\nsample_share = 10".into(), "sample_share"),
             ("[web]\nlisten = '0.0.0.0:8443'".into(), "needs TLS"),
             ("[web]\ntls_key = 'k.pem'".into(), "both"),
+            (format!("{inbox}colum = []"), "colum"),
+            (format!("{inbox}column = ['rate=Pass']"), "FIELD=HEADER"),
+            (format!("{inbox}encoding = 'ansi'"), "windows-1252"),
+            (format!("{inbox}poll_s = 0"), "poll_s"),
+            (
+                format!("{inbox}{}", inbox.replace("qa", "qa/a")),
+                "overlaps",
+            ),
+            (inbox.replace("qa", "."), "psqa writes"),
             (pacs.into(), "address"),
             (
                 format!("{pacs}address = 'p:1'\npath = 'x'"),

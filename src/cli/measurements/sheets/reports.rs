@@ -14,11 +14,6 @@ use crate::cli::progress;
 use crate::formats::sheets::Row;
 use crate::system::settings::Settings;
 
-/// Each request reads all stored plans once, so it takes many reports. It also holds their files
-/// in memory, and keeps the node from storing anything else.
-const MAX_BATCH_REPORTS: usize = 500;
-const MAX_BATCH_BYTES: usize = 32 << 20;
-
 #[derive(Default)]
 pub struct ImportedReports {
     pub count: usize,
@@ -57,7 +52,7 @@ pub fn import(
                 imported.refused += 1;
             }
         }
-        if request.file_count() >= MAX_BATCH_REPORTS || request.pdf_bytes() >= MAX_BATCH_BYTES {
+        if request.is_full() {
             imported.send(mem::replace(&mut request, new_request()), settings)?;
         }
     }

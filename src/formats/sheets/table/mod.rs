@@ -21,7 +21,7 @@ pub use heading::{Heading, by_letter, columns_called, is_called, name_of};
 pub use limits::{MAX_ROWS, MAX_TABLE_BYTES, over_limit};
 pub use line::Line;
 pub use section::Section;
-pub use source::Source;
+pub use source::{Source, encoding_called};
 pub use text::{
     escape_formula, has_digit, is_blank, is_digits, is_one_of, key, starts_with_digit, words,
 };

@@ -10,3 +10,8 @@ pub struct Source<'a> {
     /// The name of the workbook's sheet to read. By default, the one that has a header.
     pub sheet: Option<&'a str>,
 }
+
+pub fn encoding_called(label: &str) -> Result<&'static Encoding, &'static str> {
+    Encoding::for_label(label.as_bytes())
+        .ok_or("name an encoding such as utf-8, utf-16le, windows-1252 or shift_jis")
+}

@@ -1,0 +1,14 @@
+//! How far each machine and QA device is on its way to a model. It reads the records and no plan's
+//! file, so it is quick.
+//!
+//! `counts` has what is stored, `waiting` what has no plan yet, and `steps` what to do next.
+
+mod counts;
+mod request;
+mod steps;
+mod waiting;
+
+pub use counts::CriterionCount;
+pub use request::{MachineHistory, Survey, SurveyHistory};
+pub use steps::{ModelOnMachine, Step};
+pub use waiting::{WaitingCause, WaitingGroup};

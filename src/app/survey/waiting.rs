@@ -1,0 +1,78 @@
+//! The waiting results, grouped by what would free them.
+
+use std::collections::{BTreeMap, HashSet};
+
+use serde::{Deserialize, Serialize};
+
+use crate::app::base::Result;
+use crate::domain::clinic::Clinic;
+use crate::domain::digest::Digest;
+use crate::domain::names::DeviceName;
+use crate::formats::sheets::{ProblemKind, SEVERAL_PLANS};
+use crate::store::Records;
+use crate::store::format::{WAITING, WaitingResult};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum WaitingCause {
+    /// No plan of its patient is stored.
+    NoPlan,
+    /// Its patient has plans, but none with its label, date or beam.
+    NoPlanFits,
+    SeveralPlans,
+    /// It was voided as another plan's.
+    WrongPlan,
+    Unreadable,
+    NotGamma,
+    StruckOut,
+}
+
+/// A waiting result has no plan, and so no machine.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct WaitingGroup {
+    pub cause: WaitingCause,
+    pub device: DeviceName,
+    pub results: usize,
+    pub possible_failures: usize,
+}
+
+impl WaitingCause {
+    /// `stored` has the keys under which results wait for the plans that are stored.
+    fn of(result: &WaitingResult, stored: &HashSet<Digest>) -> Self {
+        if result.voided_from.is_some() {
+            return Self::WrongPlan;
+        }
+        match result.row.problem_kind() {
+            Some(ProblemKind::NotGamma) => Self::NotGamma,
+            Some(ProblemKind::StruckOut) => Self::StruckOut,
+            _ if result.row.entry().is_err() => Self::Unreadable,
+            _ if result.problem.starts_with(SEVERAL_PLANS) => Self::SeveralPlans,
+            _ if result.awaits.iter().any(|key| stored.contains(key)) => Self::NoPlanFits,
+            _ => Self::NoPlan,
+        }
+    }
+}
+
+pub fn groups(
+    records: &Records,
+    clinic: &Clinic,
+    stored: &HashSet<Digest>,
+) -> Result<Vec<WaitingGroup>> {
+    let mut groups = BTreeMap::new();
+    for entry in records.entries(WAITING) {
+        let (_, result) = entry?;
+        let cause = WaitingCause::of(&result, stored);
+        let device = &result.row.device;
+        let group = groups
+            .entry((cause, device.clone()))
+            .or_insert_with(|| WaitingGroup {
+                cause,
+                device: device.clone(),
+                results: 0,
+                possible_failures: 0,
+            });
+        group.results += 1;
+        group.possible_failures += usize::from(result.row.might_fail(&clinic.criteria));
+    }
+    Ok(groups.into_values().collect())
+}
