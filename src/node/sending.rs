@@ -8,7 +8,7 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use super::work::{BackOff, blocking, pause_after};
-use crate::app::outbox::{HEAD_START, next_is_untried, next_parcel, record_outcome};
+use crate::app::outbox::{SUSPECT_REPORT_DELAY, next_is_untried, next_parcel, record_outcome};
 use crate::app::{self, App};
 use crate::net::destinations::{Courier, Outcome};
 use crate::system::settings::{AeTitle, Destination, Settings};
@@ -73,8 +73,8 @@ async fn send_outbox(app: Arc<App>, destination: Destination, stop: Stop) -> Str
             Ok(Some(_settled)) => back_off.reset(),
             Ok(None) => {
                 courier.disconnect().await;
-                // A report may be waiting for `HEAD_START` to pass, and that wakes no task.
-                let wait = timeout(HEAD_START, changes.changed());
+                // A report may be waiting for `SUSPECT_REPORT_DELAY` to pass, and that wakes no task.
+                let wait = timeout(SUSPECT_REPORT_DELAY, changes.changed());
                 stop.unless_stopped(wait).await;
             }
             Err(error) => pause_after(error, &format!("deliver to {name}"), &stop).await,

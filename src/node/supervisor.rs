@@ -21,7 +21,7 @@ use super::watching::watch_inboxes;
 use super::work::{blocking, pause_after};
 use crate::app::App;
 use crate::app::control::{self, ControlError};
-use crate::app::models::{check_before_clearing, check_records_if_clearing};
+use crate::app::models::{check_models, check_records_if_a_model_is_live};
 use crate::net::listener;
 use crate::store::StoreError;
 use crate::system::settings::Settings;
@@ -74,7 +74,7 @@ impl Node {
         let app = opened?;
 
         // No plan is cleared before the models have passed today's check.
-        blocking(&app, check_before_clearing)
+        blocking(&app, check_models)
             .await
             .map_err(ControlError::from)?;
 
@@ -170,7 +170,7 @@ async fn serve_console(console: Console, app: Arc<App>, stop: Stop) {
 /// Starts the assessor and the senders once the records have been checked. It ends as soon as
 /// either of them does, unless the node is stopping.
 async fn assess_and_send(app: Arc<App>, stop: Stop) {
-    while let Err(error) = blocking(&app, check_records_if_clearing).await {
+    while let Err(error) = blocking(&app, check_records_if_a_model_is_live).await {
         pause_after(error, "check the records", &stop).await;
         if stop.is_requested() {
             return;

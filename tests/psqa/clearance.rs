@@ -9,7 +9,7 @@ use psqa::app::Blob;
 use psqa::app::admin::{follow_settings, follow_settings_for_a_command};
 use psqa::app::alerts::Acknowledge;
 use psqa::app::models::{
-    MonthlyCheck, QaStatus, RecordEvent, Revalidate, ShowModel, Suspend, check_before_clearing,
+    MonthlyCheck, QaStatus, RecordEvent, Revalidate, ShowModel, Suspend, check_models,
 };
 use psqa::app::plans::{AssessFile, FetchObject, ImportPlans, ReviewPlan, Worklist};
 use psqa::app::results::{AddMeasurements, Entered, ListMeasurements, Source, VoidMeasurement};
@@ -602,7 +602,7 @@ fn tighter_settings_reach_the_plans_that_were_just_cleared() {
     clinic.wait(TimeDelta::days(15));
     let just_now = clinic.send_plain_plan();
     let clinic = clinic.restart_with(&format!("{MACHINE}{RULE}[qa]\nsample_share = 0"));
-    check_before_clearing(&clinic.app, clinic.now).unwrap();
+    check_models(&clinic.app, clinic.now).unwrap();
     is(clinic.now_says(&long_ago), "low_risk", &[]);
     is(
         clinic.now_says(&just_now),

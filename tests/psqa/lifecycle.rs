@@ -3,8 +3,7 @@
 use chrono::TimeDelta;
 use psqa::app::Blob;
 use psqa::app::models::{
-    DailyCheck, MonthlyCheck, QaStatus, RecordEvent, Revalidate, ShowModel, Suspend,
-    check_before_clearing,
+    DailyCheck, MonthlyCheck, QaStatus, RecordEvent, Revalidate, ShowModel, Suspend, check_models,
 };
 use psqa::app::outbox::{Resend, next_parcel, record_outcome};
 use psqa::app::plans::{AssessFile, Reassess, ReviewPlan, ShowPlan};
@@ -13,7 +12,7 @@ use psqa::formats::sheets::Entry;
 use psqa::learn::model::Kind;
 use psqa::learn::simulate::{Design, SimulatedPlan};
 use psqa::net::destinations;
-use psqa::store::format::{MEASUREMENTS, MeasurementRecord, UNFOLLOWED};
+use psqa::store::format::{CONSEQUENCES_DUE, MEASUREMENTS, MeasurementRecord};
 use psqa::words;
 
 use crate::support::MACHINE;
@@ -393,10 +392,10 @@ fn a_failed_result_undoes_an_all_clear_even_if_the_node_died_as_it_was_entered()
     let mut change = clinic.app.store.change();
     change
         .put(MEASUREMENTS, record.key(), record as &MeasurementRecord)
-        .and(change.push(UNFOLLOWED, &id))
+        .and(change.push(CONSEQUENCES_DUE, &id))
         .unwrap();
     change.commit().unwrap();
-    check_before_clearing(&clinic.app, clinic.now).unwrap();
+    check_models(&clinic.app, clinic.now).unwrap();
     is(
         outcome(&clinic.show(&plan).assessment.unwrap()),
         "measure",
@@ -694,5 +693,5 @@ fn damaged_files_of_one_plan_do_not_keep_failed_results_from_counting() {
     for plan in &plans[1..] {
         assert_eq!(outcome(&clinic.show(plan).assessment.unwrap()).0, "measure");
     }
-    check_before_clearing(&clinic.app, clinic.now).unwrap();
+    check_models(&clinic.app, clinic.now).unwrap();
 }

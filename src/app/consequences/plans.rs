@@ -6,18 +6,18 @@ use super::models::review_models;
 use super::recalling::news_or_alert;
 use crate::app::base::{App, News, Result};
 use crate::app::facts::{Outlook, assessment_in, basis_of, is_superseded, latest_order};
-use crate::app::reporting::{Assessor, put_with_its_state};
+use crate::app::reporting::{Assessor, refresh_and_put_plan};
 use crate::domain::plan::PlanId;
 use crate::domain::time::Moment;
 use crate::qa::clearance::{Attempt, results};
-use crate::store::format::{PLANS, PlanRecord, Report, Term, UNFOLLOWED};
+use crate::store::format::{CONSEQUENCES_DUE, PLANS, PlanRecord, Report, Term};
 use crate::store::{Records, search};
 
 /// Draws the consequences that are due, also those that a crash cut short.
 pub fn follow_up(app: &App, now: Moment) -> Result<Vec<News>> {
     let due = app
         .store
-        .entries(UNFOLLOWED)
+        .entries(CONSEQUENCES_DUE)
         .collect::<Result<Vec<_>, _>>()?;
     // The models come first, since a new report depends on their standing.
     let model_news = review_models(app, now)?;
@@ -48,11 +48,11 @@ pub fn follow_up(app: &App, now: Moment) -> Result<Vec<News>> {
     for id in concerned.into_keys() {
         if let Some(mut record) = change.get(PLANS, id)? {
             let order = latest_order(&app.store, &record)?;
-            put_with_its_state(&mut change, &outlook, &mut record, order.as_ref())?;
+            refresh_and_put_plan(&mut change, &outlook, &mut record, order.as_ref())?;
         }
     }
     for (place, _) in due {
-        change.remove(UNFOLLOWED, place);
+        change.remove(CONSEQUENCES_DUE, place);
     }
     app.commit(change)?;
 
@@ -102,7 +102,7 @@ fn replace_outdated_report(
     }
 
     let order = latest_order(records, &record)?;
-    put_with_its_state(&mut change, outlook, &mut record, order.as_ref())?;
+    refresh_and_put_plan(&mut change, outlook, &mut record, order.as_ref())?;
     let basis = basis_of(records, outlook, &record, None, order)?;
     // An assessment that cannot be read is made anew.
     if let Ok(old) = assessment_in(records, &report)

@@ -26,7 +26,7 @@ pub fn latest_order(records: &Records, record: &PlanRecord) -> Result<Option<Ord
 }
 
 /// As [`latest_order`], but it sees an order that this change has made.
-pub fn order_after(change: &Change, record: &PlanRecord) -> Result<Option<Order>> {
+pub fn latest_order_in(change: &Change, record: &PlanRecord) -> Result<Option<Order>> {
     let mut orders = Vec::new();
     for kin in record.kin_and_replans() {
         orders.extend(change.get(ORDERS, kin)?);

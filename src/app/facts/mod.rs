@@ -8,7 +8,7 @@ mod outlook;
 mod plan;
 mod state;
 
-pub(in crate::app) use basis::{basis_of, latest_order, order_after};
+pub(in crate::app) use basis::{basis_of, latest_order, latest_order_in};
 pub(in crate::app) use deliveries::{
     delivery, failed_deliveries, is_of_current_report, pending_deliveries, report_of,
 };

@@ -14,7 +14,8 @@ use crate::store::Records;
 use crate::store::format::{MODELS, ModelRecord, PlanRecord};
 use crate::system::settings::Settings;
 
-/// Whoever is going to write takes it after opening their change, so that it stays true.
+/// The settings and every model's summary at one moment. Whoever is going to write takes it after
+/// opening their change, so that it stays true.
 pub struct Outlook {
     pub settings: Arc<Settings>,
     pub purpose: Purpose,

@@ -42,7 +42,7 @@ impl Op for DailyCheck {
         // An import of plans may have been cut short before it matched them.
         MatchWaiting.run(app, now)?;
 
-        let mut checked = check_before_clearing(app, now)?;
+        let mut checked = check_models(app, now)?;
         checked.passed &= findings.is_empty();
         checked.news.extend(findings);
         Ok(checked)
@@ -51,7 +51,7 @@ impl Op for DailyCheck {
 
 /// sled drops damaged records when it opens, so this is for a start. Reading them all takes time,
 /// and only a live model calls for it.
-pub fn check_records_if_clearing(app: &App, now: Moment) -> Result<()> {
+pub fn check_records_if_a_model_is_live(app: &App, now: Moment) -> Result<()> {
     let models = Outlook::of(app)?.models;
     if models
         .iter()
@@ -92,7 +92,7 @@ fn check_records(app: &App, now: Moment) -> Result<Vec<News>> {
 }
 
 /// The part of the daily check that the node does before it clears its first plan.
-pub fn check_before_clearing(app: &App, now: Moment) -> Result<Checked> {
+pub fn check_models(app: &App, now: Moment) -> Result<Checked> {
     let mut passes = Vec::new();
     let mut findings = catch_up(app, now)?;
 

@@ -17,7 +17,7 @@ mod view;
 pub use activation::Activate;
 pub use checking::{CheckPage, Checked};
 pub use commissioning::{FetchBackground, RecordCommissioning};
-pub use daily::{DailyCheck, check_before_clearing, check_records_if_clearing};
+pub use daily::{DailyCheck, check_models, check_records_if_a_model_is_live};
 pub use doubts::ClearedPlan;
 pub(in crate::app) use history::first_rates;
 pub use history::{FetchHistory, Fetched};

@@ -11,7 +11,7 @@ mod stuck;
 
 pub use folders::WasFolderUsed;
 pub use moving::{DropQueue, ListUndelivered, MoveQueue};
-pub use order::{HEAD_START, next_is_untried};
+pub use order::{SUSPECT_REPORT_DELAY, next_is_untried};
 pub use outcomes::record_outcome;
 pub use parcels::next_parcel;
 pub use resending::Resend;

@@ -10,7 +10,7 @@ use crate::store::{Records, StoreError};
 
 /// A report that was being rendered when the node ended may end it again, so after a start the
 /// others get this long to go first.
-pub const HEAD_START: Duration = Duration::from_secs(2);
+pub const SUSPECT_REPORT_DELAY: Duration = Duration::from_secs(2);
 
 pub(super) fn next_delivery(app: &App, destination: &str) -> Result<Option<Delivery>> {
     let sending_since = *app.recent().sending_since.get_or_insert_with(Instant::now);
@@ -22,7 +22,7 @@ pub(super) fn next_delivery(app: &App, destination: &str) -> Result<Option<Deliv
             return Ok(Some(delivery));
         }
         let may_end_the_node = delivery.unfinished_renderings > 0;
-        if may_end_the_node && sending_since.elapsed() < HEAD_START {
+        if may_end_the_node && sending_since.elapsed() < SUSPECT_REPORT_DELAY {
             continue;
         }
         if !waits_for_a_predecessor(&app.store, &delivery)? {

@@ -111,8 +111,8 @@ pub fn machine_to_learn_for(
     plan: &Plan,
     clinic: &Clinic,
 ) -> Result<MachineName, String> {
-    let (_, name) =
-        verdict::single_course(identity, plan, clinic).map_err(|reason| reason.code.in_words())?;
+    let (_, name) = verdict::only_group_and_machine(identity, plan, clinic)
+        .map_err(|reason| reason.code.in_words())?;
     match clinic.machine(name) {
         Some(machine) => Ok(machine.name.clone()),
         None => Err(format!("the machine {name:?} is not in the settings")),

@@ -7,10 +7,10 @@ use crate::app::base::{
     App, News, Op, Refusal, Result, audit, plan_record, sign, sign_with_reason,
 };
 use crate::app::consequences::follow_up;
-use crate::app::facts::{Outlook, current_plan, order_after};
-use crate::app::reporting::{Assessor, put_with_its_state};
+use crate::app::facts::{Outlook, current_plan, latest_order_in};
+use crate::app::reporting::{Assessor, refresh_and_put_plan};
 use crate::domain::time::Moment;
-use crate::store::format::{ORDERS, Order, Review, UNFOLLOWED};
+use crate::store::format::{CONSEQUENCES_DUE, ORDERS, Order, Review};
 
 /// A sign-off takes a plan off the list to measure, and never changes its verdict. An order
 /// supersedes an all-clear.
@@ -57,7 +57,7 @@ impl Op for ReviewPlan {
             for kin in record.kin_and_replans() {
                 change.put(ORDERS, kin, &order)?;
             }
-            change.push(UNFOLLOWED, &record.id)?;
+            change.push(CONSEQUENCES_DUE, &record.id)?;
             news.push(News::MeasurementOrdered);
         } else {
             audit(
@@ -77,8 +77,8 @@ impl Op for ReviewPlan {
         });
 
         let assessor = Assessor::new(app, now)?;
-        let order = order_after(&change, &record)?;
-        put_with_its_state(&mut change, &assessor.outlook, &mut record, order.as_ref())?;
+        let order = latest_order_in(&change, &record)?;
+        refresh_and_put_plan(&mut change, &assessor.outlook, &mut record, order.as_ref())?;
         // In the same change, so that no crash leaves the order beside an all-clear.
         if self.orders_measurement && assessor.report_again(&mut change, &record)?.is_some() {
             news.push(News::ReportSuperseded);

@@ -4,9 +4,9 @@ use std::cell::LazyCell;
 
 use super::decisions::note_lapses;
 use super::in_use::models_in_use;
-use super::issuing::{self, put_with_its_state};
+use super::issuing::{self, refresh_and_put_plan};
 use crate::app::base::{App, LoadedModels, Result};
-use crate::app::facts::{Outlook, assessment_in, basis_of, latest_order, order_after};
+use crate::app::facts::{Outlook, assessment_in, basis_of, latest_order, latest_order_in};
 use crate::domain::plan::{Declined, NeverCleared, Reading};
 use crate::domain::time::{Moment, Stamp};
 use crate::formats::dicom::rtplan;
@@ -68,7 +68,7 @@ impl<'a> Assessor<'a> {
             take_over_history(&mut record, stored, has_just_arrived);
         }
 
-        let order = order_after(change, &record)?;
+        let order = latest_order_in(change, &record)?;
         let assessment = self.assessment_of(records, reading, &record, order.clone())?;
         if assessment
             .basis
@@ -100,7 +100,7 @@ impl<'a> Assessor<'a> {
         }
         issuing::make_current(change, &record, replaced, may_be_a_replan)?;
         note_draw_and_clearance(change, &assessment, &record)?;
-        put_with_its_state(change, &self.outlook, &mut record, order.as_ref())?;
+        refresh_and_put_plan(change, &self.outlook, &mut record, order.as_ref())?;
         Ok(Some(report))
     }
 

@@ -147,7 +147,7 @@ pub fn make_current(
 
 /// Brings the record up to date with its results and its order, and stores it. The list of plans to
 /// measure is indexed from it.
-pub fn put_with_its_state(
+pub fn refresh_and_put_plan(
     change: &mut Change,
     outlook: &Outlook,
     record: &mut PlanRecord,

@@ -12,4 +12,4 @@ pub mod queue;
 pub use addressing::present_name;
 pub use assessing::Assessor;
 pub use decisions::{decide, note_lapses};
-pub use issuing::put_with_its_state;
+pub use issuing::refresh_and_put_plan;

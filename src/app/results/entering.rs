@@ -20,8 +20,8 @@ use crate::qa::entry::repeats::{
     is_same_day_and_kind, is_time_of_typing, may_be_same_time, times_decide,
 };
 use crate::store::format::{
-    MEASURED_KIN, MEASUREMENTS, MODELS, MeasurementRecord, PLANS, PREDICTIONS, PlanRecord,
-    SUMMARIES, Settled, UNFOLLOWED, WaitingResult,
+    CONSEQUENCES_DUE, MEASURED_KIN, MEASUREMENTS, MODELS, MeasurementRecord, PLANS, PREDICTIONS,
+    PlanRecord, SUMMARIES, Settled, WaitingResult,
 };
 use crate::store::{Change, Records};
 
@@ -66,8 +66,9 @@ pub(super) struct Entering<'a> {
     source: Source,
     /// The results of the plans met so far, the new ones included.
     results: BTreeMap<PlanId, Vec<MeasurementRecord>>,
-    /// The results that this change has brought, new or not, each with its turn among them.
-    brought: BTreeMap<MeasurementId, usize>,
+    /// For each result that an entry of this change stands for, new or stored already: its position
+    /// among those entries.
+    turn_of_result: BTreeMap<MeasurementId, usize>,
     new: Vec<MeasurementRecord>,
 }
 
@@ -82,7 +83,7 @@ impl<'a> Entering<'a> {
             outlook: Outlook::of(app)?,
             source,
             results: BTreeMap::new(),
-            brought: BTreeMap::new(),
+            turn_of_result: BTreeMap::new(),
             new: Vec::new(),
         })
     }
@@ -130,8 +131,8 @@ impl<'a> Entering<'a> {
         };
 
         self.attach_if_missing(plan.id, result, pdf)?;
-        let turn = self.brought.len();
-        self.brought.entry(result).or_insert(turn);
+        let turn = self.turn_of_result.len();
+        self.turn_of_result.entry(result).or_insert(turn);
         if let Some(waiting) = waited {
             let settled = Settled::Stored {
                 plan: plan.id,
@@ -242,7 +243,7 @@ impl<'a> Entering<'a> {
     fn last_attempt_brought(&self, measurement: &Measurement) -> Option<Place> {
         let mut last = None;
         for other in &self.results[&measurement.plan] {
-            if self.brought.contains_key(&other.id)
+            if self.turn_of_result.contains_key(&other.id)
                 && is_same_day_and_kind(&other.measurement, measurement)
             {
                 last = last.max(Some(Place::of_key(&other.order)));
@@ -324,9 +325,9 @@ impl<'a> Entering<'a> {
         let is_of_one_sheet = self.source != Source::Waiting || old.recorded_at == new.recorded_at;
         is_of_one_sheet
             && self
-                .brought
+                .turn_of_result
                 .get(&old.id)
-                .is_some_and(|turn| *turn < self.brought[&new.id])
+                .is_some_and(|turn| *turn < self.turn_of_result[&new.id])
     }
 }
 
@@ -345,7 +346,7 @@ pub(super) fn note_changed_results(change: &mut Change, plan: PlanId) -> Result<
             change.remove(SUMMARIES, model.id);
         }
     }
-    change.push(UNFOLLOWED, &plan)?;
+    change.push(CONSEQUENCES_DUE, &plan)?;
     Ok(())
 }
 

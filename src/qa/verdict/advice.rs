@@ -58,7 +58,7 @@ impl Advice {
 
     /// Keeps the predictions out of the chart. `why` replaces the other reasons, since they would
     /// quote those predictions.
-    pub fn put_in_shadow(&mut self, why: Reason) {
+    pub fn keep_out_of_chart(&mut self, why: Reason) {
         self.opinion.shadow = true;
         for prediction in &mut self.predictions {
             prediction.shadow = true;

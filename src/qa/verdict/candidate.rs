@@ -31,7 +31,7 @@ impl<'a> Candidate<'a> {
     ) -> Result<Self, Reason> {
         let plan = reading.plan.as_ref()?;
         let metrics = metrics.as_ref()?;
-        let (group, machine_name) = single_course(&reading.identity, plan, &basis.clinic)?;
+        let (group, machine_name) = only_group_and_machine(&reading.identity, plan, &basis.clinic)?;
 
         let machine = basis.clinic.machine(machine_name);
         if machine.is_none() && basis.purpose != Purpose::Demo {
@@ -56,7 +56,7 @@ impl<'a> Candidate<'a> {
 
 /// The plan's one fraction group, and the settings' name for its one machine. The error says why
 /// no model may predict the plan or learn from it.
-pub fn single_course<'a>(
+pub fn only_group_and_machine<'a>(
     identity: &Identity,
     plan: &'a Plan,
     clinic: &'a Clinic,

@@ -126,10 +126,10 @@ impl Consultation<'_> {
     /// for. All other advice goes into shadow, with a reason that says why.
     fn apply_role(&self, advice: &mut Advice, fit: &Fit) {
         match (&self.in_use.role, fit) {
-            (Role::Shadow, _) => advice.put_in_shadow(self.runs_in_shadow()),
-            (Role::Suspended, _) => advice.put_in_shadow(self.suspended()),
+            (Role::Shadow, _) => advice.keep_out_of_chart(self.runs_in_shadow()),
+            (Role::Suspended, _) => advice.keep_out_of_chart(self.suspended()),
             (Role::Live { .. }, Fit::OtherVersion(system)) => {
-                advice.put_in_shadow(self.not_validated_for(system));
+                advice.keep_out_of_chart(self.not_validated_for(system));
             }
             (Role::Live { deciding }, Fit::InScope | Fit::Outside(_)) => {
                 advice.opinion.deciding_criteria = deciding.iter().map(Criterion::name).collect();

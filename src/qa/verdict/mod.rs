@@ -35,7 +35,7 @@ mod tightening;
 
 pub use assessment::{Assessment, Verdict};
 pub use basis::{Basis, ModelInUse, Models, RULES, Role};
-pub use candidate::single_course;
+pub use candidate::only_group_and_machine;
 pub use decision::assess;
 pub use prediction::{Driver, Opinion, Prediction};
 pub use reason::{Reason, ReasonCode, sentence};

@@ -93,7 +93,7 @@ tables! {
     /// By [`PlanRecord::kin`] or [`PlanRecord::patient_key`]: the plans that have had a result.
     MEASURED_KIN: (Digest, PlanId) => PlanId = "measured_kin";
     /// The plans with a new result or order whose consequences have yet to be drawn.
-    UNFOLLOWED: Place => PlanId = "unfollowed";
+    CONSEQUENCES_DUE: Place => PlanId = "unfollowed";
     WAITING: Digest => WaitingResult = "waiting" naming objects_of_waiting;
     /// The waiting results' ids, by each of their [`WaitingResult::awaits`].
     AWAITED: (Digest, Digest) => Digest = "awaited";

@@ -3,7 +3,9 @@
 use crate::domain::plan::PlanId;
 use crate::qa::clearance::Signature;
 use crate::store::error::Result;
-use crate::store::format::{AUDIT, MEASURED_KIN, MEASUREMENTS, ORDERS, Order, PLANS, UNFOLLOWED};
+use crate::store::format::{
+    AUDIT, CONSEQUENCES_DUE, MEASURED_KIN, MEASUREMENTS, ORDERS, Order, PLANS,
+};
 use crate::store::{Change, Store};
 
 pub fn migrate(store: &Store) -> Result<()> {
@@ -44,7 +46,7 @@ fn recover_orders(change: &mut Change) -> Result<()> {
                 change.put(ORDERS, kin, &order)?;
             }
             // In format 1 an order did not reach the copies that were cleared before it.
-            change.push(UNFOLLOWED, &plan.id)?;
+            change.push(CONSEQUENCES_DUE, &plan.id)?;
         }
     }
     Ok(())

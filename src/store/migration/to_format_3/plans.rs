@@ -13,8 +13,8 @@ use crate::qa::clearance::{Frozen, Limits};
 use crate::qa::verdict::Verdict;
 use crate::store::error::Result;
 use crate::store::format::{
-    CLEARANCES, Clearance, DRAWS, LABELS, MEASURED_KIN, MEASUREMENTS, MODELS, ORDERS, PLANS,
-    PREDICTIONS, PlanRecord, TERMS, Table, UNFOLLOWED,
+    CLEARANCES, CONSEQUENCES_DUE, Clearance, DRAWS, LABELS, MEASURED_KIN, MEASUREMENTS, MODELS,
+    ORDERS, PLANS, PREDICTIONS, PlanRecord, TERMS, Table,
 };
 use crate::store::{Change, Store};
 
@@ -100,7 +100,7 @@ fn migrate_record(
             change.put(ORDERS, key, &order)?;
         }
         if record.measured {
-            change.push(UNFOLLOWED, &record.id)?;
+            change.push(CONSEQUENCES_DUE, &record.id)?;
         }
     }
     for key in record.index_keys() {
@@ -171,7 +171,7 @@ fn migrate_results(
         change.put(MEASURED_KIN, (patient, record.id), &record.id)?;
     }
     if !record.reports.is_empty() && results.iter().any(|result| result.voided.is_some()) {
-        change.push(UNFOLLOWED, &record.id)?;
+        change.push(CONSEQUENCES_DUE, &record.id)?;
     }
     for mut result in results {
         if let (Some(clinic), Some(machine)) = (&clinic, &record.machine) {
