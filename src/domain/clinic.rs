@@ -113,36 +113,31 @@ impl ClinicCriterion {
 /// In order of preference, it is:
 ///
 /// 1. the limit of that very criterion;
-/// 2. the highest limit among criteria with the same tolerance and normalisation;
-/// 3. the highest among those with the same tolerance;
-/// 4. the highest among those with a stricter tolerance. A rate that is below it under the looser
-///    tolerance could only fail by more under the stricter one.
+/// 2. the highest limit among criteria with the same tolerance;
+/// 3. the highest limit among criteria with a stricter tolerance. A rate that is below it under
+///    the looser tolerance could only fail by more under the stricter one.
 pub fn limit_to_judge<'a>(
     criteria: impl IntoIterator<Item = &'a ClinicCriterion>,
     criterion: &Criterion,
 ) -> Option<ActionLimit> {
-    // The nearer the listed criterion, the higher its rank. Among equals the higher limit wins.
-    let mut best: Option<(u8, ActionLimit)> = None;
+    let mut of_same_tolerance = None;
+    let mut of_stricter_tolerance = None;
     for listed in criteria {
-        let other = listed.criterion;
-        let rank = if other == *criterion {
-            return Some(listed.action_limit);
-        } else if other.tolerance == criterion.tolerance {
-            if other.normalisation == criterion.normalisation {
-                3
-            } else {
-                2
-            }
-        } else if other.tolerance.is_within(criterion.tolerance) {
-            1
+        let limit = Some(listed.action_limit);
+        let highest = if listed.criterion == *criterion {
+            return limit;
+        } else if listed.criterion.tolerance == criterion.tolerance {
+            &mut of_same_tolerance
+        } else if listed.criterion.tolerance.is_within(criterion.tolerance) {
+            &mut of_stricter_tolerance
         } else {
             continue;
         };
-        if Some((rank, listed.action_limit)) > best {
-            best = Some((rank, listed.action_limit));
+        if limit > *highest {
+            *highest = limit;
         }
     }
-    best.map(|(_, limit)| limit)
+    of_same_tolerance.or(of_stricter_tolerance)
 }
 
 /// Describes plans that are always measured. It applies when every condition that it states holds.
@@ -232,7 +227,8 @@ mod tests {
         for _ in 0..2 {
             for (measured, limit) in [
                 (criterion("3%/2mm", Global, 5.0), Some(90.0)),
-                (criterion("3%/2mm", Local, 5.0), Some(85.0)),
+                (criterion("3%/2mm", Local, 5.0), Some(90.0)),
+                (criterion("3%/2mm", Local, 10.0), Some(85.0)),
                 (criterion("2%/2mm", Local, 10.0), Some(80.0)),
                 (criterion("3%/3mm", Global, 10.0), Some(90.0)),
                 (criterion("1%/1mm", Global, 10.0), None),

@@ -109,19 +109,29 @@ fn checksum(lines: impl BufRead) -> io::Result<Digest> {
 /// Each object that a record names, with what it is.
 pub type NeededObjects = BTreeMap<Digest, String>;
 
-/// Reads every record of every table, and so fails if one cannot be read.
-pub fn needed_objects(records: &Records) -> Result<NeededObjects> {
+/// What the records need, and whether they themselves are in order.
+#[derive(Serialize, Deserialize)]
+pub struct Inventory {
+    pub objects: NeededObjects,
+    pub damage_to_records: Option<String>,
+}
+
+/// Reads every record of every table. One that cannot be read counts as damage, and hides no other.
+pub fn inventory(store: &Store) -> Result<Inventory> {
     let mut collector = ObjectCollector {
-        records,
-        needed: NeededObjects::new(),
+        records: store,
+        inventory: Inventory {
+            objects: NeededObjects::new(),
+            damage_to_records: store.damage_to_records()?,
+        },
     };
     visit_every_table(&mut collector)?;
-    Ok(collector.needed)
+    Ok(collector.inventory)
 }
 
 struct ObjectCollector<'a> {
     records: &'a Records,
-    needed: NeededObjects,
+    inventory: Inventory,
 }
 
 impl TableVisitor for ObjectCollector<'_> {
@@ -133,9 +143,16 @@ impl TableVisitor for ObjectCollector<'_> {
         objects_of: fn(&T) -> Vec<NamedObject>,
     ) -> Result<()> {
         for entry in self.records.entries(table) {
-            let (_, record) = entry?;
-            for named in objects_of(&record) {
-                self.needed.insert(named.object, named.what);
+            match entry {
+                Ok((_, record)) => {
+                    for named in objects_of(&record) {
+                        self.inventory.objects.insert(named.object, named.what);
+                    }
+                }
+                Err(StoreError::Damaged(how)) => {
+                    self.inventory.damage_to_records.get_or_insert(how);
+                }
+                Err(error) => return Err(error),
             }
         }
         Ok(())
@@ -173,8 +190,11 @@ pub fn restore(backup: impl Read, data_dir: &Path) -> Result<Vec<String>> {
         migration::migrate_one_step(&mut store)?;
     }
 
-    let mut damage = damage(scratch.path(), &needed_objects(&store)?);
-    if !records_are_whole {
+    let inventory = inventory(&store)?;
+    let mut damage = damage(scratch.path(), &inventory.objects);
+    if records_are_whole {
+        damage.extend(inventory.damage_to_records);
+    } else {
         damage.push(RECORDS_DAMAGED.into());
     }
 
@@ -262,4 +282,33 @@ fn unpack_records(lines: impl Read, store: &Store) -> Result<Digest> {
         hasher.add(&line);
     }
     Ok(hasher.finish())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_record_that_cannot_be_read_is_reported_and_the_rest_is_restored() {
+        let folder = tempfile::tempdir().unwrap();
+        let [data, file, restored] =
+            ["data", "backup", "restored"].map(|name| folder.path().join(name));
+        let store = Store::open_unmigrated(&data, Purpose::Clinic).unwrap();
+        let now = "2024-01-08T09:00:00+01:00".parse().unwrap();
+        store.queue(b"plan", "ECLIPSE", now).unwrap();
+        let key = format!("draws/{}", Digest::of(b"kin"));
+        store.index.write([(key, Some(b"{".to_vec()))]).unwrap();
+        Snapshot::take(&store)
+            .unwrap()
+            .write_backup(&data, &file)
+            .unwrap();
+
+        let damage = restore(File::open(file).unwrap(), &restored).unwrap();
+        assert!(
+            damage.len() == 1 && damage[0].contains("cannot be read"),
+            "{damage:?}"
+        );
+        let plan = Objects::of(&restored).get(Digest::of(b"plan")).unwrap();
+        assert_eq!(plan, b"plan");
+    }
 }

@@ -52,7 +52,8 @@ impl From<OpError> for Problem {
             OpError::Refused(refusal) if matches!(**refusal, Refusal::UnknownId { .. }) => {
                 StatusCode::NOT_FOUND
             }
-            OpError::Refused(_) | OpError::Failed(_) => StatusCode::BAD_REQUEST,
+            OpError::Refused(_) => StatusCode::BAD_REQUEST,
+            OpError::Failed(_) => StatusCode::INTERNAL_SERVER_ERROR,
             OpError::Store(error) => {
                 error!("the console cannot use the store: {error}");
                 StatusCode::INTERNAL_SERVER_ERROR

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::app::base::{App, Op, Result};
 use crate::domain::time::Moment;
-use crate::store::backup::{self, NeededObjects, Snapshot};
+use crate::store::backup::{self, Inventory, Snapshot};
 
 #[derive(Serialize, Deserialize)]
 pub struct TakeSnapshot;
@@ -21,19 +21,10 @@ impl Op for TakeSnapshot {
 #[derive(Serialize, Deserialize)]
 pub struct TakeInventory;
 
-#[derive(Serialize, Deserialize)]
-pub struct Inventory {
-    pub objects: NeededObjects,
-    pub damage_to_records: Option<String>,
-}
-
 impl Op for TakeInventory {
     type Reply = Inventory;
 
     fn run(self, app: &App, _: Moment) -> Result<Self::Reply> {
-        Ok(Inventory {
-            objects: backup::needed_objects(&app.store)?,
-            damage_to_records: app.store.damage_to_records()?,
-        })
+        Ok(backup::inventory(&app.store)?)
     }
 }

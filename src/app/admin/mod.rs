@@ -5,6 +5,6 @@ mod node;
 mod reloading;
 pub mod users;
 
-pub use backup::{Inventory, TakeInventory, TakeSnapshot};
+pub use backup::{TakeInventory, TakeSnapshot};
 pub use node::{AuditEntries, AuditPage, ListAudit, NodeState, NodeStatus, keep_house};
 pub use reloading::{follow_settings, follow_settings_for_a_command, wait_for_whole_settings};

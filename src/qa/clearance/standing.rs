@@ -1,4 +1,5 @@
-//! Whether a model may clear plans on one machine, now. This is the one gate to a low-risk verdict.
+//! Whether a model may clear plans on one machine, now. No low-risk verdict is given or sent
+//! without asking this.
 
 use std::collections::BTreeSet;
 
