@@ -121,7 +121,7 @@ fn the_guides_lead_from_an_archive_to_a_live_model() {
         .collect();
     assert!(
         [
-            "imported plans",
+            "fetched plans",
             "imported measurements",
             "trained",
             "commissioned",
