@@ -136,6 +136,7 @@ pub fn waiting_cause(cause: WaitingCause) -> &'static str {
     match cause {
         WaitingCause::NoPlan => "no plan of the patient is stored",
         WaitingCause::NoPlanFits => "no plan of the patient fits its label, date or beam",
+        WaitingCause::NoPatientId => "it names no patient, so it has to be assigned",
         WaitingCause::SeveralPlans => "several plans fit",
         WaitingCause::WrongPlan => "it was voided as another plan's",
         WaitingCause::Unreadable => "it cannot be read, or needs an option",

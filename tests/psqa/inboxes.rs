@@ -370,3 +370,35 @@ fn the_node_follows_the_settings_and_check_looks_at_each_inbox() {
     assert!(install.run("history").ok().contains("Smith.txt"));
     assert!(!install.read("node.log").contains("Smith"));
 }
+
+#[test]
+fn a_corrected_date_or_device_names_the_result_that_it_leaves_behind() {
+    let mut watched = Watched::new("");
+    let sheet = |rows: &[String]| format!("{HEADER}{}", rows.concat());
+    watched.save("log.csv", sheet(&[row(5, "97.1"), row(6, "84")]));
+    let results = watched.app.store.all(MEASUREMENTS).unwrap();
+    let failure = results
+        .iter()
+        .find(|result| result.measurement.gpr == 84.0)
+        .unwrap();
+
+    watched.save("log.csv", sheet(&[row(5, "97.1"), row(7, "84")]));
+    let alert = watched.the_alert();
+    assert!(
+        alert.ends_with(&format!(": {}.", failure.id.short())),
+        "{alert}"
+    );
+    watched.acknowledge();
+
+    watched.save(
+        "log.csv",
+        sheet(&[row(5, "97.1").replace("ArcCHECK", "Delta4"), row(7, "84")]),
+    );
+    assert!(watched.the_alert().contains("1 rows of a watched sheet"));
+    watched.acknowledge();
+
+    // Neither clearing the sheet out nor adding to it is an edit.
+    watched.save("log.csv", sheet(&[row(7, "84")]));
+    watched.save("log.csv", sheet(&[row(7, "84"), row(8, "96")]));
+    assert!(alerts(&watched.app).is_empty());
+}

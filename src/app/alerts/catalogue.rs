@@ -163,6 +163,22 @@ pub fn rows_to_mend(folder: &Path, now: Moment) -> Alert {
     alert(AlertKind::InboxRemark, format!("{now} {text}"), text, now)
 }
 
+pub fn rows_changed(old_results: &[MeasurementId], now: Moment) -> Alert {
+    const NAMED: usize = 20;
+    let ids: Vec<String> = old_results
+        .iter()
+        .take(NAMED)
+        .map(MeasurementId::short)
+        .collect();
+    let text = format!(
+        "{} rows of a watched sheet were changed or replaced, and their old results still count. \
+         If those were wrong, void each with `psqa measurements void ID`: {}.",
+        old_results.len(),
+        ids.join(" ")
+    );
+    alert(AlertKind::InboxRemark, format!("{now} {text}"), text, now)
+}
+
 /// Once a month for each level and device.
 pub fn tests_no_model(level: Level, device: &DeviceName, now: Moment) -> Alert {
     let text = format!(

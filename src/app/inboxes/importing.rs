@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use tracing::info;
 
+use super::edits::SheetRows;
 use super::ledger::{Fate, Ledger};
 use super::reading::{Candidate, Reader, Reading};
 use super::rows;
@@ -132,7 +133,7 @@ impl Round<'_> {
         }
         if let (Some(sheet), Some(content)) = (sheet, fate.content) {
             let name = fate.file.path.file_name().unwrap_or_default();
-            self.take_rows(*sheet, name.to_string_lossy().into(), content)?;
+            self.take_rows(*sheet, file, name.to_string_lossy().into(), content)?;
         }
         self.fates.push(fate);
         if self.reports.request.is_full() || self.fates.len() >= MAX_UNENTERED_FILES {
@@ -141,21 +142,35 @@ impl Round<'_> {
         Ok(())
     }
 
-    fn take_rows(&mut self, mut sheet: Sheet, name: String, content: Digest) -> Result<()> {
-        rows::drop_those_dealt_with(&self.app.store, self.reader.inbox, &mut sheet.rows)?;
-        if sheet.rows.is_empty() {
-            return Ok(());
-        }
+    fn take_rows(
+        &mut self,
+        mut sheet: Sheet,
+        file: Digest,
+        name: String,
+        content: Digest,
+    ) -> Result<()> {
+        let inbox = self.reader.inbox;
+        let all_rows = SheetRows::of(inbox, file, &sheet.rows);
+        rows::drop_those_dealt_with(&self.app.store, inbox, &mut sheet.rows)?;
         if sheet.pdf.is_some() {
-            self.reports.request.add(&sheet, name);
-            self.reports.rows.extend(sheet.rows);
+            if !sheet.rows.is_empty() {
+                self.reports.request.add(&sheet, name);
+                self.reports.rows.extend(sheet.rows);
+            }
             return Ok(());
         }
-        self.send_reports()?;
-        self.send(Batch {
-            request: ImportSheet::new(&sheet, name, content, false, NODE.into()),
-            rows: sheet.rows,
-        })
+
+        let mut outcomes = Vec::new();
+        if !sheet.rows.is_empty() {
+            self.send_reports()?;
+            outcomes = self.send(Batch {
+                request: ImportSheet::new(&sheet, name, content, false, NODE.into()),
+                rows: sheet.rows,
+            })?;
+        }
+        let mut change = self.app.store.change();
+        all_rows.compare_and_remember(&mut change, &outcomes, clock::now())?;
+        self.app.commit(change)
     }
 
     fn flush(&mut self) -> Result<()> {
@@ -173,10 +188,11 @@ impl Round<'_> {
             return Ok(());
         }
         let reports = mem::replace(&mut self.reports, Batch::of_reports());
-        self.send(reports)
+        self.send(reports)?;
+        Ok(())
     }
 
-    fn send(&self, batch: Batch) -> Result<()> {
+    fn send(&self, batch: Batch) -> Result<Vec<Entered>> {
         let (app, inbox) = (self.app, self.reader.inbox);
         if app.store.entries(JOBS).next().is_some() {
             thread::sleep(PAUSE_FOR_PLANS);
@@ -197,6 +213,6 @@ impl Round<'_> {
             count(|outcome| matches!(outcome, Entered::New(_))),
             count(|outcome| matches!(outcome, Entered::Problem(_)))
         );
-        Ok(())
+        Ok(outcomes)
     }
 }

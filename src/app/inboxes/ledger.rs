@@ -8,7 +8,7 @@ use crate::app::base::{App, Result};
 use crate::domain::digest::Digest;
 use crate::domain::time::Moment;
 use crate::store::Records;
-use crate::store::format::{INBOX_FILES, SeenFile, UNUSABLE_FILES};
+use crate::store::format::{INBOX_FILES, INBOX_SHEETS, SeenFile, UNUSABLE_FILES};
 use crate::system::settings::Inbox;
 
 /// What became of a file.
@@ -105,6 +105,7 @@ impl Ledger {
         let mut change = app.store.change();
         for &gone in self.files.keys().filter(|key| !is_there(key)) {
             change.remove(INBOX_FILES, (self.inbox, gone));
+            change.remove(INBOX_SHEETS, (self.inbox, gone));
             change.remove(UNUSABLE_FILES, (self.inbox, gone));
         }
         app.commit(change)?;

@@ -9,6 +9,7 @@
 //!    the inbox has brought before.
 //! 4. `ledger` remembers what became of each file, and `status` shows it.
 
+mod edits;
 mod importing;
 mod ledger;
 mod outages;

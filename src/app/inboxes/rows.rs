@@ -57,7 +57,12 @@ pub fn remember(
     for (row, outcome) in rows.iter().zip(outcomes) {
         let key = key(inbox, row);
         let before = change.get(INBOX_ROWS, key)?;
+        let result = match outcome {
+            Entered::New(record) => Some(record.key()),
+            _ => before.and_then(|before| before.result),
+        };
         let seen = SeenRow {
+            result,
             id: row.content_id(),
             has_waited: matches!(outcome, Entered::Problem(_)),
         };
@@ -76,7 +81,7 @@ pub fn is_misread(row: &Row) -> bool {
 }
 
 /// It leaves out what the inbox's options may have supplied, so that it stays when those change.
-fn key(inbox: &Inbox, row: &Row) -> (Digest, Digest) {
+pub fn key(inbox: &Inbox, row: &Row) -> (Digest, Digest) {
     let options = &inbox.options;
     let mut stated = row.clone();
     if options.device.as_ref() == Some(&row.device) {

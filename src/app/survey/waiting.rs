@@ -19,6 +19,8 @@ pub enum WaitingCause {
     NoPlan,
     /// Its patient has plans, but none with its label, date or beam.
     NoPlanFits,
+    /// So no plan that comes later can be matched to it.
+    NoPatientId,
     SeveralPlans,
     /// It was voided as another plan's.
     WrongPlan,
@@ -48,6 +50,7 @@ impl WaitingCause {
             _ if result.row.entry().is_err() => Self::Unreadable,
             _ if result.problem.starts_with(SEVERAL_PLANS) => Self::SeveralPlans,
             _ if result.awaits.iter().any(|key| stored.contains(key)) => Self::NoPlanFits,
+            _ if result.awaits.is_empty() => Self::NoPatientId,
             _ => Self::NoPlan,
         }
     }

@@ -5,6 +5,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::domain::digest::Digest;
+use crate::domain::gamma::MeasurementId;
+use crate::domain::plan::PlanId;
 use crate::domain::time::Moment;
 
 /// A file that has been dealt with, for good or ill.
@@ -32,6 +34,8 @@ pub struct SeenRow {
     /// Its content id, as it was read then.
     pub id: Digest,
     pub has_waited: bool,
+    /// The result that it was stored as, unless it waited first or was stored already.
+    pub result: Option<(PlanId, MeasurementId)>,
 }
 
 /// A time in which an inbox cannot be read.

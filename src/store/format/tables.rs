@@ -109,6 +109,8 @@ tables! {
     UNUSABLE_FILES: (Digest, Digest) => UnusableFile = "unusable_files";
     /// By a hash of what the row states.
     INBOX_ROWS: (Digest, Digest) => SeenRow = "inbox_rows";
+    /// By a sheet's file: the hashes of its rows when it was last read.
+    INBOX_SHEETS: (Digest, Digest) => Vec<Digest> = "inbox_sheets";
     INBOX_OUTAGES: Digest => Outage = "inbox_outages";
 
     // Models

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use clap::ValueEnum;
 use encoding_rs::Encoding;
 use serde::Deserialize;
 
@@ -27,8 +28,7 @@ pub struct Inbox {
     pub sheet: Option<String>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Debug, Clone, Copy, PartialEq, ValueEnum)]
 pub enum InboxKind {
     /// Sheets and QA reports.
     Results,
@@ -37,7 +37,7 @@ pub enum InboxKind {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct WrittenInbox {
-    kind: InboxKind,
+    kind: String,
     path: PathBuf,
     poll_s: Option<f64>,
     #[serde(default, alias = "columns")]
@@ -48,7 +48,7 @@ pub struct WrittenInbox {
     criterion: Option<Tolerance>,
     normalisation: Option<Normalisation>,
     dose_threshold: Option<f64>,
-    date_order: Option<DateOrder>,
+    date_order: Option<String>,
     encoding: Option<String>,
     sheet: Option<String>,
 }
@@ -72,7 +72,7 @@ impl WrittenInbox {
         let columns = self.column.iter().map(|text| column_mapping(text));
 
         Ok(Inbox {
-            kind: self.kind,
+            kind: one_of("kind", &self.kind)?,
             // Without a last slash, so that adding one does not make it another inbox.
             path: folder.join(self.path).components().collect(),
             poll: Duration::from_secs_f64(poll_s),
@@ -83,7 +83,10 @@ impl WrittenInbox {
                 tolerance: self.criterion,
                 normalisation: self.normalisation,
                 dose_threshold: self.dose_threshold,
-                date_order: self.date_order,
+                date_order: self
+                    .date_order
+                    .map(|word| one_of::<DateOrder>("date_order", &word))
+                    .transpose()?,
                 ..Options::default()
             },
             encoding: self.encoding.as_deref().map(encoding_called).transpose()?,
@@ -134,4 +137,25 @@ pub fn check(
 fn is_within(path: &Path, folder: &Path) -> bool {
     path.strip_prefix(folder)
         .is_ok_and(|rest| !rest.starts_with(".."))
+}
+
+/// Takes any letter case, and names the choices if the word is none of them.
+fn one_of<T: ValueEnum>(key: &str, word: &str) -> Result<T, String> {
+    T::from_str(word, true).map_err(|_| {
+        let values = T::value_variants().iter().filter_map(T::to_possible_value);
+        let choices: Vec<String> = values.map(|value| value.get_name().into()).collect();
+        format!("{key} is {word:?}, but must be {}", choices.join(" or "))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_choice_takes_any_case_and_a_typo_is_told_the_choices() {
+        assert_eq!(one_of("kind", "Results"), Ok(InboxKind::Results));
+        let refusal = one_of::<DateOrder>("date_order", "dym").unwrap_err();
+        assert!(refusal.contains("dmy or mdy"), "{refusal}");
+    }
 }
