@@ -7,6 +7,7 @@ use super::matching::has_waiting_failure;
 use super::outlook::Outlook;
 use super::plan::stored_plan;
 use crate::app::base::Result;
+use crate::domain::digest::Digest;
 use crate::domain::gamma::Criterion;
 use crate::domain::plan::Plan;
 use crate::qa::clearance::Attempt;
@@ -18,18 +19,21 @@ use crate::store::{Change, Records};
 
 /// The latest order to measure the plan, or a revision, copy or replan of it.
 pub fn latest_order(records: &Records, record: &PlanRecord) -> Result<Option<Order>> {
-    let mut orders = Vec::new();
-    for kin in record.kin_and_replans() {
-        orders.extend(records.get(ORDERS, kin)?);
-    }
-    Ok(orders.into_iter().max_by_key(|order| order.place))
+    latest_among_kin(record, |kin| Ok(records.get(ORDERS, kin)?))
 }
 
 /// As [`latest_order`], but it sees an order that this change has made.
 pub fn latest_order_in(change: &Change, record: &PlanRecord) -> Result<Option<Order>> {
+    latest_among_kin(record, |kin| Ok(change.get(ORDERS, kin)?))
+}
+
+fn latest_among_kin(
+    record: &PlanRecord,
+    order_under: impl Fn(Digest) -> Result<Option<Order>>,
+) -> Result<Option<Order>> {
     let mut orders = Vec::new();
     for kin in record.kin_and_replans() {
-        orders.extend(change.get(ORDERS, kin)?);
+        orders.extend(order_under(kin)?);
     }
     Ok(orders.into_iter().max_by_key(|order| order.place))
 }

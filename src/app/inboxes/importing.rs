@@ -150,9 +150,8 @@ impl Round<'_> {
         content: Digest,
     ) -> Result<()> {
         let inbox = self.reader.inbox;
-        let all_rows = SheetRows::of(inbox, file, &sheet.rows);
-        rows::drop_those_dealt_with(&self.app.store, inbox, &mut sheet.rows)?;
         if sheet.pdf.is_some() {
+            rows::drop_those_dealt_with(&self.app.store, inbox, &mut sheet.rows)?;
             if !sheet.rows.is_empty() {
                 self.reports.request.add(&sheet, name);
                 self.reports.rows.extend(sheet.rows);
@@ -160,6 +159,8 @@ impl Round<'_> {
             return Ok(());
         }
 
+        let all_rows = SheetRows::of(inbox, file, &sheet.rows);
+        rows::drop_those_dealt_with(&self.app.store, inbox, &mut sheet.rows)?;
         let mut outcomes = Vec::new();
         if !sheet.rows.is_empty() {
             self.send_reports()?;

@@ -8,5 +8,5 @@ mod progress;
 mod training;
 
 pub use commissioning::{Commissioned, CommissioningError, commission};
-pub use progress::{Progress, Unwatched};
+pub use progress::Progress;
 pub use training::{ChoiceError, Remark, TrainedModel, TrainingChoice, TrainingError, train};

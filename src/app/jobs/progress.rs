@@ -18,16 +18,3 @@ pub trait Progress: Sync {
     /// The computing has ended, in whatever way.
     fn finish(&self);
 }
-
-/// For a job that nobody watches.
-pub struct Unwatched;
-
-impl Progress for Unwatched {
-    fn start(&self, _: usize) {}
-
-    fn step(&self) -> Result<(), Cancelled> {
-        Ok(())
-    }
-
-    fn finish(&self) {}
-}
