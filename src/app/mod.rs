@@ -23,13 +23,19 @@ pub mod alerts;
 
 pub mod facts;
 
+pub mod complexity;
+
 mod reporting;
 
 mod consequences;
 
 pub mod results;
 
+pub mod logs;
+
 pub mod inboxes;
+
+pub mod qa_records;
 
 pub mod plans;
 
@@ -43,11 +49,13 @@ pub mod models;
 
 pub mod survey;
 
+pub mod period;
+
 pub mod control;
 
 pub mod jobs;
 
 pub use base::{
-    App, Blob, CheckedMachine, IfNoStore, Missing, NODE, News, Noun, Op, OpError, Recent, Refusal,
-    RefusedSender, Result, StruckOut,
+    App, Blob, CheckedMachine, IfNoStore, Missing, NODE, Named, News, Noun, Op, OpError, Recent,
+    Refusal, RefusedSender, Result, StruckOut, named_by, refusals,
 };

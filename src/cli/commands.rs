@@ -9,8 +9,8 @@ use tracing::Level;
 use super::context::Context;
 use super::exit::Exit;
 use super::{
-    backup, deliveries, demo, evaluate, history, measurements, metrics, models, node, output,
-    plans, qa, simulate, sites, train, users,
+    audit, backup, deliveries, demo, evaluate, history, init, logs, measurements, metrics, models,
+    node, output, plans, qa, simulate, sites, train, users,
 };
 
 /// Predicts which radiotherapy plans need a QA measurement. Not a cleared medical device.
@@ -40,7 +40,7 @@ pub enum Command {
     /// Write a simulated clinic's plans, measurements and settings, to practise on
     Simulate(simulate::Simulate),
     /// Write an annotated DIR/psqa.toml
-    Init { dir: PathBuf },
+    Init(init::Init),
     /// Check the settings, and ask each destination which formats it accepts
     Check,
     /// Run the node
@@ -60,6 +60,9 @@ pub enum Command {
     /// Measured passing rates
     #[command(subcommand)]
     Measurements(measurements::Measurements),
+    /// Trajectory logs: did the machine deliver the plan that was assessed?
+    #[command(subcommand)]
+    Logs(logs::Logs),
     /// For each machine and QA device: what there is, what a model still needs, and the next step
     History(output::Listing),
     /// Train a model on the stored history; the last line of output is its id
@@ -76,7 +79,7 @@ pub enum Command {
     #[command(subcommand)]
     Qa(qa::Qa),
     /// Who trained, commissioned, activated, suspended, imported or voided what, and when
-    Audit(output::Listing),
+    Audit(audit::Audit),
     /// Accounts and API tokens for the web console
     #[command(subcommand)]
     Users(users::Users),
@@ -106,7 +109,7 @@ impl Command {
         match self {
             Self::Demo(demo) => demo.run(),
             Self::Simulate(simulate) => simulate.run(),
-            Self::Init { dir } => node::init(&dir),
+            Self::Init(init) => init.run(),
             Self::Check => node::check(context),
             Self::Serve => node::serve(context),
             Self::Metrics(metrics) => metrics.run(context),
@@ -115,13 +118,14 @@ impl Command {
             Self::Deliveries(deliveries) => deliveries.run(context),
             Self::TestAlert => deliveries::test_alert(context),
             Self::Measurements(measurements) => measurements.run(context),
+            Self::Logs(logs) => logs.run(context),
             Self::History(listing) => history::run(context, listing),
             Self::Train(train) => train.run(context),
             Self::Evaluate(evaluate) => evaluate.run(),
             Self::Models(models) => models.run(context),
             Self::Sites(sites) => sites.run(context),
             Self::Qa(qa) => qa.run(context),
-            Self::Audit(listing) => qa::audit(context, listing),
+            Self::Audit(audit) => audit.run(context),
             Self::Users(users) => users.run(context),
             Self::Backup { file } => backup::backup(context, &file),
             Self::Restore { file } => backup::restore(context, &file),

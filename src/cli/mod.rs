@@ -6,10 +6,12 @@
 //!
 //! A doc comment on a clap type or field is help text. Notes for programmers there start with `//`.
 
+mod audit;
 mod backup;
 mod checks;
 mod commands;
 mod context;
+mod days;
 mod deliveries;
 mod demo;
 mod evaluate;
@@ -17,7 +19,9 @@ mod exit;
 mod files;
 mod history;
 mod inboxes;
+mod init;
 mod logging;
+mod logs;
 mod measurements;
 mod metrics;
 mod models;

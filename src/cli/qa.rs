@@ -1,4 +1,4 @@
-//! `qa` and `audit`.
+//! `qa`.
 
 use anyhow::Result;
 use clap::{ArgGroup, Subcommand};
@@ -8,11 +8,9 @@ use super::context::{Author, Context};
 use super::exit::Exit;
 use super::output::{Listing, say, say_news, say_printable};
 use super::status::{self, list_cleared_plans};
-use crate::app::admin::ListAudit;
 use crate::app::alerts::Acknowledge;
 use crate::app::models::{Checked, DailyCheck, MonthlyCheck, RecordEvent};
 use crate::domain::names::{DeviceName, MachineName};
-use crate::words;
 
 #[derive(Subcommand)]
 pub enum Qa {
@@ -131,11 +129,5 @@ fn acknowledge(context: &Context, request: Acknowledge) -> Result<Exit> {
     if alerts.is_empty() {
         say("No alert is open.")?;
     }
-    Ok(Exit::Done)
-}
-
-pub fn audit(context: &Context, listing: Listing) -> Result<Exit> {
-    let header = ["at", "by", "action", "subject", "detail"];
-    listing.print(&context.call(ListAudit)?, header, words::audit_row)?;
     Ok(Exit::Done)
 }

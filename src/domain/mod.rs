@@ -9,4 +9,5 @@ pub mod plan;
 pub mod random;
 pub mod stats;
 pub mod time;
+pub mod treatment_site;
 pub mod voids;

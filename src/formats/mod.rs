@@ -6,3 +6,4 @@ pub mod qa_reports;
 pub mod report;
 pub mod results_file;
 pub mod sheets;
+pub mod trajectory;

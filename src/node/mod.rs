@@ -6,6 +6,7 @@
 //! | `assessing` | assesses the queued plans, and queues their reports |
 //! | `sending` | delivers each destination's reports |
 //! | `watching` | imports the results that are saved in the inboxes |
+//! | `jobs` | runs what was started in the console and takes minutes, such as training |
 //! | `announcing` | passes alerts to the alert command |
 //! | `routine` | does the daily check and the housekeeping |
 //! | `reloading` | follows the settings file |
@@ -16,6 +17,7 @@
 
 mod announcing;
 mod assessing;
+mod jobs;
 mod reception;
 mod reloading;
 mod routine;

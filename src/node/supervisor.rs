@@ -12,6 +12,7 @@ use tracing::{error, info};
 
 use super::announcing::announce_alerts;
 use super::assessing::assess_queue;
+use super::jobs::run_jobs;
 use super::reception::Reception;
 use super::reloading::follow_settings;
 use super::routine::keep_routine;
@@ -83,6 +84,7 @@ impl Node {
         tasks.spawn(assess_and_send(app.clone(), stop.clone()));
         tasks.spawn(keep_routine(app.clone(), stop.clone()));
         tasks.spawn(watch_inboxes(app.clone(), stop.clone()));
+        tasks.spawn(run_jobs(app.clone(), stop.clone()));
         tasks.spawn(announce_alerts(app.clone(), stop.clone()));
         tasks.spawn(follow_settings(app.clone(), stop.clone()));
         if let Some(console) = console {

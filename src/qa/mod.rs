@@ -8,6 +8,10 @@
 
 pub mod clearance;
 pub mod commissioning;
+pub mod complexity;
 pub mod entry;
+pub mod logs;
+pub mod period;
+pub mod record;
 pub mod routine;
 pub mod verdict;

@@ -1,9 +1,12 @@
 //! What was typed or chosen: the fields of a query or of a posted form, and an uploaded file.
 
+use crate::domain::time::{Days, parse_day};
 use axum::RequestExt;
+use axum::body::Bytes;
 use axum::extract::multipart::MultipartError;
 use axum::extract::{Multipart, Query, Request};
 use axum::http::{Uri, header};
+use chrono::NaiveDate;
 use serde::de::DeserializeOwned;
 use serde::de::value::{self, StringDeserializer};
 
@@ -18,8 +21,14 @@ pub const FORM_TOKEN: &str = "form_token";
 pub struct Form {
     /// A name and a value each, in the order in which they came.
     pub fields: Vec<(String, String)>,
-    /// Empty if none came.
-    pub file: Vec<u8>,
+    /// Those of the field `file`.
+    pub files: Vec<UploadedFile>,
+}
+
+pub struct UploadedFile {
+    /// As the browser gave it. It may name a patient, and is never used as a path.
+    pub name: String,
+    pub bytes: Bytes,
 }
 
 impl Form {
@@ -53,7 +62,12 @@ impl Form {
         while let Some(part) = parts.next_field().await.map_err(unreadable_upload)? {
             let name = part.name().unwrap_or_default().to_string();
             if name == "file" {
-                form.file = part.bytes().await.map_err(unreadable_upload)?.into();
+                let name = part.file_name().unwrap_or_default().to_string();
+                let bytes = part.bytes().await.map_err(unreadable_upload)?;
+                // A browser sends one empty part if no file was chosen.
+                if !name.is_empty() || !bytes.is_empty() {
+                    form.files.push(UploadedFile { name, bytes });
+                }
             } else {
                 let value = part.text().await.map_err(unreadable_upload)?;
                 form.fields.push((name, value));
@@ -62,10 +76,10 @@ impl Form {
         Ok(form)
     }
 
-    fn without_file(fields: Vec<(String, String)>) -> Self {
+    pub fn without_file(fields: Vec<(String, String)>) -> Self {
         Self {
             fields,
-            file: Vec::new(),
+            files: Vec::new(),
         }
     }
 
@@ -87,6 +101,30 @@ impl Form {
     /// The field's text, unless that is empty.
     pub fn optional(&self, name: &str) -> Option<String> {
         Some(self.text(name)).filter(|text| !text.is_empty())
+    }
+
+    /// Every value of a field that may come several times, such as a group of tick boxes.
+    pub fn all(&self, name: &str) -> Vec<String> {
+        let named = self.fields.iter().filter(|(field, _)| field == name);
+        named.map(|(_, value)| value.trim().to_string()).collect()
+    }
+
+    /// None if the field is empty.
+    pub fn day(&self, name: &str) -> Result<Option<NaiveDate>, Problem> {
+        let day = self.optional(name).map(|text| parse_day(&text));
+        day.transpose().map_err(Problem::bad_request)
+    }
+
+    /// From the fields `from` and `to`.
+    pub fn days(&self) -> Result<Days, Problem> {
+        Days::new(self.day("from")?, self.day("to")?).map_err(Problem::bad_request)
+    }
+
+    /// What may be shown to its sender again: all but files, passwords and the token.
+    pub fn to_keep(&self) -> Self {
+        let mut fields = self.fields.clone();
+        fields.retain(|(name, _)| name != FORM_TOKEN && !name.contains("password"));
+        Self::without_file(fields)
     }
 
     /// The variant of an enum that the field names, as serde spells it. None if the field is empty.

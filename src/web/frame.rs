@@ -5,6 +5,7 @@ use axum::response::{Html, IntoResponse, Response};
 use maud::{DOCTYPE, Markup, html};
 
 use super::form::FORM_TOKEN;
+use super::logins::MessageKind;
 use super::problem::{Answer, Problem};
 use super::visit::Visit;
 use crate::app::alerts::open_alerts;
@@ -51,10 +52,14 @@ const TABS: [Tab; 4] = [
 /// history, so it must name no patient.
 pub fn page(visit: &Visit, tab_path: &str, title: &str, content: Markup) -> Answer {
     let header = header(visit, tab_path)?;
-    let message = visit.with_login(|login| login.message.take()).flatten();
+    let message = visit.with_login(|login| {
+        login.typed = None;
+        login.message.take()
+    });
     let content = html! {
-        @if let Some(message) = message {
-            p.message.refusal[message.is_refusal] role="alert" { (message.text) }
+        @if let Some(message) = message.flatten() {
+            p.message.refusal[message.kind == MessageKind::Refusal]
+                .warning[message.kind == MessageKind::Warning] role="alert" { (message.text) }
         }
         (content)
     };

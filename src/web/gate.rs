@@ -87,6 +87,7 @@ impl Gate {
         let Ok(ConnectInfo(address)) = request.extract_parts().await else {
             return Err(Problem::bad_request("the connection has no address"));
         };
+        let path = request.uri().path().to_string();
         let id = id_in_path(&mut request).await?;
         let form = if is_action {
             Form::from_body(request).await?
@@ -104,6 +105,7 @@ impl Gate {
             user: caller.user,
             address,
             login: caller.login,
+            path,
             id,
             form,
             now: clock::now(),

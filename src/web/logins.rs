@@ -6,10 +6,10 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use chrono::TimeDelta;
 
+use super::form::Form;
 use crate::app::admin::users::random_secret;
 use crate::domain::digest::Digest;
 use crate::domain::time::Moment;
-use crate::formats::sheets::Sheet;
 use crate::store::format::User;
 
 /// The name of the cookie that holds a login's secret.
@@ -33,24 +33,30 @@ pub struct Login {
     last_used: Moment,
     /// To show on the next page.
     pub message: Option<Message>,
-    /// Kept until the next upload replaces it.
-    pub upload: Option<Arc<Upload>>,
+    /// To fill in again on the next page.
+    pub typed: Option<Arc<Typed>>,
 }
 
 /// What came of an action.
 #[derive(Clone)]
 pub struct Message {
     pub text: String,
-    pub is_refusal: bool,
+    pub kind: MessageKind,
 }
 
-/// A file of results that has been read, so that its dry run and its import see the same rows.
-pub struct Upload {
-    pub sheet: Sheet,
-    pub file: Digest,
-    /// The import button sends it back. So the button beside an old dry run cannot import what
-    /// another tab has uploaded since.
-    pub ticket: String,
+#[derive(Clone, Copy, PartialEq)]
+pub enum MessageKind {
+    Done,
+    /// It was done, and something grave followed, such as a suspension.
+    Warning,
+    Refusal,
+}
+
+/// A form that was sent and not carried out.
+pub struct Typed {
+    /// The path that it was sent to.
+    pub action: String,
+    pub form: Form,
 }
 
 /// What made the browser send a request.
@@ -73,7 +79,7 @@ impl Logins {
             started: now,
             last_used: now,
             message: None,
-            upload: None,
+            typed: None,
         };
 
         let mut open = self.locked();

@@ -20,11 +20,15 @@ mod headers;
 mod logins;
 mod monitoring;
 mod pages;
+mod parts;
 mod problem;
+mod route;
 mod routes;
 mod server;
 mod state;
+mod uploads;
 mod visit;
 
-pub use routes::{Access, Route, route_table};
+pub use route::{Access, Route};
+pub use routes::route_table;
 pub use server::Console;

@@ -59,7 +59,7 @@ impl From<OpError> for Problem {
                 StatusCode::INTERNAL_SERVER_ERROR
             }
         };
-        Self::new(status, words::op_error(&error))
+        Self::new(status, words::console::op_error(&error))
     }
 }
 

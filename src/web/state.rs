@@ -6,6 +6,7 @@ use tokio::sync::Semaphore;
 
 use super::attempts::Attempts;
 use super::logins::Logins;
+use super::uploads::HeldUploads;
 use crate::app::App;
 
 /// Each check of a password takes 19 MB.
@@ -16,6 +17,7 @@ pub struct ConsoleState {
     pub has_tls: bool,
     pub logins: Logins,
     pub attempts: Attempts,
+    pub uploads: HeldUploads,
     /// A login waits here for its turn to have its password checked.
     pub password_checks: Semaphore,
 }
@@ -26,6 +28,7 @@ impl ConsoleState {
             app,
             has_tls,
             logins: Logins::default(),
+            uploads: HeldUploads::default(),
             attempts: Attempts::default(),
             password_checks: Semaphore::new(PASSWORD_CHECKS_AT_ONCE),
         }

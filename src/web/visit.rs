@@ -6,15 +6,16 @@ use std::sync::Arc;
 use axum::response::{IntoResponse, Redirect};
 
 use super::form::Form;
-use super::logins::{Login, Message};
+use super::logins::{Login, Message, MessageKind, Typed};
 use super::problem::{Answer, Problem};
 use super::state::ConsoleState;
-use crate::app::Op;
+use crate::app::{News, Op};
 use crate::domain::digest::Digest;
 use crate::domain::time::Moment;
 use crate::store::Store;
 use crate::store::format::{Role, User};
 use crate::system::settings::Settings;
+use crate::words;
 
 pub struct Visit {
     pub console: Arc<ConsoleState>,
@@ -22,6 +23,8 @@ pub struct Visit {
     pub address: SocketAddr,
     /// None for the API.
     pub login: Option<CurrentLogin>,
+    /// Without the query.
+    pub path: String,
     /// The `{id}` in the route's path; empty if it has none.
     pub id: String,
     /// The posted form, or else the query.
@@ -69,21 +72,44 @@ impl Visit {
     }
 
     /// Ends an action by redirecting to `path`, where the outcome is then shown. So reloading that
-    /// page does not repeat the action. A failure of the node itself gets an error page instead.
+    /// page does not repeat the action. After a refusal, the form there is filled in as it was sent.
     pub fn then_show(&self, path: &str, outcome: Outcome) -> Answer {
-        let message = match outcome {
-            Ok(lines) => Message {
-                text: lines.join("\n"),
-                is_refusal: false,
-            },
-            Err(refusal) if refusal.status.is_client_error() => Message {
-                text: format!("Not done: {}", refusal.why),
-                is_refusal: true,
-            },
-            Err(failure) => return Err(failure),
-        };
+        match outcome {
+            Ok(lines) => self.redirect(path, MessageKind::Done, lines.join("\n")),
+            Err(refusal) => {
+                self.keep_typed();
+                let text = format!("Not done: {}", refusal.why);
+                self.redirect(path, MessageKind::Refusal, text)
+            }
+        }
+    }
 
-        let message = Some(message).filter(|message| !message.text.is_empty());
+    /// Like [`Self::then_show`], for an action that was done and had grave consequences.
+    pub fn then_warn(&self, path: &str, lines: Vec<String>) -> Answer {
+        self.redirect(path, MessageKind::Warning, lines.join("\n"))
+    }
+
+    /// Like [`Self::then_show`], for a use case's news. Grave news is shown as a warning.
+    pub fn then_tell(&self, path: &str, outcome: Result<Vec<News>, Problem>) -> Answer {
+        match outcome {
+            Ok(news) if news.iter().any(words::console::is_grave) => {
+                self.then_warn(path, words::console::news(&news))
+            }
+            _ => self.then_show(path, outcome.map(|news| words::console::news(&news))),
+        }
+    }
+
+    /// The next page fills this visit's form in again.
+    pub fn keep_typed(&self) {
+        let typed = Typed {
+            action: self.path.clone(),
+            form: self.form.to_keep(),
+        };
+        self.with_login(|login| login.typed = Some(Arc::new(typed)));
+    }
+
+    fn redirect(&self, path: &str, kind: MessageKind, text: String) -> Answer {
+        let message = Some(Message { text, kind }).filter(|message| !message.text.is_empty());
         self.with_login(|login| login.message = message);
         Ok(Redirect::to(path).into_response())
     }

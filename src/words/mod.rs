@@ -1,16 +1,25 @@
 //! The replies of `app` in words, tables and JSON, the same for the command line and the console.
 
-mod advice;
+pub mod advice;
 mod audit;
+pub mod complexity;
+pub mod console;
+pub mod deliveries;
 mod destinations;
 mod errors;
 pub mod fetch;
 mod import;
 pub mod inboxes;
+pub mod jobs;
 pub mod json;
+pub mod logs;
 mod models;
 mod news;
 mod plans;
+pub mod qa_records;
+pub mod results;
+pub mod settings;
+pub mod situation;
 pub mod survey;
 
 pub use advice::{due, ways_back};

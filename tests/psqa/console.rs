@@ -1,6 +1,10 @@
 //! The web console and its API, on a running node.
 
 mod access;
+mod jobs;
+mod lists;
+mod results;
+mod settings;
 
 use std::fs;
 

@@ -4,7 +4,7 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::time::{Duration, SystemTime};
 
-use psqa::app::admin::ListAudit;
+use psqa::app::admin::audit_log::ListAudit;
 use psqa::app::alerts::{Acknowledge, open_alerts};
 use psqa::app::inboxes::{Pulse, Watcher};
 use psqa::app::survey::SurveyHistory;

@@ -3,16 +3,13 @@
 use serde::{Deserialize, Serialize};
 
 use crate::app::alerts::check_disk;
-use crate::app::base::{App, IfNoStore, Op, Recent, Result};
+use crate::app::base::{App, Op, Recent, Result};
 use crate::app::consequences::catch_up;
 use crate::app::facts::{failed_deliveries, pending_deliveries};
 use crate::app::fetching::settle_leftovers;
 use crate::app::outbox::alert_on_stuck_deliveries;
 use crate::domain::time::Moment;
-use crate::store::format::{AUDIT, AuditEntry, Delivery, JOBS};
-use crate::store::search;
-
-const AUDIT_PAGE: usize = 100;
+use crate::store::format::{Delivery, JOBS};
 
 /// Does what only the passing of time brings about, and what an error has left undone.
 pub fn keep_house(app: &App, now: Moment) -> Result<()> {
@@ -48,43 +45,5 @@ impl Op for NodeStatus {
             failed: failed_deliveries(&app.store)?,
             free_bytes: app.store.free_bytes()?,
         })
-    }
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct ListAudit;
-
-impl Op for ListAudit {
-    /// Oldest first.
-    type Reply = Vec<AuditEntry>;
-
-    fn if_no_store(&self) -> IfNoStore {
-        IfNoStore::AsIfEmpty
-    }
-
-    fn run(self, app: &App, _: Moment) -> Result<Self::Reply> {
-        Ok(app.store.all(AUDIT)?)
-    }
-}
-
-/// The newest entries of the audit log, or those before an earlier page's [`AuditEntries::older`].
-#[derive(Serialize, Deserialize)]
-pub struct AuditPage(pub Option<String>);
-
-#[derive(Serialize, Deserialize)]
-pub struct AuditEntries {
-    /// Newest first.
-    pub entries: Vec<AuditEntry>,
-    pub older: Option<String>,
-}
-
-impl Op for AuditPage {
-    type Reply = AuditEntries;
-
-    fn run(self, app: &App, _: Moment) -> Result<Self::Reply> {
-        let page = search::newest_audit_entries(&app.store, self.0.as_deref(), AUDIT_PAGE)?;
-        let older = page.get(AUDIT_PAGE - 1).map(|(place, _)| place.to_string());
-        let entries = page.into_iter().map(|(_, entry)| entry).collect();
-        Ok(AuditEntries { entries, older })
     }
 }

@@ -24,7 +24,7 @@ pub const TEST: &str = "This is a test of psqa's alerts. Nothing is wrong.";
 pub const NEEDS_RESTART: &str = "Restart the node: data_dir, its address and TLS, and [web] change \
                                  only at a restart. The other settings are in force.";
 
-fn alert(kind: AlertKind, cause: impl Display, text: String, now: Moment) -> Alert {
+pub(super) fn alert(kind: AlertKind, cause: impl Display, text: String, now: Moment) -> Alert {
     Alert {
         id: Alert::id_of(kind, cause),
         at: now,

@@ -7,7 +7,9 @@ pub mod advice;
 mod announcing;
 pub(in crate::app) mod catalogue;
 mod disk;
+pub(in crate::app) mod logs;
 mod open;
+pub(in crate::app) mod qa_records;
 mod raising;
 
 pub use announcing::{TestAlert, announce_alerts, count_unannounced, run_alert_command};

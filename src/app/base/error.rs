@@ -5,6 +5,12 @@ use std::fmt::{self, Display};
 use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 
+use super::refusals::accounts::AccountRefusal;
+use super::refusals::jobs::JobRefusal;
+use super::refusals::logs::LogRefusal;
+use super::refusals::qa_records::QaRecordRefusal;
+use super::refusals::results::ResultsRefusal;
+use super::refusals::settings::SettingsRefusal;
 use crate::domain::digest::Digest;
 use crate::domain::gamma::MeasurementId;
 use crate::domain::names::MachineName;
@@ -27,9 +33,9 @@ pub enum OpError {
 
 pub type Result<T, E = OpError> = std::result::Result<T, E>;
 
-impl From<Refusal> for OpError {
-    fn from(refusal: Refusal) -> Self {
-        Self::Refused(Box::new(refusal))
+impl<R: Into<Refusal>> From<R> for OpError {
+    fn from(refusal: R) -> Self {
+        Self::Refused(Box::new(refusal.into()))
     }
 }
 
@@ -211,6 +217,20 @@ pub enum Refusal {
     NoSuchAccount(String),
     #[error("there is an account {0:?} already")]
     AccountExists(String),
+
+    // Subjects with a file in `refusals`
+    #[error(transparent)]
+    Account(#[from] AccountRefusal),
+    #[error(transparent)]
+    Job(#[from] JobRefusal),
+    #[error(transparent)]
+    Log(#[from] LogRefusal),
+    #[error(transparent)]
+    QaRecord(#[from] QaRecordRefusal),
+    #[error(transparent)]
+    Results(#[from] ResultsRefusal),
+    #[error(transparent)]
+    Settings(#[from] SettingsRefusal),
 }
 
 /// What an id is of.

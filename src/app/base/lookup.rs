@@ -4,6 +4,7 @@ use serde::de::DeserializeOwned;
 
 use super::error::{Noun, Refusal, Result};
 use crate::domain::plan::PlanId;
+use crate::learn::model::ModelId;
 use crate::store::Records;
 use crate::store::format::{Key, MODELS, ModelRecord, PLANS, PlanRecord, Table};
 
@@ -55,4 +56,18 @@ pub fn only_one<T>(mut found: Vec<T>, noun: Noun, start: &str) -> Result<T> {
         1 => Ok(found.remove(0)),
         _ => Err(Refusal::AmbiguousId { noun, start }.into()),
     }
+}
+
+/// What an id in a text stands for.
+pub enum Named {
+    Plan(Box<PlanRecord>),
+    Model(ModelId),
+}
+
+pub fn named_by(records: &Records, start: &str) -> Option<Named> {
+    if let Ok(plan) = find_plan(records, start) {
+        return Some(Named::Plan(Box::new(plan)));
+    }
+    let model = find_model(records, start).ok()?;
+    Some(Named::Model(model.id))
 }

@@ -7,6 +7,7 @@
 mod model_alerts;
 mod models;
 mod plans;
+pub mod preview;
 mod recalling;
 mod settings;
 

@@ -40,7 +40,7 @@ fn answer(op: impl Op, app: &App, stream: &LocalStream) -> io::Result<()> {
 }
 
 requests! {
-    ListAudit: admin::ListAudit,
+    ListAudit: admin::audit_log::ListAudit,
     TakeInventory: admin::TakeInventory,
     TakeSnapshot: admin::TakeSnapshot,
     ChangeUser: admin::users::ChangeUser,

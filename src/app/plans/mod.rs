@@ -1,5 +1,6 @@
 //! Plans: receiving and importing them, finding and showing them, and a physicist's word on them.
 
+pub mod compare;
 mod import;
 mod intake;
 mod list;

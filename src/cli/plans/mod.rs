@@ -1,8 +1,10 @@
 //! `plans`, and `assess` for a plan that is not stored.
 
 mod assess;
+mod compare;
 mod fetch;
 mod import;
+mod list;
 mod show;
 
 use std::path::PathBuf;
@@ -14,8 +16,7 @@ use super::context::{Author, Context};
 use super::exit::Exit;
 use super::output::{Listing, say, say_news};
 use crate::app::outbox::Resend;
-use crate::app::plans::{ListPlans, Reassess, ReviewPlan, ShowPlan};
-use crate::qa::verdict::Verdict;
+use crate::app::plans::{Reassess, ReviewPlan, ShowPlan};
 use crate::words;
 pub use assess::Assess;
 use fetch::Fetch;
@@ -23,18 +24,7 @@ use fetch::Fetch;
 #[derive(Subcommand)]
 pub enum Plans {
     /// What was received or imported, oldest first
-    List {
-        /// Part of a patient's id or name, or of a plan's label
-        #[arg(long)]
-        search: Option<String>,
-        #[arg(long, value_enum)]
-        verdict: Option<Verdict>,
-        /// Only the newest N
-        #[arg(long, value_name = "N")]
-        limit: Option<usize>,
-        #[command(flatten)]
-        listing: Listing,
-    },
+    List(list::List),
     /// A plan's result, why it was or was not measured, and its deliveries
     Show {
         id: String,
@@ -50,6 +40,8 @@ pub enum Plans {
         #[command(flatten)]
         listing: Listing,
     },
+    /// Two plans, side by side
+    Compare(compare::Compare),
     /// Send the current report again, with the same UIDs
     Resend {
         id: String,
@@ -120,19 +112,8 @@ impl Review {
 impl Plans {
     pub fn run(self, context: &Context) -> Result<Exit> {
         match self {
-            Self::List {
-                search,
-                verdict,
-                limit,
-                listing,
-            } => {
-                let request = ListPlans {
-                    search,
-                    verdict,
-                    limit,
-                };
-                show::list(listing, &context.call(request)?)?;
-            }
+            Self::List(list) => return list.run(context),
+            Self::Compare(compare) => return compare.run(context),
             Self::Show {
                 id,
                 report,

@@ -7,18 +7,26 @@
 
 mod accounts;
 mod alerts;
-mod deliveries;
+pub mod background;
+pub mod complexity;
+mod declaring;
+pub mod deliveries;
 mod fetching;
-mod inboxes;
+pub mod inboxes;
+pub mod indexes;
 mod keys;
+pub mod logs;
 mod models;
 mod plans;
+pub mod qa_records;
 mod results;
+pub mod search_words;
 mod tables;
-mod terms;
+pub mod terms;
 
 pub use accounts::{AuditEntry, Role, User, UserKey};
 pub use alerts::{Alert, AlertKind};
+pub use declaring::{NamedObject, TableVisitor};
 pub use deliveries::{Delivery, DeliveryKey, DeliveryState, Form, HeldAllClear, Lane, OutboxKey};
 pub use fetching::{Asked, Content, FetchedCopy, Period};
 pub use inboxes::{Outage, OutageCause, SeenFile, SeenRow, UnusableFile};
@@ -30,8 +38,8 @@ pub use tables::{
     ALERTS, ASKED, AUDIT, AUDIT_KEYS, AWAITED, CLEARANCES, CONSEQUENCES_DUE, CURRENT, DECISIONS,
     DELIVERIES, DRAWS, FAILED, FETCHED, FORMAT, INBOX_FILES, INBOX_OUTAGES, INBOX_ROWS,
     INBOX_SHEETS, JOBS, LABELS, MAPPINGS, MEASURED_KIN, MEASUREMENTS, MODELS, MOVED_DESTINATIONS,
-    NAMES_ORIGINATOR, NamedObject, ORDERS, OUTBOX, PASSED_OVER, PLANS, PREDICTIONS, SETTLED,
-    SUMMARIES, TAKEN_SETTINGS, TERMS, TableVisitor, UNANNOUNCED, UNUSABLE_FILES, USED_FOLDERS,
-    USERS, WAITING, visit_every_table,
+    NAMES_ORIGINATOR, ORDERS, OUTBOX, PASSED_OVER, PLANS, PREDICTIONS, SETTLED, SUMMARIES,
+    TAKEN_SETTINGS, TERMS, UNANNOUNCED, UNUSABLE_FILES, USED_FOLDERS, USERS, WAITING,
+    visit_every_table,
 };
 pub use terms::{Term, TermPattern, View};

@@ -2,18 +2,18 @@
 //! line here.
 
 use chrono::NaiveDate;
-use serde::de::DeserializeOwned;
 
 use super::accounts::{AuditEntry, User, UserKey};
 use super::alerts::Alert;
+use super::declaring::{NamedObject, TableVisitor, tables};
 use super::deliveries::{Delivery, DeliveryKey, OutboxKey};
 use super::fetching::{Asked, FetchedCopy};
 use super::inboxes::{Outage, SeenFile, SeenRow, UnusableFile};
-use super::keys::{Key, Table};
 use super::models::{Clearance, DecisionKey, ModelRecord, TakenSettings};
 use super::plans::{Job, Order, PlanRecord};
 use super::results::{MeasurementRecord, Settled, WaitingResult};
 use super::terms::Term;
+use super::{background, complexity, indexes, logs, qa_records};
 use crate::domain::digest::Digest;
 use crate::domain::gamma::MeasurementId;
 use crate::domain::plan::PlanId;
@@ -25,37 +25,14 @@ use crate::qa::clearance::{Act, Decision, Frozen, Summary};
 /// The number of the format that this version writes.
 pub const FORMAT: u32 = 3;
 
-/// A file in the objects' folder that a record names.
-pub struct NamedObject {
-    pub object: Digest,
-    /// As in "an assessment of plan 3f2a...", for saying what is damaged.
-    pub what: String,
-}
-
-/// Work that is done for each table, whatever its types.
-pub trait TableVisitor {
-    type Error;
-
-    fn visit<K: Key, T: DeserializeOwned>(
-        &mut self,
-        table: Table<K, T>,
-        objects_of: fn(&T) -> Vec<NamedObject>,
-    ) -> Result<(), Self::Error>;
-}
-
-/// Declares each table as `NAME: key => record = "stored name"`. If its records name objects,
-/// `naming` is followed by the function that lists them.
-macro_rules! tables {
-    ($($(#[$doc:meta])* $table:ident: $key:ty => $record:ty = $name:literal $(naming $objects:ident)?;)*) => {
-        $($(#[$doc])* pub const $table: Table<$key, $record> = Table::new($name);)*
-
-        pub fn visit_every_table<V: TableVisitor>(visitor: &mut V) -> Result<(), V::Error> {
-            $(visitor.visit($table, tables!(@objects $($objects)?))?;)*
-            Ok(())
-        }
-    };
-    (@objects) => { |_| Vec::new() };
-    (@objects $objects:ident) => { $objects };
+pub fn visit_every_table<V: TableVisitor>(visitor: &mut V) -> Result<(), V::Error> {
+    visit_tables(visitor)?;
+    background::visit_tables(visitor)?;
+    complexity::visit_tables(visitor)?;
+    indexes::visit_tables(visitor)?;
+    logs::visit_tables(visitor)?;
+    qa_records::visit_tables(visitor)?;
+    Ok(())
 }
 
 tables! {

@@ -7,10 +7,12 @@ mod archives;
 mod clinic;
 mod destinations;
 mod inboxes;
+pub mod logs;
 mod names;
 mod node;
 mod peers;
 mod saving;
+pub mod treatment_sites;
 mod web;
 
 use std::io;
@@ -61,6 +63,8 @@ pub struct Settings {
     pub destinations: Vec<Destination>,
     pub inboxes: Vec<Inbox>,
     pub clinic: Clinic,
+    pub treatment_sites: treatment_sites::TreatmentSites,
+    pub logs: logs::Logs,
     /// How long a monthly check may be overdue.
     pub monthly_grace_days: u16,
     pub alerts: Alerts,
@@ -105,6 +109,10 @@ struct Written {
     criteria: Vec<WrittenCriterion>,
     #[serde(default)]
     always_measure: Vec<Rule>,
+    #[serde(default)]
+    treatment_sites: Vec<treatment_sites::WrittenSite>,
+    #[serde(default)]
+    logs: logs::WrittenLogs,
     #[serde(default)]
     qa: Qa,
     #[serde(default)]
@@ -195,6 +203,8 @@ impl Settings {
             archives: archives::check(written.archives, folder)?,
             destinations,
             clinic,
+            treatment_sites: treatment_sites::check(written.treatment_sites)?,
+            logs: logs::check(written.logs)?,
             monthly_grace_days: written.qa.monthly_grace_days,
             alerts: written.alerts,
             web,

@@ -7,7 +7,16 @@ use crate::formats::report::html;
 
 /// The reports' style, and after it what only the console needs.
 pub async fn style() -> impl IntoResponse {
-    let style = format!("{}{}", html::STYLE, include_str!("console.css"));
+    let style = [
+        html::STYLE,
+        include_str!("console.css"),
+        include_str!("settings.css"),
+        include_str!("models.css"),
+        include_str!("results.css"),
+        include_str!("lists.css"),
+        include_str!("complexity.css"),
+    ]
+    .concat();
     ([(header::CONTENT_TYPE, "text/css; charset=utf-8")], style)
 }
 

@@ -13,6 +13,7 @@ use tokio::task::spawn_blocking;
 use tracing::warn;
 
 use crate::app::admin::users::{self, ChangeUser, PASSWORD_CHARS, UserAction};
+use crate::store::format::Role::Viewer;
 use crate::store::format::User;
 use crate::system::clock;
 use crate::web::attempts::LOCK_OUT;
@@ -20,8 +21,19 @@ use crate::web::frame;
 use crate::web::headers::is_from_another_site;
 use crate::web::logins::COOKIE;
 use crate::web::problem::{Answer, Problem};
+use crate::web::route::{self, Route, action, open_get, open_post};
 use crate::web::state::ConsoleState;
 use crate::web::visit::Visit;
+
+pub fn routes() -> Vec<Route> {
+    vec![
+        open_get("/login", login_form),
+        open_post("/login", log_in),
+        route::page("/account", Viewer, page),
+        action("/account", Viewer, change_password),
+        action("/logout", Viewer, log_out),
+    ]
+}
 
 #[derive(Deserialize)]
 pub struct Credentials {
@@ -171,4 +183,10 @@ fn set_new_password(visit: &Visit) -> Result<(), Problem> {
         action: UserAction::SetPassword(new.into()),
         by: visit.by(),
     })
+}
+
+/// Logs in someone who has just proved who they are, and leads them to `path`.
+pub fn start_login(console: &ConsoleState, user: &User, path: &str) -> Response {
+    let cookie = console.logins.start(user, clock::now());
+    redirect_with_cookie(console, path, Some(&cookie))
 }

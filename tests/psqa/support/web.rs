@@ -1,5 +1,8 @@
 //! Clients of the console: plain HTTP, and real Chromium through its WebDriver.
 
+use std::path::Path;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
 use psqa::system::tls;
 use reqwest::header::HeaderMap;
 use reqwest::redirect::Policy;
@@ -167,6 +170,34 @@ impl Browser {
 
     pub fn click(&self, selector: &str) {
         self.act(selector, "click", json!({}));
+    }
+
+    /// Saves the whole page, as it looks at this width, as a PNG file.
+    pub fn screenshot(&self, width: u32, file: impl AsRef<Path>) {
+        let devtools = |name: &str, parameters: Value| {
+            self.command(
+                "/goog/cdp/execute",
+                json!({"cmd": name, "params": parameters}),
+            )
+            .unwrap()
+        };
+        self.set_width(width);
+        let height = self.script("return document.documentElement.scrollHeight");
+        let clip = json!({"x": 0, "y": 0, "width": width, "height": height, "scale": 1});
+        let picture = devtools(
+            "Page.captureScreenshot",
+            json!({"captureBeyondViewport": true, "clip": clip}),
+        );
+        let png = BASE64_STANDARD.decode(picture["data"].as_str().unwrap());
+        std::fs::write(file, png.unwrap()).unwrap();
+    }
+
+    /// A window cannot be as narrow as a phone, so this is emulated.
+    pub fn set_width(&self, width: u32) {
+        let screen =
+            json!({"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": false});
+        let command = json!({"cmd": "Emulation.setDeviceMetricsOverride", "params": screen});
+        self.command("/goog/cdp/execute", command).unwrap();
     }
 
     /// Waits until the page shows these words, and gives all its text.

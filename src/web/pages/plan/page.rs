@@ -4,15 +4,15 @@ use axum::http::header;
 use axum::response::IntoResponse;
 use maud::{Markup, html};
 
-use super::{beam_view, plan_actions, results, revisions, usual_range};
-use crate::app::facts::{assessed_revisions, stored_plan};
+use super::{beam_view, complexity, qa_record, report_actions};
+use crate::app::facts::stored_plan;
 use crate::app::outbox::rendering;
 use crate::app::plans::{PlanDetails, ShowPlan, Status};
 use crate::domain::time::to_the_minute;
 use crate::formats::report::html::blocks;
 use crate::formats::report::{Document, plan_report, readable_name};
-use crate::store::format::PlanRecord;
 use crate::web::frame;
+use crate::web::pages::{logs, results};
 use crate::web::problem::{Answer, Problem};
 use crate::web::visit::Visit;
 use crate::words;
@@ -53,7 +53,6 @@ pub fn page(visit: &Visit) -> Answer {
     let report = details.document();
     let report = report.as_ref();
     let plan = stored_plan(visit.store(), record)?;
-    let revisions = assessed_revisions(visit.store(), record)?;
     let may_act_on_report = visit.may_act() && report.is_some() && !details.summary.superseded;
 
     let content = html! {
@@ -61,9 +60,9 @@ pub fn page(visit: &Visit) -> Answer {
         (findings(&details, report)?)
 
         h2 #results { "Measurements" }
-        (results::section(visit, &details))
-        (current_review(record))
-        @if may_act_on_report { (plan_actions::review_form(visit, record)) }
+        (results::section(visit, &details)?)
+        (logs::section(visit, &details)?)
+        (qa_record::section(visit, &details)?)
 
         h2 #aperture { "Aperture and pace" }
         @match &plan {
@@ -71,17 +70,11 @@ pub fn page(visit: &Visit) -> Answer {
             None => p { "This plan's beams cannot be drawn." },
         }
 
-        h2 #metrics { "Metrics" }
-        (metrics(visit, &details, report)?)
-
-        @if revisions.len() > 1 {
-            h2 #revisions { "Revisions" }
-            (revisions::side_by_side(&revisions, record.id))
-        }
+        (complexity::section(visit, &details, report)?)
 
         h2 #deliveries { "Deliveries and audit trail" }
         div.audit { (blocks(&words::trail(&details))?) }
-        @if may_act_on_report { (plan_actions::report_buttons(visit, record)) }
+        @if may_act_on_report { (report_actions::report_buttons(visit, record)) }
     };
     frame::page(visit, "/", "Plan", content)
 }
@@ -118,42 +111,4 @@ fn findings(details: &PlanDetails, report: Option<&Document>) -> Result<Markup, 
             p.message { "This plan was imported as history, so it has no verdict and no report." }
         }
     })
-}
-
-fn current_review(record: &PlanRecord) -> Markup {
-    let Some(review) = record.current_review() else {
-        return html! {};
-    };
-    let decision = if review.orders_measurement {
-        "Measurement ordered"
-    } else {
-        "Signed off"
-    };
-    let signature = &review.signature;
-    html! {
-        p {
-            strong { (decision) }
-            " by " (signature.by) " on " (to_the_minute(signature.at)) ": " (signature.why)
-        }
-    }
-}
-
-fn metrics(
-    visit: &Visit,
-    details: &PlanDetails,
-    report: Option<&Document>,
-) -> Result<Markup, Problem> {
-    if let Some(assessment) = &details.assessment
-        && let Some(report) = report
-        && !assessment.metrics.is_empty()
-    {
-        return Ok(html! {
-            (usual_range::section(visit, assessment)?)
-            details {
-                summary { "All metrics, for the plan and each beam" }
-                (blocks(&plan_report::metric_tables(report))?)
-            }
-        });
-    }
-    Ok(html! { p { "This plan has no stored metrics." } })
 }

@@ -17,8 +17,8 @@ use crate::formats::results_file;
 use crate::formats::sheets::{DateOrder, Header, Options, Sheet, Source, column_mapping};
 use crate::web::form::Form;
 use crate::web::frame;
-use crate::web::logins::Upload;
 use crate::web::problem::{Answer, Problem};
+use crate::web::uploads::Upload;
 use crate::web::visit::{Outcome, Visit};
 use crate::words::ImportSummary;
 
@@ -166,11 +166,11 @@ fn problem_table(sheet: &Sheet, summary: &ImportSummary) -> Markup {
 pub fn hold(visit: &Visit) -> Answer {
     match read_upload(visit) {
         Ok(upload) => {
-            visit.with_login(|login| login.upload = Some(Arc::new(upload)));
+            *visit.console.uploads.0.lock().unwrap() = Some(Arc::new(upload));
             visit.then_show("/upload", Ok(Vec::new()))
         }
         Err(why) => {
-            visit.with_login(|login| login.upload = None);
+            *visit.console.uploads.0.lock().unwrap() = None;
             visit.then_show("/upload", Err(Problem::bad_request(why)))
         }
     }
@@ -181,7 +181,11 @@ fn read_upload(visit: &Visit) -> Result<Upload, String> {
     let options = read_options(visit)?;
     let sheet_name = form.optional("sheet");
     let source = Source {
-        bytes: &form.file,
+        bytes: &form
+            .files
+            .first()
+            .map(|file| file.bytes.to_vec())
+            .unwrap_or_default(),
         encoding: read_encoding(form)?,
         sheet: sheet_name.as_deref(),
     };
@@ -191,7 +195,13 @@ fn read_upload(visit: &Visit) -> Result<Upload, String> {
     })?;
     Ok(Upload {
         sheet,
-        file: Digest::of(&form.file),
+        file: Digest::of(
+            &form
+                .files
+                .first()
+                .map(|file| file.bytes.to_vec())
+                .unwrap_or_default(),
+        ),
         ticket: random_secret(TICKET_CHARS),
     })
 }
@@ -273,7 +283,7 @@ pub fn problems(visit: &Visit) -> Answer {
 }
 
 fn held_upload(visit: &Visit) -> Option<Arc<Upload>> {
-    visit.with_login(|login| login.upload.clone()).flatten()
+    visit.console.uploads.0.lock().unwrap().clone()
 }
 
 fn upload_is_gone() -> Problem {

@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 use maud::{Markup, html};
 
 use super::model::{commissioning_link, plans_to_review};
-use crate::app::alerts::Acknowledge;
 use crate::app::models::{
     ClearedPlan, ListModels, MachineStatus, ModelStatus, ModelView, QaStatus, RecordEvent,
 };
@@ -15,7 +14,6 @@ use crate::formats::report::article::Block;
 use crate::formats::report::html::blocks;
 use crate::formats::report::plot::{Mark, Plot};
 use crate::qa::clearance::Chart;
-use crate::store::format::Alert;
 use crate::web::frame;
 use crate::web::problem::{Answer, Problem};
 use crate::web::visit::Visit;
@@ -36,10 +34,6 @@ pub fn page(visit: &Visit) -> Answer {
             p.message { "Nothing is due." }
         }
         @if let Some(text) = words::waiting_failures(&overview) { p.message.refusal { (text) } }
-        @if !overview.alerts.is_empty() {
-            h2 #alerts { "Alerts" }
-            (alert_table(visit, &overview.alerts))
-        }
 
         @for status in &overview.models { (model_in_use(status)?) }
         @if overview.models.is_empty() {
@@ -63,20 +57,6 @@ pub fn page(visit: &Visit) -> Answer {
         }
     };
     frame::page(visit, "/models", "Models and QA", content)
-}
-
-fn alert_table(visit: &Visit, alerts: &[Alert]) -> Markup {
-    let rows = html! {
-        @for alert in alerts {
-            @let button = html! { button name="alert" value=(alert.id) { "Acknowledge" } };
-            tr {
-                td.nowrap { (to_the_minute(alert.at)) }
-                td { (alert.text) }
-                td { @if visit.may_act() { (frame::form(visit, "/qa/acknowledge", button)) } }
-            }
-        }
-    };
-    frame::table(&["Raised", "Alert", ""], rows)
 }
 
 fn model_in_use(status: &ModelStatus) -> Result<Markup, Problem> {
@@ -204,14 +184,4 @@ pub fn event(visit: &Visit) -> Answer {
         why: form.text("why"),
     });
     visit.then_show("/models", recorded.map(|news| words::news(&news)))
-}
-
-pub fn acknowledge(visit: &Visit) -> Answer {
-    let acknowledged = visit.run(Acknowledge {
-        ids: vec![visit.form.text("alert")],
-        by: visit.by(),
-        why: String::new(),
-    });
-    let outcome = acknowledged.map(|_| vec!["The alert is acknowledged.".into()]);
-    visit.then_show("/models", outcome)
 }

@@ -6,8 +6,9 @@ use std::collections::BTreeSet;
 use maud::{Markup, html};
 use tokio::runtime::Handle;
 
+use crate::app::admin::audit_log::AuditPage;
 use crate::app::admin::users::{Account, ListUsers};
-use crate::app::admin::{AuditPage, NodeState, NodeStatus};
+use crate::app::admin::{NodeState, NodeStatus};
 use crate::app::alerts::advice::move_or_drop;
 use crate::app::outbox::WasFolderUsed;
 use crate::domain::clinic::Clinic;

@@ -5,7 +5,6 @@ use axum::response::IntoResponse;
 use chrono::{NaiveDateTime, Timelike};
 use maud::{Markup, html};
 
-use super::plan_actions::{back_to_plan, plan_form};
 use crate::app::Blob;
 use crate::app::plans::{FetchObject, PlanDetails};
 use crate::app::results::{AddMeasurements, Entered, ListMeasurements, Source, VoidMeasurement};
@@ -16,6 +15,7 @@ use crate::formats::sheets::{self, Entry};
 use crate::qa::clearance::Limits;
 use crate::store::format::{MeasurementRecord, PlanRecord};
 use crate::web::frame;
+use crate::web::parts::plan_forms::{back_to_plan, plan_form};
 use crate::web::problem::{Answer, Problem};
 use crate::web::visit::{Outcome, Visit};
 use crate::words;
@@ -35,7 +35,11 @@ const VOID_KINDS: [(&str, &str); 3] = [
     ("set-up", "A set-up error"),
 ];
 
-pub(super) fn section(visit: &Visit, details: &PlanDetails) -> Markup {
+pub fn section(visit: &Visit, details: &PlanDetails) -> Result<Markup, Problem> {
+    Ok(results_and_form(visit, details))
+}
+
+fn results_and_form(visit: &Visit, details: &PlanDetails) -> Markup {
     let clinic = &visit.settings().clinic;
     let machine = &details.summary.machine.clone().unwrap_or_default();
     let rows = html! {

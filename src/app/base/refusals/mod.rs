@@ -1,0 +1,8 @@
+//! Refusals that only one subject has. `Refusal` holds each.
+
+pub mod accounts;
+pub mod jobs;
+pub mod logs;
+pub mod qa_records;
+pub mod results;
+pub mod settings;

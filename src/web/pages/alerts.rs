@@ -1,0 +1,7 @@
+//! Alerts.
+
+use crate::web::route::Route;
+
+pub fn routes() -> Vec<Route> {
+    vec![]
+}

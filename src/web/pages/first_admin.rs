@@ -1,0 +1,7 @@
+//! The first admin.
+
+use crate::web::route::Route;
+
+pub fn routes() -> Vec<Route> {
+    vec![]
+}

@@ -1,0 +1,7 @@
+//! Settings.
+
+use crate::web::route::Route;
+
+pub fn routes() -> Vec<Route> {
+    vec![]
+}
