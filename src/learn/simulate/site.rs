@@ -6,14 +6,14 @@ use rand::RngExt;
 use super::arcs::{self, Linac};
 use super::design::Design;
 use super::errors::Errors;
-use super::fluence::Fluence;
-use super::gamma_analysis;
+use super::exposure::{blank_for, exposed};
 use crate::domain::gamma::{Criterion, Subject};
 use crate::domain::names::{DeviceName, MachineName};
 use crate::domain::plan::{
     FractionGroup, Identity, Plan, PlanSetup, PlanningSystem, ProfileName, SIMULATOR,
 };
 use crate::domain::random::{self, Random};
+use crate::metrics::fluence::{Fluence, gamma};
 
 /// A linac, its planning system and its QA device.
 #[derive(Debug, Clone)]
@@ -140,9 +140,9 @@ impl Site {
         let mut rates = Vec::new();
         let mut analyse = |subject, planned: &Fluence, delivered: &Fluence| {
             let response = || output + noise.draw(errors.noise_sd);
-            let readings = gamma_analysis::readings(delivered, response);
+            let readings = gamma::readings(delivered, response);
             for &criterion in criteria {
-                let gpr = gamma_analysis::passing_rate(planned, &readings, &criterion);
+                let gpr = gamma::passing_rate(planned, &readings, &criterion);
                 rates.push(SimulatedRate {
                     subject,
                     criterion,
@@ -152,14 +152,12 @@ impl Site {
         };
 
         let limits = self.profile.limits();
-        let blank = Fluence::covering(plan);
+        let blank = blank_for(plan);
         let mut planned_sum = blank.clone();
         let mut delivered_sum = blank.clone();
         for beam in plan.beams() {
-            let planned = blank.exposed(beam, &limits, None).blurred(errors.blur_mm);
-            let delivered = blank
-                .exposed(beam, &limits, Some(&errors))
-                .blurred(errors.blur_mm);
+            let planned = exposed(&blank, beam, &limits, None).blurred(errors.blur_mm);
+            let delivered = exposed(&blank, beam, &limits, Some(&errors)).blurred(errors.blur_mm);
             analyse(Subject::Beam(beam.number), &planned, &delivered);
             planned_sum.add(&planned);
             delivered_sum.add(&delivered);

@@ -1,6 +1,6 @@
 //! Low's gamma index in two dimensions: each detector's reading against the planned map around it.
 
-use super::fluence::Fluence;
+use super::map::Fluence;
 use crate::domain::gamma::{Criterion, Normalisation};
 
 /// Shares no factor with the leaf widths, so that detectors fall on leaf sides and between them
