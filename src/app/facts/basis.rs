@@ -14,6 +14,7 @@ use crate::qa::clearance::Attempt;
 use crate::qa::clearance::related::has_beam_of;
 use crate::qa::clearance::results::{self, BadResult, Fault};
 use crate::qa::verdict::Basis;
+use crate::store::format::logs::DEVIATED_KIN;
 use crate::store::format::{DRAWS, MEASURED_KIN, ORDERS, Order, PLANS, PlanRecord};
 use crate::store::{Change, Records};
 
@@ -52,6 +53,7 @@ pub fn basis_of(
         measured: rates(&attempts),
         bad_results: bad_results(outlook, record, &attempts),
         has_waiting_failure: has_waiting_failure(records, record, outlook.clinic())?,
+        delivery_deviated: has_deviated(records, record)?,
         draw: draw_of(records, record)?,
         ordered_at: order.as_ref().map(|order| order.place),
         ordered: order.map(|order| order.signature.why),
@@ -77,6 +79,16 @@ pub fn basis_of(
     }
     basis.related_bad_results.sort_by_key(|result| result.fault);
     Ok(basis)
+}
+
+/// Whether a trajectory log of the plan, a revision or a copy has deviated.
+fn has_deviated(records: &Records, record: &PlanRecord) -> Result<bool> {
+    for kin in record.kin() {
+        if records.get(DEVIATED_KIN, kin)?.is_some() {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// A revision, a copy or a replan keeps the earlier draw, so that sending a plan again is no way

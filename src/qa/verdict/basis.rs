@@ -42,6 +42,9 @@ pub struct Basis {
     /// A failing result of its patient has not been matched to a plan yet.
     #[serde(default)]
     pub has_waiting_failure: bool,
+    /// A trajectory log of the plan, a revision or a copy has deviated. Nothing lifts this.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub delivery_deviated: bool,
     /// A keyed hash of the plan in [0, 1); below the sample share, the plan is drawn.
     pub draw: f64,
     /// Why a physicist ordered a measurement, if one did.
@@ -94,6 +97,7 @@ impl Basis {
             bad_results: Vec::new(),
             related_bad_results: Vec::new(),
             has_waiting_failure: false,
+            delivery_deviated: false,
             draw: 1.0,
             ordered: None,
             ordered_at: None,

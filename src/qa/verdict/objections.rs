@@ -116,10 +116,10 @@ fn no_patient_id(identity: &Identity) -> Option<Reason> {
 }
 
 /// Any bad result, of the plan or of a related plan, gives a reason. It names only the gravest,
-/// and prefers the plan's own if two are as grave.
+/// and prefers the plan's own if two are as grave. A deviating log is named if no result is.
 pub fn gravest_result(basis: &Basis) -> Option<Reason> {
     match (basis.bad_results.first(), basis.related_bad_results.first()) {
-        (None, None) => None,
+        (None, None) => delivery_deviated(basis),
         (Some(result), None) => Some(result_of_this_plan(result)),
         (None, Some(related)) => Some(result_of_related_plan(related)),
         (Some(result), Some(related)) => {
@@ -132,6 +132,15 @@ pub fn gravest_result(basis: &Basis) -> Option<Reason> {
             }
         }
     }
+}
+
+fn delivery_deviated(basis: &Basis) -> Option<Reason> {
+    if !basis.delivery_deviated {
+        return None;
+    }
+    let text = "By the machine's trajectory log, this plan or a copy of it was not delivered as \
+                planned.";
+    Some(Reason::new(ReasonCode::DeliveryDeviated, text))
 }
 
 fn result_of_this_plan(result: &BadResult) -> Reason {

@@ -76,6 +76,8 @@ pub enum ReasonCode {
     MeasurementUnjudged,
     RelatedPlanFailed,
     FailureWaiting,
+    /// A trajectory log does.
+    DeliveryDeviated,
 
     // The plan's stored record cannot be read. Only lists of plans show this.
     DamagedRecord,
@@ -146,6 +148,7 @@ impl ReasonCode {
             Self::MeasurementUnjudged => "measurement_unjudged",
             Self::RelatedPlanFailed => "related_plan_failed",
             Self::FailureWaiting => "failure_waiting",
+            Self::DeliveryDeviated => "delivery_deviated",
             Self::DamagedRecord => "damaged_record",
         }
     }
@@ -155,8 +158,8 @@ impl ReasonCode {
         self.as_str().replace('_', " ")
     }
 
-    /// Whether it names a result of the plan or of a related plan. A waiting failure does not,
-    /// since nobody knows yet which plan it belongs to.
+    /// Whether it names a result or a log of the plan or of a related plan. A waiting failure
+    /// does not, since nobody knows yet which plan it belongs to.
     pub(super) fn names_a_result(self) -> bool {
         matches!(
             self,
@@ -164,6 +167,7 @@ impl ReasonCode {
                 | Self::RelatedPlanFailed
                 | Self::MeasurementUnjudged
                 | Self::MeasurementVoided
+                | Self::DeliveryDeviated
         )
     }
 }

@@ -32,6 +32,8 @@ pub struct Inbox {
 pub enum InboxKind {
     /// Sheets and QA reports.
     Results,
+    /// Trajectory logs.
+    Logs,
 }
 
 #[derive(Deserialize)]
@@ -54,6 +56,18 @@ pub struct WrittenInbox {
 }
 
 impl WrittenInbox {
+    fn has_options_for_results(&self) -> bool {
+        !self.column.is_empty()
+            || !self.ignore.is_empty()
+            || self.device.is_some()
+            || self.criterion.is_some()
+            || self.normalisation.is_some()
+            || self.dose_threshold.is_some()
+            || self.date_order.is_some()
+            || self.encoding.is_some()
+            || self.sheet.is_some()
+    }
+
     fn check(self, folder: &Path) -> Result<Inbox, String> {
         if self.path.as_os_str().is_empty() {
             return Err("its path is empty".into());
@@ -69,10 +83,14 @@ impl WrittenInbox {
         {
             return Err("dose_threshold must be a percentage under 100".into());
         }
+        let kind = one_of("kind", &self.kind)?;
+        if kind == InboxKind::Logs && self.has_options_for_results() {
+            return Err("an inbox of logs takes only a path and poll_s".into());
+        }
         let columns = self.column.iter().map(|text| column_mapping(text));
 
         Ok(Inbox {
-            kind: one_of("kind", &self.kind)?,
+            kind,
             // Without a last slash, so that adding one does not make it another inbox.
             path: folder.join(self.path).components().collect(),
             poll: Duration::from_secs_f64(poll_s),
@@ -119,9 +137,7 @@ pub fn check(
             return Err(format!("{name} holds {ours:?}, to which psqa writes"));
         }
         let overlaps = |other: &Inbox| {
-            let is_nested =
-                is_within(&other.path, &inbox.path) || is_within(&inbox.path, &other.path);
-            other.kind == inbox.kind && is_nested
+            is_within(&other.path, &inbox.path) || is_within(&inbox.path, &other.path)
         };
         if inboxes.iter().any(overlaps) {
             return Err(format!(

@@ -1,0 +1,129 @@
+//! Which plan a log is of, and which beam each of its fields is. Nothing is guessed among several.
+
+use super::findings::Unchecked;
+use super::log::{Field, Stated};
+use super::planned::{BeamContent, PlannedBeam, Treatment};
+use crate::domain::digest::Digest;
+
+/// No portal image takes more. A setup field that gave more is not passed over.
+const MOST_IMAGING_MU: f64 = 50.0;
+/// A patient's id has at most 64 characters, so few of a name's underscores can end it.
+const MOST_POSSIBLE_IDS: usize = 8;
+
+/// A stored plan that the log may be of.
+pub struct Candidate<'a> {
+    pub lineage: Digest,
+    pub sop_instance_uid: &'a str,
+    pub patient_id: &'a str,
+    pub label: &'a str,
+    pub is_superseded: bool,
+}
+
+/// A plan, by what all its revisions share.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Found {
+    Plan(Digest),
+    /// The log states another UID, so it is not known to be of this plan.
+    Namesake(Digest),
+}
+
+/// The stated id, or else each start of the file's name: an id may itself hold underscores.
+pub fn possible_patient_ids(stated: &Stated) -> Vec<&str> {
+    if let Some(id) = &stated.patient_id {
+        return vec![id];
+    }
+    let ends = stated.name.match_indices('_').take(MOST_POSSIBLE_IDS);
+    ends.map(|(end, _)| &stated.name[..end]).collect()
+}
+
+pub fn find_plan(stated: &Stated, candidates: &[Candidate]) -> Result<Found, Unchecked> {
+    let namesakes = || candidates.iter().filter(|plan| has_names(stated, plan));
+    let Some(uid) = &stated.plan_uid else {
+        return only_lineage(namesakes()).map(Found::Plan);
+    };
+
+    // UIDs do get reused, so one is believed only within the patient.
+    let with_uid = candidates.iter().filter(|plan| {
+        let id = stated.patient_id.as_deref();
+        plan.sop_instance_uid == uid && id.is_none_or(|id| is_alike(id, plan.patient_id))
+    });
+    match only_lineage(with_uid) {
+        Err(Unchecked::NoPlan) if namesakes().next().is_some() => {
+            let current = only_lineage(namesakes().filter(|plan| !plan.is_superseded));
+            current.map(Found::Namesake).or(Err(Unchecked::OtherUid))
+        }
+        found => found.map(Found::Plan),
+    }
+}
+
+fn only_lineage<'a>(
+    mut plans: impl Iterator<Item = &'a Candidate<'a>>,
+) -> Result<Digest, Unchecked> {
+    let lineage = plans.next().ok_or(Unchecked::NoPlan)?.lineage;
+    if plans.any(|plan| plan.lineage != lineage) {
+        return Err(Unchecked::SeveralPlans);
+    }
+    Ok(lineage)
+}
+
+/// Whether the log names this plan's patient and label.
+fn has_names(stated: &Stated, plan: &Candidate) -> bool {
+    let id = stated.patient_id.as_deref();
+    if plan.patient_id.is_empty() || id.is_some_and(|id| !is_alike(id, plan.patient_id)) {
+        return false;
+    }
+    if let (Some(_), Some(label)) = (id, &stated.plan_label) {
+        return is_alike(label, plan.label);
+    }
+    let start = format!("{}_{}_", plan.patient_id.trim(), plan.label.trim());
+    let name = format!("{}_", stated.name);
+    name.to_lowercase().starts_with(&start.to_lowercase())
+}
+
+fn is_alike(one: &str, other: &str) -> bool {
+    one.trim().to_lowercase() == other.trim().to_lowercase()
+}
+
+/// The beam that has the field's name, and its treatment unless there is none to compare with.
+pub fn beam_of<'a>(
+    field: &Field,
+    beams: &'a [PlannedBeam],
+) -> (Option<&'a PlannedBeam>, Result<&'a Treatment, Unchecked>) {
+    let beam = match only_beam(field, beams) {
+        Ok(beam) => beam,
+        Err(why) => return (None, Err(why)),
+    };
+    let treatment = match &beam.content {
+        BeamContent::Treatment(treatment) => Ok(treatment.as_ref()),
+        BeamContent::Imaging if field.actual_mu() <= MOST_IMAGING_MU => Err(Unchecked::Imaging),
+        BeamContent::Imaging => Err(Unchecked::UnreadableBeam(format!(
+            "beam {} is a setup field, but gave {:.0} MU",
+            beam.number,
+            field.actual_mu()
+        ))),
+        BeamContent::Unreadable(why) => Err(Unchecked::UnreadableBeam(why.clone())),
+    };
+    (Some(beam), treatment)
+}
+
+fn only_beam<'a>(field: &Field, beams: &'a [PlannedBeam]) -> Result<&'a PlannedBeam, Unchecked> {
+    let named = |name: &str| -> Vec<&PlannedBeam> {
+        let has_name = |beam: &&PlannedBeam| is_alike(&beam.name, name);
+        beams.iter().filter(has_name).collect()
+    };
+    let mut found = named(&field.name);
+    // Older logs add a colon and more to the name, as in "PF90:TX".
+    if found.is_empty()
+        && let Some((name, _)) = field.name.rsplit_once(':')
+    {
+        found = named(name);
+    }
+    if found.len() > 1 && field.beam_number.is_some() {
+        found.retain(|beam| Some(beam.number) == field.beam_number);
+    }
+    match found[..] {
+        [] => Err(Unchecked::NoBeam),
+        [only] => Ok(only),
+        _ => Err(Unchecked::SeveralBeams),
+    }
+}
