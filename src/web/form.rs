@@ -2,7 +2,7 @@
 
 use crate::domain::time::{Days, parse_day};
 use axum::RequestExt;
-use axum::body::Bytes;
+use axum::body::{Bytes, to_bytes};
 use axum::extract::multipart::MultipartError;
 use axum::extract::{Multipart, Query, Request};
 use axum::http::{Uri, header};
@@ -13,6 +13,7 @@ use serde::de::value::{self, StringDeserializer};
 use super::headers::header_values;
 use super::problem::Problem;
 
+pub const MAX_FORM_BYTES: usize = 256 << 10;
 pub const MAX_UPLOAD_BYTES: usize = 32 << 20;
 /// The hidden field that ties a posted form to the login that it was shown to.
 pub const FORM_TOKEN: &str = "form_token";
@@ -50,6 +51,16 @@ impl Form {
             Ok(axum::Form(fields)) => Ok(Self::without_file(fields)),
             Err(error) => Err(Problem::new(error.status(), error.body_text())),
         }
+    }
+
+    /// What someone who is not logged in has typed, as far as it is small and readable.
+    pub async fn from_stranger(request: Request) -> Self {
+        let (head, body) = request.into_parts();
+        let Ok(body) = to_bytes(body, MAX_FORM_BYTES).await else {
+            return Self::default();
+        };
+        let request = Request::from_parts(head, body.into());
+        Self::from_body(request).await.unwrap_or_default()
     }
 
     async fn from_multipart(request: Request) -> Result<Self, Problem> {
@@ -140,7 +151,6 @@ impl Form {
 }
 
 fn unreadable_upload(error: MultipartError) -> Problem {
-    let limit_mib = MAX_UPLOAD_BYTES >> 20;
-    let why = format!("the upload is cut off or over {limit_mib} MiB");
+    let why = "the upload was cut off, or is larger than the form allows";
     Problem::new(error.status(), why)
 }

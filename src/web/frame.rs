@@ -1,54 +1,25 @@
 //! What pages share: the document around their content, and small parts such as forms and tables.
 //! maud escapes all text.
 
+use axum::http::StatusCode;
 use axum::response::{Html, IntoResponse, Response};
 use maud::{DOCTYPE, Markup, html};
 
 use super::form::FORM_TOKEN;
+use super::links::linked_text;
 use super::logins::MessageKind;
+use super::navigation;
 use super::problem::{Answer, Problem};
 use super::visit::Visit;
-use crate::app::alerts::open_alerts;
 use crate::domain::clinic::Purpose;
 use crate::domain::plan::PlanId;
 use crate::formats::report::{DEVICE_NOTICE, SIMULATED};
 use crate::qa::verdict::{Verdict, sentence};
-use crate::store::format::Role;
-
-/// A link in the main navigation.
-struct Tab {
-    path: &'static str,
-    name: &'static str,
-    /// The lowest that sees it.
-    role: Role,
-}
-
-const TABS: [Tab; 4] = [
-    Tab {
-        path: "/",
-        name: "Worklist",
-        role: Role::Viewer,
-    },
-    Tab {
-        path: "/models",
-        name: "Models and QA",
-        role: Role::Viewer,
-    },
-    Tab {
-        path: "/upload",
-        name: "Upload results",
-        role: Role::Physicist,
-    },
-    Tab {
-        path: "/admin",
-        name: "Admin",
-        role: Role::Admin,
-    },
-];
+use crate::words::console::plain;
 
 /// A whole page: the navigation, what came of the last action, and the content.
 ///
-/// `tab_path` is the path of the tab that the page lies under. The title reaches the browser's
+/// `tab_path` is any path under the tab to be marked. The title reaches the browser's
 /// history, so it must name no patient.
 pub fn page(visit: &Visit, tab_path: &str, title: &str, content: Markup) -> Answer {
     let header = header(visit, tab_path)?;
@@ -59,7 +30,7 @@ pub fn page(visit: &Visit, tab_path: &str, title: &str, content: Markup) -> Answ
     let content = html! {
         @if let Some(message) = message.flatten() {
             p.message.refusal[message.kind == MessageKind::Refusal]
-                .warning[message.kind == MessageKind::Warning] role="alert" { (message.text) }
+                .warning[message.kind == MessageKind::Warning] role="alert" { (linked_text(visit, &message.text)) }
         }
         (content)
     };
@@ -72,13 +43,32 @@ pub fn bare_page(title: &str, content: Markup) -> Html<String> {
 }
 
 pub fn problem_page(problem: Problem) -> Response {
-    let title = problem.status.canonical_reason().unwrap_or("Error");
+    let (title, content) = problem_in_words(&problem);
+    (problem.status, bare_page(title, content)).into_response()
+}
+
+/// With the navigation, unless that fails too.
+pub fn problem_page_for(visit: &Visit, problem: Problem) -> Response {
+    let (title, content) = problem_in_words(&problem);
+    match page(visit, &visit.path, title, content) {
+        Ok(page) => (problem.status, page).into_response(),
+        Err(_) => problem_page(problem),
+    }
+}
+
+fn problem_in_words(problem: &Problem) -> (&'static str, Markup) {
+    let title = match problem.status {
+        StatusCode::NOT_FOUND => "Not found",
+        StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => "Not allowed",
+        status if status.is_client_error() => "Not done",
+        _ => "Something went wrong",
+    };
     let content = html! {
         h1 { (title) }
-        p.message.refusal { (sentence(&problem.why)) }
+        p.message.refusal role="alert" { (sentence(&plain(&problem.why))) }
         p { a href="/" { "Back to the worklist" } }
     };
-    (problem.status, bare_page(title, content)).into_response()
+    (title, content)
 }
 
 fn document(title: &str, header: Markup, content: Markup) -> Html<String> {
@@ -100,6 +90,9 @@ fn document(title: &str, header: Markup, content: Markup) -> Html<String> {
                     (header)
                 }
                 main #content {
+                    p.message.refusal #stale role="alert" hidden {
+                        "The node does not answer, so this page may be out of date."
+                    }
                     (content)
                     p.small.foot { (DEVICE_NOTICE) " Version " (env!("CARGO_PKG_VERSION")) "." }
                 }
@@ -111,22 +104,13 @@ fn document(title: &str, header: Markup, content: Markup) -> Html<String> {
 
 fn header(visit: &Visit, tab_path: &str) -> Result<Markup, Problem> {
     let user = &visit.user;
-    let alerts = open_alerts(visit.store())?.len();
     let is_simulated = visit.store().installation.purpose != Purpose::Clinic;
     Ok(html! {
-        nav aria-label="Main" {
-            @for tab in TABS {
-                @if user.role >= tab.role { (tab_link(tab.path, tab.name, tab.path == tab_path)) }
-            }
-        }
-        @if alerts > 0 {
-            a.badge.measure href="/models#alerts" {
-                (alerts) @if alerts == 1 { " alert" } @else { " alerts" }
-            }
-        }
-        @if is_simulated { span.badge.not_assessed { (SIMULATED) } }
+        (navigation::tabs(visit, tab_path))
+        span data-refresh="/alerts/badge" { (navigation::alerts_badge(visit)?) }
+        @if is_simulated { span.badge.attention { (SIMULATED) } }
         a.account href="/account" { (user.name) " (" (user.role.as_str()) ")" }
-        (form(visit, "/logout", html! { button { "Log out" } }))
+        form method="post" action="/logout" { button { "Log out" } }
     })
 }
 

@@ -5,24 +5,24 @@ use std::sync::Arc;
 
 use axum::extract::{ConnectInfo, Path, Request};
 use axum::http::{HeaderMap, StatusCode, header};
-use axum::response::{IntoResponse, Redirect, Response};
+use axum::response::{IntoResponse, Response};
 use axum::{Json, RequestExt};
-use chrono::TimeDelta;
 use serde_json::json;
 use tokio::task::spawn_blocking;
 
+use super::caller::{Caller, caller_by_cookie, caller_by_token};
 use super::form::{FORM_TOKEN, Form};
 use super::frame;
-use super::headers::{header_values, is_from_another_site};
-use super::logins::{Activity, COOKIE};
+use super::headers::is_from_another_site;
+use super::login_page::{Errand, log_in_first, login_page, referring_page};
+use super::logins::{Activity, Typed};
 use super::problem::{Answer, Problem};
 use super::state::ConsoleState;
-use super::visit::{CurrentLogin, Visit};
-use crate::app::admin::users;
+use super::visit::Visit;
 use crate::domain::digest::Digest;
 use crate::store::format::{Role, User};
 use crate::system::clock;
-use crate::system::settings::Settings;
+use maud::html;
 
 /// It runs on a thread that may block.
 pub type Handler = fn(&Visit) -> Answer;
@@ -48,37 +48,35 @@ pub enum Kind {
     Api,
 }
 
-/// Who a request is from.
-struct Caller {
-    user: User,
-    /// None for a token's bearer.
-    login: Option<CurrentLogin>,
-}
-
 impl Gate {
     pub async fn answer(self, console: Arc<ConsoleState>, request: Request) -> Response {
-        match self.admit_and_handle(console, request).await {
-            Ok(response) => response,
-            Err(problem) => self.show_problem(problem),
-        }
-    }
+        let caller = match self.identify(&console, request.headers()) {
+            Ok(caller) => caller,
+            Err(problem) => return self.turn_away(problem, request).await,
+        };
+        let referrer = referring_page(request.headers());
+        let visit = match self.admit(console, caller, request).await {
+            Ok(visit) => visit,
+            Err(problem) => return self.show_problem(problem),
+        };
 
-    async fn admit_and_handle(self, console: Arc<ConsoleState>, request: Request) -> Answer {
-        let visit = self.admit(console, request).await?;
-        match spawn_blocking(move || (self.handler)(&visit)).await {
-            Ok(answer) => answer,
-            Err(_panic) => Err(Problem::internal("the program failed; please report it")),
-        }
+        let handling = spawn_blocking(move || {
+            let answer = self.handle(&visit, referrer.as_deref());
+            answer.unwrap_or_else(|problem| self.show_problem_to(&visit, referrer, problem))
+        });
+        handling.await.unwrap_or_else(|_panic| {
+            self.show_problem(Problem::internal("the program failed; please report it"))
+        })
     }
 
     /// The body is read only once the role is known to allow it.
     async fn admit(
         self,
         console: Arc<ConsoleState>,
+        caller: Caller,
         mut request: Request,
     ) -> Result<Visit, Problem> {
         let is_action = self.kind == Kind::Action;
-        let caller = self.identify(&console, request.headers())?;
         self.check_role(&caller.user)?;
         if is_action && is_from_another_site(request.headers()) {
             return Err(Problem::forbidden("the form came from another site"));
@@ -94,11 +92,6 @@ impl Gate {
         } else {
             Form::from_query(request.uri())?
         };
-        if is_action && !has_form_token(&caller, &form) {
-            return Err(Problem::forbidden(
-                "the form is not from this login. Open the page again",
-            ));
-        }
 
         Ok(Visit {
             console,
@@ -110,6 +103,60 @@ impl Gate {
             form,
             now: clock::now(),
         })
+    }
+
+    fn handle(self, visit: &Visit, referrer: Option<&str>) -> Answer {
+        if self.kind == Kind::Action && !has_form_token(visit) {
+            let advice = match referrer {
+                Some(_) => "Look at it again, and send it once more",
+                None => "Open the page again",
+            };
+            return Err(Problem::forbidden(format!(
+                "the form was opened under an earlier login. {advice}"
+            )));
+        }
+        (self.handler)(visit)
+    }
+
+    /// Someone who is not logged in gets to do so, and then to go on where they were.
+    async fn turn_away(self, problem: Problem, request: Request) -> Response {
+        let needs_login = problem.status == StatusCode::UNAUTHORIZED;
+        match self.kind {
+            Kind::Page if needs_login => {
+                let page = request.uri().path_and_query();
+                log_in_first(page.map_or("/", |page| page.as_str()))
+            }
+            Kind::Action if needs_login && !is_from_another_site(request.headers()) => {
+                let page = referring_page(request.headers()).unwrap_or("/".into());
+                let action = request.uri().path().to_string();
+                let form = Form::from_stranger(request).await.to_keep();
+                let typed = Some(Typed { action, form });
+                let message = html! {
+                    p.message.refusal role="alert" {
+                        "Your login has ended, so nothing was done. Log in to go on with what you typed."
+                    }
+                };
+                let page = login_page("", &Errand { page, typed }, message);
+                (problem.status, page).into_response()
+            }
+            _ => self.show_problem(problem),
+        }
+    }
+
+    /// A form that cannot be carried out goes back to its page, with what was typed.
+    fn show_problem_to(
+        self,
+        visit: &Visit,
+        referrer: Option<String>,
+        problem: Problem,
+    ) -> Response {
+        match (self.kind, referrer) {
+            (Kind::Action, Some(page)) if problem.status != StatusCode::NOT_FOUND => visit
+                .then_show(&page, Err(problem))
+                .unwrap_or_else(frame::problem_page),
+            (Kind::Action | Kind::Page, _) => frame::problem_page_for(visit, problem),
+            (Kind::Refresh | Kind::Api, _) => self.show_problem(problem),
+        }
     }
 
     fn identify(self, console: &ConsoleState, headers: &HeaderMap) -> Result<Caller, Problem> {
@@ -138,77 +185,9 @@ impl Gate {
                 let body = Json(json!({"error": problem.why}));
                 (problem.status, headers, body).into_response()
             }
-            Kind::Page if problem.status == StatusCode::UNAUTHORIZED => {
-                Redirect::to("/login").into_response()
-            }
             Kind::Page | Kind::Refresh | Kind::Action => frame::problem_page(problem),
         }
     }
-}
-
-fn caller_by_token(console: &ConsoleState, headers: &HeaderMap) -> Result<Caller, Problem> {
-    if let Some(token) = bearer_token(headers)
-        && let Some(user) = users::bearer_of(&console.app.store, token)?
-    {
-        return Ok(Caller { user, login: None });
-    }
-    Err(Problem::unauthorized(
-        "send a token from `psqa users token` as a bearer",
-    ))
-}
-
-fn bearer_token(headers: &HeaderMap) -> Option<&str> {
-    for value in header_values(headers, header::AUTHORIZATION) {
-        if let Some((scheme, token)) = value.split_once(' ')
-            && scheme.eq_ignore_ascii_case("bearer")
-        {
-            return Some(token.trim());
-        }
-    }
-    None
-}
-
-fn caller_by_cookie(
-    console: &ConsoleState,
-    headers: &HeaderMap,
-    activity: Activity,
-) -> Result<Caller, Problem> {
-    let now = clock::now();
-    let idle_limit = idle_limit(&console.app.settings());
-
-    for cookie in login_cookies(headers) {
-        let key = Digest::of(cookie.as_bytes());
-        let Some(login) = console.logins.find(key, idle_limit, activity, now) else {
-            continue;
-        };
-        // The account is read each time, so that removing it or changing its password ends the
-        // login at once.
-        if let Some(user) = users::user(&console.app.store, &login.name)?
-            && user.password_hash == login.password_hash
-        {
-            let form_token = login.form_token;
-            let login = Some(CurrentLogin { key, form_token });
-            return Ok(Caller { user, login });
-        }
-    }
-    Err(Problem::unauthorized(
-        "you are not logged in, so nothing was done. Log in and try again",
-    ))
-}
-
-/// If the console has left the settings, every login counts as idle for too long.
-fn idle_limit(settings: &Settings) -> TimeDelta {
-    match &settings.web {
-        Some(web) => TimeDelta::minutes(web.idle_minutes.get().into()),
-        None => TimeDelta::zero(),
-    }
-}
-
-/// The value of each cookie that has our name.
-fn login_cookies(headers: &HeaderMap) -> impl Iterator<Item = &str> {
-    header_values(headers, header::COOKIE)
-        .flat_map(|line| line.split(';'))
-        .filter_map(|cookie| cookie.trim().strip_prefix(COOKIE)?.strip_prefix('='))
 }
 
 /// Empty if the route has no `{id}`.
@@ -222,10 +201,11 @@ async fn id_in_path(request: &mut Request) -> Result<String, Problem> {
     Ok(id)
 }
 
-fn has_form_token(caller: &Caller, form: &Form) -> bool {
-    let Some(login) = &caller.login else {
+fn has_form_token(visit: &Visit) -> bool {
+    let Some(login) = &visit.login else {
         return false;
     };
     // Compared as hashes, so that the time taken says nothing of the token.
-    Digest::of(login.form_token.as_bytes()) == Digest::of(form.as_typed(FORM_TOKEN).as_bytes())
+    Digest::of(login.form_token.as_bytes())
+        == Digest::of(visit.form.as_typed(FORM_TOKEN).as_bytes())
 }

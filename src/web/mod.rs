@@ -13,12 +13,16 @@
 mod api;
 mod assets;
 mod attempts;
+mod caller;
 mod form;
 mod frame;
 mod gate;
 mod headers;
+mod links;
+mod login_page;
 mod logins;
 mod monitoring;
+mod navigation;
 mod pages;
 mod parts;
 mod problem;

@@ -6,14 +6,13 @@ use axum::Router;
 use axum::extract::DefaultBodyLimit;
 use axum::middleware::map_response;
 
+use super::form::MAX_FORM_BYTES;
 use super::headers::with_safe_headers;
 use super::problem::Problem;
 use super::route::{Route, api, open_get};
 use super::state::ConsoleState;
 use super::{api, assets, frame, monitoring, pages};
 use crate::store::format::Role::{Admin, Viewer};
-
-const MAX_FORM_BYTES: usize = 256 << 10;
 
 /// Every route of the console and the API.
 pub fn route_table() -> Vec<Route> {

@@ -23,22 +23,22 @@ pub fn control_error(error: &ControlError) -> String {
 pub fn refusal(refusal: &Refusal) -> String {
     match refusal {
         Refusal::NeverQueued(_) | Refusal::NothingWaiting(_) => {
-            format!("{refusal}; see `psqa deliveries list`")
+            format!("{refusal}; look at the queues (`psqa deliveries list`)")
         }
         Refusal::VoidedUnderThisPlan => {
-            format!("{refusal}; `psqa measurements restore` takes that back")
+            format!("{refusal}; restore it to take that back (`psqa measurements restore`)")
         }
         Refusal::StoredAndVoid(void) => format!("{refusal}: {}", struck_out(void)),
-        Refusal::RowLacks { missing, .. } => format!(
-            "{refusal}. Give the right value with {}",
-            option_for(*missing)
-        ),
+        Refusal::RowLacks { missing, .. } => {
+            format!("{refusal}. Give the right value{}", option_for(*missing))
+        }
         Refusal::SimulatedModel => format!(
-            "{refusal}, so it works only in a data directory that `psqa demo` or `psqa simulate` \
-             made; use the psqa.toml that they write"
+            "{refusal}, so it works only in a simulated clinic, with the settings that came with \
+             that (`psqa demo` or `psqa simulate`)"
         ),
         Refusal::NotCommissioned(model) => format!(
-            "{refusal}. Run `psqa models commission {} --by NAME`; --shadow needs none",
+            "{refusal}. Commission it first (`psqa models commission {} --by NAME`); running in \
+             shadow needs none",
             model.short()
         ),
         Refusal::FailsDailyCheck {
@@ -48,8 +48,8 @@ pub fn refusal(refusal: &Refusal) -> String {
             way_back(WayBack::Revalidate, *model, standing)
         ),
         Refusal::OtherModelSuspended { .. } => format!(
-            "{refusal}. {DOUBT_ABOUT_THE_MACHINE}. If it is only about that model, say so with \
-             --why"
+            "{refusal}. {DOUBT_ABOUT_THE_MACHINE}. If it is only about that model, give that as \
+             your reason (`--why`)"
         ),
         _ => refusal.to_string(),
     }
@@ -59,22 +59,23 @@ pub fn refusal(refusal: &Refusal) -> String {
 pub fn struck_out(void: &StruckOut) -> String {
     match void {
         StruckOut::Voided { result, by, on } => format!(
-            "{by} voided it on {on}; `psqa measurements restore {}` makes it count again",
+            "{by} voided it on {on}; restoring it (`psqa measurements restore {}`) makes it \
+             count again",
             result.short()
         ),
         StruckOut::Discarded { by, on } => {
-            format!("{by} discarded it on {on}; `psqa measurements add` enters it anew")
+            format!("{by} discarded it on {on}; enter it anew (`psqa measurements add`)")
         }
     }
 }
 
 fn option_for(missing: Missing) -> &'static str {
     match missing {
-        Missing::Analysis => "`measurements add`, and discard this one",
-        Missing::Beam => "--beam",
-        Missing::Date => "--date",
-        Missing::Device => "--device",
-        Missing::Criterion => "--criterion",
-        Missing::Rate => "--gpr",
+        Missing::Analysis => " in a new result (`psqa measurements add`), and discard this one",
+        Missing::Beam => " (`--beam`)",
+        Missing::Date => " (`--date`)",
+        Missing::Device => " (`--device`)",
+        Missing::Criterion => " (`--criterion`)",
+        Missing::Rate => " (`--gpr`)",
     }
 }

@@ -16,6 +16,7 @@ pub mod logs;
 mod models;
 mod news;
 mod plans;
+mod plural;
 pub mod qa_records;
 pub mod results;
 pub mod settings;
@@ -32,4 +33,8 @@ pub use models::{
     waiting_failures,
 };
 pub use news::news;
-pub use plans::{IN_DOUBT, merged, plan_json, reassessment, shadow_predictions, state, trail};
+pub use plans::{
+    IN_DOUBT, merged, plan_json, reassessment, reports_and_deliveries, shadow_predictions, state,
+    trail,
+};
+pub use plural::count;

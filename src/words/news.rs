@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::advice;
+use super::plural::count;
 use crate::app::{CheckedMachine, News};
 use crate::formats::report::check;
 use crate::formats::report::numbers::percent;
@@ -41,9 +42,14 @@ fn sentence(news: &News) -> String {
             plan.short(),
             verdict.in_words()
         ),
-        News::UndeliveredClearancesReplaced(count) => {
-            format!("{count} low-risk reports that had not gone out are replaced.")
-        }
+        News::UndeliveredClearancesReplaced(reports) => format!(
+            "{} replaced.",
+            count(
+                *reports,
+                "low-risk report that had not gone out is",
+                "low-risk reports that had not gone out are"
+            )
+        ),
 
         News::ResultStored { result, plan } => format!(
             "Measurement {} of plan {} is stored.",
@@ -72,25 +78,32 @@ fn sentence(news: &News) -> String {
             earlier_gpr,
         } => format!(
             "Plan {}: {}% at {} is a repeat, and the {earlier_gpr}% of that day still counts as \
-             the earlier. If it is a correction, run `psqa measurements void {}`.",
+             the earlier. If it is a correction, void that one (`psqa measurements void {}`).",
             repeat.plan.short(),
             repeat.gpr,
             repeat.criterion,
             earlier.short()
         ),
         News::MoreRepeats(more) => format!(
-            "The same holds for {more} more; `psqa measurements list` shows them as repeats."
+            "The same holds for {more} more, which are listed as repeats (`psqa measurements list`)."
         ),
 
         News::WaitingMatched {
             matched,
             still_waiting,
         } => format!(
-            "{matched} waiting results have found their plans, and {still_waiting} still wait."
+            "{}, and {}.",
+            count(
+                *matched,
+                "waiting result has found its plan",
+                "waiting results have found their plans"
+            ),
+            count(*still_waiting, "still waits", "still wait")
         ),
-        News::WaitingMendedInSheet(count) => {
-            format!("{count} waiting results were mended in the sheet itself.")
-        }
+        News::WaitingMendedInSheet(mended) => format!(
+            "{} mended in the sheet itself.",
+            count(*mended, "waiting result was", "waiting results were")
+        ),
         News::WaitingRateChanged {
             waiting,
             was,
@@ -118,7 +131,7 @@ fn sentence(news: &News) -> String {
         }
 
         News::SentToWaiting(result) => format!(
-            "It is waiting for its plan: `psqa measurements assign {} PLAN`.",
+            "It is waiting to be assigned to its plan (`psqa measurements assign {} PLAN`).",
             result.short()
         ),
         News::SetUpErrorNeedsRepeat => "A set-up error takes a passing repeat. Until that is \
@@ -208,7 +221,9 @@ fn sentence(news: &News) -> String {
         } => format!("Model {} is live for {machine} on {device}.", model.short()),
         News::Retired { model, machine } => {
             let id = model.short();
-            format!("Model {id} is retired on {machine}; `psqa models activate {id}` puts it back.")
+            format!(
+                "Model {id} is retired on {machine}. It can be put back (`psqa models activate {id}`)."
+            )
         }
         News::SavesLess {
             model,
@@ -300,8 +315,8 @@ fn after_revalidation(model: ModelId, standing: &Standing) -> String {
         format!("Model {id} still clears no plan on {machine}. {next}")
     } else {
         format!(
-            "Model {id} is not live on {machine}; `psqa models activate {id} --by NAME` makes it \
-             so."
+            "Model {id} is not live on {machine}. Going live is the next step \
+             (`psqa models activate {id} --by NAME`)."
         )
     }
 }

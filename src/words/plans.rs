@@ -74,9 +74,9 @@ pub fn shadow_predictions(assessment: &Assessment) -> Option<Block> {
                 prediction.model.short(),
                 prediction.subject.to_string(),
                 prediction.criterion.name(),
-                format!("{:.2}%", prediction.gpr),
-                format!("{:.2}%", prediction.lower),
-                prediction.flagged.to_string(),
+                format!("{:.1}%", prediction.gpr),
+                format!("{:.1}%", prediction.lower),
+                if prediction.flagged { "Yes" } else { "No" }.into(),
             ]);
         }
     }
@@ -97,6 +97,18 @@ pub fn shadow_predictions(assessment: &Assessment) -> Option<Block> {
 
 /// The audit trail: where the plan came from, what judged it, and all that was done with it since.
 pub fn trail(details: &PlanDetails) -> Vec<Block> {
+    let mut blocks = reports_and_deliveries(details);
+    if !details.measurements.is_empty() {
+        blocks.push(measurement_table(&details.measurements));
+    }
+    if !details.audit.is_empty() {
+        blocks.push(audit_table(&details.audit));
+    }
+    blocks
+}
+
+/// The first part of the [`trail`].
+pub fn reports_and_deliveries(details: &PlanDetails) -> Vec<Block> {
     let mut blocks = vec![Block::Facts(trail_facts(details))];
     if let Some(assessment) = &details.assessment {
         blocks.extend(shadow_predictions(assessment));
@@ -106,12 +118,6 @@ pub fn trail(details: &PlanDetails) -> Vec<Block> {
     }
     if details.record.reports.len() > 1 {
         blocks.push(report_table(&details.record.reports));
-    }
-    if !details.measurements.is_empty() {
-        blocks.push(measurement_table(&details.measurements));
-    }
-    if !details.audit.is_empty() {
-        blocks.push(audit_table(&details.audit));
     }
     blocks
 }
@@ -189,7 +195,7 @@ fn report_table(reports: &[Report]) -> Block {
         [
             (index + 1).to_string(),
             to_the_minute(report.issue.at),
-            report.verdict.as_str().into(),
+            report.verdict.in_words().into(),
         ]
     });
     Block::table(["Report", "Issued", "Verdict"], rows)

@@ -66,16 +66,16 @@ pub fn restart_needed(now: Moment) -> Alert {
 }
 
 pub fn settings_refused(now: Moment) -> Alert {
-    let text = "The changed settings file is wrong, so the node keeps the old settings. Run \
-                `psqa check`.";
+    let text = "The changed settings file is wrong, so the node keeps the old settings. Find \
+                the mistake (`psqa check`), and mend the file.";
     alert(AlertKind::SettingsRefused, now, text.into(), now)
 }
 
 /// Once for each day's alerts.
 pub fn alert_command_failed(unannounced: &Alert, problem: impl Display) -> Alert {
     let text = format!(
-        "The alert command failed: {problem}. The node keeps trying. See its log, and run \
-         `psqa test-alert`."
+        "The alert command failed: {problem}. The node keeps trying. See its log, and try the \
+         command once it is mended (`psqa test-alert`)."
     );
     let at = unannounced.at;
     Alert {
@@ -128,8 +128,8 @@ pub fn export_in_doubt(plans: &[PlanId], copy: Place, now: Moment) -> Alert {
 pub fn waiting_failure(waiting: Digest, cleared: PlanId, now: Moment) -> Alert {
     let id = waiting.short();
     let text = format!(
-        "The waiting result {id} fails, and its patient's plan {} is cleared. Run \
-         `psqa measurements assign {id} PLAN`, or discard it.",
+        "The waiting result {id} fails, and its patient's plan {} is cleared. Assign it to \
+         its plan (`psqa measurements assign {id} PLAN`), or discard it.",
         cleared.short()
     );
     alert(AlertKind::WaitingFailure, waiting, text, now)
@@ -148,7 +148,7 @@ pub fn inbox_gone(folder: &Path, cause: &OutageCause, now: Moment) -> Alert {
 pub fn unusable_files(folder: &Path, files: Digest, now: Moment) -> Alert {
     let text = format!(
         "The inbox {} has files that cannot be imported, and one may hold a failure. \
-         `psqa history` names them, and says why.",
+         Look up which they are, and why (`psqa history`).",
         folder.display()
     );
     alert(AlertKind::InboxFileUnusable, files, text, now)
@@ -157,7 +157,7 @@ pub fn unusable_files(folder: &Path, files: Digest, now: Moment) -> Alert {
 pub fn rows_to_mend(folder: &Path, now: Moment) -> Alert {
     let text = format!(
         "The inbox {} has brought rows that cannot be read or are struck out, and one may be a \
-         failure. See `psqa measurements waiting`.",
+         failure. See the waiting results (`psqa measurements waiting`).",
         folder.display()
     );
     alert(AlertKind::InboxRemark, format!("{now} {text}"), text, now)
@@ -172,7 +172,7 @@ pub fn rows_changed(old_results: &[MeasurementId], now: Moment) -> Alert {
         .collect();
     let text = format!(
         "{} rows of a watched sheet were changed or replaced, and their old results still count. \
-         If those were wrong, void each with `psqa measurements void ID`: {}.",
+         If those were wrong, void each (`psqa measurements void ID`): {}.",
         old_results.len(),
         ids.join(" ")
     );
@@ -183,7 +183,7 @@ pub fn rows_changed(old_results: &[MeasurementId], now: Moment) -> Alert {
 pub fn tests_no_model(level: Level, device: &DeviceName, now: Moment) -> Alert {
     let text = format!(
         "An inbox has brought {level} results that test no model in use, since none takes such \
-         results on their QA device. Look for a misspelt device in `psqa history`."
+         results on their QA device. Look for a misspelt device (`psqa history`)."
     );
     let cause = format!("{level} {} {}", device.key(), now.format("%Y-%m"));
     alert(AlertKind::InboxRemark, cause, text, now)
@@ -205,7 +205,7 @@ pub fn repeats_or_corrections(
     }
     let text = format!(
         "An inbox has brought a repeat of the same day for these results, which still count as the \
-         earlier: {}. If it is a correction, run `psqa measurements void ID`.",
+         earlier: {}. If it is a correction, void the earlier (`psqa measurements void ID`).",
         names.join(", ")
     );
     alert(AlertKind::InboxRemark, text.clone(), text, now)
@@ -213,8 +213,8 @@ pub fn repeats_or_corrections(
 
 pub fn waiting_rates_changed(count: usize, now: Moment) -> Alert {
     let text = format!(
-        "A file in an inbox has changed the rates of {count} waiting results. `psqa audit` has the \
-         old and the new."
+        "A file in an inbox has changed the rates of {count} waiting results. The audit log \
+         (`psqa audit`) has the old and the new."
     );
     alert(AlertKind::InboxRemark, format!("{now} {text}"), text, now)
 }
@@ -330,7 +330,7 @@ pub fn delivery_failed(delivery: &Delivery, problem: &str, is_current: bool, now
     }
     if is_current {
         text += &format!(
-            " Mend the cause, then run `psqa plans resend {} --destination {}`.",
+            " Mend the cause, then send it again (`psqa plans resend {} --destination {}`).",
             delivery.plan.short(),
             shell_word(&delivery.destination)
         );
@@ -342,7 +342,7 @@ pub fn delivery_failed(delivery: &Delivery, problem: &str, is_current: bool, now
 
 pub fn deliveries_overdue(oldest: &Delivery, count: usize, problem: &str, now: Moment) -> Alert {
     let text = format!(
-        "{}: {problem}. See `psqa deliveries list`.",
+        "{}: {problem}. See the queues (`psqa deliveries list`).",
         waiting_since(oldest, count)
     );
     // Each day anew for those that stepped aside, since others may have joined the oldest.

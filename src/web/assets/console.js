@@ -2,22 +2,66 @@
 
 const REFRESH_MS = 3000;
 
-// The server renders and escapes the rows; this only swaps them in, and keeps the keyboard's place.
-function keepFresh(list) {
+// Typing or ticking in a part of the page stops its refreshing, so that nothing typed is lost.
+document.addEventListener("input", (event) => {
+  event.target.closest("[data-refresh]")?.setAttribute("data-in-use", "");
+});
+
+function isInUse(part) {
+  const isSelecting = !getSelection().isCollapsed && part.contains(getSelection().anchorNode);
+  const isAtField = part.querySelector("form.back, details[open], :is(input, select):focus");
+  return part.hasAttribute("data-in-use") || isAtField || isSelecting;
+}
+
+// The server renders and escapes the content; this only swaps it in, and keeps the keyboard's place.
+function swapIn(part, content) {
+  const controls = () => [...part.querySelectorAll("a, button, summary")];
+  const focused = controls().find((control) => control === document.activeElement);
+  // A row's button is known by its form, so the focus never lands on another row's.
+  const identity = (control) => control.href ?? control.outerHTML + control.form?.outerHTML;
+  const wanted = focused && identity(focused);
+  part.innerHTML = content;
+  controls().find((control) => identity(control) === wanted)?.focus({ preventScroll: true });
+  labelCells(part);
+}
+
+function keepFresh(part) {
   let shown = null;
   async function refresh() {
-    const response = await fetch("/worklist/rows" + location.search).catch(() => null);
-    if (response?.status === 401) return location.assign("/login");
-    const rows = response?.ok ? await response.text().catch(() => null) : null;
-    document.getElementById("stale").hidden = rows !== null;
-    if (rows !== null && rows !== shown) {
-      const focused = list.contains(document.activeElement) && document.activeElement.href;
-      list.innerHTML = shown = rows;
-      [...list.querySelectorAll("a")].find((link) => link.href === focused)?.focus({ preventScroll: true });
-    }
+    const response = await fetch(part.dataset.refresh).catch(() => null);
+    if (response?.status === 401) return leaveForLogin();
+    const content = response?.ok ? await response.text().catch(() => null) : null;
+    document.getElementById("stale").hidden = response !== null;
+    if (content !== null && content !== shown && !isInUse(part)) swapIn(part, (shown = content));
     setTimeout(refresh, REFRESH_MS);
   }
   setTimeout(refresh, REFRESH_MS);
+}
+
+// An unattended screen must not go on showing patients. A form that has been typed in is sent
+// without its login, which changes nothing and brings it back after the next login.
+let typedIn = null;
+document.addEventListener("input", (event) => (typedIn = event.target.form ?? typedIn));
+
+function leaveForLogin() {
+  if (typedIn?.method === "post" && typedIn.elements.form_token) {
+    typedIn.elements.form_token.value = "";
+    typedIn.submit();
+  } else {
+    location.assign("/login?next=" + encodeURIComponent(location.pathname + location.search));
+  }
+}
+
+// On a narrow screen a table's rows become cards, and each cell then shows its column's heading.
+function labelCells(part) {
+  for (const table of part.querySelectorAll("table")) {
+    const headings = [...(table.tHead?.rows[0]?.cells ?? [])].map((cell) => cell.textContent);
+    if (headings.length < 4) continue;
+    table.classList.add("stacks");
+    for (const row of table.tBodies[0]?.rows ?? []) {
+      [...row.cells].forEach((cell, column) => (cell.dataset.heading = headings[column] ?? ""));
+    }
+  }
 }
 
 function followSlider(beam) {
@@ -42,8 +86,23 @@ function followSlider(beam) {
   show();
 }
 
-document.querySelectorAll("#worklist").forEach(keepFresh);
+// Another beam is shown without loading the page anew, which would drop the rates typed above it.
+document.addEventListener("click", async (event) => {
+  const tab = event.target.closest("#beams .tabs a");
+  if (!tab) return;
+  event.preventDefault();
+  const beams = document.getElementById("beams");
+  const response = await fetch(beams.dataset.source + tab.search).catch(() => null);
+  document.getElementById("stale").hidden = response !== null;
+  if (!response?.ok) return;
+  beams.innerHTML = await response.text();
+  beams.querySelector("[aria-current]").focus({ preventScroll: true });
+  followSlider(document.getElementById("beam"));
+});
+
+document.querySelectorAll("[data-refresh]").forEach(keepFresh);
 document.querySelectorAll("#beam").forEach(followSlider);
+labelCells(document);
 
 document.addEventListener("keydown", (event) => {
   const search = document.getElementById("search");

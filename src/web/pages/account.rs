@@ -3,27 +3,32 @@
 use std::net::SocketAddr;
 use std::sync::Arc;
 
-use axum::Form;
-use axum::extract::{ConnectInfo, State};
-use axum::http::{HeaderMap, StatusCode, header};
+use axum::extract::{ConnectInfo, Request, State};
+use axum::http::{HeaderMap, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Redirect, Response};
 use maud::html;
-use serde::Deserialize;
 use tokio::task::spawn_blocking;
 use tracing::warn;
 
 use crate::app::admin::users::{self, ChangeUser, PASSWORD_CHARS, UserAction};
+use crate::domain::digest::Digest;
 use crate::store::format::Role::Viewer;
 use crate::store::format::User;
 use crate::system::clock;
 use crate::web::attempts::LOCK_OUT;
+use crate::web::caller::caller_by_cookie;
+use crate::web::form::Form;
 use crate::web::frame;
 use crate::web::headers::is_from_another_site;
-use crate::web::logins::COOKIE;
+use crate::web::login_page::{Errand, login_page};
+use crate::web::logins::{Activity, COOKIE, Message, MessageKind};
 use crate::web::problem::{Answer, Problem};
 use crate::web::route::{self, Route, action, open_get, open_post};
 use crate::web::state::ConsoleState;
 use crate::web::visit::Visit;
+
+/// In the query of the login page, after a change of password.
+const CHANGED: &str = "changed";
 
 pub fn routes() -> Vec<Route> {
     vec![
@@ -31,65 +36,74 @@ pub fn routes() -> Vec<Route> {
         open_post("/login", log_in),
         route::page("/account", Viewer, page),
         action("/account", Viewer, change_password),
-        action("/logout", Viewer, log_out),
+        open_post("/logout", log_out),
     ]
 }
 
-#[derive(Deserialize)]
-pub struct Credentials {
-    name: String,
-    password: String,
-}
-
-pub async fn login_form() -> Response {
-    login_page(None)
-}
-
-fn login_page(refusal: Option<&str>) -> Response {
-    let content = html! {
-        form.login method="post" action="/login" {
-            h1 { "Log in" }
-            @if let Some(why) = refusal { p.message.refusal role="alert" { (why) } }
-            label { "Name" input name="name" autocomplete="username" autofocus required; }
-            label {
-                "Password"
-                input name="password" type="password" autocomplete="current-password" required;
-            }
-            button.primary { "Log in" }
-            p.small { "An administrator makes accounts with " code { "psqa users add" } "." }
+async fn login_form(
+    State(console): State<Arc<ConsoleState>>,
+    headers: HeaderMap,
+    uri: Uri,
+) -> Response {
+    let query = Form::from_query(&uri).unwrap_or_default();
+    // A link must not be able to fill in somebody's form.
+    let errand = Errand {
+        typed: None,
+        ..Errand::carried_by(&query)
+    };
+    if caller_by_cookie(&console, &headers, Activity::ByPerson).is_ok() {
+        return Redirect::to(&errand.page).into_response();
+    }
+    let message = html! {
+        @if query.optional(CHANGED).is_some() {
+            p.message role="alert" { "Your password is changed. Log in with the new one." }
         }
     };
-    frame::bare_page("Log in", content).into_response()
+    login_page("", &errand, message)
 }
 
-pub async fn log_in(
+async fn log_in(
     State(console): State<Arc<ConsoleState>>,
     ConnectInfo(address): ConnectInfo<SocketAddr>,
-    headers: HeaderMap,
-    Form(given): Form<Credentials>,
+    request: Request,
 ) -> Response {
-    if is_from_another_site(&headers) {
-        return refuse_login(Problem::forbidden("The form came from another site."));
+    if is_from_another_site(request.headers()) {
+        return frame::problem_page(Problem::forbidden("the form came from another site"));
     }
+    let form = Form::from_stranger(request).await;
 
     let _turn = console.password_checks.acquire().await;
-    let check = {
-        let console = console.clone();
-        spawn_blocking(move || check_password(&console, &given.name, &given.password, address))
-    };
-    match check.await {
-        Ok(Ok(user)) => {
-            console.attempts.forget(&user);
-            let cookie = console.logins.start(&user, clock::now());
-            redirect_with_cookie(&console, "/", Some(&cookie))
-        }
-        Ok(Err(problem)) => refuse_login(problem),
-        Err(_panic) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
-    }
+    let console = console.clone();
+    let answer = spawn_blocking(move || answer_login(&console, &form, address)).await;
+    answer.unwrap_or_else(|_panic| StatusCode::INTERNAL_SERVER_ERROR.into_response())
 }
 
-fn refuse_login(problem: Problem) -> Response {
-    (problem.status, login_page(Some(&problem.why))).into_response()
+fn answer_login(console: &ConsoleState, form: &Form, address: SocketAddr) -> Response {
+    let (name, password) = (form.as_typed("name"), form.as_typed("password"));
+    let errand = Errand::carried_by(form);
+    let user = match check_password(console, name, password, address) {
+        Ok(user) => user,
+        Err(problem) => {
+            let message = html! { p.message.refusal role="alert" { (problem.why) } };
+            return (problem.status, login_page(name, &errand, message)).into_response();
+        }
+    };
+
+    console.attempts.forget(&user);
+    let cookie = console.logins.start(&user, clock::now());
+    if let Some(typed) = errand.typed {
+        console
+            .logins
+            .update(Digest::of(cookie.as_bytes()), |login| {
+                login.typed = Some(Arc::new(typed));
+                login.message = Some(Message {
+                    text: "Not done: your login had ended. Look at the form, and send it again."
+                        .into(),
+                    kind: MessageKind::Refusal,
+                });
+            });
+    }
+    redirect_with_cookie(console, &errand.page, Some(&cookie))
 }
 
 /// The account, if the password is right and there have not been too many wrong ones.
@@ -127,28 +141,34 @@ fn redirect_with_cookie(console: &ConsoleState, path: &str, value: Option<&str>)
     ([(header::SET_COOKIE, cookie)], Redirect::to(path)).into_response()
 }
 
-pub fn log_out(visit: &Visit) -> Answer {
-    if let Some(login) = &visit.login {
-        visit.console.logins.end(login.key);
+/// It takes no form token, so that it also works from a page of an earlier login.
+async fn log_out(State(console): State<Arc<ConsoleState>>, headers: HeaderMap) -> Response {
+    if is_from_another_site(&headers) {
+        return frame::problem_page(Problem::forbidden("the form came from another site"));
     }
-    Ok(redirect_with_cookie(&visit.console, "/login", None))
+    if let Ok(caller) = caller_by_cookie(&console, &headers, Activity::Automatic)
+        && let Some(login) = caller.login
+    {
+        console.logins.end(login.key);
+    }
+    redirect_with_cookie(&console, "/login", None)
 }
 
-pub fn page(visit: &Visit) -> Answer {
+fn page(visit: &Visit) -> Answer {
     let fewest_chars = PASSWORD_CHARS.start();
     let fields = html! {
         label {
             "Current password"
-            input name="current" type="password" autocomplete="current-password" required;
+            input name="password" type="password" autocomplete="current-password" required;
         }
         label {
             "New password"
-            input name="new" type="password" autocomplete="new-password"
+            input name="new_password" type="password" autocomplete="new-password"
                 minlength=(fewest_chars) required;
         }
         label {
             "New password again"
-            input name="again" type="password" autocomplete="new-password" required;
+            input name="password_again" type="password" autocomplete="new-password" required;
         }
         button.primary { "Change password" }
     };
@@ -163,20 +183,24 @@ pub fn page(visit: &Visit) -> Answer {
     frame::page(visit, "/account", "Your account", content)
 }
 
-pub fn change_password(visit: &Visit) -> Answer {
+fn change_password(visit: &Visit) -> Answer {
     match set_new_password(visit) {
-        Ok(()) => log_out(visit),
+        Ok(()) => Ok(redirect_with_cookie(
+            &visit.console,
+            &format!("/login?{CHANGED}=1"),
+            None,
+        )),
         Err(problem) => visit.then_show("/account", Err(problem)),
     }
 }
 
 fn set_new_password(visit: &Visit) -> Result<(), Problem> {
-    let new = visit.form.as_typed("new");
-    if new != visit.form.as_typed("again") {
+    let new = visit.form.as_typed("new_password");
+    if new != visit.form.as_typed("password_again") {
         return Err(Problem::bad_request("the two new passwords differ"));
     }
 
-    let current = visit.form.as_typed("current");
+    let current = visit.form.as_typed("password");
     let user = check_password(&visit.console, &visit.user.name, current, visit.address)?;
     visit.run(ChangeUser {
         name: user.name,

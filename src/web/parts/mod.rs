@@ -12,11 +12,10 @@
 
 mod fields;
 mod layout;
-mod links;
 pub mod plan_forms;
 mod question;
 
+pub use super::links::{linked_text, model_link, plan_link, record_link};
 pub use fields::{Fields, check_seen};
 pub use layout::{Tone, badge, refreshing, status, table, tabs};
-pub use links::{linked_text, model_link, plan_link, record_link};
 pub use question::Question;

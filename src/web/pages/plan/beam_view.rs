@@ -8,7 +8,7 @@ use crate::app::plans::PlanDetails;
 use crate::domain::plan::{Axis, Beam, Plan, Profile};
 use crate::formats::report::plot::{Mark, Plot};
 use crate::metrics::timeline::{self, Frame, Pace};
-use crate::web::frame::tab_link;
+use crate::web::parts::tabs;
 use crate::web::problem::Problem;
 use crate::web::visit::Visit;
 
@@ -91,14 +91,16 @@ fn last_control_point(beam: &Beam) -> usize {
 }
 
 fn beam_tabs(plan: &Plan, shown: &Beam) -> Markup {
-    html! {
-        nav.tabs aria-label="Beams" {
-            @for beam in plan.beams() {
-                @let target = format!("?beam={}#aperture", beam.number);
-                (tab_link(&target, &beam_title(beam), beam.number == shown.number))
-            }
-        }
-    }
+    let target = |beam: &Beam| format!("?beam={}#aperture", beam.number);
+    let links: Vec<_> = plan
+        .beams()
+        .map(|beam| (target(beam), beam_title(beam)))
+        .collect();
+    let links: Vec<_> = links
+        .iter()
+        .map(|(path, name)| (path.as_str(), name.as_str()))
+        .collect();
+    tabs("Beams", &target(shown), &links)
 }
 
 fn beam_title(beam: &Beam) -> String {

@@ -13,6 +13,7 @@ pub use page::{details, pdf};
 pub fn routes() -> Vec<Route> {
     let mut routes = vec![
         page("/plans/{id}", Viewer, page::page),
+        page("/plans/{id}/beam", Viewer, page::beam),
         page("/plans/{id}/report.pdf", Viewer, page::pdf),
         action("/plans/{id}/resend", Physicist, report_actions::resend),
         action("/plans/{id}/reassess", Physicist, report_actions::reassess),

@@ -1,7 +1,7 @@
 //! One plan's page: its verdict, results, beams, metrics, revisions and deliveries. And its PDF.
 
 use axum::http::header;
-use axum::response::IntoResponse;
+use axum::response::{Html, IntoResponse};
 use maud::{Markup, html};
 
 use super::{beam_view, complexity, qa_record, report_actions};
@@ -47,6 +47,15 @@ pub fn pdf(visit: &Visit) -> Answer {
     Ok((headers, pdf).into_response())
 }
 
+/// Only the beam that the query names, for the tabs on the plan's page.
+pub fn beam(visit: &Visit) -> Answer {
+    let details = details(visit)?;
+    let Some(plan) = stored_plan(visit.store(), &details.record)? else {
+        return Err(Problem::bad_request("this plan's beams cannot be drawn"));
+    };
+    Ok(Html(beam_view::section(visit, &details, &plan)?.0).into_response())
+}
+
 pub fn page(visit: &Visit) -> Answer {
     let details = details(visit)?;
     let record = &details.record;
@@ -66,7 +75,9 @@ pub fn page(visit: &Visit) -> Answer {
 
         h2 #aperture { "Aperture and pace" }
         @match &plan {
-            Some(plan) => (beam_view::section(visit, &details, plan)?),
+            Some(plan) => div #beams data-source={"/plans/" (record.id) "/beam"} {
+                (beam_view::section(visit, &details, plan)?)
+            },
             None => p { "This plan's beams cannot be drawn." },
         }
 

@@ -8,6 +8,7 @@ use crate::formats::report::readable_name;
 use crate::learn::model::ModelId;
 use crate::store::format::{PLANS, PlanRecord};
 use crate::web::visit::Visit;
+use crate::words::console::plain;
 
 /// The fewest digits by which psqa's own texts name a plan or a model.
 const SHORT_ID_DIGITS: usize = 12;
@@ -40,6 +41,7 @@ pub fn model_link(id: ModelId) -> Markup {
 
 /// A text such as an alert's, which holds no patient data, with each id in it turned into a link.
 pub fn linked_text(visit: &Visit, text: &str) -> Markup {
+    let text = plain(text);
     let is_separator = |letter: char| !letter.is_ascii_alphanumeric();
     html! {
         @for piece in text.split_inclusive(is_separator) {
