@@ -11,9 +11,11 @@
 //! | keep part of a page fresh | [`refreshing`] |
 
 mod fields;
+pub mod filters;
 mod layout;
 pub mod plan_forms;
 mod question;
+pub mod situation;
 
 pub use super::links::{linked_text, model_link, plan_link, record_link};
 pub use fields::{Fields, check_seen};
