@@ -1,4 +1,4 @@
-//! Reports on their way to their destinations.
+//! Reports and QA records on their way to their destinations.
 
 use std::fmt;
 
@@ -13,11 +13,14 @@ use crate::domain::time::{Moment, Place};
 use crate::qa::verdict::Verdict;
 use crate::system::settings::{Format, Route};
 
-/// One report, in one format, for one destination.
+/// One report or QA record, in one format, for one destination.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Delivery {
     pub plan: PlanId,
+    /// The id of the report's or the record's issue.
     pub report: Uuid,
+    #[serde(default)]
+    pub kind: DocumentKind,
     pub destination: String,
     pub format: Format,
     pub state: DeliveryState,
@@ -38,7 +41,7 @@ pub struct Delivery {
     pub route: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub replaces_all_clear: Option<HeldAllClear>,
-    /// It replaces an all-clear, and is not one itself.
+    /// It replaces an all-clear and is not one itself, or it replaces a signed QA record.
     #[serde(default)]
     pub is_correction: bool,
     /// Counted before rendering and cleared after it, so that a report that kills the process is found out.
@@ -46,7 +49,25 @@ pub struct Delivery {
     pub unfinished_renderings: u32,
 }
 
-/// A low-risk report that a destination has, or may have.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum DocumentKind {
+    #[default]
+    Report,
+    /// A signed QA record, or the notice that one is outdated.
+    Record,
+}
+
+impl fmt::Display for DocumentKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Report => "report",
+            Self::Record => "QA record",
+        })
+    }
+}
+
+/// A low-risk report or a signed QA record that a destination has, or may have.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct HeldAllClear {
     /// Where it was sent, if that is on record.
@@ -118,8 +139,32 @@ impl Delivery {
         now: Moment,
     ) -> Self {
         Self {
+            kind: DocumentKind::Report,
+            is_correction: replaces_all_clear.is_some() && report.verdict != Verdict::LowRisk,
+            ..Self::of_record(
+                plan,
+                report.issue.uuid,
+                destination,
+                form,
+                replaces_all_clear,
+                now,
+            )
+        }
+    }
+
+    /// Like [`Self::new`], for the QA record or notice with the id `issue`.
+    pub fn of_record(
+        plan: PlanId,
+        issue: Uuid,
+        destination: &str,
+        form: Form,
+        replaces_all_clear: Option<HeldAllClear>,
+        now: Moment,
+    ) -> Self {
+        Self {
             plan,
-            report: report.issue.uuid,
+            report: issue,
+            kind: DocumentKind::Record,
             destination: destination.into(),
             format: form.format(),
             state: DeliveryState::Pending,
@@ -132,7 +177,7 @@ impl Delivery {
             withdrawn: false,
             outbox_key: OutboxKey::default(),
             route: None,
-            is_correction: replaces_all_clear.is_some() && report.verdict != Verdict::LowRisk,
+            is_correction: replaces_all_clear.is_some(),
             replaces_all_clear,
             unfinished_renderings: 0,
         }
@@ -216,6 +261,10 @@ impl OutboxKey {
 
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    pub fn destination(&self) -> &str {
+        self.0.rsplit_once('/').map_or("", |(name, _)| name)
     }
 
     pub fn is_aside_at(&self, destination: &str) -> bool {

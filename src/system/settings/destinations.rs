@@ -1,4 +1,4 @@
-//! Where reports go, as written and as checked.
+//! Where reports and QA records go, as written and as checked.
 
 use std::fmt;
 use std::num::NonZeroU16;
@@ -23,10 +23,14 @@ pub struct Destination {
     pub name: String,
     pub route: Route,
     pub formats: Vec<Format>,
-    /// The machines whose reports it takes; empty for all.
+    /// The machines whose reports and records it takes; empty for all.
     pub machines: Vec<MachineName>,
     /// The verdicts whose reports it takes; empty for all.
     pub verdicts: Vec<Verdict>,
+    /// Whether it takes reports at all.
+    pub reports: bool,
+    /// Whether it takes signed QA records, whatever their plans' verdicts.
+    pub records: bool,
 }
 
 /// How reports reach a destination.
@@ -85,6 +89,9 @@ pub(super) struct WrittenDestination {
     machines: Vec<MachineName>,
     #[serde(default)]
     verdicts: Vec<Verdict>,
+    reports: Option<bool>,
+    #[serde(default)]
+    records: bool,
     ae_title: Option<AeTitle>,
     address: Option<String>,
     tls_certificate: Option<PathBuf>,
@@ -135,12 +142,19 @@ impl WrittenDestination {
             ));
         }
 
+        let reports = self.reports.unwrap_or(true);
+        if !reports && !self.records {
+            return Err("it would get nothing: `reports = false` needs `records = true`".into());
+        }
+
         Ok(Destination {
             formats: check_formats(self.formats, &route)?,
             machines: known_machines(&self.machines, clinic)?,
             name: self.name,
             route,
             verdicts: self.verdicts,
+            reports,
+            records: self.records,
         })
     }
 
@@ -257,14 +271,22 @@ impl Route {
 impl Destination {
     /// Whether a report with this machine and verdict goes here.
     pub fn wants(&self, machine: Option<&MachineName>, verdict: Verdict) -> bool {
+        let wants_verdict = self.verdicts.is_empty() || self.verdicts.contains(&verdict);
+        self.reports && wants_verdict && self.wants_machine(machine)
+    }
+
+    /// Whether the signed QA record of a plan on this machine goes here.
+    pub fn wants_records_of(&self, machine: Option<&MachineName>) -> bool {
+        self.records && self.wants_machine(machine)
+    }
+
+    fn wants_machine(&self, machine: Option<&MachineName>) -> bool {
         let is_listed = |machine: &MachineName| {
             self.machines
                 .iter()
                 .any(|listed| listed.as_str() == machine.as_str())
         };
-        let wants_machine = self.machines.is_empty() || machine.is_some_and(is_listed);
-        let wants_verdict = self.verdicts.is_empty() || self.verdicts.contains(&verdict);
-        wants_machine && wants_verdict
+        self.machines.is_empty() || machine.is_some_and(is_listed)
     }
 }
 
