@@ -115,6 +115,11 @@ name! {
     DeviceName, essentials
 }
 
+name! {
+    /// The part of the body that a plan treats. "Head & neck" and "HEAD-NECK" are one site.
+    TreatmentSite, essentials
+}
+
 impl MachineName {
     /// The names with commas between them.
     pub fn join(names: &[Self]) -> String {

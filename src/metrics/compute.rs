@@ -1,9 +1,9 @@
 //! Computes every metric of the catalogue: for each beam, and from those for the plan.
 
-use super::catalogue::{Combine, Compute};
+use super::catalogue::{Combine, Compute, Metric};
 use super::derived::Derived;
 use super::values::{BeamMetrics, GroupMetrics, MetricValues};
-use crate::domain::plan::{Beam, BeamFault, Declined, FractionGroup, Plan, Profile};
+use crate::domain::plan::{Beam, BeamFault, Declined, FractionGroup, Plan, Profile, ProfileName};
 
 /// The metrics of each fraction group. A plan with a beam that never opens is declined.
 pub fn of_plan(
@@ -16,16 +16,36 @@ pub fn of_plan(
         .collect()
 }
 
+/// Computes only the beams' metrics with these ids, which is quicker. They must not be estimates of
+/// times or speeds, since the machine's limits are guessed.
+pub fn some_of_plan(plan: &Plan, ids: &[&str]) -> Result<Vec<GroupMetrics>, Declined> {
+    let guessed_profile = |beam: &Beam| ProfileName::matching(beam).limits();
+    let is_wanted = |metric: &Metric| ids.contains(&metric.id);
+    plan.groups
+        .iter()
+        .map(|group| some_of_group(group, guessed_profile, is_wanted))
+        .collect()
+}
+
 pub(super) fn of_group(
     group: &FractionGroup,
     profile_for: impl Fn(&Beam) -> Profile,
 ) -> Result<GroupMetrics, Declined> {
+    some_of_group(group, profile_for, |_| true)
+}
+
+fn some_of_group(
+    group: &FractionGroup,
+    profile_for: impl Fn(&Beam) -> Profile,
+    is_wanted: impl Fn(&Metric) -> bool,
+) -> Result<GroupMetrics, Declined> {
     let mut beams = Vec::with_capacity(group.beams.len());
     for beam in &group.beams {
-        beams.push(of_beam(
+        beams.push(some_of_beam(
             beam,
             group.dose_per_fraction_gy,
             profile_for(beam),
+            &is_wanted,
         )?);
     }
 
@@ -68,17 +88,27 @@ fn mu_weighted_mean(group: &FractionGroup, beams: &[BeamMetrics], position: usiz
     (total_mu != 0.0).then_some(weighted_sum / total_mu)
 }
 
+#[cfg(test)]
 pub(super) fn of_beam(
     beam: &Beam,
     dose_per_fraction_gy: Option<f64>,
     profile: Profile,
 ) -> Result<BeamMetrics, Declined> {
+    some_of_beam(beam, dose_per_fraction_gy, profile, |_| true)
+}
+
+fn some_of_beam(
+    beam: &Beam,
+    dose_per_fraction_gy: Option<f64>,
+    profile: Profile,
+    is_wanted: impl Fn(&Metric) -> bool,
+) -> Result<BeamMetrics, Declined> {
     let Some(derived) = Derived::of(beam, dose_per_fraction_gy, &profile) else {
         return Err(BeamFault::NeverOpen.in_beam(beam.number));
     };
     let values = MetricValues::from_fn(|_, metric| match metric.compute {
-        Compute::PerBeam(compute, _) => compute(&derived),
-        Compute::PerPlan(_) | Compute::CopyOfBeam { .. } => None,
+        Compute::PerBeam(compute, _) if is_wanted(metric) => compute(&derived),
+        Compute::PerBeam(..) | Compute::PerPlan(_) | Compute::CopyOfBeam { .. } => None,
     });
     Ok(BeamMetrics {
         beam_number: beam.number,

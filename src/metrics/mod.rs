@@ -6,7 +6,8 @@
 //! - `derived`: what a beam's metrics share. That is its `apertures` (made of `cells`), its
 //!   `motion` and its `speeds`.
 //! - `chords`, `edge_band`, `union_area`, `modulation`: the longer algorithms, one in each file.
-//! - `features`, `reference`, `timeline`: views for the models, the documents and the console.
+//! - `features`, `reference`, `timeline`, `pictures`: views for the models, the documents, the
+//!   console and the reports.
 //!
 //! This is a hot path: training computes every metric for every stored plan.
 
@@ -31,5 +32,5 @@ mod values;
 #[cfg(test)]
 mod worked_examples;
 
-pub use compute::of_plan;
+pub use compute::{of_plan, some_of_plan};
 pub use values::{BeamMetrics, GroupMetrics, MetricValues};

@@ -11,7 +11,9 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::error::Result;
+use super::format::complexity::PEERS;
 use super::format::{Key, PLANS, PlanRecord, TERMS, Table};
+use super::peers::PeerWrites;
 use super::records::Records;
 use crate::domain::time::Place;
 
@@ -74,9 +76,11 @@ impl<'a> Change<'a> {
         self.pending.insert(table.full_key(key.borrow()), None);
     }
 
-    /// The one way to write a plan's record, so that the index of terms never falls behind.
+    /// The one way to write a plan's record, so that the indexes never fall behind.
     pub fn put_plan(&mut self, record: &PlanRecord) -> Result<()> {
-        let old_keys = match self.get(PLANS, record.id)? {
+        let old = self.get(PLANS, record.id)?;
+        self.put_peer(old.as_ref(), record)?;
+        let old_keys = match old {
             Some(old) => old.index_keys(),
             None => Default::default(),
         };
@@ -90,11 +94,29 @@ impl<'a> Change<'a> {
         self.put(PLANS, record.id, record)
     }
 
+    fn put_peer(&mut self, old: Option<&PlanRecord>, new: &PlanRecord) -> Result<()> {
+        let old_entry = old.and_then(PlanRecord::peer_entry);
+        let new_entry = new.peer_entry();
+        if old_entry == new_entry {
+            return Ok(());
+        }
+        if let Some((key, _)) = old_entry {
+            self.remove(PEERS, key);
+        }
+        match new_entry {
+            Some((key, peer)) => self.put(PEERS, key, &peer),
+            None => Ok(()),
+        }
+    }
+
     pub fn is_empty(&self) -> bool {
         self.pending.is_empty()
     }
 
     pub fn commit(self) -> Result<()> {
-        self.records.index.write(self.pending)
+        let peers = PeerWrites::among(&self.pending)?;
+        self.records.index.write(self.pending)?;
+        self.records.peers.take_in(peers);
+        Ok(())
     }
 }

@@ -5,6 +5,7 @@
 //!   a time.
 //! - [`open`] makes or opens the directory, and migrates it from an earlier format.
 
+mod backfill;
 pub mod backup;
 mod change;
 mod error;
@@ -14,6 +15,7 @@ mod installation;
 mod migration;
 mod objects;
 mod opening;
+mod peers;
 mod records;
 pub mod search;
 mod writer;

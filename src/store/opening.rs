@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::backfill;
 use super::error::Result;
 use super::format::FORMAT;
 use super::migration;
@@ -15,6 +16,7 @@ pub fn open(folder: &Path, purpose: Purpose) -> Result<Store> {
         migration::migrate_one_step(&mut store)?;
         store.installation.write(folder)?;
     }
+    backfill::summarise_earlier_plans(&store)?;
     Ok(store)
 }
 

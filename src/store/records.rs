@@ -5,6 +5,7 @@ use std::borrow::Borrow;
 use serde::de::DeserializeOwned;
 
 use super::error::{Result, StoreError};
+use super::format::complexity::PEERS;
 use super::format::{
     DECISIONS, DELIVERIES, Delivery, DeliveryKey, Key, MEASUREMENTS, MeasurementRecord, OUTBOX,
     OutboxKey, PREDICTIONS, Report, Table,
@@ -12,16 +13,19 @@ use super::format::{
 use super::index::Index;
 use super::installation::Installation;
 use super::objects::Objects;
+use super::peers::PeerCache;
 use crate::domain::plan::PlanId;
 use crate::domain::time::Place;
 use crate::learn::model::{ModelCard, ModelId};
 use crate::qa::clearance::{Attempt, Decision, Followed};
+use crate::qa::complexity::{Cohort, Peer};
 
 /// All that is committed. A function that is given only this cannot open a change.
 pub struct Records {
     pub installation: Installation,
     pub objects: Objects,
     pub(super) index: Index,
+    pub(super) peers: PeerCache,
 }
 
 /// Records with their keys, in the order of the keys. Each is read only when it is reached.
@@ -141,6 +145,16 @@ impl Records {
             plans.push(Followed::new(card, frozen, attempts));
         }
         Ok(plans)
+    }
+
+    /// Gives the cohort's latest plans to `look`, newest first. Commits wait until it returns.
+    pub fn with_latest_peers<T>(
+        &self,
+        cohort: Cohort,
+        look: impl FnOnce(Vec<&Peer>) -> T,
+    ) -> Result<T> {
+        let stored = self.entries_under(PEERS, &cohort);
+        self.peers.look_at(cohort, stored, look)
     }
 
     /// One for each destination and format, whatever has become of it.

@@ -11,6 +11,7 @@ use super::format::{FETCHED, FetchedCopy, JOBS, Job};
 use super::index::Index;
 use super::installation::{Installation, MANIFEST};
 use super::objects::{OBJECTS, Objects, PARTIAL};
+use super::peers::PeerCache;
 use super::records::Records;
 use crate::domain::clinic::Purpose;
 use crate::domain::time::Moment;
@@ -67,6 +68,7 @@ impl Store {
                 installation,
                 objects,
                 index,
+                peers: PeerCache::default(),
             },
             folder: folder.into(),
             writer: Mutex::new(()),

@@ -64,6 +64,6 @@ fn content_of(
     }
     Ok(match reading.identity.plan_date {
         Some(date) if !period.contains(date) => Content::OutsidePeriod(date),
-        _ => Content::New(Box::new(PlanRecord::new(reading, arrival))),
+        _ => Content::New(Box::new(PlanRecord::for_history(reading, arrival))),
     })
 }

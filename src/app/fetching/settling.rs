@@ -190,7 +190,7 @@ impl Settling<'_> {
                 received_at: copy.received_at,
             };
             self.history
-                .push(PlanRecord::new(&rtplan::read(&file), &arrival));
+                .push(PlanRecord::for_history(&rtplan::read(&file), &arrival));
         }
         self.keep_as_history(copy)
     }

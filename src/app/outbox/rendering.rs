@@ -4,8 +4,9 @@ use serde_json::json;
 
 use crate::app::base::{Result, failed};
 use crate::formats::dicom::filing::{Filing, Spelling};
-use crate::formats::dicom::{encapsulated_pdf, secondary_capture, sr};
+use crate::formats::dicom::{encapsulated_pdf, rtplan, secondary_capture, sr};
 use crate::formats::report::article::{Article, Block};
+use crate::formats::report::complexity::beam_pictures::BeamPictures;
 use crate::formats::report::pages::{self, Fonts};
 use crate::formats::report::{Document, plan_report};
 use crate::qa::verdict::Assessment;
@@ -26,23 +27,41 @@ pub(super) fn render(
     source: &Source,
     form: Form,
 ) -> Result<Vec<u8>> {
-    let document = source.document;
+    let illustrated = || with_pictures(records, source.report, source.document.clone());
     let filing = || filing(records, source);
     let [enhanced_sr, comprehensive_sr] = sr::CLASSES;
     match form {
         Form::EnhancedSr => sr::write(&filing()?, enhanced_sr).map_err(failed),
         Form::ComprehensiveSr => sr::write(&filing()?, comprehensive_sr).map_err(failed),
         Form::EncapsulatedPdf => {
-            encapsulated_pdf::write(&filing()?, pdf(document, settings)?).map_err(failed)
+            encapsulated_pdf::write(&filing()?, pdf(&illustrated()?, settings)?).map_err(failed)
         }
         Form::SecondaryCapture => {
             let fonts = fonts(settings)?;
-            let image = pages::first_page(&article(document, &fonts), &fonts).map_err(failed)?;
+            let image =
+                pages::first_page(&article(&illustrated()?, &fonts), &fonts).map_err(failed)?;
             secondary_capture::write(&filing()?, image).map_err(failed)
         }
-        Form::Pdf => pdf(document, settings),
+        Form::Pdf => pdf(&illustrated()?, settings),
         Form::Json => as_json(source).map_err(failed),
     }
+}
+
+/// Draws the beams that were assessed. If their file is damaged, the report goes without pictures.
+pub fn with_pictures(records: &Records, report: &Report, document: Document) -> Result<Document> {
+    match records.objects.get(report.object) {
+        Ok(plan) => Ok(with_pictures_of(&plan, document)),
+        Err(StoreError::Damaged(_)) => Ok(document),
+        Err(error) => Err(error.into()),
+    }
+}
+
+/// The same, for a caller that has the plan's file at hand.
+pub fn with_pictures_of(plan_file: &[u8], mut document: Document) -> Document {
+    if let Ok((_, plan)) = rtplan::read_plan(plan_file) {
+        document.pictures = BeamPictures::of(&plan);
+    }
+    document
 }
 
 /// The built-in fonts, and the one that the settings name.

@@ -58,7 +58,7 @@ impl Op for ImportPlans {
                     sender: None,
                     received_at: now,
                 };
-                new_plans.insert(reading.id, PlanRecord::new(&reading, &arrival));
+                new_plans.insert(reading.id, PlanRecord::for_history(&reading, &arrival));
                 outcomes.push(Imported::New(why_unusable(&reading, &settings.clinic)));
             }
         }

@@ -152,7 +152,9 @@ impl Op for AssessFile {
 
     fn run(self, app: &App, now: Moment) -> Result<Self::Reply> {
         let Self(Blob(file)) = self;
-        Assessor::new(app, now)?.assess(&app.store, &rtplan::read(&file))
+        let reading = rtplan::read(&file);
+        let never_committed = app.store.change();
+        Assessor::new(app, now)?.preview(&never_committed, &reading)
     }
 }
 

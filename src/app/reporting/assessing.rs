@@ -6,11 +6,13 @@ use super::decisions::note_lapses;
 use super::in_use::models_in_use;
 use super::issuing::{self, refresh_and_put_plan};
 use crate::app::base::{App, LoadedModels, Result};
+use crate::app::complexity::context_of;
 use crate::app::facts::{Outlook, assessment_in, basis_of, latest_order, latest_order_in};
 use crate::domain::plan::{Declined, NeverCleared, Reading};
 use crate::domain::time::{Moment, Stamp};
 use crate::formats::dicom::rtplan;
 use crate::qa::clearance::Summary;
+use crate::qa::complexity::ComplexitySummary;
 use crate::qa::verdict::{self, Assessment, Basis, Role, Verdict};
 use crate::store::format::{
     Arrival, CLEARANCES, Clearance, DRAWS, Order, PLANS, PREDICTIONS, PlanRecord, Report, SUMMARIES,
@@ -34,8 +36,25 @@ impl<'a> Assessor<'a> {
         })
     }
 
-    /// What the node would answer for this plan. It changes nothing.
+    /// The verdict that the node would give this plan, without its context. It changes nothing.
     pub fn assess(&self, records: &Records, reading: &Reading) -> Result<Assessment> {
+        let record = self.unstored_record(records, reading)?;
+        self.assessment_of(records, reading, &record, latest_order(records, &record)?)
+    }
+
+    /// All that the node would answer for this plan. It adds nothing to the change.
+    pub fn preview(&self, change: &Change, reading: &Reading) -> Result<Assessment> {
+        let records = change.committed();
+        let mut record = self.unstored_record(records, reading)?;
+        let order = latest_order(records, &record)?;
+        let mut assessment = self.assessment_of(records, reading, &record, order)?;
+        let replaced =
+            issuing::plans_replaced_by(change, &record, &reading.identity, !is_rejected(reading))?;
+        self.add_context(records, &mut assessment, reading, &mut record, &replaced)?;
+        Ok(assessment)
+    }
+
+    fn unstored_record(&self, records: &Records, reading: &Reading) -> Result<PlanRecord> {
         let arrival = Arrival {
             object: reading.id.0,
             sender: None,
@@ -45,7 +64,7 @@ impl<'a> Assessor<'a> {
         if let Some(stored) = records.get(PLANS, reading.id)? {
             record.measured = stored.measured;
         }
-        self.assessment_of(records, reading, &record, latest_order(records, &record)?)
+        Ok(record)
     }
 
     /// Stores the plan's record, its assessment and its report, and queues the report's deliveries.
@@ -69,7 +88,7 @@ impl<'a> Assessor<'a> {
         }
 
         let order = latest_order_in(change, &record)?;
-        let assessment = self.assessment_of(records, reading, &record, order.clone())?;
+        let mut assessment = self.assessment_of(records, reading, &record, order.clone())?;
         if assessment
             .basis
             .models
@@ -89,6 +108,8 @@ impl<'a> Assessor<'a> {
         {
             return Ok(None);
         }
+
+        self.add_context(records, &mut assessment, reading, &mut record, &replaced)?;
 
         let settings = &self.outlook.settings;
         let report =
@@ -141,6 +162,22 @@ impl<'a> Assessor<'a> {
             outlook.summary(id).is_some_and(Summary::is_predicting)
         });
         Ok(verdict::assess(reading, basis, &models, self.now))
+    }
+
+    /// Notes the plan's complexity in its record, and its rank and the like in its assessment.
+    fn add_context(
+        &self,
+        records: &Records,
+        assessment: &mut Assessment,
+        reading: &Reading,
+        record: &mut PlanRecord,
+        replaced: &[PlanRecord],
+    ) -> Result<()> {
+        let metrics = &assessment.metrics;
+        record.complexity = ComplexitySummary::with_metrics(reading, metrics);
+        assessment.context =
+            context_of(records, &self.outlook, reading, metrics, record, replaced)?;
+        Ok(())
     }
 }
 

@@ -10,6 +10,7 @@ use crate::domain::plan::{Identity, PlanId};
 use crate::domain::time::Moment;
 use crate::formats::dicom::object::derived_uid;
 use crate::formats::report::Issue;
+use crate::qa::complexity::LowestRate;
 use crate::qa::verdict::Assessment;
 use crate::store::format::{CURRENT, LABELS, Order, PLANS, PlanRecord, Report, Table};
 use crate::store::{Change, Records};
@@ -68,6 +69,10 @@ fn replanned_by(
 
 /// Two hospitals can give one id to two patients. An issuer that is not stated could be either.
 fn has_other_issuer(records: &Records, earlier: &PlanRecord, identity: &Identity) -> bool {
+    let new = &identity.issuer_of_patient_id;
+    if new.is_empty() {
+        return false;
+    }
     let Some(report) = earlier.reports.last() else {
         return false;
     };
@@ -75,8 +80,7 @@ fn has_other_issuer(records: &Records, earlier: &PlanRecord, identity: &Identity
         return false;
     };
     let old = &assessment.identity.issuer_of_patient_id;
-    let new = &identity.issuer_of_patient_id;
-    !old.is_empty() && !new.is_empty() && old != new
+    !old.is_empty() && old != new
 }
 
 /// Stores the assessment, and queues its report in the place of the replaced plans' reports.
@@ -156,6 +160,7 @@ pub fn refresh_and_put_plan(
     let attempts = outlook.attempts(change.committed(), record)?;
     let facts = plan_facts(outlook, record, &attempts, order, None);
     record.measured = facts.is_measured();
+    record.lowest_rates = LowestRate::of(&attempts);
     record.awaits_measurement = facts.awaits_measurement();
     Ok(change.put_plan(record)?)
 }

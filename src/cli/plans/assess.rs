@@ -33,10 +33,11 @@ impl Assess {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let settings = context.settings()?;
         let file = files::read(&self.file, MAX_OBJECT_BYTES)?;
-        let assessment = control::call(&settings, AssessFile(Blob(file)))?;
+        let assessment = control::call(&settings, AssessFile(Blob(file.clone())))?;
 
         if let Some(path) = &self.pdf {
-            let pdf = rendering::pdf(&Document::new(&assessment, None), &settings)?;
+            let document = rendering::with_pictures_of(&file, Document::new(&assessment, None));
+            let pdf = rendering::pdf(&document, &settings)?;
             files::write(path, &pdf)?;
         }
         print(self.listing.format, &assessment)?;

@@ -7,7 +7,7 @@ use super::declined::Declined;
 use super::identity::{Identity, PlanId};
 use super::treatment::Plan;
 use crate::domain::digest::Digest;
-use crate::domain::names::MachineName;
+use crate::domain::names::{MachineName, TreatmentSite};
 
 /// A received object. It has an id and an identity even if its plan was declined.
 #[derive(Debug, Clone)]
@@ -44,6 +44,11 @@ impl Reading {
             None => &self.identity.treatment_machine,
         };
         if name.is_empty() { None } else { Some(name) }
+    }
+
+    /// The treatment site that the plan itself names. None if it was declined.
+    pub fn stated_site(&self) -> Option<&TreatmentSite> {
+        self.plan.as_ref().ok()?.setup.treatment_site.as_ref()
     }
 
     /// A set, so that the order of the beams does not count.

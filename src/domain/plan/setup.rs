@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::control_point::{ControlPoint, Rotation, SMALLEST_MOTION};
 use super::gantry;
+use crate::domain::names::TreatmentSite;
 
 /// Isocentres closer than this are one: exports round them.
 const SAME_PLACE_MM: f64 = 1.0;
@@ -68,6 +69,7 @@ pub enum NeverCleared {
 pub struct PlanSetup {
     pub traits: BTreeSet<SetupTrait>,
     pub never_cleared: BTreeSet<NeverCleared>,
+    pub treatment_site: Option<TreatmentSite>,
 }
 
 /// What a beam states beside its gantry angles, apertures and MU.

@@ -9,7 +9,7 @@ use super::object::{Attributes, EncodeError, derived_uid, uid};
 use crate::formats::report::{Code, Document, OWN_SCHEME, PredictionRow, Row, Section};
 
 // How an item of the content tree relates to its parent.
-const CONTAINS: &str = "CONTAINS";
+pub(super) const CONTAINS: &str = "CONTAINS";
 const MODIFIER: &str = "HAS CONCEPT MOD";
 const CONTEXT: &str = "HAS OBS CONTEXT";
 
@@ -19,6 +19,31 @@ pub const CLASSES: [&str; 2] = [uids::ENHANCED_SR_STORAGE, uids::COMPREHENSIVE_S
 
 /// The report as a DICOM file of one of [`CLASSES`].
 pub fn write(filing: &Filing, sop_class_uid: &str) -> Result<Vec<u8>, EncodeError> {
+    let document = filing.document;
+    let mut groups = Vec::new();
+    for (index, section) in document.sections.iter().enumerate() {
+        let mut items = measurements(section, &document.software_version);
+        if !section.is_beam {
+            items.extend(document.rank.numbers.iter().map(number));
+        }
+        groups.push(group(
+            filing,
+            index,
+            &section.title,
+            &document.finding,
+            items,
+        ));
+    }
+    write_tree(filing, sop_class_uid, groups, evaluations(document))
+}
+
+/// A report of any kind, from its measurement groups and its qualitative evaluations.
+pub(super) fn write_tree(
+    filing: &Filing,
+    sop_class_uid: &str,
+    groups: Vec<Attributes>,
+    evaluations: Vec<Attributes>,
+) -> Result<Vec<u8>, EncodeError> {
     let identity = &filing.document.identity;
     let template = Attributes::default()
         .text(tags::MAPPING_RESOURCE, "DCMR")
@@ -44,7 +69,7 @@ pub fn write(filing: &Filing, sop_class_uid: &str) -> Result<Vec<u8>, EncodeErro
         )
         .text(tags::CONTINUITY_OF_CONTENT, "SEPARATE")
         .items(tags::CONTENT_TEMPLATE_SEQUENCE, [template])
-        .items(tags::CONTENT_SEQUENCE, content(filing));
+        .items(tags::CONTENT_SEQUENCE, content(filing, groups, evaluations));
 
     // The plan is cited as evidence only if it has every UID that locates it.
     let plan_uids = [
@@ -68,12 +93,13 @@ pub fn write(filing: &Filing, sop_class_uid: &str) -> Result<Vec<u8>, EncodeErro
 }
 
 /// The top level of the content tree.
-fn content(filing: &Filing) -> Vec<Attributes> {
-    let document = filing.document;
-    let mut measurements = algorithm("psqa", &document.software_version);
-    for (index, section) in document.sections.iter().enumerate() {
-        measurements.push(measurement_group(filing, index, section));
-    }
+fn content(
+    filing: &Filing,
+    groups: Vec<Attributes>,
+    evaluations: Vec<Attributes>,
+) -> Vec<Attributes> {
+    let mut measurements = algorithm("psqa", &filing.document.software_version);
+    measurements.extend(groups);
 
     vec![
         coded(
@@ -103,29 +129,37 @@ fn content(filing: &Filing) -> Vec<Attributes> {
         container(&Code::dcm("126010", "Imaging Measurements"), measurements),
         container(
             &Code::new("C0034375", "UMLS", "Qualitative Evaluations"),
-            evaluations(document),
+            evaluations,
         ),
     ]
 }
 
-fn measurement_group(filing: &Filing, index: usize, section: &Section) -> Attributes {
-    let document = filing.document;
+/// A measurement group. `index` tells it from the report's others.
+pub(super) fn group(
+    filing: &Filing,
+    index: usize,
+    title: &str,
+    finding: &Code,
+    items: Vec<Attributes>,
+) -> Attributes {
     let tracking_uid = derived_uid(filing.issue.uuid, &format!("group {index}"));
-    let mut items = vec![
-        text(
-            CONTEXT,
-            &Code::dcm("112039", "Tracking Identifier"),
-            &section.title,
-        ),
+    let mut content = vec![
+        text(CONTEXT, &Code::dcm("112039", "Tracking Identifier"), title),
         uid_reference(
             &Code::dcm("112040", "Tracking Unique Identifier"),
             tracking_uid,
         ),
-        coded(CONTAINS, &Code::dcm("121071", "Finding"), &document.finding),
+        coded(CONTAINS, &Code::dcm("121071", "Finding"), finding),
     ];
+    content.extend(items);
+    container(&Code::dcm("125007", "Measurement Group"), content)
+}
 
+/// The predictions and metrics of the plan or of one beam.
+fn measurements(section: &Section, version: &str) -> Vec<Attributes> {
+    let mut items = Vec::new();
     for row in &section.predictions {
-        items.push(predicted_rate(row, &document.software_version));
+        items.push(predicted_rate(row, version));
         items.extend(row.rates_in_sr_order().map(number));
     }
     items.extend(section.metrics.iter().map(number));
@@ -134,11 +168,11 @@ fn measurement_group(filing: &Filing, index: usize, section: &Section) -> Attrib
         let name = Code::psqa("ABSENT_METRICS", "Metrics that are not defined");
         items.push(text(CONTAINS, &name, why));
     }
-    container(&Code::dcm("125007", "Measurement Group"), items)
+    items
 }
 
 /// The rate, with the model that predicted it.
-fn predicted_rate(row: &PredictionRow, version: &str) -> Attributes {
+pub(super) fn predicted_rate(row: &PredictionRow, version: &str) -> Attributes {
     let mut modifiers = algorithm(&row.algorithm, version);
     modifiers.push(text(
         MODIFIER,
@@ -180,11 +214,11 @@ fn container(name: &Code, children: impl IntoIterator<Item = Attributes>) -> Att
         .items(tags::CONTENT_SEQUENCE, children)
 }
 
-fn text(relationship: &str, name: &Code, value: &str) -> Attributes {
+pub(super) fn text(relationship: &str, name: &Code, value: &str) -> Attributes {
     item(relationship, "TEXT", name).text(tags::TEXT_VALUE, value.replace(char::is_control, " "))
 }
 
-fn coded(relationship: &str, name: &Code, value: &Code) -> Attributes {
+pub(super) fn coded(relationship: &str, name: &Code, value: &Code) -> Attributes {
     item(relationship, "CODE", name).items(tags::CONCEPT_CODE_SEQUENCE, [code(value)])
 }
 
@@ -192,7 +226,7 @@ fn uid_reference(name: &Code, uid: String) -> Attributes {
     item(CONTEXT, "UIDREF", name).text(tags::UID, uid)
 }
 
-fn number(row: &Row) -> Attributes {
+pub(super) fn number(row: &Row) -> Attributes {
     let meaning = if row.unit.symbol.is_empty() {
         "no units"
     } else {

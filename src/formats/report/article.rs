@@ -2,6 +2,7 @@
 //! markup.
 
 use super::gauge::Gauge;
+use super::picture::Picture;
 use super::plot::Plot;
 
 #[derive(Debug, Clone)]
@@ -33,9 +34,13 @@ pub enum Block {
     },
     Table(Table),
     Plots(Vec<Plot>),
+    /// In rows. On paper they take the room that is left on the page.
+    Pictures(Vec<Picture>),
     /// Lines to sign on, by their captions.
     Signatures(Vec<String>),
     NewPage,
+    /// Starts the second page, unless the first has already run on to it.
+    EndOfFirstPage,
 }
 
 /// Whether a banner calls for action. Weight and wording show it rather than colour, so that it
@@ -64,6 +69,15 @@ impl<T: AsRef<str>> From<T> for Cell {
     fn from(text: T) -> Self {
         Self {
             text: text.as_ref().into(),
+            ..Self::default()
+        }
+    }
+}
+
+impl Cell {
+    pub fn of_gauge(gauge: Gauge, width_pt: f64) -> Self {
+        Self {
+            gauge: Some((gauge, width_pt)),
             ..Self::default()
         }
     }

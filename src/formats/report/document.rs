@@ -4,6 +4,10 @@ use std::collections::BTreeSet;
 
 use chrono::NaiveDate;
 
+use super::complexity::beam_pictures::BeamPictures;
+use super::complexity::changes::Changes;
+use super::complexity::help;
+use super::complexity::rank::RankPart;
 use super::explanation::{DriverRow, ModelRow};
 use super::fields::{Fields, Sources};
 use super::issue::Issue;
@@ -49,6 +53,13 @@ pub struct Document {
     pub profiles: String,
     pub drivers: Vec<DriverRow>,
     pub models: Vec<ModelRow>,
+    pub rank: RankPart,
+    /// Help to re-optimise. Empty unless the plan is pointed out.
+    pub help: Vec<String>,
+    /// None unless the plan replaces another.
+    pub changes: Option<Changes>,
+    /// Empty until a form that shows them adds them, since they take the plan's file and some time.
+    pub pictures: BeamPictures,
 }
 
 impl Document {
@@ -62,12 +73,22 @@ impl Document {
             .flat_map(|opinion| &opinion.drivers)
             .filter_map(DriverRow::new)
             .collect();
+        let rank = RankPart::new(assessment);
+        let changes = Changes::new(assessment);
+        let help = if help::is_called_for(assessment) {
+            help::sentences(assessment)
+        } else {
+            Vec::new()
+        };
         let fields = Fields::new(&Sources {
             assessment,
             predecessor,
             birth_date: &birth_date,
             models: &models,
             drivers: &drivers,
+            rank: &rank,
+            help: &help,
+            changes: changes.as_ref(),
         });
 
         Self {
@@ -90,6 +111,10 @@ impl Document {
             profiles: profiles(assessment),
             drivers,
             models,
+            rank,
+            help,
+            changes,
+            pictures: BeamPictures::default(),
         }
     }
 

@@ -1,7 +1,7 @@
 //! What explains a prediction: the model that made it, and the metrics that lowered it most.
 
 use super::gauge::Gauge;
-use super::numbers::significant;
+use super::numbers::Rounding;
 use super::row::with_unit;
 use crate::domain::gamma::Subject;
 use crate::learn::model::ModelId;
@@ -38,13 +38,13 @@ impl DriverRow {
         } else {
             format!("{} ({})", metric.label, driver.subject)
         };
-        let [low, high] = driver.usual_range.map(significant);
+        let rounding = Rounding::beside_range(driver.value, driver.usual_range);
 
         Some(Self {
             label,
-            value: with_unit(&significant(driver.value), metric.unit),
-            usual_range: format!("{low} to {high}"),
-            gauge: gauge(driver),
+            value: with_unit(&rounding.of(driver.value), metric.unit),
+            usual_range: rounding.range(driver.usual_range),
+            gauge: Gauge::beside_range(driver.value, driver.usual_range),
             place: place_among_our_plans(driver.percentile),
             effect: format!("lowers {} by {:.1}", driver.criterion, driver.lowered_by),
         })
@@ -55,19 +55,6 @@ impl DriverRow {
             "{} is {} (usually {}; {}): {}.",
             self.label, self.value, self.usual_range, self.place, self.effect
         )
-    }
-}
-
-fn gauge(driver: &Driver) -> Gauge {
-    let [usual_low, usual_high] = driver.usual_range;
-    let lowest = usual_low.min(driver.value);
-    let highest = usual_high.max(driver.value);
-    let margin = 0.15 * (highest - lowest);
-    Gauge {
-        scale: [lowest - margin, highest + margin],
-        band: driver.usual_range,
-        value: driver.value,
-        ..Gauge::default()
     }
 }
 

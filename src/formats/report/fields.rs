@@ -5,6 +5,9 @@
 //! take, so none of them needs to change. Numbers that repeat for each beam are listed elsewhere:
 //! passing rates in `predictions.rs`, and metrics in the catalogue.
 
+use super::complexity::changes::{self, Changes};
+use super::complexity::help;
+use super::complexity::rank::{self, RankPart};
 use super::explanation::{DRIVERS_HEADING, DriverRow, ModelRow};
 use super::issue::Issue;
 use super::names::{machine_in_words, readable_name};
@@ -79,12 +82,16 @@ pub(super) struct Sources<'a> {
     pub birth_date: &'a str,
     pub models: &'a [ModelRow],
     pub drivers: &'a [DriverRow],
+    pub rank: &'a RankPart,
+    pub help: &'a [String],
+    pub changes: Option<&'a Changes>,
 }
 
 impl Fields {
     pub(super) fn new(sources: &Sources) -> Self {
         let assessment = sources.assessment;
         let identity = &assessment.identity;
+        let site = assessment.context.treatment_site.as_ref();
         let comment = || Some(Code::dcm("121106", "Comment"));
 
         Self(vec![
@@ -125,6 +132,35 @@ impl Fields {
                 page: OnPage::Omitted,
                 sr_code: Some(Code::psqa("DRIVER", "Metric that lowered the prediction")),
             },
+            // The page gives each of the next four a place of its own, most of them in tables.
+            Field {
+                label: "Complexity rank",
+                values: Vec::from_iter(sources.rank.sentence.clone()),
+                terminal: InTerminal::Lines,
+                page: OnPage::Omitted,
+                sr_code: Some(Code::psqa("RANK_IN_WORDS", "Complexity rank")),
+            },
+            Field {
+                label: rank::HEADING,
+                values: sources.rank.usual_sentences(),
+                terminal: InTerminal::ClosingList,
+                page: OnPage::Omitted,
+                sr_code: Some(Code::psqa("USUAL_RANGE", "Metric beside its usual range")),
+            },
+            Field {
+                label: changes::HEADING,
+                values: sources.changes.map(Changes::sentences).unwrap_or_default(),
+                terminal: InTerminal::ClosingList,
+                page: OnPage::Omitted,
+                sr_code: Some(Code::psqa("CHANGE", "Change against the replaced plan")),
+            },
+            Field {
+                label: help::HEADING,
+                values: sources.help.to_vec(),
+                terminal: InTerminal::ClosingList,
+                page: OnPage::Omitted,
+                sr_code: Some(Code::psqa("REPLAN_HELP", "Help to re-optimise")),
+            },
             // The terminal names the patient, the plan and the machine in its title line instead.
             // The SR names the patient in its header, as every DICOM object does.
             Field {
@@ -147,6 +183,17 @@ impl Fields {
                 terminal: InTerminal::Omitted,
                 page: OnPage::PatientColumn,
                 sr_code: None,
+            },
+            Field {
+                label: "Treatment site",
+                values: Vec::from_iter(site.map(ToString::to_string)),
+                terminal: InTerminal::LabelledLines,
+                // Many plans have none, and "not stated" would read as a fault.
+                page: match site {
+                    Some(_) => OnPage::PatientColumn,
+                    None => OnPage::Omitted,
+                },
+                sr_code: Some(Code::psqa("TREATMENT_SITE", "Treatment site")),
             },
             Field {
                 label: "Plan",

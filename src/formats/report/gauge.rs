@@ -24,6 +24,19 @@ pub struct Gauge {
 const INSET: f64 = 4.0;
 
 impl Gauge {
+    /// A value against the usual range, which is shaded.
+    pub fn beside_range(value: f64, range @ [usual_low, usual_high]: [f64; 2]) -> Self {
+        let lowest = usual_low.min(value);
+        let highest = usual_high.max(value);
+        let margin = 0.15 * (highest - lowest);
+        Self {
+            scale: [lowest - margin, highest + margin],
+            band: range,
+            value,
+            ..Self::default()
+        }
+    }
+
     /// SVG shapes in a box of `width` by [`HEIGHT`].
     pub fn shapes(&self, width: f64) -> Markup {
         let scale_width = width - 2.0 * INSET;

@@ -4,6 +4,7 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::article::{Article, Block, Cell, Tone};
 use super::gauge;
+use super::picture::Picture;
 use super::plot::{DrawError, Plot};
 
 pub const STYLE: &str = include_str!("article.css");
@@ -43,7 +44,7 @@ fn block_markup(block: &Block) -> Result<Markup, DrawError> {
         Block::FactColumns(columns) => {
             html! { div.columns { (blocks(&columns.clone().map(Block::Facts))?) } }
         }
-        Block::NewPage => html! {},
+        Block::NewPage | Block::EndOfFirstPage => html! {},
         Block::SmallPrint(text) => html! { p.small { (text) } },
         Block::Bullets(items) => html! { ul { @for item in items { li { (item) } } } },
         Block::Facts(facts) => {
@@ -63,6 +64,9 @@ fn block_markup(block: &Block) -> Result<Markup, DrawError> {
             } }
         },
         Block::Plots(plots) => html! { div.plots { @for plot in plots { (figure(plot)?) } } },
+        Block::Pictures(pictures) => {
+            html! { div.pictures { @for drawn in pictures { (picture(drawn)) } } }
+        }
         Block::Signatures(captions) => {
             html! { div.signatures { @for caption in captions { span { (caption) } } } }
         }
@@ -78,6 +82,17 @@ fn table_cell(cell: &Cell) -> Markup {
                     width=(width * PIXELS_PER_POINT) { (gauge.shapes(*width)) }
             }
             (cell.text)
+        }
+    }
+}
+
+fn picture(picture: &Picture) -> Markup {
+    let is_wide = picture.width > 2.5 * picture.height;
+    html! {
+        figure.wide[is_wide] {
+            svg role="img" aria-label=(picture.caption)
+                viewBox={"0 0 " (picture.width) " " (picture.height)} { (picture.shapes) }
+            figcaption { (picture.caption) }
         }
     }
 }

@@ -11,6 +11,7 @@
 pub mod article;
 pub mod check;
 pub mod commissioning;
+pub mod complexity;
 mod document;
 mod explanation;
 pub mod fields;
@@ -24,6 +25,7 @@ mod notices;
 pub mod numbers;
 pub mod pages;
 pub mod period;
+pub mod picture;
 pub mod plan_report;
 pub mod plot;
 mod predictions;

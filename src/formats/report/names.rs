@@ -21,6 +21,15 @@ fn name_in_one_script(name: &str) -> String {
     format!("{family}, {}", other_names.join(" "))
 }
 
+/// Such as "Beam 2 (CCW)".
+pub fn beam_title(number: i32, name: &str) -> String {
+    if name.is_empty() {
+        format!("Beam {number}")
+    } else {
+        format!("Beam {number} ({name})")
+    }
+}
+
 /// The machine's name in the settings. If the plan calls it by an alias, the alias comes first.
 pub fn machine_in_words(assessment: &Assessment) -> String {
     let machine = assessment.machine.clone().unwrap_or_default();

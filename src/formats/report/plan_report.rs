@@ -1,6 +1,7 @@
 //! A plan's report as an article. Its first page is all that a busy person needs.
 
 use super::article::{Article, Block, Cell, Table, Tone};
+use super::complexity::{beam_pictures, changes, help, rank};
 use super::document::Document;
 use super::explanation::DRIVERS_HEADING;
 use super::fields::OnPage;
@@ -23,10 +24,12 @@ pub fn article(document: &Document) -> Article {
         fact_column(document, OnPage::PlanColumn),
     ])];
     blocks.extend(findings(document));
+    blocks.extend(for_the_planner(document));
+    blocks.extend(pictures(document));
 
     let metrics = metric_blocks(document);
     if !metrics.is_empty() {
-        blocks.push(Block::NewPage);
+        blocks.push(Block::EndOfFirstPage);
     }
     blocks.push(Block::Heading("Identity".into()));
     blocks.push(identity_facts(document));
@@ -96,6 +99,32 @@ pub fn findings(document: &Document) -> Vec<Block> {
     blocks
 }
 
+/// The rank, what a replan has changed, and help to re-optimise.
+fn for_the_planner(document: &Document) -> Vec<Block> {
+    let mut blocks = under_heading(rank::HEADING, document.rank.blocks());
+    if let Some(replan) = &document.changes {
+        blocks.extend(under_heading(changes::HEADING, replan.blocks()));
+    }
+    if !document.help.is_empty() {
+        blocks.push(Block::Heading(help::HEADING.into()));
+        blocks.push(Block::Bullets(document.help.clone()));
+    }
+    blocks
+}
+
+/// Empty unless the document has its pictures.
+pub fn pictures(document: &Document) -> Vec<Block> {
+    under_heading(beam_pictures::HEADING, document.pictures.blocks())
+}
+
+/// Nothing if there are no blocks.
+pub fn under_heading(heading: &str, mut blocks: Vec<Block>) -> Vec<Block> {
+    if !blocks.is_empty() {
+        blocks.insert(0, Block::Heading(heading.into()));
+    }
+    blocks
+}
+
 /// The banner, and the fields under it.
 fn verdict(document: &Document) -> Vec<Block> {
     let values = |place| document.fields.values_on_page(place);
@@ -134,20 +163,13 @@ fn rate_gauge(row: &PredictionRow, document: &Document) -> Gauge {
     }
 }
 
-fn gauge_cell(gauge: Gauge, width_pt: f64) -> Cell {
-    Cell {
-        gauge: Some((gauge, width_pt)),
-        ..Cell::default()
-    }
-}
-
 /// The predicted rate, with an exclamation mark if it is flagged.
 fn predicted_text(row: &PredictionRow) -> String {
     let mark = if row.flagged { " !" } else { "" };
     format!("{}{mark}", row.predicted.with_unit())
 }
 
-fn prediction_table(document: &Document) -> Block {
+pub(super) fn prediction_table(document: &Document) -> Block {
     let mut header = vec!["Criterion".to_string(), "Predicted".into()];
     header.extend(RATE_COLUMNS.iter().map(|column| column.page_heading.into()));
     header.push(format!("{} to 100%", document.lowest_rate_drawn));
@@ -161,7 +183,7 @@ fn prediction_table(document: &Document) -> Block {
         };
         let mut cells = vec![Cell::from(name), predicted];
         cells.extend(row.rate_cells().map(Cell::from));
-        cells.push(gauge_cell(rate_gauge(row, document), 120.0));
+        cells.push(Cell::of_gauge(rate_gauge(row, document), 120.0));
         rows.push(cells);
     }
     Block::Table(Table { header, rows })
@@ -180,7 +202,7 @@ fn driver_table(document: &Document) -> Block {
             Cell::from(&driver.label),
             Cell::from(&driver.value),
             Cell::from(&driver.usual_range),
-            gauge_cell(driver.gauge.clone(), 90.0),
+            Cell::of_gauge(driver.gauge.clone(), 90.0),
             Cell::from(&driver.effect),
         ]
     });

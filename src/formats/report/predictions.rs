@@ -124,7 +124,7 @@ impl PredictionRow {
 }
 
 /// Such as `GPR_3_2G10`. The code holds the whole criterion, so that it never changes its meaning.
-fn rate_code(prefix: &str, label: &str, criterion: Criterion) -> Code {
+pub(super) fn rate_code(prefix: &str, label: &str, criterion: Criterion) -> Code {
     let normalisation = if criterion.normalisation == Normalisation::Global {
         'G'
     } else {

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::numbers::significant;
+use super::names::beam_title;
+use super::numbers::{Rounding, significant};
 use super::predictions::PredictionRow;
 use super::row::{Code, Row};
 use crate::domain::gamma::Subject;
@@ -62,13 +63,9 @@ pub fn sections(assessment: &Assessment) -> Vec<Section> {
         });
 
         for beam in &group.beams {
-            let name = if beam.beam_name.is_empty() {
-                String::new()
-            } else {
-                format!(" ({})", beam.beam_name)
-            };
+            let title = beam_title(beam.beam_number, &beam.beam_name);
             sections.push(Section {
-                title: format!("Beam {}{name}{of_group}", beam.beam_number),
+                title: format!("{title}{of_group}"),
                 short_title: format!("Beam {}", beam.beam_number),
                 ..untitled_section(assessment, Subject::Beam(beam.beam_number), &beam.values)
             });
@@ -110,6 +107,7 @@ fn highlights(values: &MetricValues) -> Vec<Row> {
         {
             let mut row = metric_row(metric, value);
             row.code.meaning = heading.into();
+            row.display = Rounding::for_value(value).of(value);
             rows.push(row);
         }
     }

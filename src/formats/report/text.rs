@@ -171,7 +171,11 @@ fn block(block: &Block) -> String {
                 .map(|row| row.iter().map(|cell| cell.text.clone()).collect());
             table(&content.header, rows)
         }
-        Block::Plots(_) | Block::Signatures(_) | Block::NewPage => String::new(),
+        Block::Plots(_)
+        | Block::Pictures(_)
+        | Block::Signatures(_)
+        | Block::NewPage
+        | Block::EndOfFirstPage => String::new(),
     }
 }
 

@@ -11,8 +11,11 @@ use crate::domain::digest::Digest;
 use crate::domain::names::MachineName;
 use crate::domain::plan::{Identity, PlanId, PlanningSystem};
 use crate::domain::time::{Moment, Place, Stamp};
+use crate::domain::treatment_site::TreatmentSite;
 use crate::metrics::GroupMetrics;
+use crate::metrics::pictures::HardSpot;
 use crate::qa::clearance::{Frozen, Selection};
+use crate::qa::complexity::{Complexity, LowestRate, MainMetrics};
 
 /// It has no default. Nothing ever says that QA passed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
@@ -46,6 +49,62 @@ pub struct Assessment {
     pub basis: Basis,
     pub software_version: String,
     pub assessed_at: Moment,
+    #[serde(flatten)]
+    pub context: PlanContext,
+}
+
+/// What a report tells beside the verdict. It is added after the verdict is given, so it cannot
+/// sway it, and a change in it alone never calls for a new report.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct PlanContext {
+    pub treatment_site: Option<TreatmentSite>,
+    /// Among the plans that were stored at the time. None if too few were comparable.
+    pub complexity: Option<Complexity>,
+    pub hard_spot: Option<HardSpot>,
+    pub predecessor: Option<Predecessor>,
+}
+
+/// The plan that a replan or a revision replaces, as its last report had it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Predecessor {
+    pub id: PlanId,
+    pub verdict: Verdict,
+    #[serde(flatten)]
+    pub figures: KeyFigures,
+}
+
+/// The few numbers by which two plans are compared.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct KeyFigures {
+    /// Of the predictions that are not in shadow.
+    pub lowest_predictions: Vec<LowestRate>,
+    pub rank: Option<f64>,
+    /// All are absent unless the plan has exactly one fraction group.
+    pub metrics: MainMetrics,
+}
+
+impl Predecessor {
+    pub fn of(assessment: &Assessment) -> Self {
+        Self {
+            id: assessment.id,
+            verdict: assessment.verdict,
+            figures: KeyFigures::of(assessment),
+        }
+    }
+}
+
+impl KeyFigures {
+    pub fn of(assessment: &Assessment) -> Self {
+        let predictions = assessment.charted_predictions();
+        let rates = predictions.map(|prediction| (prediction.criterion, prediction.gpr));
+        let complexity = assessment.context.complexity.as_ref();
+        Self {
+            lowest_predictions: LowestRate::among(rates),
+            rank: complexity.map(|complexity| complexity.rank),
+            metrics: MainMetrics::of_only_group(&assessment.metrics),
+        }
+    }
 }
 
 impl Verdict {
@@ -204,6 +263,8 @@ impl Assessment {
     pub fn is_reproduced_by(&self, mut again: Self) -> bool {
         if self.basis.rules == RULES {
             again.software_version = self.software_version.clone();
+            // It rests on the other plans of the time, and has no part in the verdict.
+            again.context = self.context.clone();
             return again == *self;
         }
         let numbers = self.predictions.iter().map(Prediction::numbers);

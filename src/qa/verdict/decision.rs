@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::advice::Advice;
-use super::assessment::{Assessment, Verdict};
+use super::assessment::{Assessment, PlanContext, Verdict};
 use super::basis::{Basis, Models, Role};
 use super::candidate::Candidate;
 use super::consult::{Answer, consult};
@@ -65,6 +65,7 @@ pub fn assess(reading: &Reading, basis: Basis, models: &Models, now: Moment) -> 
         basis,
         software_version: env!("CARGO_PKG_VERSION").into(),
         assessed_at: now,
+        context: PlanContext::default(),
     }
 }
 

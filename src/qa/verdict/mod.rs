@@ -33,7 +33,7 @@ mod reason;
 mod scope;
 mod tightening;
 
-pub use assessment::{Assessment, Verdict};
+pub use assessment::{Assessment, KeyFigures, PlanContext, Predecessor, Verdict};
 pub use basis::{Basis, ModelInUse, Models, RULES, Role};
 pub use candidate::only_group_and_machine;
 pub use decision::assess;

@@ -10,8 +10,10 @@ use crate::domain::digest::Digest;
 use crate::domain::names::MachineName;
 use crate::domain::plan::{PlanId, Reading};
 use crate::domain::time::{Moment, Place};
+use crate::domain::treatment_site::{TreatmentSite, TreatmentSites};
 use crate::formats::report::Issue;
 use crate::qa::clearance::{Selection, Signature};
+use crate::qa::complexity::{Cohort, ComplexitySummary, LowestRate, Peer};
 use crate::qa::verdict::Verdict;
 
 /// A plan in the queue.
@@ -63,6 +65,15 @@ pub struct PlanRecord {
     pub superseded: bool,
     #[serde(default)]
     pub replaced_by: Option<PlanId>,
+    /// The one that the plan itself names. See [`Self::treatment_site`].
+    #[serde(default)]
+    pub stated_site: Option<TreatmentSite>,
+    /// None if it cannot be ranked, or has yet to be assessed.
+    #[serde(default)]
+    pub complexity: Option<ComplexitySummary>,
+    /// Of the measurements that count.
+    #[serde(default)]
+    pub lowest_rates: Vec<LowestRate>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -149,7 +160,51 @@ impl PlanRecord {
             awaits_measurement: false,
             superseded: false,
             replaced_by: None,
+            stated_site: reading.stated_site().cloned(),
+            complexity: None,
+            lowest_rates: Vec::new(),
         }
+    }
+
+    /// For a plan that is stored without being assessed. Later plans are ranked against it too.
+    pub fn for_history(reading: &Reading, arrival: &Arrival) -> Self {
+        Self {
+            complexity: ComplexitySummary::of(reading),
+            ..Self::new(reading, arrival)
+        }
+    }
+
+    /// Under the clinic's rules of today. None if no rule fits and the plan states none.
+    pub fn treatment_site(&self, sites: &TreatmentSites) -> Option<TreatmentSite> {
+        sites
+            .of(&self.plan_label, self.stated_site.as_ref())
+            .cloned()
+    }
+
+    /// None if it cannot be ranked.
+    pub fn as_peer(&self) -> Option<Peer> {
+        let summary = self.complexity.clone()?;
+        Some(Peer {
+            plan: self.id,
+            kin: self.kin().chain([summary.metrics.copy_key()]).collect(),
+            label: self.plan_label.clone(),
+            stated_site: self.stated_site.clone(),
+            machine: self.name_in_plan(),
+            summary,
+            cleared: self.verdict() == Some(Verdict::LowRisk),
+            measured: self.measured,
+            lowest_rates: self.lowest_rates.clone(),
+        })
+    }
+
+    /// Its key and record in the index of peers. A superseded plan has none: the plan that replaced
+    /// it counts in its stead.
+    pub(in crate::store) fn peer_entry(&self) -> Option<((Cohort, String), Peer)> {
+        if self.superseded {
+            return None;
+        }
+        let peer = self.as_peer()?;
+        Some(((peer.summary.cohort, self.order.clone()), peer))
     }
 
     pub fn arrival(&self) -> Arrival {

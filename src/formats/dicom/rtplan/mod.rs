@@ -18,6 +18,7 @@ mod prescription;
 mod reading;
 mod setup;
 mod setup_field;
+mod treatment_site;
 mod write;
 
 pub use reading::{read, read_identity, read_plan};

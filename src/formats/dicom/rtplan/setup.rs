@@ -7,6 +7,7 @@ use dicom_core::Tag;
 use dicom_dictionary_std::tags;
 
 use super::attributes::printable;
+use super::treatment_site;
 use crate::domain::plan::{
     BeamSetup, NeverCleared, PlanSetup, SMALLEST_MOTION, SetupTrait, shorter_turn_deg,
 };
@@ -276,7 +277,10 @@ fn is_unnamed_mode(mode: &Item) -> bool {
 
 /// What the plan states outside its beams, and whether it is of a kind that is never cleared.
 pub fn of_plan(top: &Item) -> PlanSetup {
-    let mut setup = PlanSetup::default();
+    let mut setup = PlanSetup {
+        treatment_site: treatment_site::read(top),
+        ..PlanSetup::default()
+    };
     if top.code(tags::APPROVAL_STATUS) == "REJECTED" {
         setup.never_cleared.insert(NeverCleared::Rejected);
     }

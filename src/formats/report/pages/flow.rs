@@ -50,6 +50,10 @@ impl<'a> Flow<'a> {
         self.pages
     }
 
+    pub fn is_on_first_page(&self) -> bool {
+        self.pages.len() == 1
+    }
+
     pub fn draw(&mut self, shapes: Markup) {
         if let Some(page) = self.pages.last_mut() {
             *page += &shapes.into_string();

@@ -8,7 +8,7 @@ use super::flow::{
     BODY, BOTTOM, Flow, LEFT, PAGE_HEIGHT, SMALL, STRONG, WIDTH, line_height, page, rule, text,
 };
 use super::fonts::{Fonts, Style};
-use super::table;
+use super::{pictures, table};
 use crate::formats::report::article::{Article, Block, Tone};
 use crate::formats::report::plot::{self, DrawError, Plot};
 
@@ -93,9 +93,16 @@ fn draw_block(flow: &mut Flow, block: &Block) -> Result<(), DrawError> {
                 draw_plots(flow, pair)?;
             }
         }
+        Block::Pictures(content) => pictures::draw(flow, content),
         Block::Signatures(captions) => draw_signatures(flow, captions),
         Block::NewPage => {
             flow.make_room(PAGE_HEIGHT);
+            return Ok(());
+        }
+        Block::EndOfFirstPage => {
+            if flow.is_on_first_page() {
+                flow.make_room(PAGE_HEIGHT);
+            }
             return Ok(());
         }
     }

@@ -3,6 +3,7 @@
 mod flow;
 mod fonts;
 mod layout;
+mod pictures;
 mod table;
 
 use krilla::geom::Size;
