@@ -106,6 +106,13 @@ impl<'a> Assessor<'a> {
         if let [only] = &replaced[..]
             && says_the_same(records, only, &assessment)
         {
+            // Such as the same plan, exported again once it is approved. Its QA record must say so.
+            if has_just_arrived && only.object != record.object {
+                change.put_plan(&PlanRecord {
+                    object: record.object,
+                    ..only.clone()
+                })?;
+            }
             return Ok(None);
         }
 

@@ -96,13 +96,21 @@ impl Predecessor {
 
 impl KeyFigures {
     pub fn of(assessment: &Assessment) -> Self {
-        let predictions = assessment.charted_predictions();
-        let rates = predictions.map(|prediction| (prediction.criterion, prediction.gpr));
         let complexity = assessment.context.complexity.as_ref();
+        Self::new(&assessment.predictions, complexity, &assessment.metrics)
+    }
+
+    pub fn new(
+        predictions: &[Prediction],
+        complexity: Option<&Complexity>,
+        metrics: &[GroupMetrics],
+    ) -> Self {
+        let charted = predictions.iter().filter(|prediction| !prediction.shadow);
+        let rates = charted.map(|prediction| (prediction.criterion, prediction.gpr));
         Self {
             lowest_predictions: LowestRate::among(rates),
             rank: complexity.map(|complexity| complexity.rank),
-            metrics: MainMetrics::of_only_group(&assessment.metrics),
+            metrics: MainMetrics::of_only_group(metrics),
         }
     }
 }

@@ -25,7 +25,7 @@ pub(super) fn side_by_side(revisions: &[Assessment], shown: PlanId) -> Markup {
                         th {}
                         @for revision in revisions {
                             th scope="col" {
-                                (frame::plan_link(revision.id))
+                                a href={"/plans/" (revision.id)} { code { (revision.id.short()) } }
                                 @if revision.id == shown { " (this one)" }
                             }
                         }

@@ -8,7 +8,7 @@ use crate::domain::gamma::Subject;
 use crate::formats::report::article::{Block, Cell, Table};
 use crate::formats::report::gauge::Gauge;
 use crate::formats::report::html::blocks;
-use crate::formats::report::numbers::significant;
+use crate::formats::report::numbers::Rounding;
 use crate::learn::model::{Feature, Level, ModelCard};
 use crate::metrics::catalogue::{self, Metric};
 use crate::metrics::{GroupMetrics, features};
@@ -16,7 +16,6 @@ use crate::qa::verdict::Assessment;
 use crate::web::problem::Problem;
 use crate::web::visit::Visit;
 
-const SHOWN_AT_ONCE: usize = 8;
 const GAUGE_WIDTH_POINTS: f64 = 140.0;
 
 /// The value that one of the model's inputs has in this plan, or in one of its beams.
@@ -30,9 +29,7 @@ struct Input<'a> {
 /// The model's inputs, the least usual first. The assessment must have metrics.
 pub(super) fn section(visit: &Visit, assessment: &Assessment) -> Result<Markup, Problem> {
     let Some(card) = model_card(visit, assessment) else {
-        return Ok(html! {
-            p { "The clinic's usual range shows here once a model covers this plan." }
-        });
+        return Ok(html! {});
     };
 
     let metrics = &assessment.metrics[0];
@@ -44,12 +41,10 @@ pub(super) fn section(visit: &Visit, assessment: &Assessment) -> Result<Markup, 
         .collect();
     inputs.sort_by(|first, second| second.oddness().total_cmp(&first.oddness()));
 
-    let (oddest, others) = inputs.split_at(inputs.len().min(SHOWN_AT_ONCE));
     Ok(html! {
-        (blocks(&[table(oddest)])?)
         details {
-            summary { "The model's other inputs" }
-            (blocks(&[table(others)])?)
+            summary { "The model's inputs, beside the plans that it was trained on" }
+            (blocks(&[table(&inputs)])?)
         }
     })
 }
@@ -124,13 +119,14 @@ impl Input<'_> {
             format!("{} ({})", self.metric.label, self.subject)
         };
 
-        let [low, high] = self.feature.usual_range();
+        let range @ [low, high] = self.feature.usual_range();
+        let rounding = Rounding::beside_range(self.value, range);
         let value = Cell {
-            text: format!("{} {}", significant(self.value), self.metric.unit.symbol),
+            text: format!("{} {}", rounding.of(self.value), self.metric.unit.symbol),
             strong: !(low..=high).contains(&self.value),
             gauge: None,
         };
-        let usual = format!("{} to {}", significant(low), significant(high));
+        let usual = rounding.range(range);
         let share_below = Cell {
             text: format!("{:.0}%", self.percentile()),
             strong: false,
