@@ -1,4 +1,6 @@
 //! What a person has to do next: to lift a hold, to pass a check, or because it is due.
+//!
+//! A command stands in brackets, which the console leaves out.
 
 use crate::app::CheckedMachine;
 use crate::app::alerts::advice::{start_shadow, way_back};
@@ -11,7 +13,7 @@ use crate::qa::clearance::{CheckKind, Hold, Standing, WayBack};
 use crate::qa::routine::Due;
 
 pub const DOUBT_ABOUT_THE_MACHINE: &str =
-    "If the doubt is about the machine, record that with `psqa qa event`";
+    "If the doubt is about the machine, record a repair (`psqa qa event`)";
 
 /// One sentence for each thing to do.
 pub fn ways_back(model: ModelId, standing: &Standing) -> String {
@@ -34,7 +36,7 @@ pub fn after_check(machine: &CheckedMachine) -> Vec<String> {
     advice
 }
 
-fn after_shortfall(shortfall: &Shortfall, machine: &CheckedMachine) -> String {
+pub fn after_shortfall(shortfall: &Shortfall, machine: &CheckedMachine) -> String {
     let CheckedMachine {
         model,
         level,
@@ -59,20 +61,20 @@ fn after_shortfall(shortfall: &Shortfall, machine: &CheckedMachine) -> String {
             "Enter their right results, or restore the voided ones.".into()
         }
         Shortfall::WaitingFailures(_) => {
-            "See `psqa measurements waiting`, and assign or discard them.".into()
+            "Assign or discard them (`psqa measurements waiting`).".into()
         }
         Shortfall::MissNeedsReason | Shortfall::DeviationsNeedReason => {
-            "Review them. To pass all the same, give your reason with --why.".into()
+            "Review them. To pass all the same, give your reason (`--why`).".into()
         }
         Shortfall::TooManyMisses | Shortfall::Shifted => {
             let verb = if findings.kind == CheckKind::EndToEnd {
-                "activate"
+                "go live"
             } else {
                 "revalidate"
             };
             format!(
-                "Find and mend the cause, record that with `psqa qa event`, measure \
-                 {VALIDATION_PLANS} new plans and {verb} it. Or train a new model on plans \
+                "Find and mend the cause, record the repair (`psqa qa event`), measure \
+                 {VALIDATION_PLANS} new plans and {verb}. Or train a new model on plans \
                  measured since the change."
             )
         }
@@ -80,20 +82,48 @@ fn after_shortfall(shortfall: &Shortfall, machine: &CheckedMachine) -> String {
     }
 }
 
-/// One line for each thing that is due.
+/// What is due, without the machine's name and the way to do it.
+pub fn due_in_short(due: &ModelDue) -> String {
+    match due {
+        ModelDue::FileDamaged => {
+            "Its file is missing or damaged. Import it again, or restore a backup.".into()
+        }
+        ModelDue::MetricRevised(metric) => {
+            format!("It predicts no plan: the metric {metric} has been revised. Train again.")
+        }
+        ModelDue::DailyCheck => {
+            "The daily check is overdue. Start the node, or do it now (`psqa qa daily`).".into()
+        }
+        ModelDue::OnMachine(_, due) => due_on_machine_in_short(due),
+    }
+}
+
+fn due_on_machine_in_short(due: &Due) -> String {
+    match due {
+        Due::Held => "It clears no plan, so every plan is measured.".into(),
+        Due::Reopened(kind) => {
+            format!("A result that its last {kind} rested on is void, so that is open again.")
+        }
+        Due::MonthlyCheck { since } => format!("The monthly check was due on {since}."),
+        Due::MonthlyCheckWouldFail => "Its monthly check would fail.".into(),
+        Due::WaitingFailure => "A waiting result may be a failure of a cleared plan. Assign or \
+                                discard it (`psqa measurements waiting`)."
+            .into(),
+        Due::Revalidation { by } => format!("Revalidation is due by {by}."),
+        Due::NewPlanningSystem(system) => format!(
+            "Plans now come from {system}. Record the upgrade (`psqa qa event`); revalidating \
+             takes {VALIDATION_PLANS} such plans."
+        ),
+    }
+}
+
+/// One line for each thing that is due, with the way to do it.
 pub fn due(status: &ModelStatus) -> Vec<String> {
     let mut lines = Vec::new();
     for due in &status.due {
         match due {
-            ModelDue::FileDamaged => lines.push(
-                "Its file is missing or damaged. Import it again, or restore a backup.".into(),
-            ),
-            ModelDue::MetricRevised(metric) => lines.push(format!(
-                "It predicts no plan: the metric {metric} has been revised. Train again."
-            )),
             ModelDue::OnMachine(machine, due) => lines.extend(due_on_machine(status, machine, due)),
-            ModelDue::DailyCheck => lines
-                .push("The daily check is overdue. Start the node, or run `psqa qa daily`.".into()),
+            other => lines.push(due_in_short(other)),
         }
     }
     lines
@@ -108,36 +138,20 @@ fn due_on_machine(status: &ModelStatus, machine: &MachineName, due: &Due) -> Opt
         .iter()
         .find(|other| other.machine == *machine)?
         .next_check;
-    let monthly_check = || way_back(WayBack::MonthlyCheck, model, standing);
-    let revalidation = || way_back(WayBack::Revalidate, model, standing);
+    let in_short = due_on_machine_in_short(due);
+    let with_way = |way| format!("{in_short} {}", way_back(way, model, standing));
 
     let text = match due {
         Due::Held => held(model, standing, next_check),
-        Due::Reopened(kind) => {
-            let next = if *kind == CheckKind::Monthly {
-                monthly_check()
-            } else {
-                revalidation()
-            };
-            format!(
-                "A result that its last {kind} rested on is void, so that is open again. {next}"
-            )
+        Due::Reopened(CheckKind::Monthly) | Due::MonthlyCheck { .. } => {
+            with_way(WayBack::MonthlyCheck)
         }
-        Due::MonthlyCheck { since } => {
-            format!("The monthly check was due on {since}. {}", monthly_check())
-        }
+        Due::Reopened(_) | Due::Revalidation { .. } => with_way(WayBack::Revalidate),
         Due::MonthlyCheckWouldFail => {
             let why = check::shortfalls(next_check).pop().unwrap_or_default();
-            format!("Its monthly check would fail: {why}. Run `psqa qa monthly` now.")
+            format!("Its monthly check would fail: {why}. Judge it now (`psqa qa monthly`).")
         }
-        Due::WaitingFailure => "A waiting result may be a failure of a cleared plan. See \
-                                `psqa measurements waiting`."
-            .into(),
-        Due::Revalidation { by } => format!("Revalidation is due by {by}. {}", revalidation()),
-        Due::NewPlanningSystem(system) => format!(
-            "Plans now come from {system}. Record the upgrade with `psqa qa event`; revalidating \
-             takes {VALIDATION_PLANS} such plans."
-        ),
+        Due::WaitingFailure | Due::NewPlanningSystem(_) => in_short,
     };
     Some(format!("{machine}: {text}"))
 }

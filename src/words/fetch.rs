@@ -16,7 +16,7 @@ pub struct Summary {
     outside_dates: usize,
     pub not_fetched: Vec<NotFetched>,
     stopped_early: bool,
-    remarks: Vec<String>,
+    pub remarks: Vec<String>,
     pub next_step: Option<String>,
 }
 
@@ -33,7 +33,9 @@ impl Summary {
     pub fn of(fetched: &Fetched, archive: &Archive) -> Self {
         let mut remarks = news(&fetched.news);
         if fetched.no_result_waits {
-            remarks.push("No result is waiting. `psqa measurements import` brings them in.".into());
+            remarks.push(
+                "No result is waiting. Import some first (`psqa measurements import`).".into(),
+            );
         }
         if fetched.results_without_patient > 0 {
             remarks.push(format!(
@@ -92,7 +94,7 @@ impl NotFetched {
         }
     }
 
-    fn line(&self) -> String {
+    pub fn line(&self) -> String {
         let patient = format!("patient {:?}", self.patient_id);
         let subject = if self.kind == ALL_STUDIES {
             "the whole list of studies".into()
@@ -162,7 +164,8 @@ fn step_after_misses(fetched: &Fetched, archive: &Archive) -> Option<String> {
     }
     if any(|miss| matches!(miss.subject, Subject::AllStudies)) {
         return Some(
-            "If the archive limits its answers, fetch with --waiting or --patient.".into(),
+            "If the archive limits its answers, fetch for the waiting results (`--waiting`) or for \
+             named patients (`--patient`).".into(),
         );
     }
     None
@@ -172,7 +175,7 @@ fn route_advice(fetched: &Fetched, archive: &Archive) -> String {
     format!(
         "Check that {} knows us as a move destination: add {} to its DICOM nodes, and open that \
          port in the firewall. If it calls us under another title than {} or from another \
-         address, set sends_as or sends_from under [[archives]].",
+         address, set sends_as or sends_from in the archive's settings.",
         archive.name,
         our_node(fetched),
         archive.caller.ae_title

@@ -1,4 +1,4 @@
-//! What to do next, as alerts say it.
+//! What to do next, as alerts say it. A command stands in brackets, which the console leaves out.
 
 use crate::learn::model::ModelId;
 use crate::qa::clearance::checks::{MONTHLY_PLANS, VALIDATION_PLANS};
@@ -15,22 +15,24 @@ pub fn way_back(way: WayBack, model: ModelId, standing: &Standing) -> String {
         WayBack::SetClock => {
             "Set the clock. If it is right now and was wrong then, do that check again.".into()
         }
-        WayBack::Commission => format!("Run `psqa models commission {id} --by NAME`."),
+        WayBack::Commission => {
+            format!("Commission the model (`psqa models commission {id} --by NAME`).")
+        }
         WayBack::MendOrRetrain => format!(
-            "If {machine} had a fault, mend it and record that with `psqa qa event`. Otherwise \
+            "If {machine} had a fault, mend it and record the repair (`psqa qa event`). Otherwise \
              train a model on more of its plans."
         ),
-        WayBack::EndToEndTest => {
-            format!("Enter the right result, then run `psqa models activate {id} --by NAME`.")
-        }
+        WayBack::EndToEndTest => format!(
+            "Enter the right result, then go live again (`psqa models activate {id} --by NAME`)."
+        ),
         WayBack::Revalidate => format!(
-            "{}Send and measure {VALIDATION_PLANS} new plans on {machine}, then run \
-             `psqa models revalidate {id} --by NAME`.",
+            "{}Send and measure {VALIDATION_PLANS} new plans on {machine}, then revalidate \
+             (`psqa models revalidate {id} --by NAME`).",
             start_shadow(model, standing)
         ),
         WayBack::MonthlyCheck => format!(
             "{}Measure {MONTHLY_PLANS} reference plans again and {MONTHLY_PLANS} new plans on \
-             {machine}, then run `psqa qa monthly --model {id}`.",
+             {machine}, then judge the monthly check (`psqa qa monthly --model {id}`).",
             start_shadow(model, standing)
         ),
     }
@@ -42,9 +44,9 @@ fn mend_settings(standing: &Standing) -> &'static str {
         standing.holds.iter().any(|hold| hold.cause == cause)
     };
     if has(Breach::SampleTooSmall) {
-        "Set qa.sample_share to 0.05 or more."
+        "Set the random sample, qa.sample_share, to 0.05 or more."
     } else if has(Breach::OtherQaDevice) {
-        "Mend the machine's qa_device, or put the model in shadow there."
+        "Mend the machine's QA device in the settings, or put the model in shadow there."
     } else {
         "Restore the settings, or train again."
     }
@@ -55,9 +57,12 @@ pub fn start_shadow(model: ModelId, standing: &Standing) -> String {
     let id = model.short();
     match standing.stage {
         Stage::Shadow | Stage::Live => String::new(),
-        Stage::Trained => format!("Run `psqa models activate {id} --shadow --by NAME`. "),
+        Stage::Trained => {
+            format!("Put the model in shadow (`psqa models activate {id} --shadow --by NAME`). ")
+        }
         Stage::Retired => format!(
-            "Run `psqa models activate {id} --shadow --machine {:?} --by NAME`. ",
+            "Put the model in shadow there \
+             (`psqa models activate {id} --shadow --machine {:?} --by NAME`). ",
             standing.machine.as_str()
         ),
     }
@@ -67,8 +72,8 @@ pub fn start_shadow(model: ModelId, standing: &Standing) -> String {
 pub fn move_or_drop(destination: &str) -> String {
     let name = shell_word(destination);
     format!(
-        "If it was renamed or replaced, run `psqa deliveries move {name} NEW`; otherwise \
-         `psqa deliveries drop {name} --why TEXT`"
+        "If it was renamed or replaced, move its queue (`psqa deliveries move {name} NEW`); \
+         otherwise drop it (`psqa deliveries drop {name} --why TEXT`)"
     )
 }
 

@@ -17,7 +17,7 @@ const LOW_SPECIFICITY: f64 = 0.5;
 /// Keeps a sensitivity of exactly 90% from failing through rounding.
 const ROUNDING_ERROR: f64 = 1e-9;
 const HOW_TO_GET_MORE_FAILURES: &str = "Import more history (rejected plans too), go on in \
-    shadow, or train again with a stricter --limit or another --machine.";
+    shadow, or train again with a stricter limit or a matched linac.";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -130,7 +130,7 @@ fn low_sensitivity(target: &Target, results: &Results) -> Option<Ruling> {
         outcome: Outcome::FellShort,
         account: format!(
             "Falls short: {}, a sensitivity of {:.2}% where it takes 90%. Train again with a \
-             higher --sensitivity or more history.",
+             higher sensitivity or more history.",
             caught_in_words(target, results),
             100.0 * sensitivity
         ),
@@ -147,7 +147,7 @@ fn no_better_than_the_median(results: &Results) -> Option<Ruling> {
         outcome: Outcome::FellShort,
         account: format!(
             "Falls short: its MAE of {:.2} is no better than the median's {:.2}. Train again with \
-             more history or another --model.",
+             more history or another kind of model.",
             results.errors.mae, results.median_errors.mae
         ),
     })
