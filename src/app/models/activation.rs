@@ -180,11 +180,7 @@ impl<'a> Activation<'a> {
     /// Gives the machine's latest good check, if the model can be put back without a new test.
     fn earlier_test_holds(&self, records: &Records, standing: &Standing) -> Result<Option<Stamp>> {
         let now = self.signature.at;
-        let replaced = self.replaced_on(&standing.machine);
-        let replaced: Vec<&Summary> = replaced.iter().map(|old| &old.summary).collect();
-        let circumstances = self.outlook.circumstances(now);
-        let Some(last_check) =
-            routine::check_to_put_back_with(self.summary, standing, &replaced, circumstances)
+        let Some(last_check) = earlier_check_that_holds(self.outlook, self.record, standing, now)
         else {
             return Ok(None);
         };
@@ -206,15 +202,6 @@ impl<'a> Activation<'a> {
             .models
             .iter()
             .filter(move |other| other.record.id != id)
-    }
-
-    /// The live models that this one retires on the machine.
-    fn replaced_on(&self, machine: &MachineName) -> Vec<&'a StoredModel> {
-        let is_replaced = |old: &&StoredModel| {
-            old.stage_on(machine) == Some(Stage::Live)
-                && routine::replaces(&self.record.scope, &old.record.scope)
-        };
-        self.other_models().filter(is_replaced).collect()
     }
 
     fn make_live(
@@ -245,7 +232,7 @@ impl<'a> Activation<'a> {
         for other in self.other_models() {
             self.pass_over_suspension(other, machine)?;
         }
-        for old in self.replaced_on(machine) {
+        for old in replaced_on(self.outlook, self.record, machine) {
             self.retire(change, old, machine)?;
         }
         Ok(())
@@ -311,4 +298,31 @@ impl<'a> Activation<'a> {
         }
         Ok(())
     }
+}
+
+/// The live models that this one retires on the machine.
+pub(super) fn replaced_on<'a>(
+    outlook: &'a Outlook,
+    record: &ModelRecord,
+    machine: &MachineName,
+) -> Vec<&'a StoredModel> {
+    let is_replaced = |old: &&StoredModel| {
+        old.record.id != record.id
+            && old.stage_on(machine) == Some(Stage::Live)
+            && routine::replaces(&record.scope, &old.record.scope)
+    };
+    outlook.models.iter().filter(is_replaced).collect()
+}
+
+/// The machine's latest good check, if the model's earlier test there still holds.
+pub(super) fn earlier_check_that_holds(
+    outlook: &Outlook,
+    record: &ModelRecord,
+    standing: &Standing,
+    now: Moment,
+) -> Option<Stamp> {
+    let summary = outlook.summary(record.id)?;
+    let replaced = replaced_on(outlook, record, &standing.machine);
+    let replaced: Vec<&Summary> = replaced.iter().map(|old| &old.summary).collect();
+    routine::check_to_put_back_with(summary, standing, &replaced, outlook.circumstances(now))
 }

@@ -16,10 +16,12 @@ use crate::domain::names::MachineName;
 use crate::domain::time::Moment;
 use crate::qa::clearance::checks::{self, Findings, RECENT, Request};
 use crate::qa::clearance::plan_state::PlanState;
-use crate::qa::clearance::{Charts, CheckKind, Stage};
+use crate::qa::clearance::{Charts, CheckKind, Dossier, Pair, Stage};
 use crate::qa::routine::{self, Due, Progress};
 use crate::store::Records;
 use crate::store::format::{Alert, JOBS, WAITING};
+
+const PLANS_CHARTED: usize = 100;
 
 #[derive(Serialize, Deserialize)]
 pub struct QaStatus;
@@ -72,6 +74,9 @@ pub struct MachineStatus {
     pub charts: Charts,
     /// What its next check would find now.
     pub next_check: Findings,
+    /// The latest plans' first results beside their predictions, for a chart.
+    #[serde(skip)]
+    pub latest_pairs: Vec<Pair>,
 }
 
 impl Op for QaStatus {
@@ -182,6 +187,7 @@ fn model_status(
             progress: Progress::of(std::slice::from_ref(dossier)),
             charts: dossier.charts(),
             next_check,
+            latest_pairs: latest_pairs(dossier),
         });
     }
     status.progress = Some(Progress::of(&dossiers));
@@ -193,6 +199,12 @@ fn model_status(
         status.due.push(ModelDue::DailyCheck);
     }
     Ok(status)
+}
+
+fn latest_pairs(dossier: &Dossier) -> Vec<Pair> {
+    let counted = dossier.observed.iter().filter(|plan| plan.counts());
+    let latest = counted.rev().take(PLANS_CHARTED);
+    latest.flat_map(|plan| plan.pairs.clone()).collect()
 }
 
 /// A history's old failures often have no plan any more, and are no cause for concern.

@@ -7,12 +7,14 @@ use serde::{Deserialize, Serialize};
 use super::checking;
 use crate::app::base::{App, News, Op, Refusal, Result, audit, find_model, sign_with_reason};
 use crate::app::consequences::review_models;
-use crate::app::facts::{ModelFacts, Outlook};
+use crate::app::facts::{ModelFacts, Outlook, StoredModel};
 use crate::app::reporting::decide;
 use crate::domain::clinic::Clinic;
 use crate::domain::names::{DeviceName, MachineName, is_same_product};
 use crate::domain::time::Moment;
+use crate::learn::model::ModelId;
 use crate::qa::clearance::{Act, Changed, Signature, Stage, Stop};
+use crate::qa::routine::is_predicting;
 use crate::store::format::{MEASUREMENTS, MODELS, ModelRecord};
 use crate::store::{Change, Records};
 
@@ -123,6 +125,41 @@ impl Op for RecordEvent {
 
     fn run(self, app: &App, now: Moment) -> Result<Self::Reply> {
         let signature = sign_with_reason(&self.by, &self.why, now)?;
+        let events = self.changes(app)?;
+
+        let mut change = app.store.change();
+        let mut news = Vec::new();
+        for changed in events {
+            news.extend(record_event(&mut change, changed, &signature)?);
+        }
+        app.commit(change)?;
+        news.extend(review_models(app, now)?);
+        Ok(news)
+    }
+}
+
+impl RecordEvent {
+    /// Each model that predicts on a machine now, and that the event would suspend there. It is
+    /// refused as the event itself would be.
+    pub fn would_suspend(&self, app: &App, now: Moment) -> Result<Vec<(ModelId, MachineName)>> {
+        sign_with_reason(&self.by, &self.why, now)?;
+        let events = self.changes(app)?;
+        let outlook = Outlook::of(app)?;
+        let mut suspended = Vec::new();
+        for StoredModel { record, summary } in &outlook.models {
+            for standing in outlook.standings(summary, now) {
+                let in_settings = outlook.clinic().machine_name(&standing.machine);
+                let names = [standing.machine.clone(), in_settings.clone()];
+                let concerns = |changed: &Changed| changed.concerns(&record.scope, &names);
+                if is_predicting(&standing) && events.iter().any(concerns) {
+                    suspended.push((record.id, standing.machine));
+                }
+            }
+        }
+        Ok(suspended)
+    }
+
+    fn changes(&self, app: &App) -> Result<Vec<Changed>> {
         let clinic = &app.settings().clinic;
         // A misspelt name would stop nothing, so each must be known.
         let mut events = Vec::new();
@@ -138,15 +175,7 @@ impl Op for RecordEvent {
         if events.is_empty() {
             return Err(Refusal::NothingChanged.into());
         }
-
-        let mut change = app.store.change();
-        let mut news = Vec::new();
-        for changed in events {
-            news.extend(record_event(&mut change, changed, &signature)?);
-        }
-        app.commit(change)?;
-        news.extend(review_models(app, now)?);
-        Ok(news)
+        Ok(events)
     }
 }
 

@@ -58,14 +58,14 @@ impl<'a> Candidates<'a> {
 }
 
 /// Whether the plan was predicted since the last event, and measured after each of `after`.
-fn is_new(plan: &Observed, last_event: Option<Stamp>, after: &[Stamp]) -> bool {
+pub(super) fn is_new(plan: &Observed, last_event: Option<Stamp>, after: &[Stamp]) -> bool {
     let is_predicted_since_event =
         last_event.is_none_or(|event| plan.frozen.stamp.place >= event.place);
     is_predicted_since_event && after.iter().all(|&stamp| plan.is_measured_after(stamp))
 }
 
 /// Whether the plan may have been measured before its prediction, or before the last event.
-fn is_dated_too_early(plan: &Observed, last_event: Option<Stamp>) -> bool {
+pub(super) fn is_dated_too_early(plan: &Observed, last_event: Option<Stamp>) -> bool {
     let is_dated_since_event =
         last_event.is_none_or(|event| results::is_dated_from(plan.measured_at, event.at));
     !plan.is_prospective || !is_dated_since_event
@@ -73,7 +73,7 @@ fn is_dated_too_early(plan: &Observed, last_event: Option<Stamp>) -> bool {
 
 /// The criteria whose results are evidence: the deciding ones or, while there are none, all that
 /// the model predicts.
-pub(super) fn evidence_criteria(dossier: &Dossier) -> Vec<Criterion> {
+pub fn evidence_criteria(dossier: &Dossier) -> Vec<Criterion> {
     let deciding = dossier.deciding();
     if deciding.is_empty() {
         let goals = dossier.card.goals();

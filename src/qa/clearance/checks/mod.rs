@@ -8,7 +8,8 @@
 //! - `reference_plans`: whether enough of them were measured again;
 //! - `failures`: how many failing plans the model missed.
 //!
-//! Each step writes what it finds into the [`Findings`].
+//! Each step writes what it finds into the [`Findings`]. `outstanding` names the plans that would
+//! complete a check.
 
 mod candidates;
 mod failures;
@@ -16,13 +17,16 @@ mod findings;
 mod judge;
 mod limits;
 mod new_plans;
+mod outstanding;
 mod period;
 mod reference_plans;
 mod request;
 
 pub use super::deviation::MONTHLY_POINTS;
-pub use candidates::{Candidates, latest};
+pub use candidates::{Candidates, evidence_criteria, latest};
 pub use findings::{Admission, Findings, Outcome, Shortfall};
 pub use judge::judge;
 pub use limits::{END_TO_END_POINTS, LARGEST_SHIFT, MONTHLY_PLANS, RECENT, VALIDATION_PLANS};
+pub use new_plans::plans_needed;
+pub use outstanding::{ToMeasure, new_plans_to_measure, reference_plans_to_measure};
 pub use request::Request;

@@ -46,7 +46,7 @@ pub(super) fn weigh(
     }
 }
 
-fn plans_needed(kind: CheckKind) -> usize {
+pub fn plans_needed(kind: CheckKind) -> usize {
     match kind {
         CheckKind::Monthly => MONTHLY_PLANS,
         CheckKind::EndToEnd | CheckKind::Revalidation => VALIDATION_PLANS,
