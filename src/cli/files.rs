@@ -10,8 +10,8 @@ use encoding_rs::Encoding;
 use walkdir::{DirEntry, WalkDir};
 
 use super::output::{or_empty, remark};
+pub use crate::app::jobs::read_file_if_plan as read_if_plan;
 use crate::domain::plan::Declined;
-use crate::formats::dicom::file::{HEAD_BYTES, MAX_OBJECT_BYTES, starts_a_plan};
 use crate::formats::sheets::{MAX_TABLE_BYTES, Source, encoding_called};
 use crate::store::write_durably;
 
@@ -39,33 +39,6 @@ fn write_file_or_device(path: &Path, bytes: &[u8]) -> io::Result<()> {
         Ok(metadata) if !metadata.is_file() => std::fs::write(path, bytes),
         _ => write_durably(path.parent().unwrap_or(&path), &path, bytes),
     }
-}
-
-/// None if the file is no plan. Its first bytes show that, so a large image is never read whole.
-pub fn read_if_plan(path: &Path) -> io::Result<Option<Vec<u8>>> {
-    let file = File::open(path)?;
-    let mut bytes = Vec::with_capacity(HEAD_BYTES);
-    (&file).take(HEAD_BYTES as u64).read_to_end(&mut bytes)?;
-    if !starts_a_plan(&bytes) {
-        return Ok(None);
-    }
-
-    let size_bytes = file.metadata()?.len();
-    if size_bytes > MAX_OBJECT_BYTES as u64 {
-        return Err(plan_too_large());
-    }
-    bytes.reserve_exact(size_bytes as usize);
-    file.take(MAX_OBJECT_BYTES as u64).read_to_end(&mut bytes)?;
-    // A pipe has no size to check beforehand.
-    if bytes.len() > MAX_OBJECT_BYTES {
-        return Err(plan_too_large());
-    }
-    Ok(Some(bytes))
-}
-
-fn plan_too_large() -> io::Error {
-    let limit_mib = MAX_OBJECT_BYTES >> 20;
-    io::Error::other(format!("the plan is over the limit of {limit_mib} MiB"))
 }
 
 /// For a file that the user named, and so took for a plan. In a folder, other files are expected.

@@ -15,6 +15,7 @@ use crate::app::jobs::{self, ChoiceError, Remark, TrainedModel, TrainingChoice, 
 use crate::domain::gamma::{ActionLimit, Tolerance};
 use crate::domain::names::{DeviceName, MachineName};
 use crate::learn::model::{Kind, Level, Recipe};
+use crate::learn::train::TrainError;
 use crate::learn::train::site_table::Shared;
 use crate::system::platform;
 use crate::words;
@@ -176,6 +177,16 @@ fn print(trained: &TrainedModel) -> Result<()> {
     for note in notes {
         say(format!("\nNote: {note}"))?;
     }
+    let targets = &trained.card.targets;
+    if targets
+        .iter()
+        .all(|target| target.calibration.threshold.is_none())
+    {
+        remark(
+            "\nA stricter limit is named as in --limit 3%/2mm:95, and a matched \
+             linac with another --machine.",
+        );
+    }
     remark(format!(
         "\nNext: psqa models commission {} --by NAME",
         trained.id.short()
@@ -183,26 +194,23 @@ fn print(trained: &TrainedModel) -> Result<()> {
     say(trained.id)
 }
 
+/// With the option or the command that a remark calls for.
 fn sentence(about_training: &Remark) -> String {
+    let remark = words::jobs::remark(about_training);
+    let unended = remark.trim_end_matches('.');
     match about_training {
-        Remark::LevelChosen {
-            level,
-            measured_whole,
-            measured_by_beam,
-        } => format!(
-            "{measured_whole} plans were measured whole and {measured_by_beam} by beam. Learning \
-             from each {level}; --level chooses."
-        ),
-        Remark::OfTraining(note) => note.clone(),
-        Remark::LeftOut { plans, reason } => left_out(*plans, reason),
+        Remark::LevelChosen { .. } => format!("{unended}; --level chooses."),
+        Remark::StricterLimit(_) => format!("{unended}; --limit chooses another."),
         Remark::Simulated => "It was trained on simulated plans, so it can be put in use only \
                               under the psqa.toml that `psqa simulate` wrote."
             .into(),
+        Remark::OfTraining(_) | Remark::LeftOut { .. } => remark,
     }
 }
 
 pub fn left_out(plans: usize, reason: &str) -> String {
-    format!("{plans} measured plans are left out: {reason}.")
+    let reason = reason.into();
+    words::jobs::remark(&Remark::LeftOut { plans, reason })
 }
 
 /// Adds the option that mends the error, and marks a wrong choice as wrong usage.
@@ -211,7 +219,10 @@ pub fn training_error(error: TrainingError) -> anyhow::Error {
         TrainingError::Choice(error) => UsageError(wrong_choice(&error)).into(),
         TrainingError::SeveralDevices(_) => anyhow!("{error} with --device"),
         TrainingError::Control(error) => error.into(),
-        TrainingError::NoResults(_) | TrainingError::Training(_) => error.into(),
+        TrainingError::NoResults(_) | TrainingError::Training(TrainError::TooLittleData(_)) => {
+            anyhow!("{error}\nAdd history with `psqa plans import` and `psqa measurements import`.")
+        }
+        TrainingError::Training(_) => error.into(),
     }
 }
 

@@ -1,5 +1,6 @@
 //! A model's card, its standing on each machine, and how it has done there.
 
+use super::plural::count;
 use crate::app::models::{ClearedPlan, MachineStatus, MachineView, ModelView, Overview, PastCheck};
 use crate::domain::names::MachineName;
 use crate::domain::time::to_the_minute;
@@ -156,12 +157,17 @@ pub fn headline(model: &ModelView) -> String {
 /// A warning, if results that wait for their plan may be failures of cleared plans.
 pub fn waiting_failures(overview: &Overview) -> Option<String> {
     let count = overview.recent_waiting_failures;
-    if count == 0 {
-        return None;
+    match count {
+        0 => None,
+        1 => Some(
+            "1 recent waiting result may be a failure of a cleared plan. Assign or discard it."
+                .into(),
+        ),
+        _ => Some(format!(
+            "{count} recent waiting results may be failures of cleared plans. Assign or discard \
+             them."
+        )),
     }
-    Some(format!(
-        "{count} recent waiting results may be failures of cleared plans. Assign or discard them."
-    ))
 }
 
 /// The machine and the period that [`watch`] tells of.
@@ -192,15 +198,20 @@ pub fn machine_progress(machine: &MachineStatus) -> Block {
 /// A label and a value each.
 fn progress_facts(progress: &Progress) -> Vec<(String, String)> {
     let plans = format!(
-        "{} predicted, {} then measured, {} measurements saved",
-        progress.predicted, progress.measured, progress.measurements_saved
+        "{} predicted, {} then measured, {} saved",
+        progress.predicted,
+        progress.measured,
+        count(progress.measurements_saved, "measurement", "measurements")
     );
     let action_limit = format!(
         "{} of {} measured failures were flagged",
         progress.action_limit.caught,
         progress.action_limit.failures()
     );
-    let tolerance_limit = format!("{} more plans passed under it", progress.outside_tolerance);
+    let tolerance_limit = format!(
+        "{} passed under it",
+        count(progress.outside_tolerance, "more plan", "more plans")
+    );
     let sensitivity = format!(
         "{} at the model's own limits, allowing for the sample",
         results::sensitivity(&progress.triage)

@@ -3,6 +3,7 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::plural::count;
 use super::{advice, inboxes};
 use crate::app::alerts::advice::shell_word;
 use crate::app::survey::{
@@ -106,7 +107,7 @@ pub fn needs(history: &MachineHistory) -> String {
     if needs.has_enough {
         let mut criteria = history.criteria.iter();
         let how = if criteria.any(|count| count.stricter_limit.is_some()) {
-            ", with the stricter limit that `train` chooses"
+            ", with the stricter limit that training chooses"
         } else {
             ""
         };
@@ -115,7 +116,10 @@ pub fn needs(history: &MachineHistory) -> String {
 
     let mut text = String::from("To be commissioned, a model needs ");
     if let Some(plans) = needs.more_plans_to_commission {
-        text += &format!("at least {plans} more measured plans, or ");
+        text += &format!(
+            "at least {}, or ",
+            count(plans, "more measured plan", "more measured plans")
+        );
     }
     text += &format!("{} more that fail.", needs.more_failures_to_commission);
     if needs.more_plans_to_train > 0 {
@@ -139,7 +143,7 @@ pub fn waiting_cause(cause: WaitingCause) -> &'static str {
         WaitingCause::NoPatientId => "it names no patient, so it has to be assigned",
         WaitingCause::SeveralPlans => "several plans fit",
         WaitingCause::WrongPlan => "it was voided as another plan's",
-        WaitingCause::Unreadable => "it cannot be read, or needs an option",
+        WaitingCause::Unreadable => "it cannot be read, or lacks a value",
         WaitingCause::NotGamma => "it is no gamma result",
         WaitingCause::StruckOut => "it is struck out",
     }
@@ -176,30 +180,18 @@ pub fn blocks(survey: &Survey) -> Vec<Block> {
     }
     if !survey.waiting.is_empty() {
         blocks.push(Block::Heading("Results that wait".into()));
-        let header = ["Why", "Device", "Results", "May fail"];
-        blocks.push(Block::table(header, survey.waiting.iter().map(waiting_row)));
+        blocks.push(waiting_table(survey));
     }
     blocks.extend(inbox_blocks(survey));
     blocks
 }
 
 fn machine_blocks(history: &MachineHistory) -> Vec<Block> {
-    let heading = match &history.device {
-        Some(device) => format!("{} on {device}", history.machine),
-        None => history.machine.to_string(),
-    };
     let mut blocks = vec![
-        Block::Heading(heading),
-        Block::Paragraph(format!(
-            "{} plans, of which {} are measured, with {} results.",
-            history.plans, history.measured_plans, history.results
-        )),
+        Block::Heading(heading(history)),
+        Block::Paragraph(stock(history)),
     ];
-    if !history.criteria.is_empty() {
-        let header = ["Criterion", "Level", "Plans", "Failures", "Stricter limit"];
-        let rows = history.criteria.iter().map(criterion_row);
-        blocks.push(Block::table(header, rows));
-    }
+    blocks.extend(criteria_table(history));
 
     if let Some(model) = &history.model {
         let (id, state) = (model.id.short(), model_state(model));
@@ -214,6 +206,41 @@ fn machine_blocks(history: &MachineHistory) -> Vec<Block> {
     }
     blocks.extend(step_blocks(history.step, Some(history)));
     blocks
+}
+
+/// How many plans and results there are.
+pub fn stock(history: &MachineHistory) -> String {
+    let verb = if history.measured_plans == 1 {
+        "is"
+    } else {
+        "are"
+    };
+    format!(
+        "{}, of which {} {verb} measured, with {}.",
+        count(history.plans, "plan", "plans"),
+        history.measured_plans,
+        count(history.results, "result", "results")
+    )
+}
+
+/// None if nothing is measured.
+pub fn criteria_table(history: &MachineHistory) -> Option<Block> {
+    let header = ["Criterion", "Level", "Plans", "Failures", "Stricter limit"];
+    let rows = history.criteria.iter().map(criterion_row);
+    (!history.criteria.is_empty()).then(|| Block::table(header, rows))
+}
+
+pub fn waiting_table(survey: &Survey) -> Block {
+    let header = ["Why", "Device", "Results", "May fail"];
+    Block::table(header, survey.waiting.iter().map(waiting_row))
+}
+
+/// As in "TrueBeam1 on ArcCHECK".
+pub fn heading(history: &MachineHistory) -> String {
+    match &history.device {
+        Some(device) => format!("{} on {device}", history.machine),
+        None => history.machine.to_string(),
+    }
 }
 
 fn step_blocks(step: Step, history: Option<&MachineHistory>) -> [Block; 2] {

@@ -1,6 +1,6 @@
 //! Commissioning a model: judging it on plans that it never saw, and recording that.
 
-use super::progress::Progress;
+use super::progress::{Progress, compute};
 use crate::app::base::{Blob, OpError, Refusal};
 use crate::app::control::{Client, ControlError};
 use crate::app::models::{FetchBackground, FetchHistory, RecordCommissioning};
@@ -35,16 +35,16 @@ pub fn commission(
     let model = Model::from_bytes(&file).map_err(|error| {
         ControlError::from(OpError::from(Refusal::BadModelFile(error.to_string())))
     })?;
-    let history = client
-        .call(FetchHistory {
-            machines: Vec::new(),
-        })?
-        .history;
+    let machines = Vec::new();
+    let history = compute(progress, || client.call(FetchHistory { machines }))?.history;
 
     progress.start(ticks(&model.card));
-    let evidence = Commissioning::of(&model, &history, &background, &|| progress.step());
+    let evidence = compute(progress, || {
+        Commissioning::of(&model, &history, &background, &|| progress.step())
+    });
     progress.finish();
     let evidence = evidence?;
+    progress.go_on()?;
 
     client.call(RecordCommissioning {
         commissioning: evidence.clone(),

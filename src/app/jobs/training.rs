@@ -1,6 +1,6 @@
 //! Training a model on the stored history, and storing it.
 
-use super::progress::Progress;
+use super::progress::{Progress, compute};
 use crate::app::base::{Blob, failed};
 use crate::app::control::{Client, ControlError};
 use crate::app::models::{AddModel, FetchHistory, Fetched};
@@ -8,27 +8,11 @@ use crate::domain::clinic::{Clinic, Purpose};
 use crate::domain::gamma::{ActionLimit, Criterion, Tolerance};
 use crate::domain::names::{DeviceName, MachineName};
 use crate::domain::plan::Machine;
-use crate::learn::model::{FrozenMachine, Goal, Level, ModelCard, ModelId, Recipe};
+use crate::learn::model::{FrozenMachine, Goal, Level, ModelCard, ModelId};
+use crate::learn::train::limits::Tightening;
 use crate::learn::train::site_table::Shared;
-use crate::learn::train::{self, History, TrainError, TrainingRequest};
+use crate::learn::train::{self, History, TrainError, TrainingChoice, TrainingRequest};
 use crate::system::settings::known_machines;
-
-/// What to learn. Whatever is left open is worked out from the settings and the history.
-#[derive(Debug, Clone, Default)]
-pub struct TrainingChoice {
-    /// Empty for the only one.
-    pub machines: Vec<MachineName>,
-    pub device: Option<DeviceName>,
-    pub level: Option<Level>,
-    /// Empty for all that the machines share.
-    pub criteria: Vec<Tolerance>,
-    /// Stricter limits to count failures by. If none is given and too few plans fail, some are
-    /// chosen.
-    pub limits: Vec<(Tolerance, ActionLimit)>,
-    pub recipe: Recipe,
-    /// Whether a person chose the recipe's sensitivity, which is then left as it is.
-    pub has_named_sensitivity: bool,
-}
 
 /// A choice that the settings do not allow.
 #[derive(Debug, thiserror::Error)]
@@ -79,6 +63,8 @@ pub enum Remark {
         measured_whole: usize,
         measured_by_beam: usize,
     },
+    /// Too few plans failed, and the choice named no limit.
+    StricterLimit(Tightening),
     /// As `learn::train` words it.
     OfTraining(String),
     LeftOut {
@@ -104,8 +90,10 @@ pub fn train(
         history,
         clinic,
         purpose,
-    } = client.call(FetchHistory {
-        machines: names.clone(),
+    } = compute(progress, || {
+        client.call(FetchHistory {
+            machines: names.clone(),
+        })
     })?;
     let mut remarks = Vec::new();
     let mut order = choice.order(&names, &history, &clinic, &mut remarks)?;
@@ -113,14 +101,17 @@ pub fn train(
         let named_sensitivity =
             Some(choice.recipe.sensitivity).filter(|_| choice.has_named_sensitivity);
         for tightening in train::limits::tighten(&history, &mut order, named_sensitivity) {
-            remarks.push(Remark::OfTraining(tightening.note()));
+            remarks.push(Remark::StricterLimit(tightening));
         }
     }
 
     progress.start(train::ticks(&order.recipe));
-    let trained = train::train(&history, &order, shared, &|| progress.step());
+    let trained = compute(progress, || {
+        train::train(&history, &order, shared, &|| progress.step())
+    });
     progress.finish();
     let trained = trained?;
+    progress.go_on().map_err(TrainError::from)?;
 
     remarks.extend(trained.notes.into_iter().map(Remark::OfTraining));
     for (reason, plans) in history.left_out {
@@ -146,7 +137,19 @@ pub fn train(
     })
 }
 
+fn machines_called<'a>(names: &[MachineName], clinic: &'a Clinic) -> Vec<&'a Machine> {
+    let is_named = |machine: &&Machine| names.iter().any(|name| machine.answers_to(name));
+    clinic.machines.iter().filter(is_named).collect()
+}
+
 impl TrainingChoice {
+    /// Whether the settings allow it, whatever the history holds.
+    pub(super) fn check(&self, clinic: &Clinic) -> Result<(), ChoiceError> {
+        let names = self.machine_names(clinic)?;
+        self.goals(&machines_called(&names, clinic), clinic)?;
+        Ok(())
+    }
+
     fn machine_names(&self, clinic: &Clinic) -> Result<Vec<MachineName>, ChoiceError> {
         if self.machines.is_empty() {
             return match &clinic.machines[..] {
@@ -166,8 +169,7 @@ impl TrainingChoice {
         clinic: &Clinic,
         remarks: &mut Vec<Remark>,
     ) -> Result<TrainingRequest, TrainingError> {
-        let is_named = |machine: &&Machine| names.iter().any(|name| machine.answers_to(name));
-        let machines: Vec<&Machine> = clinic.machines.iter().filter(is_named).collect();
+        let machines = machines_called(names, clinic);
         let device = self.device(&machines, history)?;
         let goals = self.goals(&machines, clinic)?;
 

@@ -9,7 +9,7 @@ use crate::app::control::{self, Client};
 use crate::app::jobs::{self, Commissioned, CommissioningError};
 use crate::app::models::ShowModel;
 use crate::cli::exit::Exit;
-use crate::cli::output::say_blocks;
+use crate::cli::output::{remark, say_blocks};
 use crate::cli::pages::write_commissioning_report;
 use crate::cli::progress::{Afterwards, JobBar};
 use crate::formats::report::commissioning;
@@ -25,6 +25,9 @@ pub fn run(settings: &Settings, id: &str, by: &str, report: Option<PathBuf>) -> 
         blocks.extend(commissioning::scenarios(&evidence, &card));
     }
     say_blocks(&blocks)?;
+    if !evidence.has_passed() {
+        remark("`psqa train` takes --sensitivity, --limit, --model and another --machine.");
+    }
     Ok(Exit::failed_if(!evidence.has_passed()))
 }
 

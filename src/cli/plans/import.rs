@@ -1,12 +1,12 @@
 //! `plans import`: storing past plans from files and folders, a batch at a time.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::Result;
 use indicatif::ProgressBar;
 
-use crate::app::plans::{ImportPlans, Imported};
+use crate::app::jobs::PlanTally;
+use crate::app::plans::ImportPlans;
 use crate::app::results::MatchWaiting;
 use crate::app::{Blob, control};
 use crate::cli::context::{Author, Context};
@@ -41,7 +41,7 @@ pub fn run(context: &Context, named: &[PathBuf], author: &Author) -> Result<Exit
 
     let tally = importer.tally;
     tally.print()?;
-    let has_plans = tally.new + tally.known > 0;
+    let has_plans = tally.plans.new + tally.plans.known > 0;
     if has_plans {
         say_news(&control::call(&settings, MatchWaiting)?)?;
     }
@@ -108,15 +108,8 @@ impl Importer<'_> {
 
         let mut failures = batch.unreadable;
         for (path, outcome) in batch.paths.into_iter().zip(outcomes) {
-            match outcome {
-                Imported::New(why_unusable) => {
-                    self.tally.new += 1;
-                    if let Some(reason) = why_unusable {
-                        *self.tally.unusable.entry(reason).or_default() += 1;
-                    }
-                }
-                Imported::AlreadyStored => self.tally.known += 1,
-                Imported::Refused(problem) => failures.push(Failure { path, problem }),
+            if let Some(problem) = self.tally.plans.count(outcome) {
+                failures.push(Failure { path, problem });
             }
         }
 
@@ -132,12 +125,9 @@ impl Importer<'_> {
 
 #[derive(Default)]
 struct Tally {
-    new: usize,
-    known: usize,
+    plans: PlanTally,
     failed: usize,
     passed_over: usize,
-    /// How many of the new plans no model can learn from, by reason.
-    unusable: BTreeMap<String, usize>,
 }
 
 impl Tally {
@@ -145,9 +135,9 @@ impl Tally {
         say(format!(
             "{} plans imported, {} already stored, {} not imported, {} other files passed over. \
              Nothing is sent for them.",
-            self.new, self.known, self.failed, self.passed_over
+            self.plans.new, self.plans.known, self.failed, self.passed_over
         ))?;
-        for (reason, count) in &self.unusable {
+        for (reason, count) in &self.plans.unusable {
             say_printable(&format!("{count} of them cannot be trained on: {reason}"))?;
         }
         Ok(())

@@ -193,8 +193,8 @@ impl History {
         }
 
         if lines.is_empty() {
-            return "The history has no measured plan for this machine. Add some with \
-                    `psqa plans import` and `psqa measurements import`."
+            return "The history has no measured plan for this machine. Import plans and their \
+                    results first."
                 .into();
         }
         format!(

@@ -174,7 +174,7 @@ impl Tightening {
         format!(
             "Only {} plans are under the action limit of {}% at {}, too few to commission on. The \
              model therefore counts failures by a stricter limit, {}%, which {} plans are under. \
-             Your action limit stays as it is; --limit chooses another.",
+             Your action limit stays as it is.",
             self.failures_at_action_limit,
             self.action_limit.0,
             self.criterion.name(),

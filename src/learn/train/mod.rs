@@ -33,6 +33,6 @@ pub use calibration::FEWEST_FAILURES;
 pub use error::TrainError;
 pub use history::{Case, History, PastVoid, Rate};
 pub use progress::{Cancelled, Tick};
-pub use request::TrainingRequest;
+pub use request::{TrainingChoice, TrainingRequest};
 pub use scope::setup_traits_of;
 pub use training::{FEWEST_PLANS, Trained, train};

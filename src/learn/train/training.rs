@@ -227,9 +227,10 @@ fn calibration_shortfall(target: &Target, recipe: &Recipe) -> Option<String> {
              {limit}%, and a threshold takes {FEWEST_FAILURES}."
         )),
         Some(attained) if attained < recipe.sensitivity - 1e-9 => Some(format!(
-            "{criterion}: {failures} failing plans support a sensitivity of {attained:.3}, not the \
-             {} asked for.",
-            recipe.sensitivity
+            "{criterion}: {failures} failing plans support a sensitivity of {:.1}%, not the \
+             {:.1}% asked for.",
+            100.0 * attained,
+            100.0 * recipe.sensitivity
         )),
         Some(_) => None,
     }
@@ -240,8 +241,8 @@ fn advice_for_more_failures(goal: &Goal) -> String {
     let limit = goal.limit.0;
     let stricter = (limit + 5.0).min((limit + 100.0) / 2.0);
     format!(
-        " For more failures, import more history, add matched linacs with another --machine, or \
-         take a stricter limit: --limit {}:{stricter}.",
+        " For more failures, import more history, add matched linacs, or take a stricter limit, \
+         such as {stricter}% at {}.",
         goal.criterion.tolerance
     )
 }
