@@ -1,148 +1,117 @@
-//! One model's page: its standing on each machine, the buttons that change it, and its reports.
+//! One model's page: how it stands, what to do next, its commissioning, its checks and its card.
 
-use axum::http::header;
-use axum::response::{Html, IntoResponse};
 use maud::{Markup, html};
 
-use crate::app::Blob;
-use crate::app::models::{
-    Activate, ClearedPlan, MachineView, ModelDetails, ModelView, MonthlyCheck, Revalidate,
-    ShowModel, Suspend,
-};
-use crate::app::plans::FetchObject;
+use super::doubts::plans_to_review;
+use super::due::due_with_link;
+use super::files::commissioning_evidence;
+use super::next_step::{commission_button, next_step};
+use super::state::State;
+use super::stopping::{shadow_button, suspend_form};
+use super::{charts, on_machine, paths};
+use crate::app::models::{ModelDetails, ModelStatus, ModelView, QaStatus, ShowModel};
 use crate::domain::names::MachineName;
 use crate::domain::time::to_the_minute;
 use crate::formats::report::article::Block;
+use crate::formats::report::commissioning;
 use crate::formats::report::html::blocks;
-use crate::qa::clearance::plan_state::PlanState;
-use crate::qa::clearance::{Page, Stage, Standing, WayBack};
+use crate::qa::clearance::{Approval, Stage};
+use crate::qa::routine::is_predicting;
+use crate::qa::verdict::sentence;
 use crate::web::frame;
+use crate::web::parts::{Tone, badge, linked_text, status, table};
 use crate::web::problem::{Answer, Problem};
-use crate::web::visit::{Outcome, Visit};
+use crate::web::visit::Visit;
 use crate::words;
 
-/// A stored report has its styles inside it, and no script.
-const REPORT_CONTENT_POLICY: &str =
-    "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'";
-
-/// Of the model that the path names.
-fn details(visit: &Visit) -> Result<ModelDetails, Problem> {
-    visit.run(ShowModel(visit.id.clone()))
-}
-
 pub fn page(visit: &Visit) -> Answer {
-    let details = details(visit)?;
+    // First, since it also does what has fallen due.
+    let overview = visit.run(QaStatus)?;
+    let details = visit.run(ShowModel(visit.id.clone()))?;
     let model = &details.model;
-
-    let mut card = vec![Block::facts([(
-        "Model (SHA-256)",
-        model.record.id.to_string(),
-    )])];
-    card.extend(words::card(&details.card));
-    card.push(Block::Heading("History".into()));
-    card.push(words::audit_table(&details.audit));
+    let record = &model.record;
+    let in_use = overview
+        .models
+        .iter()
+        .find(|it| it.model.record.id == record.id);
+    let statuses = in_use.map_or(&[][..], |it| &it.machine_statuses);
+    let running = model
+        .machines
+        .iter()
+        .filter(|it| is_predicting(&it.standing) && !it.standing.is_suspended());
 
     let content = html! {
-        h1 { "Model " (model.record.id.short()) span.quiet { " · " (model.state) } }
-        p {
-            "Commissioning: "
-            @if model.commissioning.is_some() { (commissioning_link(model)) } @else { "not yet" }
+        h1 { "Model " (record.id.short()) }
+        p.quiet {
+            (record.algorithm) ", for " (MachineName::join(&record.scope.machine_names()))
+            " on " (record.scope.device) ". Added on " (record.added_at.date_naive()) "."
         }
-        @for machine in &model.machines { (on_machine(visit, model, machine)) }
-        (past_checks(&details))
-        (plans_to_review(details.to_review.iter().collect()))
-        h2 { "Card" }
-        (blocks(&card)?)
+        (model_status(visit, model, in_use)?)
+        (plans_to_review(visit, details.to_review.iter().collect()))
+        @if model.stage != Stage::Trained {
+            @for machine in &model.machines {
+                @let standing = &machine.standing;
+                @let status = statuses.iter().find(|it| it.machine == standing.machine);
+                (on_machine::section(visit, &details, standing, status)?)
+            }
+        }
+        @if visit.may_act() && running.count() > 1 { (suspend_form(visit, model, None)) }
+        (past_checks(visit, &details))
+        @if let Some(approval) = &model.commissioning { (commissioning(visit, &details, approval)?) }
+        (more(visit, &details)?)
     };
     frame::page(visit, "/models", "Model", content)
 }
 
-/// Nothing if the model has not been commissioned.
-pub(super) fn commissioning_link(model: &ModelView) -> Markup {
-    html! {
-        @if let Some(approval) = &model.commissioning {
-            a href={"/models/" (model.record.id) "/commissioning"} {
-                @if approval.deciding.is_empty() { "Fell short" } @else { "Passed" }
-                ", " (approval.at.date_naive())
-            }
+fn model_status(
+    visit: &Visit,
+    model: &ModelView,
+    in_use: Option<&ModelStatus>,
+) -> Result<Markup, Problem> {
+    let state = State::of(model);
+    let mut machines = Vec::new();
+    for machine in &model.machines {
+        if State::on_machine(model, &machine.standing) == state {
+            machines.push(machine.standing.machine.clone());
         }
     }
-}
-
-fn on_machine(visit: &Visit, model: &ModelView, machine: &MachineView) -> Markup {
-    let standing = &machine.standing;
-    let advice = words::ways_back(model.record.id, standing);
-    let must_revalidate = machine.ways_back.contains(&WayBack::Revalidate);
-    html! {
-        h2 { (standing.machine) span.quiet { " · " (machine.state) } }
-        @for hold in &standing.holds {
-            p.message.refusal { "It may not clear plans here: " (hold.in_full()) "." }
-        }
-        @if !advice.is_empty() { p { (advice) } }
-        @if let Some(validation) = &standing.validation {
-            @if !must_revalidate {
-                p {
-                    "Each month, measure three of these reference plans again and three new \
-                     plans, enter the results, and judge the check."
-                }
-                p.links { @for &plan in &validation.reference_set { (frame::plan_link(plan)) } }
-            }
-        }
-        @if visit.may_act() { (state_forms(visit, model, standing)) }
+    let mut headline = state.in_words().to_string();
+    if matches!(model.stage, Stage::Shadow | Stage::Live) {
+        headline += &format!(" on {}", MachineName::join(&machines));
     }
-}
 
-/// The buttons that make sense in the model's present standing on one machine.
-fn state_forms(visit: &Visit, model: &ModelView, standing: &Standing) -> Markup {
-    let is_live = standing.stage == Stage::Live;
-    let is_in_shadow = standing.stage == Stage::Shadow;
-    let is_validated = standing.validation.is_some();
-    let is_suspended = standing.is_suspended();
-
-    let path = format!("/models/{}/state", model.record.id);
-    let form = |fields: Markup| {
-        let machine = html! { input type="hidden" name="machine" value=(standing.machine); };
-        frame::form(visit, &path, html! { (machine) (fields) })
+    let due = in_use.map_or(&[][..], |it| &it.due);
+    let tone = match due {
+        [] => state.tone(),
+        _ => state.tone().max(Tone::Attention),
     };
-    html! {
-        (form(html! {
-            label { "Reason to accept a miss or deviations, if any" input.wide name="why"; }
-            @if is_live { (action_button("monthly", "Judge the monthly check")) }
-            @if !is_live || !is_validated { (action_button("activate", "Go live")) }
-            @if is_validated || is_suspended { (action_button("revalidate", "Revalidate")) }
-        }))
-        @if (is_live || is_in_shadow) && !is_suspended {
-            (form(html! {
-                label { "Reason" input.wide name="why" required; }
-                (action_button("suspend", "Suspend"))
-            }))
-        }
-        @if !is_in_shadow { (form(action_button("shadow", "Run in shadow"))) }
-    }
-}
-
-fn action_button(action: &str, label: &str) -> Markup {
-    html! { button name="action" value=(action) { (label) } }
+    let detail = html! {
+        @if let Some(in_use) = in_use { @for due in due { p { (due_with_link(visit, in_use, due)) } } }
+        @if state == State::Live && due.is_empty() { p { "It clears low-risk plans, and nothing is due." } }
+        @if state == State::Retired { p { "Another model has taken its place. Going live puts it back." } }
+        @if state != State::Suspended || model.stage == Stage::Trained { (next_step(visit, model)?) }
+    };
+    Ok(status(tone, &headline, detail))
 }
 
 /// Newest first.
-fn past_checks(details: &ModelDetails) -> Markup {
+fn past_checks(visit: &Visit, details: &ModelDetails) -> Markup {
     if details.checks.is_empty() {
         return html! {};
     }
-    let id = details.model.record.id;
+    let path = paths::model(details.model.record.id);
     let rows = html! {
         @for (index, check) in details.checks.iter().enumerate().rev() {
             tr {
                 td.nowrap { (to_the_minute(check.at)) }
-                td { (check.kind) }
+                td { (sentence(&check.kind.to_string()).trim_end_matches('.')) }
                 td { (check.machine) }
-                td { @if check.passed { "Passed" } @else { span.badge.measure { "Failed" } } }
-                td { (check.by) }
-                td { (check.why) }
+                td { @if check.passed { (badge(Tone::Good, "Passed")) } @else { (badge(Tone::Alarm, "Failed")) } }
+                td { (check.by) @if !check.why.is_empty() { ": " (linked_text(visit, &check.why)) } }
                 td {
                     @if check.page.is_some() {
-                        a href={"/models/" (id) "/check?number=" (index + 1)} { "Page to sign" }
+                        a href={(path) "/check?number=" (index + 1)} { "Page to sign" } " · "
+                        a href={(path) "/check.pdf?number=" (index + 1)} { "PDF" }
                     }
                 }
             }
@@ -150,114 +119,95 @@ fn past_checks(details: &ModelDetails) -> Markup {
     };
     html! {
         h2 { "Checks" }
-        (frame::table(&["At", "Kind", "Machine", "Outcome", "By", "Reason", ""], rows))
+        (table(&["When", "Check", "Machine", "Outcome", "By", "Record"], rows))
     }
 }
 
-/// A table of cleared plans that a suspension has put in doubt. Nothing if there are none.
-pub(super) fn plans_to_review(mut plans: Vec<&ClearedPlan>) -> Markup {
-    if plans.is_empty() {
-        return html! {};
+fn commissioning(
+    visit: &Visit,
+    details: &ModelDetails,
+    approval: &Approval,
+) -> Result<Markup, Problem> {
+    let path = paths::model(details.model.record.id);
+    let mut summary = Vec::new();
+    // A damaged file must not keep a physicist from the buttons that stop the model.
+    match commissioning_evidence(visit, approval) {
+        Ok(evidence) => {
+            summary = commissioning::outcome(&evidence, &details.card);
+            summary.retain(|block| !matches!(block, Block::Banner { .. }));
+            let mut accounts = Vec::new();
+            let mut plots = Vec::new();
+            for (target, judgement) in details.card.targets.iter().zip(&evidence.judgements) {
+                accounts.push(format!(
+                    "{}: {}",
+                    judgement.criterion.name(),
+                    judgement.account
+                ));
+                let trials = judgement.trials.iter();
+                let points: Vec<_> = trials.map(|it| (it.predicted, it.measured)).collect();
+                plots.push(charts::against_action_limit(
+                    "Unseen plans",
+                    target,
+                    &points,
+                ));
+            }
+            summary.extend([Block::Bullets(accounts), Block::Plots(plots)]);
+        }
+        Err(problem) => summary.push(Block::Notice(sentence(&problem.why))),
     }
-    // Those that still await their review come first.
-    plans.sort_by_key(|plan| plan.state != PlanState::ToReview);
+    Ok(html! {
+        h2 {
+            "Commissioning "
+            @if approval.deciding.is_empty() { (badge(Tone::Attention, "Not passed")) } @else { (badge(Tone::Good, "Passed")) }
+        }
+        p {
+            "By " (approval.by) " on " (approval.at.date_naive()) ". "
+            a href={(path) "/commissioning"} { "Report to sign" } " · "
+            a href={(path) "/commissioning.pdf"} { "PDF" }
+        }
+        (blocks(&summary)?)
+    })
+}
 
-    let rows = html! {
-        @for plan in plans {
+/// What is seldom looked at or done.
+fn more(visit: &Visit, details: &ModelDetails) -> Result<Markup, Problem> {
+    let model = &details.model;
+    let id = model.record.id;
+    let mut card = vec![Block::facts([("Model (SHA-256)", id.to_string())])];
+    card.extend(words::card(&details.card));
+    let history = html! {
+        @for entry in details.audit.iter().rev() {
             tr {
-                td { (frame::plan_link(plan.id)) }
-                td.nowrap { (to_the_minute(plan.cleared_at)) }
-                td { (plan.machine) }
-                td { (plan.patient_id) }
-                td { (plan.plan_label) }
-                td { (plan.state.in_words()) }
+                td.nowrap { (to_the_minute(entry.at)) }
+                td { (entry.by) }
+                td { (entry.action) }
+                td { (linked_text(visit, &entry.detail)) }
             }
         }
     };
-    html! {
-        p { strong { "Cleared between a last good check and a suspension, and so to review:" } }
-        (frame::table(&["Plan", "Cleared", "Machine", "Patient id", "Label", "Now"], rows))
-    }
-}
-
-/// The report of the latest commissioning.
-pub fn commissioning(visit: &Visit) -> Answer {
-    match details(visit)?.model.commissioning {
-        Some(approval) => stored_report(visit, approval.page),
-        None => Err(Problem::bad_request("this model has not been commissioned")),
-    }
-}
-
-/// The page to sign of the check whose number is in the query.
-pub fn check(visit: &Visit) -> Answer {
-    match check_page(&details(visit)?, visit.form.as_typed("number")) {
-        Some(page) => stored_report(visit, page),
-        None => Err(Problem::bad_request("this model has no such check")),
-    }
-}
-
-/// Checks are numbered from 1.
-fn check_page(details: &ModelDetails, number: &str) -> Option<Page> {
-    let number: usize = number.parse().ok()?;
-    let index = number.checked_sub(1)?;
-    details.checks.get(index)?.page
-}
-
-/// A report exactly as it was signed.
-fn stored_report(visit: &Visit, page: Page) -> Answer {
-    let Blob(report) = visit.run(FetchObject(page.report))?;
-    let headers = [(header::CONTENT_SECURITY_POLICY, REPORT_CONTENT_POLICY)];
-    Ok((headers, Html(report)).into_response())
-}
-
-pub fn change_state(visit: &Visit) -> Answer {
-    visit.then_show(&format!("/models/{}", visit.id), run_chosen_action(visit))
-}
-
-/// A check that does not pass is shown as a refusal.
-fn run_chosen_action(visit: &Visit) -> Outcome {
-    let id = visit.id.clone();
-    let machines = Vec::from_iter(visit.form.optional("machine").map(MachineName::from));
-    let by = visit.by();
-    let why = visit.form.text("why");
-
-    let action = visit.form.as_typed("action");
-    let checked = match action {
-        "shadow" | "activate" => visit.run(Activate {
-            id,
-            machines,
-            shadow: action == "shadow",
-            by,
-            why,
-        })?,
-        "revalidate" => visit.run(Revalidate {
-            id,
-            machines,
-            by,
-            why,
-        })?,
-        "monthly" => visit.run(MonthlyCheck {
-            model: Some(id),
-            machines,
-            by,
-            why,
-        })?,
-        "suspend" => {
-            let news = visit.run(Suspend {
-                id,
-                machines,
-                by,
-                why,
-            })?;
-            return Ok(words::news(&news));
+    Ok(html! {
+        h2 { "About the model" }
+        details open[model.commissioning.is_none()] {
+            summary { "Its card: what it was trained on, and how it did" }
+            (blocks(&card)?)
         }
-        _ => return Err(Problem::bad_request("the form names no action")),
-    };
-
-    let lines = words::news(&checked.news);
-    if checked.passed {
-        Ok(lines)
-    } else {
-        Err(Problem::bad_request(lines.join("\n")))
-    }
+        details {
+            summary { "Its history" }
+            (table(&["When", "By", "Action", "Detail"], history))
+        }
+        @if visit.may_act() {
+            details {
+                summary { "More to do with it" }
+                p { a href={(paths::model(id)) "/file"} { "Download its file" } ", which holds no patient's name or id." }
+                @if model.commissioning.is_some() {
+                    p { "Commissioning it again takes the plans that were measured since into account." }
+                    (commission_button(visit, id)?)
+                }
+                @if model.stage == Stage::Trained && model.deciding_criteria.is_empty() {
+                    p { "A model may run in shadow without having passed commissioning." }
+                    (shadow_button(visit, model, None))
+                }
+            }
+        }
+    })
 }
