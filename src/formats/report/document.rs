@@ -128,7 +128,7 @@ impl Document {
 }
 
 /// Empty unless the DICOM date is valid.
-fn readable_date(dicom_date: &str) -> String {
+pub(super) fn readable_date(dicom_date: &str) -> String {
     match NaiveDate::parse_from_str(dicom_date, "%Y%m%d") {
         Ok(date) => date.to_string(),
         Err(_) => String::new(),
