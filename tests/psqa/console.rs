@@ -1,5 +1,7 @@
 //! The web console and its API, on a running node.
 
+mod forms;
+mod tour;
 mod access;
 mod jobs;
 mod lists;

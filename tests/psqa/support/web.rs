@@ -172,6 +172,14 @@ impl Browser {
         self.act(selector, "click", json!({}));
     }
 
+    /// On the login page.
+    pub fn log_in(&self, name: &str, password: &str) {
+        self.type_in("[name=name]", name);
+        self.type_in("[name=password]", password);
+        self.click("form.login button");
+        self.wait_for("Log out");
+    }
+
     /// Saves the whole page, as it looks at this width, as a PNG file.
     pub fn screenshot(&self, width: u32, file: impl AsRef<Path>) {
         let devtools = |name: &str, parameters: Value| {
