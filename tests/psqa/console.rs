@@ -1,12 +1,12 @@
 //! The web console and its API, on a running node.
 
-mod forms;
-mod tour;
 mod access;
+mod forms;
 mod jobs;
 mod lists;
 mod results;
 mod settings;
+mod tour;
 
 use std::fs;
 

@@ -17,6 +17,7 @@ use crate::domain::time::{Moment, Place, to_the_minute};
 use crate::learn::model::{Level, ModelId};
 use crate::qa::clearance::{Cause, Hold, Observed, Standing};
 use crate::store::StoreError;
+use crate::store::format::deliveries::DocumentKind;
 use crate::store::format::{Alert, AlertKind, Delivery, OutageCause};
 
 pub const DISK_FULL: &str = "The disk of the data directory is full. Plans are refused.";
@@ -316,8 +317,9 @@ pub fn unfamiliar_plans(model: ModelId, machine: &MachineName, plan: PlanId, now
 /// As in "pdf report of plan 3f2a... to pacs".
 pub fn delivery_in_words(delivery: &Delivery) -> String {
     format!(
-        "{} report of plan {} to {}",
+        "{} {} of plan {} to {}",
         delivery.format,
+        delivery.kind,
         delivery.plan.short(),
         delivery.destination
     )
@@ -325,7 +327,7 @@ pub fn delivery_in_words(delivery: &Delivery) -> String {
 
 pub fn delivery_failed(delivery: &Delivery, problem: &str, is_current: bool, now: Moment) -> Alert {
     let mut text = format!("The {} failed: {problem}.", delivery_in_words(delivery));
-    if delivery.is_correction {
+    if delivery.is_correction && delivery.kind == DocumentKind::Report {
         text += " The plan must be measured, but may still be shown there as low risk.";
     }
     if is_current {

@@ -90,4 +90,5 @@ requests! {
     RestoreMeasurement: results::RestoreMeasurement,
     VoidMeasurement: results::VoidMeasurement,
     SurveyHistory: survey::SurveyHistory,
+    ComparePlans: plans::compare::ComparePlans,
 }

@@ -10,14 +10,20 @@ use crate::support::web::{Browser, Http};
 const RATE: &str = "[name^='gpr||3%/2mm']";
 
 fn value(browser: &Browser, selector: &str) -> serde_json::Value {
-    browser.script(&format!("return document.querySelector({selector:?}).value"))
+    browser.script(&format!(
+        "return document.querySelector({selector:?}).value"
+    ))
 }
 
 #[test]
 fn logging_in_keeps_the_name_the_page_and_what_was_typed() {
     let browser = need!(Browser::start());
     let console = Console::new();
-    let page = format!("{}plans/{}", console.url, console.send(&plan("P-1", "Lung")));
+    let page = format!(
+        "{}plans/{}",
+        console.url,
+        console.send(&plan("P-1", "Lung"))
+    );
     let password = console.account("physicist");
 
     browser.open(&page);
@@ -78,7 +84,11 @@ fn a_changed_password_is_confirmed_and_never_comes_back_in_a_page() {
     let mut viewer = Http::new(&console.url, None);
     viewer.log_in("viewer", &old);
     let new = "a long new password";
-    let fields = [("password", old.as_str()), ("new_password", new), ("password_again", new)];
+    let fields = [
+        ("password", old.as_str()),
+        ("new_password", new),
+        ("password_again", new),
+    ];
 
     let reply = viewer.post("/account", &fields);
     let next = reply.headers["location"].to_str().unwrap();
@@ -98,9 +108,15 @@ fn an_alert_is_closed_only_once_that_is_confirmed_and_going_back_keeps_the_form(
     browser.wait_for("No alert is open");
 
     // The page and the badge follow by themselves.
-    console.install.write("psqa.toml", console.install.read("psqa.toml") + "lisen = 1\n");
+    console.install.write(
+        "psqa.toml",
+        console.install.read("psqa.toml") + "lisen = 1\n",
+    );
     let page = browser.wait_for("1 alert needs a person");
-    assert!(page.contains("settings file is wrong") && !page.contains("psqa check"), "{page}");
+    assert!(
+        page.contains("settings file is wrong") && !page.contains("psqa check"),
+        "{page}"
+    );
 
     browser.type_in("[name=why]", &format!("Mended{ENTER}"));
     browser.wait_for("tick the alerts");

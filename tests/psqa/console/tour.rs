@@ -26,7 +26,8 @@ const FAULTS: &str = r#"
     if (page.scrollWidth > page.clientWidth) faults.push(`it is wider than ${page.clientWidth} px`);
     return faults;
 "#;
-const LINKS: &str = "return [...document.querySelectorAll('a[href]:not([download])')].map(a => a.href)";
+const LINKS: &str =
+    "return [...document.querySelectorAll('a[href]:not([download])')].map(a => a.href)";
 
 /// Pages that differ only in their ids and the values in their query are of one kind.
 fn kind_of(path: &str) -> String {

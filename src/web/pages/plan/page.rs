@@ -34,9 +34,11 @@ pub fn details(visit: &Visit) -> Result<PlanDetails, Problem> {
 }
 
 pub fn pdf(visit: &Visit) -> Answer {
-    let Some(report) = details(visit)?.document() else {
+    let details = details(visit)?;
+    let (Some(stored), Some(report)) = (&details.report, details.document()) else {
         return Err(Problem::bad_request("this plan has no report"));
     };
+    let report = rendering::with_pictures(visit.store(), stored, report)?;
     let pdf = rendering::pdf(&report, &visit.settings())?;
 
     let disposition = format!("inline; filename=\"psqa-{}.pdf\"", report.plan.short());
