@@ -84,7 +84,7 @@ pub fn train(
     by: &str,
     progress: &dyn Progress,
 ) -> Result<TrainedModel, TrainingError> {
-    let names = choice.machine_names(clinic)?;
+    let names = machine_names(choice, clinic)?;
     // From here on the node's settings count, since the metrics were computed under those.
     let Fetched {
         history,
@@ -96,7 +96,7 @@ pub fn train(
         })
     })?;
     let mut remarks = Vec::new();
-    let mut order = choice.order(&names, &history, &clinic, &mut remarks)?;
+    let mut order = order(choice, &names, &history, &clinic, &mut remarks)?;
     if choice.limits.is_empty() {
         let named_sensitivity =
             Some(choice.recipe.sensitivity).filter(|_| choice.has_named_sensitivity);
@@ -142,133 +142,131 @@ fn machines_called<'a>(names: &[MachineName], clinic: &'a Clinic) -> Vec<&'a Mac
     clinic.machines.iter().filter(is_named).collect()
 }
 
-impl TrainingChoice {
-    /// Whether the settings allow it, whatever the history holds.
-    pub(super) fn check(&self, clinic: &Clinic) -> Result<(), ChoiceError> {
-        let names = self.machine_names(clinic)?;
-        self.goals(&machines_called(&names, clinic), clinic)?;
-        Ok(())
-    }
+/// Whether the settings allow the choice, whatever the history holds.
+pub(super) fn check_choice(choice: &TrainingChoice, clinic: &Clinic) -> Result<(), ChoiceError> {
+    let names = machine_names(choice, clinic)?;
+    goals(choice, &machines_called(&names, clinic), clinic)?;
+    Ok(())
+}
 
-    fn machine_names(&self, clinic: &Clinic) -> Result<Vec<MachineName>, ChoiceError> {
-        if self.machines.is_empty() {
-            return match &clinic.machines[..] {
-                [only] => Ok(vec![only.name.clone()]),
-                _ => Err(ChoiceError::NoMachine),
-            };
-        }
-        known_machines(&self.machines, clinic).map_err(ChoiceError::UnknownMachine)?;
-        Ok(self.machines.clone())
-    }
-
-    /// Makes every choice that is still open.
-    fn order(
-        &self,
-        names: &[MachineName],
-        history: &History,
-        clinic: &Clinic,
-        remarks: &mut Vec<Remark>,
-    ) -> Result<TrainingRequest, TrainingError> {
-        let machines = machines_called(names, clinic);
-        let device = self.device(&machines, history)?;
-        let goals = self.goals(&machines, clinic)?;
-
-        let plans_at = |level| {
-            let rows = history.rows(&device, level, &goals, &[]);
-            train::splits::count_plans(&rows.iter().collect::<Vec<_>>())
+fn machine_names(choice: &TrainingChoice, clinic: &Clinic) -> Result<Vec<MachineName>, ChoiceError> {
+    if choice.machines.is_empty() {
+        return match &clinic.machines[..] {
+            [only] => Ok(vec![only.name.clone()]),
+            _ => Err(ChoiceError::NoMachine),
         };
-        let measured_whole = plans_at(Level::Plan);
-        let measured_by_beam = plans_at(Level::Beam);
-        let commoner = Level::commoner(measured_whole, measured_by_beam);
-        let level = self.level.unwrap_or(commoner);
-        if self.level.is_none() && measured_whole > 0 && measured_by_beam > 0 {
-            remarks.push(Remark::LevelChosen {
-                level,
-                measured_whole,
-                measured_by_beam,
-            });
-        }
+    }
+    known_machines(choice: &TrainingChoice.machines, clinic).map_err(ChoiceError::UnknownMachine)?;
+    Ok(choice.machines.clone())
+}
 
-        let freeze = |machine: &&Machine| FrozenMachine {
-            name: machine.name.clone(),
-            profile: machine.profile,
-        };
-        Ok(TrainingRequest {
-            recipe: self.recipe,
+/// Makes every choice that is still open.
+fn order(
+    choice: &TrainingChoice,
+    names: &[MachineName],
+    history: &History,
+    clinic: &Clinic,
+    remarks: &mut Vec<Remark>,
+) -> Result<TrainingRequest, TrainingError> {
+    let machines = machines_called(names, clinic);
+    let device = device(choice, &machines, history)?;
+    let goals = goals(choice, &machines, clinic)?;
+
+    let plans_at = |level| {
+        let rows = history.rows(&device, level, &goals, &[]);
+        train::splits::count_plans(&rows.iter().collect::<Vec<_>>())
+    };
+    let measured_whole = plans_at(Level::Plan);
+    let measured_by_beam = plans_at(Level::Beam);
+    let commoner = Level::commoner(measured_whole, measured_by_beam);
+    let level = choice.level.unwrap_or(commoner);
+    if choice.level.is_none() && measured_whole > 0 && measured_by_beam > 0 {
+        remarks.push(Remark::LevelChosen {
             level,
-            device,
-            machines: machines.iter().map(freeze).collect(),
-            goals,
-        })
+            measured_whole,
+            measured_by_beam,
+        });
     }
 
-    /// The named one, or else the machines' own, or else the only one that has results. It is
-    /// spelled as the results spell it.
-    fn device(
-        &self,
-        machines: &[&Machine],
-        history: &History,
-    ) -> Result<DeviceName, TrainingError> {
-        let mut measured_on = history.devices();
-        let of_a_machine = machines
-            .iter()
-            .find_map(|machine| machine.qa_device.as_ref());
-        if let Some(named) = self.device.as_ref().or(of_a_machine) {
-            let in_results = measured_on.iter().find(|device| *device == named);
-            return Ok(in_results.unwrap_or(named).clone());
-        }
-        match measured_on.len() {
-            0 => Err(TrainingError::NoResults(history.inventory())),
-            1 => Ok(measured_on.remove(0)),
-            _ => Err(TrainingError::SeveralDevices(measured_on)),
-        }
-    }
+    let freeze = |machine: &&Machine| FrozenMachine {
+        name: machine.name.clone(),
+        profile: machine.profile,
+    };
+    Ok(TrainingRequest {
+        recipe: choice.recipe,
+        level,
+        device,
+        machines: machines.iter().map(freeze).collect(),
+        goals,
+    })
+}
 
-    /// One for each wanted criterion that all the machines have, with the same action limit.
-    fn goals(&self, machines: &[&Machine], clinic: &Clinic) -> Result<Vec<Goal>, ChoiceError> {
-        let Some(first) = machines.first() else {
-            return Err(ChoiceError::NoCommonCriterion);
-        };
-        let mut goals = Vec::new();
-        for listed in clinic.criteria_for(&first.name) {
-            let criterion = listed.criterion;
-            let action_limit = listed.action_limit;
-            let limit = self.limit_for(criterion.tolerance).unwrap_or(action_limit);
-            if limit < action_limit {
-                return Err(ChoiceError::LimitTooLow {
-                    criterion,
-                    action_limit,
-                });
-            }
-            let is_shared = machines.iter().all(|machine| {
-                clinic.action_limit(&machine.name, &criterion) == Some(action_limit)
+/// The named one, or else the machines' own, or else the only one that has results. It is
+/// spelled as the results spell it.
+fn device(
+    choice: &TrainingChoice,
+    machines: &[&Machine],
+    history: &History,
+) -> Result<DeviceName, TrainingError> {
+    let mut measured_on = history.devices();
+    let of_a_machine = machines
+        .iter()
+        .find_map(|machine| machine.qa_device.as_ref());
+    if let Some(named) = choice.device.as_ref().or(of_a_machine) {
+        let in_results = measured_on.iter().find(|device| *device == named);
+        return Ok(in_results.unwrap_or(named).clone());
+    }
+    match measured_on.len() {
+        0 => Err(TrainingError::NoResults(history.inventory())),
+        1 => Ok(measured_on.remove(0)),
+        _ => Err(TrainingError::SeveralDevices(measured_on)),
+    }
+}
+
+/// One for each wanted criterion that all the machines have, with the same action limit.
+fn goals(choice: &TrainingChoice, machines: &[&Machine], clinic: &Clinic) -> Result<Vec<Goal>, ChoiceError> {
+    let Some(first) = machines.first() else {
+        return Err(ChoiceError::NoCommonCriterion);
+    };
+    let mut goals = Vec::new();
+    for listed in clinic.criteria_for(&first.name) {
+        let criterion = listed.criterion;
+        let action_limit = listed.action_limit;
+        let limit = limit_for(choice, criterion.tolerance).unwrap_or(action_limit);
+        if limit < action_limit {
+            return Err(ChoiceError::LimitTooLow {
+                criterion,
+                action_limit,
             });
-            let is_wanted =
-                self.criteria.is_empty() || self.criteria.contains(&criterion.tolerance);
-            if is_shared && is_wanted {
-                goals.push(Goal {
-                    criterion,
-                    action_limit,
-                    limit,
-                });
-            }
         }
-
-        let with_a_limit = self.limits.iter().map(|(tolerance, _)| tolerance);
-        for &named in self.criteria.iter().chain(with_a_limit) {
-            if !goals.iter().any(|goal| goal.criterion.tolerance == named) {
-                return Err(ChoiceError::UnknownCriterion(named));
-            }
+        let is_shared = machines.iter().all(|machine| {
+            clinic.action_limit(&machine.name, &criterion) == Some(action_limit)
+        });
+        let is_wanted =
+            choice.criteria.is_empty() || choice.criteria.contains(&criterion.tolerance);
+        if is_shared && is_wanted {
+            goals.push(Goal {
+                criterion,
+                action_limit,
+                limit,
+            });
         }
-        if goals.is_empty() {
-            return Err(ChoiceError::NoCommonCriterion);
-        }
-        Ok(goals)
     }
 
-    /// Of two for one criterion, the later counts.
-    fn limit_for(&self, tolerance: Tolerance) -> Option<ActionLimit> {
-        let (_, limit) = self.limits.iter().rfind(|(named, _)| *named == tolerance)?;
-        Some(*limit)
+    let with_a_limit = choice.limits.iter().map(|(tolerance, _)| tolerance);
+    for &named in choice.criteria.iter().chain(with_a_limit) {
+        if !goals.iter().any(|goal| goal.criterion.tolerance == named) {
+            return Err(ChoiceError::UnknownCriterion(named));
+        }
     }
+    if goals.is_empty() {
+        return Err(ChoiceError::NoCommonCriterion);
+    }
+    Ok(goals)
+}
+
+/// Of two for one criterion, the later counts.
+fn limit_for(choice: &TrainingChoice, tolerance: Tolerance) -> Option<ActionLimit> {
+    let (_, limit) = choice.limits.iter().rfind(|(named, _)| *named == tolerance)?;
+    Some(*limit)
 }

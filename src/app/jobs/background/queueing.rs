@@ -8,6 +8,7 @@ use crate::app::base::refusals::jobs::JobRefusal;
 use crate::app::base::{App, Result, audit, find_model, sign};
 use crate::app::jobs::fetch::{FetchChoice, Whose, find_archive};
 use crate::app::jobs::plan_files::{UploadedFile, check_holds_plans};
+use crate::app::jobs::training::check_choice;
 use crate::app::plans::check_room_for;
 use crate::app::results::ImportSheet;
 use crate::domain::time::Moment;
@@ -77,8 +78,7 @@ pub fn queue_results(
 
 pub fn queue_training(app: &App, choice: TrainingChoice, by: &str, now: Moment) -> Result<JobId> {
     let signature = sign(by, "", now)?;
-    choice
-        .check(&app.settings().clinic)
+    check_choice(&choice, &app.settings().clinic)
         .map_err(|error| JobRefusal::CannotTrain(error.to_string()))?;
     queue_once(app, Task::Train(choice), &signature)
 }
