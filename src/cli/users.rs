@@ -6,13 +6,11 @@ use clap::{Args, Subcommand};
 use super::context::{Author, Context};
 use super::exit::Exit;
 use super::output::{Listing, remark, say};
-use crate::app::admin::users::{ChangeUser, ListUsers, UserAction, random_secret};
-use crate::domain::digest::Digest;
+use crate::app::admin::users::{ChangeUser, ListUsers, UserAction, new_token, random_password};
 use crate::domain::time::to_the_minute;
 use crate::store::format::Role;
 
-pub const PASSWORD_CHARS: usize = 20;
-const TOKEN_CHARS: usize = 43;
+pub const PASSWORD_CHARS: usize = crate::app::admin::users::RANDOM_PASSWORD_CHARS;
 
 #[derive(Subcommand)]
 pub enum Users {
@@ -20,14 +18,21 @@ pub enum Users {
     Add {
         #[command(flatten)]
         account: Named,
-        #[arg(long, value_enum, default_value = "viewer")]
+        #[arg(long, value_enum, ignore_case = true, default_value = "viewer")]
         role: Role,
         #[command(flatten)]
         password: Password,
     },
     /// The accounts and their roles
     List(Listing),
-    /// Remove an account; its logins and token end at once
+    /// Give an account another role; the last admin keeps theirs
+    Role {
+        #[command(flatten)]
+        account: Named,
+        #[arg(value_enum, ignore_case = true)]
+        role: Role,
+    },
+    /// Remove an account, but never the last admin; its logins and token end at once
     Remove(Named),
     /// Give an account a new password, and end its logins
     Reset {
@@ -37,7 +42,13 @@ pub enum Users {
         password: Password,
     },
     /// Print a new API token for an account; it replaces the old one
-    Token(Named),
+    Token {
+        #[command(flatten)]
+        account: Named,
+        /// End the account's token, and make no new one
+        #[arg(long)]
+        revoke: bool,
+    },
 }
 
 #[derive(Args)]
@@ -66,13 +77,17 @@ impl Users {
                 account.set_password(context, &password, add)?;
             }
             Self::List(listing) => list(context, listing)?,
+            Self::Role { account, role } => account.change(context, UserAction::SetRole(role))?,
             Self::Remove(account) => account.change(context, UserAction::Remove)?,
             Self::Reset { account, password } => {
                 account.set_password(context, &password, UserAction::SetPassword)?;
             }
-            Self::Token(account) => {
-                let token = random_secret(TOKEN_CHARS);
-                account.change(context, UserAction::SetToken(Digest::of(token.as_bytes())))?;
+            Self::Token { account, revoke } if revoke => {
+                account.change(context, UserAction::RevokeToken)?;
+            }
+            Self::Token { account, .. } => {
+                let (token, action) = new_token();
+                account.change(context, action)?;
                 say(token)?;
             }
         }
@@ -101,7 +116,7 @@ impl Named {
             return self.change(context, action_for(first_line.unwrap_or_default()));
         }
 
-        let password = random_secret(PASSWORD_CHARS);
+        let password = random_password();
         self.change(context, action_for(password.clone()))?;
         remark("This password is shown only once. Its owner can change it in the console.");
         say(password)

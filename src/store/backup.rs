@@ -67,9 +67,22 @@ impl Snapshot {
         Ok(Self { file, installation })
     }
 
-    /// The backup is written whole or not at all, and for its owner only. Objects are stored before
-    /// the records that name them, so all that the snapshot needs are there.
+    /// The backup is written whole or not at all, and for its owner only.
     pub fn write_backup(self, data_dir: &Path, path: &Path) -> io::Result<()> {
+        let folder = path.parent().unwrap_or(path);
+        let file = tempfile::Builder::new()
+            .prefix(PARTIAL_PREFIX)
+            .tempfile_in(folder)
+            .inspect_err(|_| drop(fs::remove_file(&self.file)))?;
+        self.write_archive(data_dir, BufWriter::new(&file))?;
+        file.as_file().sync_data()?;
+        file.persist(path)?;
+        platform::sync_folder(folder)
+    }
+
+    /// Objects are stored before the records that name them, so all that the snapshot needs are
+    /// there.
+    pub fn write_archive(self, data_dir: &Path, writer: impl Write) -> io::Result<()> {
         let mut records = File::open(&self.file)?;
         fs::remove_file(&self.file)?;
         let contents = Contents {
@@ -83,18 +96,11 @@ impl Snapshot {
         header.set_size(manifest.len() as u64);
         header.set_mode(0o600);
 
-        let folder = path.parent().unwrap_or(path);
-        let file = tempfile::Builder::new()
-            .prefix(PARTIAL_PREFIX)
-            .tempfile_in(folder)?;
-        let mut archive = tar::Builder::new(BufWriter::new(&file));
+        let mut archive = tar::Builder::new(writer);
         archive.append_data(&mut header, MANIFEST, manifest.as_slice())?;
         archive.append_file(RECORDS, &mut records)?;
         archive.append_dir_all(OBJECTS, data_dir.join(OBJECTS))?;
-        archive.into_inner()?.flush()?;
-        file.as_file().sync_data()?;
-        file.persist(path)?;
-        platform::sync_folder(folder)
+        archive.into_inner()?.flush()
     }
 }
 

@@ -16,6 +16,7 @@ pub fn open(folder: &Path, purpose: Purpose) -> Result<Store> {
         migration::migrate_one_step(&mut store)?;
         store.installation.write(folder)?;
     }
+    migration::terms::bring_up_to_date(&store)?;
     backfill::summarise_earlier_plans(&store)?;
     Ok(store)
 }

@@ -5,11 +5,10 @@ use axum::response::IntoResponse;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::pages::{plan, worklist};
+use super::pages::{admin, plan, worklist};
 use super::problem::Answer;
 use super::visit::Visit;
 use crate::app::admin::NodeStatus;
-use crate::app::admin::audit_log::AuditPage;
 use crate::app::models::{ListModels, QaStatus, ShowModel};
 use crate::system::settings::{Destination, Sender};
 use crate::words;
@@ -46,7 +45,7 @@ pub fn qa(visit: &Visit) -> Answer {
     as_json(words::json::overview(&overview)?)
 }
 
-/// The node's state, with the settings that the admin page shows.
+/// The node's state, with its peers and machines.
 pub fn node(visit: &Visit) -> Answer {
     let settings = visit.settings();
     let mut node = json!(visit.run(NodeStatus)?);
@@ -72,5 +71,5 @@ fn destination_json(destination: &Destination) -> Value {
 }
 
 pub fn audit(visit: &Visit) -> Answer {
-    as_json(visit.run(AuditPage(visit.form.optional("before")))?)
+    as_json(visit.run(admin::audit_query(visit)?)?)
 }

@@ -1,15 +1,14 @@
 //! The audit log as a table.
 
-use crate::domain::digest::Digest;
 use crate::domain::time::to_the_minute;
 use crate::formats::report::article::Block;
 use crate::store::format::AuditEntry;
 
 /// When, by whom, the action, its subject and the detail. A subject that is an id is shortened.
 pub fn audit_row(entry: &AuditEntry) -> [String; 5] {
-    let subject = match entry.subject.parse::<Digest>() {
-        Ok(id) => id.short(),
-        Err(_) => entry.subject.clone(),
+    let subject = match entry.subject_id() {
+        Some(id) => id.short(),
+        None => entry.subject.clone(),
     };
     [
         to_the_minute(entry.at),

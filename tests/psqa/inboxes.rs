@@ -88,7 +88,10 @@ impl Watched {
     }
 
     fn audit_entries(&self) -> usize {
-        ListAudit.run(&self.app, clock::now()).unwrap().len()
+        ListAudit::default()
+            .run(&self.app, clock::now())
+            .unwrap()
+            .len()
     }
 
     fn unusable(&self) -> Vec<String> {

@@ -3,9 +3,10 @@
 pub mod audit_log;
 mod backup;
 mod node;
+pub mod queues;
 mod reloading;
 pub mod users;
 
 pub use backup::{TakeInventory, TakeSnapshot};
-pub use node::{NodeState, NodeStatus, keep_house};
+pub use node::{BeginDownload, NodeOverview, NodeState, NodeStatus, Overview, keep_house};
 pub use reloading::{follow_settings, follow_settings_for_a_command, wait_for_whole_settings};

@@ -6,6 +6,7 @@ use super::error::{Refusal, Result};
 use crate::domain::digest::Digest;
 use crate::domain::time::Moment;
 use crate::qa::clearance::Signature;
+use crate::store::format::indexes::AUDIT_TERMS;
 use crate::store::format::{AUDIT, AUDIT_KEYS, AuditEntry};
 use crate::store::{Change, Records};
 
@@ -74,8 +75,11 @@ pub fn audit(
         detail,
     };
     let place = change.push(AUDIT, &entry)?;
-    if let Ok(id) = entry.subject.parse::<Digest>() {
+    if let Some(id) = entry.subject_id() {
         change.put(AUDIT_KEYS, (id, place), &place.to_string())?;
+    }
+    for term in entry.terms() {
+        change.put(AUDIT_TERMS, (term, place.to_string()), &())?;
     }
     Ok(())
 }

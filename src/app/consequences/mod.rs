@@ -4,6 +4,7 @@
 //! The change that stores a fact also notes that its consequences are due. They are drawn right
 //! after its commit, and otherwise by [`catch_up`], so that no crash leaves an all-clear standing.
 
+mod lists;
 mod model_alerts;
 mod models;
 mod plans;
@@ -31,5 +32,6 @@ pub fn catch_up(app: &App, now: Moment) -> Result<Vec<News>> {
     app.commit(change)?;
 
     news.extend(review_models(app, now)?);
+    lists::update_lists(app);
     Ok(news)
 }

@@ -3,6 +3,7 @@
 
 use std::collections::BTreeSet;
 
+use super::lists::update_lists;
 use super::model_alerts::ModelAlerts;
 use super::recalling::replace_undelivered_clearances;
 use crate::app::base::{App, News, Result};
@@ -47,6 +48,7 @@ pub fn review_models(app: &App, now: Moment) -> Result<Vec<News>> {
     if replaced > 0 {
         news.push(News::UndeliveredClearancesReplaced(replaced));
     }
+    update_lists(app);
     Ok(news)
 }
 

@@ -20,4 +20,4 @@ pub(in crate::app) use model::{ModelFacts, own_summary};
 pub(in crate::app) use outlook::{Outlook, StoredModel};
 pub use plan::{assessed_revisions, stored_plan};
 pub(in crate::app) use plan::{assessment_in, current_plan, is_superseded};
-pub(in crate::app) use state::{doubt_on, plan_facts, state_of};
+pub(in crate::app) use state::{doubt_in, doubt_on, plan_facts, state_of};

@@ -4,11 +4,12 @@ use super::basis::latest_order;
 use super::outlook::Outlook;
 use crate::app::base::Result;
 use crate::domain::time::Place;
+use crate::learn::model::ModelId;
 use crate::qa::clearance::Attempt;
 use crate::qa::clearance::plan_state::{Demand, PlanFacts, PlanState};
 use crate::qa::verdict::Verdict;
-use crate::store::Records;
-use crate::store::format::{CLEARANCES, Order, PlanRecord};
+use crate::store::format::{CLEARANCES, Clearance, Order, PlanRecord};
+use crate::store::{Change, Records};
 
 pub fn state_of(records: &Records, outlook: &Outlook, record: &PlanRecord) -> Result<PlanState> {
     let attempts = outlook.attempts(records, record)?;
@@ -23,12 +24,29 @@ pub fn doubt_on(
     outlook: &Outlook,
     record: &PlanRecord,
 ) -> Result<Option<Place>> {
+    latest_doubt(outlook, record, |model| {
+        Ok(records.get(CLEARANCES, (model, record.id))?)
+    })
+}
+
+/// As [`doubt_on`], but it sees a clearance that this change has made.
+pub fn doubt_in(change: &Change, outlook: &Outlook, record: &PlanRecord) -> Result<Option<Place>> {
+    latest_doubt(outlook, record, |model| {
+        Ok(change.get(CLEARANCES, (model, record.id))?)
+    })
+}
+
+fn latest_doubt(
+    outlook: &Outlook,
+    record: &PlanRecord,
+    clearance_by: impl Fn(ModelId) -> Result<Option<Clearance>>,
+) -> Result<Option<Place>> {
     if record.verdict() != Some(Verdict::LowRisk) {
         return Ok(None);
     }
     let mut latest = None;
     for model in &outlook.models {
-        if let Some(clearance) = records.get(CLEARANCES, (model.record.id, record.id))?
+        if let Some(clearance) = clearance_by(model.record.id)?
             && let Some(hold) = model
                 .summary
                 .doubt(&clearance.machine, clearance.stamp.place)

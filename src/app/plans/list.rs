@@ -8,15 +8,19 @@ use serde::{Deserialize, Serialize};
 use super::summary::{PlanSummary, record_to_be};
 use crate::app::base::{App, IfNoStore, Op, Result};
 use crate::app::facts::Outlook;
-use crate::domain::time::Moment;
+use crate::domain::time::{Days, Moment};
 use crate::qa::verdict::Verdict;
+use crate::store::format::terms::Condition;
 use crate::store::format::{JOBS, PLANS, PlanRecord};
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct ListPlans {
-    /// Part of a patient's id or name, or of a plan's label.
+    /// Part of a patient's id or name, or of a plan's label; or what the worklist finds it by.
     pub search: Option<String>,
     pub verdict: Option<Verdict>,
+    /// When the plans were received or imported.
+    #[serde(default)]
+    pub days: Days,
     /// Only the newest so many.
     pub limit: Option<usize>,
 }
@@ -30,8 +34,11 @@ impl Op for ListPlans {
     }
 
     fn run(self, app: &App, _: Moment) -> Result<Self::Reply> {
+        let search = self.search.unwrap_or_default();
         let mut newest = Newest {
-            search: self.search.unwrap_or_default().to_lowercase(),
+            words: Condition::of_search(&search),
+            search: search.to_lowercase(),
+            days: self.days,
             verdict: self.verdict,
             limit: self.limit.unwrap_or(usize::MAX),
             seen: 0,
@@ -66,6 +73,8 @@ impl Op for ListPlans {
 struct Newest {
     /// In lower case.
     search: String,
+    words: Vec<Condition>,
+    days: Days,
     verdict: Option<Verdict>,
     limit: usize,
     seen: usize,
@@ -86,10 +95,20 @@ impl Newest {
     }
 
     fn wants(&self, record: &PlanRecord) -> bool {
+        self.days.contains(record.received_at.date_naive())
+            && (self.verdict.is_none() || self.verdict == record.verdict())
+            && (self.is_part_of_a_text(record) || self.has_all_words(record))
+    }
+
+    fn is_part_of_a_text(&self, record: &PlanRecord) -> bool {
         let texts = [&record.patient_id, &record.patient_name, &record.plan_label];
-        let is_found = texts
+        texts
             .iter()
-            .any(|text| text.to_lowercase().contains(&self.search));
-        is_found && (self.verdict.is_none() || self.verdict == record.verdict())
+            .any(|text| text.to_lowercase().contains(&self.search))
+    }
+
+    fn has_all_words(&self, record: &PlanRecord) -> bool {
+        let terms = record.terms();
+        !self.words.is_empty() && self.words.iter().all(|word| word.is_met_by(&terms))
     }
 }

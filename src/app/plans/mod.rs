@@ -6,6 +6,7 @@ mod intake;
 mod list;
 mod review;
 mod show;
+mod situation;
 mod summary;
 mod worklist;
 
@@ -16,5 +17,9 @@ pub use intake::{BURST_GAP, assess_next, check_room_for, gives_way_to_reception,
 pub use list::ListPlans;
 pub use review::{Reassess, Reassessed, ReviewPlan};
 pub use show::{AssessFile, FetchObject, PlanDetails, ShowPlan};
+pub use situation::Situation;
 pub use summary::{DeliverySummary, Finding, PlanSummary, Status};
-pub use worklist::{PAGE_PLANS, Worklist, WorklistPage};
+pub use worklist::{
+    CountWork, ListUnknownMachines, MOST_COUNTED, PAGE_PLANS, RECENT, Worklist, WorklistPage,
+    Workload,
+};

@@ -1,5 +1,6 @@
 //! Finding plans through the index of terms, so that the time does not grow with the number stored.
 
+use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
 use super::summary::PlanSummary;
@@ -7,22 +8,28 @@ use crate::app::base::{App, Op, Result};
 use crate::app::facts::Outlook;
 use crate::domain::clinic::Clinic;
 use crate::domain::names::MachineName;
-use crate::domain::time::Moment;
+use crate::domain::time::{Days, Moment};
 use crate::qa::verdict::Verdict;
-use crate::store::Records;
-use crate::store::format::{JOBS, PLANS, PlanRecord, Term, TermPattern, View};
-use crate::store::search::{self, Hits, MOST_HITS};
+use crate::store::format::terms::Condition;
+use crate::store::format::{JOBS, PLANS, PlanRecord, TERMS, Term, View};
+use crate::store::{Records, search};
 
 pub const PAGE_PLANS: usize = 50;
+/// A count that reaches this means "so many or more".
+pub const MOST_COUNTED: usize = 500;
+/// A plan that came longer ago than this has been dealt with, whatever its record says.
+pub const RECENT: TimeDelta = TimeDelta::days(30);
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Worklist {
     pub view: View,
-    /// The starts of words in a patient's id or name, or in a plan's label.
+    /// The starts of words in a patient's id or name or in a plan's label, or of the plan's id.
     pub search: String,
     pub verdict: Option<Verdict>,
     pub machine: Option<String>,
+    /// When the plans were received or imported.
+    pub days: Days,
     /// [`WorklistPage::older`] of the page before.
     pub before: Option<String>,
 }
@@ -38,97 +45,127 @@ pub struct WorklistPage {
     pub queued: usize,
 }
 
-/// A plan meets it if one of its terms matches any of the patterns.
-type Condition = Vec<TermPattern>;
-
 impl Op for Worklist {
     type Reply = WorklistPage;
 
     fn run(self, app: &App, _: Moment) -> Result<Self::Reply> {
         let outlook = Outlook::of(app)?;
         let conditions = self.conditions(outlook.clinic());
-        // The rarest condition gives the candidates, and the others are checked on those.
-        let hits = self.hits_of_rarest(&app.store, &conditions)?;
-        let mut page = WorklistPage {
-            plans: Vec::new(),
-            older: hits.complete_from,
-            too_broad: hits.too_broad,
-            queued: app.store.count(JOBS),
-        };
-        for (index, hit) in hits.plans.iter().enumerate() {
-            if let Some(record) = app.store.get(PLANS, hit.plan)?
-                && meets_all(&record, &conditions)
-            {
-                page.plans.push(PlanSummary::of(
-                    &app.store,
-                    &outlook,
-                    &record,
-                    record.reports.last(),
-                )?);
-            }
-            let has_more = index + 1 < hits.plans.len();
-            if page.plans.len() == PAGE_PLANS && has_more {
-                page.older = Some(hit.order.clone());
-                break;
-            }
+        let before = self.before.as_deref();
+        let found = search::page::<PlanRecord>(&app.store, &conditions, before, PAGE_PLANS)?;
+
+        let mut plans = Vec::new();
+        for record in &found.records {
+            let report = record.reports.last();
+            plans.push(PlanSummary::of(&app.store, &outlook, record, report)?);
         }
-        Ok(page)
+        Ok(WorklistPage {
+            plans,
+            older: found.older,
+            too_broad: found.too_broad,
+            queued: app.store.count(JOBS),
+        })
     }
 }
 
 impl Worklist {
+    /// Whether it asks for fewer plans than its view has.
+    pub fn is_filtered(&self) -> bool {
+        !self.search.is_empty()
+            || self.verdict.is_some()
+            || self.machine.is_some()
+            || self.days != Days::default()
+    }
+
     /// There is always at least one.
     fn conditions(&self, clinic: &Clinic) -> Vec<Condition> {
-        let mut conditions = Vec::new();
-        for word in Term::words(&self.search) {
-            conditions.push(vec![TermPattern::StartingWith(word)]);
-        }
+        let mut conditions = Condition::of_search(&self.search);
+        conditions.extend(Condition::of_days(self.days));
         if let Some(verdict) = self.verdict {
-            conditions.push(vec![TermPattern::Whole(Term::verdict(verdict))]);
+            conditions.push(Condition::is(Term::verdict(verdict)));
         }
         if let Some(name) = &self.machine {
             let name = &MachineName::new(name);
-            let terms = match clinic.machine(name) {
-                Some(machine) => machine.names().map(Term::machine).collect(),
-                None => vec![Term::machine(name)],
-            };
-            conditions.push(terms.into_iter().map(TermPattern::Whole).collect());
+            conditions.push(match clinic.machine(name) {
+                Some(machine) => Condition::any_of(machine.names().map(Term::machine)),
+                None => Condition::is(Term::machine(name)),
+            });
         }
         if conditions.is_empty() || self.view != View::All {
-            conditions.push(vec![TermPattern::Whole(Term::view(self.view))]);
+            conditions.push(Condition::is(Term::view(self.view)));
         }
         conditions
     }
+}
 
-    fn hits_of_rarest(&self, records: &Records, conditions: &[Condition]) -> Result<Hits> {
-        // With one condition every hit is shown, and one more tells that there is a next page.
-        let most = if conditions.len() == 1 {
-            PAGE_PLANS + 1
-        } else {
-            MOST_HITS
-        };
-        let mut all_hits = Vec::new();
-        for condition in conditions {
-            all_hits.push(search::newest_hits(
-                records,
-                condition,
-                self.before.as_deref(),
-                most,
-            )?);
-        }
-        let commonness =
-            |hits: &Hits| (hits.too_broad, hits.complete_from.clone(), hits.plans.len());
-        Ok(all_hits
-            .into_iter()
-            .min_by_key(commonness)
-            .unwrap_or_default())
+/// What waits for a physicist.
+#[derive(Serialize, Deserialize)]
+pub struct CountWork;
+
+/// No count is above [`MOST_COUNTED`].
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct Workload {
+    pub to_measure: usize,
+    pub to_review: usize,
+    /// The [`RECENT`] plans that have failed, and are neither replaced nor signed off.
+    pub open_failures: usize,
+    /// When the plan came that has been on the list to measure for longest.
+    pub waiting_since: Option<Moment>,
+    pub has_received_plans: bool,
+}
+
+impl Op for CountWork {
+    type Reply = Workload;
+
+    fn run(self, app: &App, now: Moment) -> Result<Self::Reply> {
+        let records = &app.store;
+        let count = |view, most| search::count_plans_with(records, &Term::view(view), most);
+        Ok(Workload {
+            to_measure: count(View::ToMeasure, MOST_COUNTED),
+            to_review: count(View::ToReview, MOST_COUNTED),
+            open_failures: count_open_failures(records, now)?,
+            waiting_since: oldest_to_measure(records)?.map(|plan| plan.received_at),
+            has_received_plans: count(View::Received, 1) > 0,
+        })
     }
 }
 
-fn meets_all(record: &PlanRecord, conditions: &[Condition]) -> bool {
-    let terms = record.terms();
-    let is_matched = |pattern: &TermPattern| terms.iter().any(|term| pattern.matches(term));
-    conditions
-        .iter()
-        .all(|condition| condition.iter().any(is_matched))
+fn count_open_failures(records: &Records, now: Moment) -> Result<usize> {
+    let mut count = 0;
+    let failures = search::newest_with::<PlanRecord>(records, &Term::open_failure());
+    for plan in failures.take(MOST_COUNTED) {
+        if now - plan?.received_at > RECENT {
+            break;
+        }
+        count += 1;
+    }
+    Ok(count)
+}
+
+fn oldest_to_measure(records: &Records) -> Result<Option<PlanRecord>> {
+    let mut oldest_first = records.entries_under(TERMS, &Term::view(View::ToMeasure));
+    match oldest_first.next().transpose()? {
+        Some((_, id)) => Ok(records.get(PLANS, id)?),
+        None => Ok(None),
+    }
+}
+
+/// The machines that plans name and the settings lack.
+#[derive(Serialize, Deserialize)]
+pub struct ListUnknownMachines;
+
+impl Op for ListUnknownMachines {
+    type Reply = Vec<MachineName>;
+
+    fn run(self, app: &App, _: Moment) -> Result<Self::Reply> {
+        let settings = app.settings();
+        let mut names = Vec::new();
+        for plan in search::newest_plan_of_each_machine(&app.store)? {
+            let name = plan.name_in_plan();
+            if !name.is_empty() && settings.clinic.machine(&name).is_none() {
+                names.push(name);
+            }
+        }
+        Ok(names)
+    }
 }

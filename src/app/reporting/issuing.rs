@@ -4,12 +4,13 @@ use uuid::Uuid;
 
 use super::addressing::Succession;
 use crate::app::base::Result;
-use crate::app::facts::{Outlook, assessment_in, plan_facts};
+use crate::app::facts::{Outlook, assessment_in, doubt_in, plan_facts};
 use crate::domain::digest::Digest;
 use crate::domain::plan::{Identity, PlanId};
 use crate::domain::time::Moment;
 use crate::formats::dicom::object::derived_uid;
 use crate::formats::report::Issue;
+use crate::qa::clearance::plan_state::PlanState;
 use crate::qa::complexity::LowestRate;
 use crate::qa::verdict::Assessment;
 use crate::store::format::{CURRENT, LABELS, Order, PLANS, PlanRecord, Report, Table};
@@ -149,8 +150,8 @@ pub fn make_current(
     Ok(())
 }
 
-/// Brings the record up to date with its results and its order, and stores it. The list of plans to
-/// measure is indexed from it.
+/// Brings the record up to date with its results and its order, and stores it. The worklist's views
+/// are indexed from it.
 pub fn refresh_and_put_plan(
     change: &mut Change,
     outlook: &Outlook,
@@ -158,9 +159,12 @@ pub fn refresh_and_put_plan(
     order: Option<&Order>,
 ) -> Result<()> {
     let attempts = outlook.attempts(change.committed(), record)?;
-    let facts = plan_facts(outlook, record, &attempts, order, None);
+    let doubted = doubt_in(change, outlook, record)?;
+    let facts = plan_facts(outlook, record, &attempts, order, doubted);
     record.measured = facts.is_measured();
     record.lowest_rates = LowestRate::of(&attempts);
     record.awaits_measurement = facts.awaits_measurement();
+    record.has_failed = facts.state() == PlanState::Failed;
+    record.awaits_review = facts.state() == PlanState::ToReview;
     Ok(change.put_plan(record)?)
 }

@@ -1,10 +1,19 @@
 //! The console's accounts, and the log of who did what.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
+use unicode_normalization::UnicodeNormalization;
 
 use super::keys::{Key, wrapped_keys};
+use super::terms::Term;
 use crate::domain::digest::Digest;
 use crate::domain::time::Moment;
+
+/// A soft hyphen, and spaces and marks without width. They come with text that is pasted.
+const INVISIBLE: [char; 8] = [
+    '\u{ad}', '\u{200b}', '\u{200c}', '\u{200d}', '\u{200e}', '\u{200f}', '\u{2060}', '\u{feff}',
+];
 
 /// Each may do all that those before it may.
 #[derive(
@@ -18,6 +27,8 @@ pub enum Role {
 }
 
 impl Role {
+    pub const ALL: [Self; 3] = [Self::Viewer, Self::Physicist, Self::Admin];
+
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Viewer => "viewer",
@@ -36,13 +47,18 @@ pub struct User {
     pub added_at: Moment,
 }
 
-/// An account's name, whatever its letter case.
+/// An account's name, whatever its letter case, its spacing and its Unicode spelling.
+///
+/// Earlier releases only put the name in lower case, so their accounts may lie under other keys.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct UserKey(String);
 
 impl UserKey {
     pub fn of(name: &str) -> Self {
-        Self(name.trim().to_lowercase())
+        let visible = name.replace(INVISIBLE, "");
+        let composed: String = visible.nfkc().collect();
+        let words: Vec<&str> = composed.split_whitespace().collect();
+        Self(words.join(" ").to_lowercase().nfkc().collect())
     }
 }
 
@@ -56,4 +72,19 @@ pub struct AuditEntry {
     /// The id of a model, plan, measurement or alert, or a machine's name.
     pub subject: String,
     pub detail: String,
+}
+
+impl AuditEntry {
+    /// The plan, model or other record that it is about.
+    pub fn subject_id(&self) -> Option<Digest> {
+        self.subject.parse().ok()
+    }
+
+    /// All by which it can be found.
+    pub fn terms(&self) -> BTreeSet<Term> {
+        let mut terms = BTreeSet::from([Term::person(&self.by), Term::action(&self.action)]);
+        terms.extend(Term::day_and_month(self.at.date_naive()));
+        terms.extend(self.subject_id().map(Term::subject));
+        terms
+    }
 }

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 
+use super::search_words;
 use super::terms::{Term, View};
 use crate::domain::digest::Digest;
 use crate::domain::names::MachineName;
@@ -61,6 +62,12 @@ pub struct PlanRecord {
     /// What the plan's state said when it last changed, for the index of the list to measure.
     #[serde(default)]
     pub awaits_measurement: bool,
+    /// Likewise, for the list of failed plans.
+    #[serde(default)]
+    pub has_failed: bool,
+    /// Likewise, for the list of cleared plans that are to be reviewed.
+    #[serde(default)]
+    pub awaits_review: bool,
     /// It was reported, and a later revision or a replan has been since.
     pub superseded: bool,
     #[serde(default)]
@@ -158,6 +165,8 @@ impl PlanRecord {
             review: None,
             measured: false,
             awaits_measurement: false,
+            has_failed: false,
+            awaits_review: false,
             superseded: false,
             replaced_by: None,
             stated_site: reading.stated_site().cloned(),
@@ -236,7 +245,12 @@ impl PlanRecord {
     /// The key that it shares with the patient's other plans. It is used only to find failures, so
     /// it may be generous.
     pub fn patient_key(&self) -> Option<Digest> {
-        let id = self.patient_id.trim().to_lowercase();
+        Self::key_of_patient(&self.patient_id)
+    }
+
+    /// The [`Self::patient_key`] of plans with this patient id.
+    pub fn key_of_patient(id: &str) -> Option<Digest> {
+        let id = id.trim().to_lowercase();
         if id.is_empty() {
             return None;
         }
@@ -271,26 +285,17 @@ impl PlanRecord {
     /// All by which it can be found.
     pub fn terms(&self) -> BTreeSet<Term> {
         let mut terms = BTreeSet::new();
-        let without_zeros = self.patient_id.trim_start_matches('0');
-        for text in [
-            &self.patient_id,
-            without_zeros,
-            &self.patient_name,
-            &self.plan_label,
-        ] {
-            terms.extend(Term::words(text));
-        }
+        let mut words = search_words::of_id(&self.patient_id);
+        words.extend(search_words::of_name(&self.patient_name));
+        words.extend(search_words::of_label(&self.plan_label));
+        terms.extend(words.iter().map(|word| Term::word(word)));
+        terms.insert(Term::id(&self.id.short()));
+        terms.extend(Term::day_and_month(self.received_at.date_naive()));
 
-        terms.insert(Term::view(View::All));
-        if self.reports.is_empty() {
-            terms.insert(Term::view(View::Imported));
-        } else {
-            terms.insert(Term::view(View::Received));
+        terms.extend(self.views().into_iter().map(Term::view));
+        if self.is_open_failure() {
+            terms.insert(Term::open_failure());
         }
-        if self.awaits_measurement {
-            terms.insert(Term::view(View::ToMeasure));
-        }
-
         terms.extend(self.verdict().map(Term::verdict));
         terms.extend(self.machine.as_ref().map(Term::machine));
         terms.insert(Term::lineage(self.lineage));
@@ -299,6 +304,34 @@ impl PlanRecord {
         terms.extend(self.label_key().map(Term::label));
         terms.insert(Term::uid(&self.sop_instance_uid));
         terms
+    }
+
+    /// The lists that it is on.
+    fn views(&self) -> Vec<View> {
+        let mut views = vec![View::All];
+        if self.reports.is_empty() {
+            views.push(View::Imported);
+        } else {
+            views.push(View::Received);
+        }
+        if self.awaits_measurement {
+            views.push(View::ToMeasure);
+        }
+        if self.has_failed {
+            views.push(View::Failed);
+        }
+        if self.awaits_review && !self.superseded {
+            views.push(View::ToReview);
+        }
+        views
+    }
+
+    /// It was received and has failed, and is neither replaced nor signed off.
+    fn is_open_failure(&self) -> bool {
+        let is_signed_off = self
+            .current_review()
+            .is_some_and(|review| !review.orders_measurement);
+        self.has_failed && !self.reports.is_empty() && !self.superseded && !is_signed_off
     }
 
     pub(in crate::store) fn index_keys(&self) -> BTreeSet<(Term, String)> {

@@ -3,6 +3,7 @@
 //!
 //! Each step may run twice, since a crash can come before the manifest names the new format.
 
+pub(super) mod terms;
 mod to_format_2;
 mod to_format_3;
 

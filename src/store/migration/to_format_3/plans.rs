@@ -14,7 +14,7 @@ use crate::qa::verdict::Verdict;
 use crate::store::error::Result;
 use crate::store::format::{
     CLEARANCES, CONSEQUENCES_DUE, Clearance, DRAWS, LABELS, MEASURED_KIN, MEASUREMENTS, MODELS,
-    ORDERS, PLANS, PREDICTIONS, PlanRecord, TERMS, Table,
+    ORDERS, PLANS, PREDICTIONS, PlanRecord, Table,
 };
 use crate::store::{Change, Store};
 
@@ -101,11 +101,6 @@ fn migrate_record(
         }
         if record.measured {
             change.push(CONSEQUENCES_DUE, &record.id)?;
-        }
-    }
-    for key in record.index_keys() {
-        if change.get(TERMS, &key)?.is_none() {
-            change.put(TERMS, key, &record.id)?;
         }
     }
     if !record.reports.is_empty() {

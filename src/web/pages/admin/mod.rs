@@ -1,14 +1,29 @@
-//! Running the node.
+//! Running the node: its state and its queues, the accounts, and the audit log.
 
+mod accounts;
+mod audit;
+mod backup;
+mod deliveries;
+mod frame;
+mod queues;
 mod status;
 
 use crate::store::format::Role::Admin;
-use crate::web::route::{Route, action, page};
+use crate::web::route::{Route, action, page, refresh};
+pub use audit::query as audit_query;
 
 pub fn routes() -> Vec<Route> {
     vec![
-        page("/admin", Admin, status::page),
-        page("/admin/audit", Admin, status::audit),
-        action("/admin/echo", Admin, status::echo),
+        page(frame::STATUS, Admin, status::page),
+        refresh(status::REFRESH, Admin, status::refresh),
+        action(deliveries::RESEND, Admin, deliveries::resend),
+        action(deliveries::MOVE, Admin, deliveries::move_queue),
+        action(deliveries::DROP, Admin, deliveries::drop_queue),
+        action(backup::PATH, Admin, backup::download),
+        page(frame::ACCOUNTS, Admin, accounts::page),
+        action(frame::ACCOUNTS, Admin, accounts::add),
+        action(accounts::ROLE, Admin, accounts::change_role),
+        action(accounts::CHANGE, Admin, accounts::change),
+        page(frame::AUDIT, Admin, audit::page),
     ]
 }

@@ -1,14 +1,18 @@
-//! The worklist.
+//! The first page: which plans have arrived, and which still need a physicist.
 
 mod list;
+mod query;
+mod rows;
+mod workload;
 
 use crate::store::format::Role::Viewer;
 use crate::web::route::{Route, page, refresh};
-pub use list::query;
+pub use query::query;
 
 pub fn routes() -> Vec<Route> {
     vec![
         page("/", Viewer, list::page),
-        refresh("/worklist/rows", Viewer, list::rows),
+        refresh(workload::PATH, Viewer, workload::refresh),
+        refresh(rows::PATH, Viewer, rows::refresh),
     ]
 }
