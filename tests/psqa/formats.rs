@@ -1,8 +1,16 @@
 //! Data directories of earlier formats.
 
+use std::collections::BTreeSet;
 use std::fs;
 
+use psqa::app::admin::audit_log::AuditPage;
+use psqa::app::admin::keep_house;
+use psqa::app::plans::{ListPlans, Worklist};
+use psqa::app::{Op, control};
+use psqa::domain::time::Days;
 use psqa::formats::dicom::rtplan;
+use psqa::store::format::View;
+use psqa::system::settings::Settings;
 use serde_json::{Value, json};
 
 use crate::support::clinic::BY;
@@ -72,6 +80,47 @@ fn check_sample(install: &Install) {
         .run(&format!("plans show {} --pdf plan.pdf", id(&sent)))
         .ok();
     assert!(install.run("audit").ok().contains("put in shadow"));
+}
+
+#[test]
+fn plans_and_audit_entries_of_each_format_are_found_through_the_indexes() {
+    for format in 1..=psqa::store::format::FORMAT {
+        let install = stored_in_format(format);
+        // So that some of the sample's results fail.
+        let stricter = "\n[[criteria]]\nname = '3%/2mm'\naction_limit = 98.0\n";
+        install.write("psqa.toml", install.read("psqa.toml") + stricter);
+        let settings = Settings::load(&install.path("psqa.toml")).unwrap();
+        let app = control::take_store(&settings).unwrap();
+        let now = psqa::system::clock::now();
+        keep_house(&app, now).unwrap();
+
+        let all = ListPlans::default().run(&app, now).unwrap();
+        let found = |view, search: &str, day| {
+            let query = Worklist {
+                view,
+                search: search.into(),
+                days: Days { from: day, to: day },
+                ..Worklist::default()
+            };
+            let plans = query.run(&app, now).unwrap().plans;
+            BTreeSet::from_iter(plans.iter().map(|plan| plan.id))
+        };
+        let sent = &all[36];
+        let day = Some(sent.received_at.date_naive());
+        assert_eq!(found(View::All, &sent.id.short(), day), [sent.id].into());
+        assert_eq!(found(View::Received, "36", None), [sent.id].into());
+
+        let failed = all.iter().filter(|plan| plan.measurement_failed);
+        let failed = BTreeSet::from_iter(failed.map(|plan| plan.id));
+        assert!(!failed.is_empty() && failed.len() < 36);
+        assert_eq!(found(View::Failed, "", None), failed);
+
+        let query = AuditPage {
+            action: Some("put in shadow".into()),
+            ..AuditPage::default()
+        };
+        assert_eq!(query.run(&app, now).unwrap().entries.len(), 1);
+    }
 }
 
 #[test]

@@ -1,1 +1,8 @@
-//! To be filled.
+//! The worklist, the accounts, the audit log and the admin's status page.
+
+mod accounts;
+mod audit;
+mod search;
+mod status;
+mod views;
+mod visiting;
