@@ -149,14 +149,17 @@ pub(super) fn check_choice(choice: &TrainingChoice, clinic: &Clinic) -> Result<(
     Ok(())
 }
 
-fn machine_names(choice: &TrainingChoice, clinic: &Clinic) -> Result<Vec<MachineName>, ChoiceError> {
+fn machine_names(
+    choice: &TrainingChoice,
+    clinic: &Clinic,
+) -> Result<Vec<MachineName>, ChoiceError> {
     if choice.machines.is_empty() {
         return match &clinic.machines[..] {
             [only] => Ok(vec![only.name.clone()]),
             _ => Err(ChoiceError::NoMachine),
         };
     }
-    known_machines(choice: &TrainingChoice.machines, clinic).map_err(ChoiceError::UnknownMachine)?;
+    known_machines(&choice.machines, clinic).map_err(ChoiceError::UnknownMachine)?;
     Ok(choice.machines.clone())
 }
 
@@ -224,7 +227,11 @@ fn device(
 }
 
 /// One for each wanted criterion that all the machines have, with the same action limit.
-fn goals(choice: &TrainingChoice, machines: &[&Machine], clinic: &Clinic) -> Result<Vec<Goal>, ChoiceError> {
+fn goals(
+    choice: &TrainingChoice,
+    machines: &[&Machine],
+    clinic: &Clinic,
+) -> Result<Vec<Goal>, ChoiceError> {
     let Some(first) = machines.first() else {
         return Err(ChoiceError::NoCommonCriterion);
     };
@@ -239,9 +246,9 @@ fn goals(choice: &TrainingChoice, machines: &[&Machine], clinic: &Clinic) -> Res
                 action_limit,
             });
         }
-        let is_shared = machines.iter().all(|machine| {
-            clinic.action_limit(&machine.name, &criterion) == Some(action_limit)
-        });
+        let is_shared = machines
+            .iter()
+            .all(|machine| clinic.action_limit(&machine.name, &criterion) == Some(action_limit));
         let is_wanted =
             choice.criteria.is_empty() || choice.criteria.contains(&criterion.tolerance);
         if is_shared && is_wanted {
@@ -267,6 +274,9 @@ fn goals(choice: &TrainingChoice, machines: &[&Machine], clinic: &Clinic) -> Res
 
 /// Of two for one criterion, the later counts.
 fn limit_for(choice: &TrainingChoice, tolerance: Tolerance) -> Option<ActionLimit> {
-    let (_, limit) = choice.limits.iter().rfind(|(named, _)| *named == tolerance)?;
+    let (_, limit) = choice
+        .limits
+        .iter()
+        .rfind(|(named, _)| *named == tolerance)?;
     Some(*limit)
 }
