@@ -31,9 +31,7 @@ impl Attempts {
         let mut attempts = self.locked();
         attempts.retain(|attempt| now - attempt.at < LOCK_OUT);
 
-        let for_name = attempts.iter().filter(|old| old.account == account);
-        let from_address = attempts.iter().filter(|old| old.address == address);
-        if for_name.count() >= FAILURES_PER_NAME || from_address.count() >= FAILURES_PER_ADDRESS {
+        if are_too_many(&attempts, account, address) {
             return false;
         }
 
@@ -45,6 +43,11 @@ impl Attempts {
         true
     }
 
+    /// Whether the attempt that has just failed was the last that is allowed.
+    pub fn is_locked_out(&self, name: &str, password_hash: &str, address: IpAddr) -> bool {
+        are_too_many(&self.locked(), account_key(name, password_hash), address)
+    }
+
     /// Forgets the attempts on an account whose user has logged in.
     pub fn forget(&self, user: &User) {
         let account = account_key(&user.name, &user.password_hash);
@@ -54,6 +57,12 @@ impl Attempts {
     fn locked(&self) -> MutexGuard<'_, Vec<Attempt>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+fn are_too_many(attempts: &[Attempt], account: Digest, address: IpAddr) -> bool {
+    let for_name = attempts.iter().filter(|old| old.account == account);
+    let from_address = attempts.iter().filter(|old| old.address == address);
+    for_name.count() >= FAILURES_PER_NAME || from_address.count() >= FAILURES_PER_ADDRESS
 }
 
 /// The password's hash is part of the key, so that setting a new password lifts a lock-out.

@@ -10,6 +10,7 @@ use maud::html;
 use tokio::task::spawn_blocking;
 use tracing::warn;
 
+use crate::app::admin::audit_log::{note_lock_out, note_login};
 use crate::app::admin::users::{self, ChangeUser, PASSWORD_CHARS, UserAction};
 use crate::domain::digest::Digest;
 use crate::store::format::Role::Viewer;
@@ -90,6 +91,7 @@ fn answer_login(console: &ConsoleState, form: &Form, address: SocketAddr) -> Res
     };
 
     console.attempts.forget(&user);
+    note_login(&console.app, &user, address.ip(), clock::now());
     let cookie = console.logins.start(&user, clock::now());
     if let Some(typed) = errand.typed {
         console
@@ -119,6 +121,7 @@ fn check_password(
 
     let attempts = &console.attempts;
     if !attempts.may_try(name, &password_hash, address.ip(), clock::now()) {
+        note_lock_out(&console.app, name, address.ip(), clock::now());
         let minutes = LOCK_OUT.num_minutes();
         let why = format!("Too many failed attempts. Try again in {minutes} minutes.");
         return Err(Problem::new(StatusCode::TOO_MANY_REQUESTS, why));
@@ -127,6 +130,9 @@ fn check_password(
     let Some(user) = users::log_in(store, name, password)? else {
         // The name is not logged, since people type their password there by mistake.
         warn!("a login from {} failed", address.ip());
+        if attempts.is_locked_out(name, &password_hash, address.ip()) {
+            note_lock_out(&console.app, name, address.ip(), clock::now());
+        }
         return Err(Problem::unauthorized("The name or the password is wrong."));
     };
     Ok(user)

@@ -7,21 +7,24 @@ use maud::{Markup, html};
 use super::{beam_view, complexity, qa_record, report_actions};
 use crate::app::facts::stored_plan;
 use crate::app::outbox::rendering;
-use crate::app::plans::{PlanDetails, ShowPlan, Status};
+use crate::app::plans::{PlanDetails, ShowPlan, Situation};
 use crate::domain::time::to_the_minute;
 use crate::formats::report::html::blocks;
-use crate::formats::report::{Document, plan_report, readable_name};
+use crate::formats::report::{plan_report, readable_name};
 use crate::web::frame;
 use crate::web::pages::{logs, results};
+use crate::web::parts::situation::tone_of;
+use crate::web::parts::{linked_text, plan_link, status, table};
 use crate::web::problem::{Answer, Problem};
 use crate::web::visit::Visit;
 use crate::words;
 
 /// The id and the name of each section that the top of the page links to.
-const SECTIONS: [(&str, &str); 4] = [
+const SECTIONS: [(&str, &str); 5] = [
     ("results", "Measurements"),
+    ("record", "QA record"),
+    ("metrics", "Complexity"),
     ("aperture", "Aperture"),
-    ("metrics", "Metrics"),
     ("deliveries", "Deliveries"),
 ];
 
@@ -67,13 +70,18 @@ pub fn page(visit: &Visit) -> Answer {
     let may_act_on_report = visit.may_act() && report.is_some() && !details.summary.superseded;
 
     let content = html! {
-        (heading(&details, report))
-        (findings(&details, report)?)
+        (heading(&details))
+        (situation(visit, &details))
+        @if let Some(report) = report {
+            div.report { (blocks(&plan_report::findings(report))?) }
+        }
 
         h2 #results { "Measurements" }
         (results::section(visit, &details)?)
         (logs::section(visit, &details)?)
         (qa_record::section(visit, &details)?)
+
+        (complexity::section(visit, &details, report)?)
 
         h2 #aperture { "Aperture and pace" }
         @match &plan {
@@ -83,16 +91,15 @@ pub fn page(visit: &Visit) -> Answer {
             None => p { "This plan's beams cannot be drawn." },
         }
 
-        (complexity::section(visit, &details, report)?)
-
         h2 #deliveries { "Deliveries and audit trail" }
-        div.audit { (blocks(&words::trail(&details))?) }
+        (blocks(&words::reports_and_deliveries(&details))?)
         @if may_act_on_report { (report_actions::report_buttons(visit, record)) }
+        (audit_trail(visit, &details))
     };
     frame::page(visit, "/", "Plan", content)
 }
 
-fn heading(details: &PlanDetails, report: Option<&Document>) -> Markup {
+fn heading(details: &PlanDetails) -> Markup {
     let record = &details.record;
     html! {
         h1 {
@@ -101,27 +108,40 @@ fn heading(details: &PlanDetails, report: Option<&Document>) -> Markup {
         }
         p.links {
             @if let Some(machine) = &details.summary.machine { span { (machine) } }
-            strong { (words::state(&details.summary)) }
             span { "Received " (to_the_minute(record.received_at)) }
-            @if report.is_some() { a href={"/plans/" (record.id) "/report.pdf"} { "PDF report" } }
+            @if details.report.is_some() {
+                a href={"/plans/" (record.id) "/report.pdf"} { "PDF report" }
+            }
             @for (id, name) in SECTIONS { a href={"#" (id)} { (name) } }
         }
     }
 }
 
-/// The verdict with its reasons, or why there is none.
-fn findings(details: &PlanDetails, report: Option<&Document>) -> Result<Markup, Problem> {
-    let summary = &details.summary;
-    Ok(html! {
-        @if summary.in_doubt && !summary.superseded {
-            p.message.refusal role="alert" { (words::IN_DOUBT) }
+/// Where the plan's QA stands now. The report below it says only what was predicted.
+fn situation(visit: &Visit, details: &PlanDetails) -> Markup {
+    let situation = Situation::of(&details.summary);
+    let detail = html! {
+        (words::situation::meaning(situation))
+        @if let Some(later) = details.summary.replaced_by { " See " (plan_link(visit, later)) "." }
+    };
+    status(tone_of(situation), words::situation::name(situation), detail)
+}
+
+fn audit_trail(visit: &Visit, details: &PlanDetails) -> Markup {
+    let rows = html! {
+        @for entry in &details.audit {
+            tr {
+                td.nowrap { (to_the_minute(entry.at)) }
+                td { (entry.by) }
+                td {
+                    (entry.action)
+                    @if entry.subject != details.record.id.to_string() {
+                        " model " (linked_text(visit, &entry.subject))
+                    }
+                }
+                td { (linked_text(visit, &entry.detail)) }
+            }
         }
-        @if let Some(report) = report {
-            (blocks(&plan_report::findings(report))?)
-        } @else if summary.status == Status::Queued {
-            p.message { "This plan is being assessed. Reload in a moment." }
-        } @else {
-            p.message { "This plan was imported as history, so it has no verdict and no report." }
-        }
-    })
+    };
+    html! { @if !details.audit.is_empty() { (table(&["When", "Who", "What", "Detail"], rows)) } }
 }
