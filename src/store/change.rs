@@ -115,7 +115,7 @@ impl<'a> Change<'a> {
 
     pub fn commit(self) -> Result<()> {
         let peers = PeerWrites::among(&self.pending)?;
-        self.records.index.write(self.pending)?;
+        self.records.write(self.pending)?;
         self.records.peers.take_in(peers);
         Ok(())
     }

@@ -2,7 +2,7 @@
 //!
 //! - [`format`] says what is stored: every table, with its key and its record.
 //! - [`Records`] reads. [`Change`] writes, atomically and durably. [`Store`] hands out one change at
-//!   a time.
+//!   a time. [`Store::rehearsal`] gives a view of it whose changes stay in memory.
 //! - [`open`] makes or opens the directory, and migrates it from an earlier format.
 
 mod backfill;
@@ -17,6 +17,7 @@ mod objects;
 mod opening;
 mod peers;
 mod records;
+mod rehearsal;
 pub mod search;
 mod writer;
 

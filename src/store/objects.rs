@@ -1,9 +1,11 @@
 //! Plans, assessments, reports and models, each a file named by its hash. Nothing here is ever
 //! changed or removed.
 
+use std::collections::HashMap;
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -19,7 +21,11 @@ pub(super) const PARTIAL_PREFIX: &str = ".psqa-";
 pub struct Objects {
     folder: PathBuf,
     partial: PathBuf,
+    /// Only in a rehearsal, whose new files stay here and never reach the disk.
+    rehearsed: Option<Mutex<Files>>,
 }
+
+type Files = HashMap<Digest, Vec<u8>>;
 
 fn write_partial(folder: &Path, bytes: &[u8]) -> io::Result<tempfile::NamedTempFile> {
     let mut file = tempfile::Builder::new()
@@ -58,7 +64,20 @@ impl Objects {
         Self {
             folder: data_dir.join(OBJECTS),
             partial: data_dir.join(PARTIAL),
+            rehearsed: None,
         }
+    }
+
+    pub(super) fn for_rehearsal(data_dir: &Path) -> Self {
+        Self {
+            rehearsed: Some(Mutex::default()),
+            ..Self::of(data_dir)
+        }
+    }
+
+    fn rehearsed(&self) -> Option<MutexGuard<'_, Files>> {
+        let files = self.rehearsed.as_ref()?;
+        Some(files.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
     pub fn path(&self, digest: Digest) -> PathBuf {
@@ -79,6 +98,10 @@ impl Objects {
     /// Durable when it returns. An existing copy is written over, which mends it if it was damaged.
     pub fn put(&self, bytes: &[u8]) -> Result<Digest> {
         let digest = Digest::of(bytes);
+        if let Some(mut files) = self.rehearsed() {
+            files.insert(digest, bytes.into());
+            return Ok(digest);
+        }
         write_durably(&self.partial, &self.make_place(digest)?, bytes).map_err(at(&self.folder))?;
         Ok(digest)
     }
@@ -90,6 +113,9 @@ impl Objects {
         bytes: &[u8],
         record: impl FnOnce(Digest) -> Result<()> + Send,
     ) -> Result<()> {
+        if self.rehearsed.is_some() {
+            return record(self.put(bytes)?);
+        }
         let digest = Digest::of(bytes);
         let path = self.make_place(digest)?;
         let partial = write_partial(&self.partial, bytes).map_err(at(&self.folder))?;
@@ -109,6 +135,11 @@ impl Objects {
     }
 
     pub fn get(&self, digest: Digest) -> Result<Vec<u8>> {
+        if let Some(files) = self.rehearsed()
+            && let Some(bytes) = files.get(&digest)
+        {
+            return Ok(bytes.clone());
+        }
         let path = self.path(digest);
         match fs::read(&path) {
             Ok(bytes) if Digest::of(&bytes) == digest => Ok(bytes),

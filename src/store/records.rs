@@ -1,8 +1,10 @@
 //! Reading the store. Nothing here waits for the writer, so it is safe inside an open change.
 
 use std::borrow::Borrow;
+use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
+use sled::IVec;
 
 use super::error::{Result, StoreError};
 use super::format::complexity::PEERS;
@@ -14,6 +16,7 @@ use super::index::Index;
 use super::installation::Installation;
 use super::objects::Objects;
 use super::peers::PeerCache;
+use super::rehearsal::{self, Overlay};
 use crate::domain::plan::PlanId;
 use crate::domain::time::Place;
 use crate::learn::model::{ModelCard, ModelId};
@@ -24,7 +27,9 @@ use crate::qa::complexity::{Cohort, Peer};
 pub struct Records {
     pub installation: Installation,
     pub objects: Objects,
-    pub(super) index: Index,
+    pub(super) index: Arc<Index>,
+    /// Only in a rehearsal, which writes here and never to the index.
+    pub(super) overlay: Option<Overlay>,
     pub(super) peers: PeerCache,
 }
 
@@ -35,7 +40,7 @@ impl<K, T, I: DoubleEndedIterator<Item = Result<(K, T)>>> Entries<K, T> for I {}
 
 fn entries_of<K: Key, T: DeserializeOwned>(
     table: Table<K, T>,
-    scan: sled::Iter,
+    scan: impl DoubleEndedIterator<Item = sled::Result<(IVec, IVec)>>,
 ) -> impl Entries<K, T> {
     scan.map(move |entry| {
         let (key, bytes) = entry?;
@@ -56,7 +61,12 @@ impl Records {
         table: Table<K, T>,
         key: impl Borrow<K>,
     ) -> Result<Option<T>> {
-        match self.index.db.get(table.full_key(key.borrow()))? {
+        let key = table.full_key(key.borrow());
+        let mut record = self.index.db.get(&key)?;
+        if let Some(overlay) = &self.overlay {
+            record = overlay.over_record(&key, record);
+        }
+        match record {
             Some(bytes) => Ok(Some(serde_json::from_slice(&bytes)?)),
             None => Ok(None),
         }
@@ -74,7 +84,7 @@ impl Records {
     }
 
     pub fn count<K: Key, T>(&self, table: Table<K, T>) -> usize {
-        self.index.db.scan_prefix(table.prefix("")).count()
+        self.scan_prefix(&table.prefix("")).count()
     }
 
     /// For a table with keys of two parts: the entries whose first part is `first`.
@@ -100,7 +110,7 @@ impl Records {
         table: Table<K, T>,
         start: &str,
     ) -> impl Entries<K, T> + use<K, T> {
-        entries_of(table, self.index.db.scan_prefix(table.prefix(start)))
+        entries_of(table, self.scan_prefix(&table.prefix(start)))
     }
 
     /// The entries whose keys are spelled from `from` up to, but not including, `to`.
@@ -110,10 +120,45 @@ impl Records {
         from: &str,
         to: &str,
     ) -> impl Entries<K, T> + use<K, T> {
-        entries_of(
-            table,
-            self.index.db.range(table.prefix(from)..table.prefix(to)),
-        )
+        let (from, to) = (table.prefix(from), table.prefix(to));
+        let rehearsed = self.rehearsed(&from, |key| key < to.as_str());
+        let stored = self.index.db.range(from..to);
+        entries_of(table, rehearsal::merged(stored, rehearsed))
+    }
+
+    fn scan_prefix(
+        &self,
+        prefix: &str,
+    ) -> impl DoubleEndedIterator<Item = sled::Result<(IVec, IVec)>> + use<> {
+        let rehearsed = self.rehearsed(prefix, |key| key.starts_with(prefix));
+        rehearsal::merged(self.index.db.scan_prefix(prefix), rehearsed)
+    }
+
+    fn rehearsed(&self, from: &str, is_within: impl Fn(&str) -> bool) -> Vec<(IVec, Option<IVec>)> {
+        match &self.overlay {
+            Some(overlay) => overlay.part(from, is_within),
+            None => Vec::new(),
+        }
+    }
+
+    /// The keys of a table that this rehearsal has written or removed. Outside one, there are none.
+    pub fn rehearsed_keys<K: Key, T>(&self, table: Table<K, T>) -> Vec<K> {
+        let prefix = table.prefix("");
+        let rehearsed = self.rehearsed(&prefix, |key| key.starts_with(&prefix));
+        let keys = rehearsed.iter().filter_map(|(key, _)| table.key_in(key));
+        keys.collect()
+    }
+
+    /// By full key. None removes a record.
+    pub(super) fn write(
+        &self,
+        records: impl IntoIterator<Item = (String, Option<Vec<u8>>)>,
+    ) -> Result<()> {
+        match &self.overlay {
+            Some(overlay) => overlay.write(records),
+            None => self.index.write(records)?,
+        }
+        Ok(())
     }
 
     /// A place after every earlier one, also across restarts.

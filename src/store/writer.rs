@@ -3,7 +3,7 @@
 use std::fs;
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use super::change::Change;
 use super::error::{Result, StoreError, at};
@@ -13,6 +13,7 @@ use super::installation::{Installation, MANIFEST};
 use super::objects::{OBJECTS, Objects, PARTIAL};
 use super::peers::PeerCache;
 use super::records::Records;
+use super::rehearsal::Overlay;
 use crate::domain::clinic::Purpose;
 use crate::domain::time::Moment;
 use crate::system::platform;
@@ -67,12 +68,30 @@ impl Store {
             records: Records {
                 installation,
                 objects,
-                index,
+                index: Arc::new(index),
+                overlay: None,
                 peers: PeerCache::default(),
             },
             folder: folder.into(),
             writer: Mutex::new(()),
         })
+    }
+
+    /// A view of the store whose changes, and new files, stay in memory and end with it. So the
+    /// very code that acts can show what it would do. It never waits for the real writer, nor holds
+    /// it up, and so it also sees what that commits meanwhile.
+    pub fn rehearsal(&self) -> Self {
+        Self {
+            records: Records {
+                installation: self.installation.clone(),
+                objects: Objects::for_rehearsal(&self.folder),
+                index: self.index.clone(),
+                overlay: Some(Overlay::default()),
+                peers: PeerCache::default(),
+            },
+            folder: self.folder.clone(),
+            writer: Mutex::new(()),
+        }
     }
 
     /// Waits for its turn. What is read until the commit cannot be changed by anyone else.
@@ -92,7 +111,7 @@ impl Store {
                 attempts: 0,
             };
             let key = JOBS.full_key(&self.next_place()?);
-            self.index.write([(key, Some(serde_json::to_vec(&job)?))])
+            self.write([(key, Some(serde_json::to_vec(&job)?))])
         })
     }
 
@@ -100,7 +119,7 @@ impl Store {
     pub fn hold(&self, copy: &FetchedCopy, file: Option<&[u8]>) -> Result<()> {
         let record = || {
             let key = FETCHED.full_key(&self.next_place()?);
-            self.index.write([(key, Some(serde_json::to_vec(copy)?))])
+            self.write([(key, Some(serde_json::to_vec(copy)?))])
         };
         match file {
             Some(file) => self.objects.put_and_record(file, |_| record()),
@@ -153,4 +172,49 @@ fn make_folders(folder: &Path) -> Result<()> {
         platform::make_owner_only(&inner).map_err(at(&inner))?;
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Purpose, Store};
+    use crate::store::format::MOVED_DESTINATIONS as NAMES;
+
+    fn write(store: &Store, records: &[(&str, Option<&str>)]) {
+        let mut change = store.change();
+        for (key, record) in records {
+            match record {
+                Some(text) => change
+                    .put(NAMES, key.to_string(), &text.to_string())
+                    .unwrap(),
+                None => change.remove(NAMES, key.to_string()),
+            }
+        }
+        change.commit().unwrap();
+    }
+
+    #[test]
+    fn a_rehearsal_sees_its_own_changes_and_leaves_none() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::open_unmigrated(folder.path(), Purpose::Clinic).unwrap();
+        write(&store, &[("a", Some("1")), ("c", Some("3"))]);
+        write(&store, &[("d", Some("4"))]);
+
+        let rehearsal = store.rehearsal();
+        // The real writer is busy, which does not matter.
+        let _turn = store.change();
+        write(&rehearsal, &[("a", None), ("b", Some("2"))]);
+        write(&rehearsal, &[("d", Some("5"))]);
+        let file = rehearsal.objects.put(b"report").unwrap();
+
+        assert_eq!(rehearsal.all(NAMES).unwrap(), ["2", "3", "5"]);
+        assert_eq!(rehearsal.get(NAMES, "a".to_string()).unwrap(), None);
+        let backwards = rehearsal.between(NAMES, "a", "d").rev();
+        let keys: Vec<String> = backwards.map(|entry| entry.unwrap().0).collect();
+        assert_eq!(keys, ["c", "b"]);
+        assert_eq!(rehearsal.rehearsed_keys(NAMES), ["a", "b", "d"]);
+        assert_eq!(rehearsal.objects.get(file).unwrap(), b"report");
+
+        assert_eq!(store.all(NAMES).unwrap(), ["1", "3", "4"]);
+        assert!(!store.objects.path(file).exists());
+    }
 }

@@ -10,6 +10,7 @@ use super::loaded_models::LoadedModels;
 use super::recent::Recent;
 use super::unheld::UnheldCopies;
 use crate::domain::clinic::Purpose;
+use crate::domain::digest::Digest;
 use crate::store::{self, Change, Store, StoreError};
 use crate::system::settings::Settings;
 
@@ -20,6 +21,7 @@ pub struct App {
     settings: RwLock<Arc<Settings>>,
     settings_file: Mutex<SettingsFile>,
     recent: Mutex<Recent>,
+    first_admin_token: Mutex<Option<Digest>>,
     changes: watch::Sender<()>,
 }
 
@@ -36,19 +38,30 @@ pub struct SettingsFile {
 
 impl App {
     pub fn open(settings: Settings) -> Result<Self, StoreError> {
+        let store = store::open(&settings.data_dir, Purpose::Clinic)?;
+        Ok(Self::with_store(store, settings))
+    }
+
+    /// This installation with a store whose changes stay in memory; see [`Store::rehearsal`].
+    pub(in crate::app) fn rehearsal(&self) -> Self {
+        Self::with_store(self.store.rehearsal(), Settings::clone(&self.settings()))
+    }
+
+    fn with_store(store: Store, settings: Settings) -> Self {
         let settings_file = SettingsFile {
             tried: Ok(settings.text.clone()),
             seen: None,
         };
-        Ok(Self {
-            store: store::open(&settings.data_dir, Purpose::Clinic)?,
+        Self {
+            store,
             loaded_models: LoadedModels::default(),
             unheld_copies: UnheldCopies::default(),
             settings: RwLock::new(Arc::new(settings)),
             settings_file: Mutex::new(settings_file),
             recent: Mutex::default(),
+            first_admin_token: Mutex::default(),
             changes: watch::Sender::new(()),
-        })
+        }
     }
 
     /// Those in force now.
@@ -74,6 +87,13 @@ impl App {
 
     pub fn recent(&self) -> MutexGuard<'_, Recent> {
         self.recent.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The hash of the token in the link that makes the first admin.
+    pub(in crate::app) fn first_admin_token(&self) -> MutexGuard<'_, Option<Digest>> {
+        self.first_admin_token
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
     }
 
     /// The node's tasks pass work to each other only through the store. This merely wakes them.

@@ -1,16 +1,21 @@
 //! Which plans a result might be of, and which waiting results might be a plan's.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::app::base::Result;
 use crate::domain::clinic::Clinic;
 use crate::domain::digest::Digest;
 use crate::domain::plan::PlanId;
 use crate::domain::time::Moment;
-use crate::formats::sheets::{KnownPlan, Matcher, loose_patient_id};
+use crate::formats::sheets::{KnownPlan, Matcher, Row, loose_patient_id};
 use crate::qa::verdict::Verdict;
-use crate::store::Records;
-use crate::store::format::{AWAITED, PLANS, PlanRecord, WAITING, WaitingResult};
+use crate::store::format::{AWAITED, PLANS, PlanRecord, Term, WAITING, WaitingResult};
+use crate::store::{Records, search};
+
+/// For rows that name more plans than this, reading all plans is quicker than looking each up.
+const MOST_LOOKED_UP: usize = 500;
+/// DICOM's limit for a patient's id.
+const LONGEST_PATIENT_ID: usize = 64;
 
 pub fn known_plan(record: PlanRecord) -> KnownPlan {
     let verdict = record.verdict();
@@ -32,6 +37,64 @@ pub fn known_plan(record: PlanRecord) -> KnownPlan {
 /// For all stored plans.
 pub fn matcher<'a>(records: &Records, clinic: &'a Clinic, now: Moment) -> Result<Matcher<'a>> {
     matcher_for_ids(records, [""], clinic, now)
+}
+
+/// For all plans that these rows could be matched to, or could put in doubt.
+pub fn matcher_for_rows<'a, 'b>(
+    records: &Records,
+    rows: impl IntoIterator<Item = &'b Row>,
+    clinic: &'a Clinic,
+    now: Moment,
+) -> Result<Matcher<'a>> {
+    let mut one_row_of_each = BTreeMap::new();
+    for row in rows {
+        let names = (&row.psqa_id, &row.sop_instance_uid, &row.patient_id);
+        one_row_of_each.insert(names, row);
+        if one_row_of_each.len() > MOST_LOOKED_UP {
+            return matcher(records, clinic, now);
+        }
+    }
+    let mut plans = Vec::new();
+    for row in one_row_of_each.into_values() {
+        plans.extend(plans_named_by(records, row)?.into_iter().map(known_plan));
+    }
+    Ok(Matcher::new(plans, clinic, now.date_naive()))
+}
+
+/// The plans with the row's id, its UID or its patient, in that order. One may come twice.
+pub fn plans_named_by(records: &Records, row: &Row) -> Result<Vec<PlanRecord>> {
+    let mut plans = Vec::new();
+    if !row.psqa_id.is_empty() {
+        for entry in records.entries_starting_with(PLANS, &row.psqa_id.to_lowercase()) {
+            plans.push(entry?.1);
+        }
+    }
+    if !row.sop_instance_uid.is_empty() {
+        let term = Term::uid(&row.sop_instance_uid);
+        plans.extend(search::plans_with(records, &term)?);
+    }
+    for id in spellings_of_patient_id(&row.patient_id) {
+        if let Some(key) = PlanRecord::key_of_patient(&id) {
+            plans.extend(search::plans_with(records, &Term::patient(key))?);
+        }
+    }
+    Ok(plans)
+}
+
+/// Every id that has the same [`loose_patient_id`], letter case apart. The index has ids as the
+/// plans spell them, and a spreadsheet drops a number's leading zeros.
+fn spellings_of_patient_id(in_row: &str) -> Vec<String> {
+    let loose = loose_patient_id(in_row);
+    let is_number = !loose.is_empty() && loose.bytes().all(|byte| byte.is_ascii_digit());
+    if !is_number {
+        return vec![loose];
+    }
+    let mut spellings = Vec::new();
+    for width in loose.len()..=LONGEST_PATIENT_ID.max(loose.len()) {
+        spellings.push(format!("{loose:0>width$}"));
+        spellings.push(format!("{loose:0>width$}.0"));
+    }
+    spellings
 }
 
 /// For the plans whose ids start with one of `starts`.
@@ -117,7 +180,8 @@ pub fn waiting_failures(
     if waiting.is_empty() {
         return Ok(Vec::new());
     }
-    let matcher = matcher(records, clinic, now)?;
+    let rows = waiting.iter().map(|result| &result.row);
+    let matcher = matcher_for_rows(records, rows, clinic, now)?;
     let mut failures = Vec::new();
     for result in waiting {
         for plan in matcher.plans_in_doubt(&result.row) {

@@ -9,17 +9,15 @@ use crate::app::base::{
     App, Missing, News, Noun, Op, OpError, Refusal, Result, audit, by_prefix, find_plan, sign,
 };
 use crate::app::facts::known_plan;
-use crate::domain::gamma::Tolerance;
+use crate::domain::gamma::{Normalisation, Tolerance};
 use crate::domain::names::DeviceName;
 use crate::domain::plan::PlanId;
 use crate::domain::time::Moment;
-use crate::formats::sheets::{
-    Entry, Field, KnownPlan, Matcher, ProblemKind, Row, loose_patient_id,
-};
+use crate::formats::sheets::{Entry, Field, KnownPlan, Matcher, Row, loose_patient_id};
 use crate::store::format::{Settled, WAITING};
 
 /// Names a waiting result's plan, and supplies what its row lacks.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct AssignWaiting {
     pub id: String,
     pub plan: String,
@@ -27,6 +25,8 @@ pub struct AssignWaiting {
     pub date: Option<NaiveDateTime>,
     pub device: Option<DeviceName>,
     pub tolerance: Option<Tolerance>,
+    pub normalisation: Option<Normalisation>,
+    pub dose_threshold: Option<f64>,
     pub gpr: Option<f64>,
     pub by: String,
 }
@@ -96,8 +96,8 @@ impl AssignWaiting {
             let problem = row.problem.as_ref().map(|problem| problem.message.clone());
             Refusal::RowLacks { missing, problem }.into()
         };
-        if row.unread.contains_key(&Field::Normalisation)
-            || row.unread.contains_key(&Field::DoseThreshold)
+        if (row.unread.contains_key(&Field::Normalisation) && self.normalisation.is_none())
+            || (row.unread.contains_key(&Field::DoseThreshold) && self.dose_threshold.is_none())
         {
             return Err(lacks(Missing::Analysis));
         }
@@ -115,7 +115,7 @@ impl AssignWaiting {
             .ok_or_else(|| lacks(Missing::Criterion))?;
         let gpr = self
             .gpr
-            .or(trusted_rate(row))
+            .or(row.trusted_rate())
             .ok_or_else(|| lacks(Missing::Rate))?;
         Ok(Entry {
             psqa_id: plan.to_string(),
@@ -126,18 +126,10 @@ impl AssignWaiting {
             date,
             device,
             tolerance,
-            normalisation: row.normalisation,
-            dose_threshold: row.dose_threshold,
+            normalisation: self.normalisation.or(row.normalisation),
+            dose_threshold: self.dose_threshold.or(row.dose_threshold),
             gpr,
         })
-    }
-}
-
-/// None if the row's problem puts its rate in doubt.
-fn trusted_rate(row: &Row) -> Option<f64> {
-    match row.problem.as_ref().map(|problem| &problem.kind) {
-        Some(ProblemKind::NotGamma | ProblemKind::StruckOut | ProblemKind::Suspect) => None,
-        _ => row.gpr,
     }
 }
 

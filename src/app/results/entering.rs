@@ -1,6 +1,6 @@
 //! Storing results, whatever way they come. One result is never stored twice.
 
-use std::collections::{BTreeMap, BTreeSet, btree_map};
+use std::collections::{BTreeMap, btree_map};
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -266,27 +266,18 @@ impl<'a> Entering<'a> {
     /// Commits, and draws the consequences.
     pub fn commit(mut self) -> Result<Vec<News>> {
         let mut news = self.preview()?;
-        let plans: BTreeSet<PlanId> = self
-            .new
-            .iter()
-            .map(|record| record.measurement.plan)
-            .collect();
-        for &plan in &plans {
-            note_changed_results(&mut self.change, plan)?;
+        let mut new_by_plan: BTreeMap<PlanId, usize> = BTreeMap::new();
+        for record in &self.new {
+            *new_by_plan.entry(record.measurement.plan).or_default() += 1;
         }
-        if let Some(first) = plans.first() {
-            let subject = if plans.len() == 1 {
-                first.to_string()
-            } else {
-                String::new()
-            };
-            let detail = format!("{} new, {}", self.new.len(), self.source);
+        for (plan, count) in new_by_plan {
+            note_changed_results(&mut self.change, plan)?;
             audit(
                 &mut self.change,
                 &self.signature,
                 "imported measurements",
-                subject,
-                detail,
+                plan,
+                format!("{count} new, {}", self.source),
             )?;
         }
         self.app.commit(self.change)?;

@@ -15,7 +15,7 @@ use crate::domain::time::{Moment, Stamp};
 use crate::formats::sheets::{Mapping, Matcher, Row, Sheet, label_in_file_name};
 use crate::store::format::{MAPPINGS, SETTLED, Settled, WAITING, WaitingResult};
 
-/// Each request reads all stored plans once, so it takes many reports. It also holds their files
+/// Each request reads all waiting results once, so it takes many reports. It also holds their files
 /// in memory, and keeps the node from storing anything else.
 const MAX_BATCH_REPORTS: usize = 500;
 const MAX_BATCH_BYTES: usize = 32 << 20;
@@ -62,7 +62,7 @@ impl ImportSheet {
         request
     }
 
-    /// With no file yet. Each request reads all stored plans, so many reports should share one.
+    /// With no file yet. Many reports should share one request.
     pub fn for_reports(dry_run: bool, by: String) -> Self {
         Self {
             files: Vec::new(),
@@ -134,11 +134,11 @@ impl Op for ImportSheet {
             app.store.objects.put(pdf)?;
         }
 
-        let all_rows = self.files.iter().flat_map(|file| &file.rows);
+        let all_rows = || self.files.iter().flat_map(|file| &file.rows);
         let mut import = Import {
             entering: Entering::start(app, signature, source)?,
-            matcher: facts::matcher(&app.store, &settings.clinic, now)?,
-            earlier: EarlierRows::missing_from(all_rows, app.store.all(WAITING)?),
+            matcher: facts::matcher_for_rows(&app.store, all_rows(), &settings.clinic, now)?,
+            earlier: EarlierRows::missing_from(all_rows(), app.store.all(WAITING)?),
             newly_waiting: 0,
             mended_in_the_sheet: 0,
         };

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::entering::note_changed_results;
 use super::waiting_list;
 use crate::app::base::{
-    App, News, Noun, Op, Refusal, Result, audit, only_one, plan_record, sign_with_reason,
+    App, News, Noun, Op, Refusal, Result, audit, by_prefix, only_one, plan_record, sign_with_reason,
 };
 use crate::app::consequences::{catch_up, follow_up};
 use crate::app::facts::{self, Outlook};
@@ -117,8 +117,12 @@ fn for_the_audit_log(result: &MeasurementRecord) -> String {
     )
 }
 
-/// Results are stored by their plan, so finding one by its own id reads them all.
+/// Results are stored by their plan, so finding one by its own id reads them all. That is spared
+/// if its plan's whole id and a slash come first.
 fn find_result(records: &Records, start: &str) -> Result<MeasurementRecord> {
+    if start.contains('/') {
+        return by_prefix(records, MEASUREMENTS, Noun::Measurement, start);
+    }
     let in_lower_case = start.to_lowercase();
     let mut found = Vec::new();
     for entry in records.entries(MEASUREMENTS) {
@@ -155,7 +159,7 @@ fn send_to_waiting(
         pdf: result.pdf,
         ..Row::default()
     };
-    let matcher = facts::matcher(records, clinic, now)?;
+    let matcher = facts::matcher_for_rows(records, [&row], clinic, now)?;
     let waiting = WaitingResult {
         id: result.id.0,
         awaits: waiting_list::awaited_by(records, &row, &matcher)?,

@@ -74,7 +74,8 @@ fn try_again(app: &App, waiting: &[WaitingResult], now: Moment) -> Result<Vec<Ne
     }
     let settings = app.settings();
     let mut entering = Entering::start(app, by_node("", now), Source::Waiting)?;
-    let matcher = facts::matcher(&app.store, &settings.clinic, now)?;
+    let rows = waiting.iter().map(|result| &result.row);
+    let matcher = facts::matcher_for_rows(&app.store, rows, &settings.clinic, now)?;
     let mut matched = 0;
     for listed in waiting {
         // It was listed before the change was opened, and may be gone by now.

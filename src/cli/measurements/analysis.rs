@@ -3,6 +3,7 @@
 use clap::Args;
 
 use crate::domain::gamma::Normalisation;
+use crate::formats::sheets::typed_dose_threshold;
 
 #[derive(Args)]
 pub struct Analysis {
@@ -10,6 +11,6 @@ pub struct Analysis {
     #[arg(long)]
     pub normalisation: Option<Normalisation>,
     /// In percent [default: the criterion's in the settings]
-    #[arg(long, value_name = "PERCENT")]
+    #[arg(long, value_name = "PERCENT", value_parser = typed_dose_threshold)]
     pub dose_threshold: Option<f64>,
 }

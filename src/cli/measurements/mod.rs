@@ -11,6 +11,7 @@ use anyhow::Result;
 use clap::{Args, Subcommand};
 
 use super::context::Context;
+use super::days::DayOptions;
 use super::exit::Exit;
 use super::files;
 use super::output::{Listing, remark, say, say_news};
@@ -33,6 +34,8 @@ pub enum Measurements {
         /// Only this plan's
         #[arg(long, value_name = "ID")]
         plan: Option<String>,
+        #[command(flatten)]
+        days: DayOptions,
         #[command(flatten)]
         listing: Listing,
     },
@@ -70,8 +73,14 @@ impl Measurements {
             Self::Sheets(sheets) => return sheets.run(context),
             Self::Waiting(waiting) => waiting.run(context)?,
             Self::Add(add) => add.run(context)?,
-            Self::List { plan, listing } => {
-                let measurements = context.call(ListMeasurements { plan })?;
+            Self::List {
+                plan,
+                days,
+                listing,
+            } => {
+                let days = days.days()?;
+                let mut measurements = context.call(ListMeasurements { plan })?;
+                measurements.retain(|it| days.contains(it.record.measurement.date.date()));
                 listing.print(&measurements, HEADER, row)?;
             }
             Self::Pdf { id, file } => {

@@ -6,13 +6,15 @@ use clap::{Args, Subcommand};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
+use super::analysis::Analysis;
 use crate::app::results::{AssignWaiting, DiscardWaiting, ListWaiting};
 use crate::cli::context::{Author, Context};
+use crate::cli::days::DayOptions;
 use crate::cli::output::{Listing, date_cell, or_empty, say_news};
 use crate::domain::digest::Digest;
 use crate::domain::gamma::Tolerance;
 use crate::domain::names::DeviceName;
-use crate::domain::time::Moment;
+use crate::domain::time::{Days, Moment};
 use crate::formats::sheets::{self, Row};
 use crate::store::format::WaitingResult;
 
@@ -20,7 +22,12 @@ use crate::store::format::WaitingResult;
 pub enum Waiting {
     /// Results that have no plan yet, or a problem
     #[command(name = "waiting")]
-    List(Listing),
+    List {
+        #[command(flatten)]
+        days: DayOptions,
+        #[command(flatten)]
+        listing: Listing,
+    },
     /// Store a waiting result as a result of this plan
     Assign(Assign),
     /// Drop waiting results; importing their sheet again does not bring them back
@@ -52,6 +59,8 @@ pub struct Assign {
     /// In place of the row's criterion, such as 3%/2mm
     #[arg(long)]
     criterion: Option<Tolerance>,
+    #[command(flatten)]
+    analysis: Analysis,
     /// In place of the row's passing rate
     #[arg(long, value_parser = |text: &str| sheets::rate(text, false))]
     gpr: Option<f64>,
@@ -62,7 +71,7 @@ pub struct Assign {
 impl Waiting {
     pub fn run(self, context: &Context) -> Result<()> {
         match self {
-            Self::List(listing) => list(context, listing),
+            Self::List { days, listing } => list(context, days.days()?, listing),
             Self::Assign(assign) => assign.run(context),
             Self::Discard { ids, why, author } => {
                 let news = context.call(DiscardWaiting {
@@ -85,6 +94,8 @@ impl Assign {
             date: self.date,
             device: self.device,
             tolerance: self.criterion,
+            normalisation: self.analysis.normalisation,
+            dose_threshold: self.analysis.dose_threshold,
             gpr: self.gpr,
             by: self.author.name(),
         })?;
@@ -92,10 +103,12 @@ impl Assign {
     }
 }
 
-fn list(context: &Context, listing: Listing) -> Result<()> {
+fn list(context: &Context, days: Days, listing: Listing) -> Result<()> {
     let mut items = Vec::new();
     for waiting in context.call(ListWaiting)? {
-        items.push(Listed::of(waiting)?);
+        if days.contains(waiting.day()) {
+            items.push(Listed::of(waiting)?);
+        }
     }
     listing.print(&items, HEADER, Listed::cells)
 }

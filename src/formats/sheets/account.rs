@@ -1,13 +1,17 @@
 //! The account that the user gets of a header: what became of each of its columns.
 
-use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 
+use super::columns::Columns;
 use super::doubts;
 use super::mapping::{Field, Mapping};
 use super::rate_headings::about_rates;
 use super::reader::Context;
 use super::row::Row;
-use super::table::{Heading, by_letter, columns_called, name_of};
+use super::table::{Heading, Section, by_letter, columns_called, name_of};
+
+const SAMPLES: usize = 3;
+const MAX_SAMPLE_CHARS: usize = 60;
 
 /// What was made of one header.
 pub struct Header {
@@ -19,14 +23,19 @@ pub struct Header {
 }
 
 /// What became of a column.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone)]
 pub struct Column {
     pub name: String,
+    /// What a mapping calls it: its name or, if another column has that too, its letter.
+    pub unique_name: String,
     pub role: Role,
+    /// The role is the user's choice, of now or of an earlier import.
+    pub is_chosen: bool,
+    /// Its first few different cells.
+    pub samples: Vec<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Debug, Clone, PartialEq)]
 pub enum Role {
     Read(Field),
     /// Passing rates, with what the heading says of them, such as `3%/2mm local`.
@@ -45,67 +54,111 @@ pub struct Account {
     pub stops: Vec<String>,
 }
 
+impl Header {
+    /// Whether both have the same columns, in the same roles.
+    pub fn is_read_like(&self, other: &Self) -> bool {
+        let mut pairs = self.columns.iter().zip(&other.columns);
+        self.columns.len() == other.columns.len()
+            && pairs.all(|(ours, theirs)| ours.name == theirs.name && ours.role == theirs.role)
+    }
+}
+
 /// `rows` are those that were read from the context's section.
 pub fn account_for_columns(context: &Context, rows: &[Row]) -> Account {
-    let headings = &context.section.header;
-    let values = context.section.values_by_column();
-    let mut doubts = doubts::find(headings, context.columns, &values, rows);
+    let section = context.section;
+    let values = section.values_by_column();
+    let doubts = doubts::find(&section.header, context.columns, &values, rows);
+    let header = describe(section, context.columns, &values, doubts);
+    let stops = header.columns.iter().filter_map(stop_for_doubt).collect();
+    Account { header, stops }
+}
 
-    let mut columns = Vec::new();
-    let mut stops = Vec::new();
+/// `values` has each column's cells that are not blank, and `doubts` the reasons by column.
+pub fn describe(
+    section: &Section,
+    columns: &Columns,
+    values: &[Vec<&str>],
+    mut doubts: BTreeMap<usize, String>,
+) -> Header {
+    let headings = &section.header;
+    let mut described = Vec::new();
     for (column, heading) in headings.iter().enumerate() {
-        let role = if let Some(field) = context.columns.field_of(column) {
+        let field = columns.field_of(column);
+        let role = if let Some(field) = field {
             match field {
                 Field::Gpr => Role::Rates(about_rates(heading)),
                 _ => Role::Read(field),
             }
         } else if let Some(reason) = doubts.remove(&column) {
-            stops.push(stop_for_doubt(headings, column, &reason));
             Role::Doubtful(reason)
-        } else if context.columns.ignored.contains(&column) {
+        } else if columns.ignored.contains(&column) {
             Role::Ignored
         } else if heading.text.is_empty() && values[column].is_empty() {
             continue;
         } else {
             Role::LeftOut
         };
-        let name = name_of(headings, column);
-        columns.push(Column { name, role });
+        described.push(Column {
+            name: name_of(headings, column),
+            unique_name: unique_name(headings, column),
+            is_chosen: role == Role::Ignored
+                || field.is_some_and(|field| columns.is_named_by_user(field)),
+            role,
+            samples: samples(&values[column]),
+        });
     }
+    Header {
+        line: section.header_line,
+        columns: described,
+        mapping: mapping_to_remember(headings, columns, values),
+    }
+}
 
-    let header = Header {
-        line: context.section.header_line,
-        columns,
-        mapping: mapping_to_remember(context, &values),
-    };
-    Account { header, stops }
+fn samples(cells: &[&str]) -> Vec<String> {
+    let mut different: Vec<&str> = Vec::new();
+    for cell in cells {
+        if !different.contains(cell) {
+            different.push(cell);
+        }
+        if different.len() == SAMPLES {
+            break;
+        }
+    }
+    let shortened = |cell: &str| cell.chars().take(MAX_SAMPLE_CHARS).collect();
+    different.into_iter().map(shortened).collect()
 }
 
 /// Forgets that an empty column was ignored. That was easy to decide, and once the column is filled
 /// the user has to look again.
-fn mapping_to_remember(context: &Context, values: &[Vec<&str>]) -> Mapping {
-    let mut mapping = context.columns.mapping.clone();
+fn mapping_to_remember(headings: &[Heading], columns: &Columns, values: &[Vec<&str>]) -> Mapping {
+    let mut mapping = columns.mapping.clone();
     mapping.ignored.retain(|name| {
-        let called = columns_called(&context.section.header, name);
+        let called = columns_called(headings, name);
         called.iter().any(|&column| !values[column].is_empty())
     });
     mapping
 }
 
-fn stop_for_doubt(header: &[Heading], column: usize, reason: &str) -> String {
-    let name = name_of(header, column);
+fn unique_name(header: &[Heading], column: usize) -> String {
     let heading = &header[column];
     let namesakes = header.iter().filter(|other| {
         other.text.eq_ignore_ascii_case(&heading.text) && other.group == heading.group
     });
-    let unique_name = if namesakes.count() == 1 {
-        name.clone()
+    if namesakes.count() == 1 {
+        name_of(header, column)
     } else {
         by_letter(column)
+    }
+}
+
+fn stop_for_doubt(column: &Column) -> Option<String> {
+    let Role::Doubtful(reason) = &column.role else {
+        return None;
     };
-    format!(
+    let (name, unique_name) = (&column.name, &column.unique_name);
+    Some(format!(
         "the column {name:?} is left out, but {reason}; \
          say what it is with --column FIELD={unique_name:?}, \
          or leave it out with --ignore {unique_name:?}"
-    )
+    ))
 }

@@ -14,7 +14,8 @@
 //! A QA report becomes the same rows, through `report_rows`, `report_dates` and `possible_labels`.
 //!
 //! Afterwards, `matching` finds each row's plan, and `problem_file` writes out the rows that need
-//! mending, with the `problem_columns`.
+//! mending, with the `problem_columns`. `remedies` says what would mend a problem, and
+//! `likely_headers` shows the columns of a table that cannot be read yet.
 //!
 //! `dates`, `numbers`, `devices` and `statement` read single cells. `feature_table` and
 //! `site_table` read the tables that models learn from, and share `numeric_table`.
@@ -27,6 +28,7 @@ mod devices;
 mod doubts;
 pub mod feature_table;
 mod layouts;
+mod likely_headers;
 mod mapping;
 mod matching;
 mod notes;
@@ -38,6 +40,7 @@ mod problem_columns;
 mod problem_file;
 mod rate_headings;
 mod reader;
+mod remedies;
 mod report_dates;
 mod report_rows;
 mod row;
@@ -52,13 +55,15 @@ mod vocabulary;
 
 pub use account::{Column, Header, Role};
 pub use dates::{DateOrder, parse_date};
+pub use likely_headers::likely_headers;
 pub use mapping::{Field, Mapping, column_mapping};
 pub use matching::{KnownPlan, Matcher, SEVERAL_PLANS, is_written_as, loose_patient_id};
-pub use numbers::rate;
+pub use numbers::{rate, typed_dose_threshold};
 pub use options::Options;
 pub use possible_labels::label_in_file_name;
 pub use problem_file::problem_file;
+pub use remedies::{Cause, Remedy};
 pub use report_dates::DateProofs;
 pub use row::{Entry, Problem, ProblemKind, Row};
 pub use sheet::{Pdf, Sheet};
-pub use table::{MAX_TABLE_BYTES, Source, encoding_called, escape_formula};
+pub use table::{MAX_TABLE_BYTES, Source, encoding_called, escape_formula, tab_names};

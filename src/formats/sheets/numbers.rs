@@ -135,6 +135,22 @@ pub fn dose_threshold(text: &str) -> Result<f64, String> {
     }
 }
 
+/// A dose threshold that a person types. A bare 0.1 is asked about, since no other cell shows
+/// whether fractions are meant.
+pub fn typed_dose_threshold(text: &str) -> Result<f64, String> {
+    if let Some(Quantity { number, has_unit }) = quantity(text, "%")
+        && !has_unit
+        && number > 0.0
+        && number < 1.0
+    {
+        return Err(format!(
+            "the dose threshold {text} could mean {}% or {number}%; write it with a % sign",
+            tidy(100.0 * number)
+        ));
+    }
+    dose_threshold(text)
+}
+
 /// A distance that is written in centimetres, in millimetres, or bare for millimetres.
 pub fn millimetres(text: &str) -> Option<f64> {
     if let Some(mm) = quantity(text, "mm") {
@@ -156,7 +172,21 @@ pub fn is_rate_limit(cell: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::{are_fractions, dose_difference_percent, millimetres, rate, share_percent};
+    use super::{
+        are_fractions, dose_difference_percent, millimetres, rate, share_percent,
+        typed_dose_threshold,
+    };
+
+    #[test]
+    fn a_typed_threshold_takes_a_sign_and_a_comma_but_no_bare_fraction() {
+        let read = ["10%", "10,5", " 10 % ", "0", "0.1%"].map(typed_dose_threshold);
+        assert_eq!(read.map(Result::unwrap), [10.0, 10.5, 10.0, 0.0, 0.1]);
+        let doubt = typed_dose_threshold("0,1").unwrap_err();
+        assert!(doubt.contains("could mean 10% or 0.1%"), "{doubt}");
+        for text in ["100", "-5", "ten", "NaN"] {
+            assert!(typed_dose_threshold(text).is_err(), "{text}");
+        }
+    }
 
     #[test]
     fn a_rate_is_read_in_each_spelling() {

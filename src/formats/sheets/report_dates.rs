@@ -6,6 +6,7 @@ use std::collections::HashMap;
 use chrono::NaiveDate;
 
 use super::dates::{DateOrder, DateOrders};
+use super::remedies::DATE_ORDER_SAYS;
 use crate::formats::qa_reports::{Analysis, Report};
 
 /// One or two reports may come from another computer, which writes its dates another way.
@@ -64,7 +65,7 @@ pub(super) fn orders(
     }
     match (option, others.order_of(&style(report, analysis))) {
         (Some(given), Some(proved)) if given != proved => Err(format!(
-            "--date-order says {} first, but other reports like it have the {} first; \
+            "{DATE_ORDER_SAYS} {} first, but other reports like it have the {} first; \
              leave the option out, or import this report by itself",
             given.first_part(),
             proved.first_part()

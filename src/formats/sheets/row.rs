@@ -178,6 +178,14 @@ impl Row {
         }
     }
 
+    /// None if the row's problem puts its rate in doubt.
+    pub fn trusted_rate(&self) -> Option<f64> {
+        match self.problem_kind() {
+            Some(ProblemKind::NotGamma | ProblemKind::StruckOut | ProblemKind::Suspect) => None,
+            _ => self.gpr,
+        }
+    }
+
     /// Each filled cell, after its heading.
     pub fn cells_under_headings(&self) -> impl Iterator<Item = (&str, &str)> {
         let pairs = self.headings.iter().zip(self.cells.iter());

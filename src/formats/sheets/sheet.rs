@@ -11,6 +11,7 @@ use super::mapping::Field;
 use super::notes::Note;
 use super::options::Options;
 use super::reader::{self, Context};
+use super::remedies::HOW_TO_NAME_COLUMNS;
 use super::report_dates::DateProofs;
 use super::row::{self, Entry, ProblemKind, Row};
 use super::table::{Heading, Line, Section, Source, Table};
@@ -133,7 +134,7 @@ impl Sheet {
 
         let account = account_for_columns(context, &self.rows[first_row..]);
         let mut stops = account.stops;
-        stops.extend(stops::missing_field(context).map(String::from));
+        stops.extend(stops::missing_fields(context).into_iter().map(String::from));
         stops.extend(stops::third_header_row(context));
 
         // A repeated header is listed once. Its stops would mostly be repeats too, so they are kept
@@ -141,7 +142,7 @@ impl Sheet {
         let is_new_header = self
             .headers
             .iter()
-            .all(|earlier| earlier.columns != account.header.columns);
+            .all(|earlier| !earlier.is_read_like(&account.header));
         if is_new_header {
             self.headers.push(account.header);
             self.stops.extend(stops);
@@ -184,10 +185,7 @@ fn describe_wanted_header(options: &Options) -> String {
         .iter()
         .map(|(_, name)| format!("{name:?}, "))
         .collect();
-    format!(
-        "{named_by_user}a passing rate and a patient id \
-         (name other columns as in --column gpr=\"Pass rate\")"
-    )
+    format!("{named_by_user}a passing rate and a patient id{HOW_TO_NAME_COLUMNS}")
 }
 
 fn decide_columns(section: &Section, options: &Options, wanted: &str) -> Result<Columns, String> {

@@ -72,8 +72,8 @@ pub fn third_header_row(context: &Context) -> Option<String> {
     ))
 }
 
-/// Stops if nothing gives a field that every row needs.
-pub fn missing_field(context: &Context) -> Option<&'static str> {
+/// One stop for each field that every row needs, and that nothing gives.
+pub fn missing_fields(context: &Context) -> Vec<&'static str> {
     let columns = context.columns;
     let rate_headings: Vec<Statement> = columns
         .of(Field::Gpr)
@@ -96,18 +96,21 @@ pub fn missing_field(context: &Context) -> Option<&'static str> {
             .iter()
             .any(|heading| heading.tolerance.is_some());
 
+    let mut stops = Vec::new();
     if !has_plan {
-        Some(
+        stops.push(
             "it has no column with the patient id or the plan's UID; \
              name one as in --column patient_id=\"ID\"",
-        )
-    } else if !columns.has(Field::Date) {
-        Some("it has no column with the date; name one as in --column date=\"Measured\"")
-    } else if !has_device {
-        Some("it does not name the QA device; give it as in --device ArcCHECK")
-    } else if !has_criterion {
-        Some("it does not state the gamma criterion; give it as in --criterion 3%/2mm")
-    } else {
-        None
+        );
     }
+    if !columns.has(Field::Date) {
+        stops.push("it has no column with the date; name one as in --column date=\"Measured\"");
+    }
+    if !has_device {
+        stops.push("it does not name the QA device; give it as in --device ArcCHECK");
+    }
+    if !has_criterion {
+        stops.push("it does not state the gamma criterion; give it as in --criterion 3%/2mm");
+    }
+    stops
 }

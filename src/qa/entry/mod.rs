@@ -1,4 +1,5 @@
 //! Rules for a result that is being entered.
 
+pub mod likeness;
 pub mod repeats;
 pub mod verified;

@@ -1,5 +1,6 @@
 //! Measured results: those that have their plan, and those that wait.
 
+use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 
 use crate::domain::digest::Digest;
@@ -67,6 +68,13 @@ pub struct WaitingResult {
     pub voided_from: Option<PlanId>,
     /// Keys of the patients and UIDs whose plans it might be of.
     pub awaits: Vec<Digest>,
+}
+
+impl WaitingResult {
+    /// That of the measurement or, if that cannot be read, that of its entry.
+    pub fn day(&self) -> NaiveDate {
+        self.row.day().unwrap_or(self.entered.at.date_naive())
+    }
 }
 
 /// What became of a result that waited.

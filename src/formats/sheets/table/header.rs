@@ -112,7 +112,7 @@ pub fn has_values(line: &Line) -> bool {
 }
 
 /// A criterion such as `3%/2mm` or `3/2` is neither.
-fn is_number_or_date(cell: &str) -> bool {
+pub fn is_number_or_date(cell: &str) -> bool {
     let is_criterion = cell.len() <= 7 && cell.matches('/').count() == 1;
     !is_criterion && has_digit(cell) && !cell.contains(char::is_alphabetic)
 }

@@ -17,6 +17,7 @@ mod workbook;
 
 use heading::up_to_last_heading;
 
+pub use header::is_number_or_date;
 pub use heading::{Heading, by_letter, columns_called, is_called, name_of};
 pub use limits::{MAX_ROWS, MAX_TABLE_BYTES, over_limit};
 pub use line::Line;
@@ -96,6 +97,15 @@ impl Table {
             ));
         }
         Ok(whole)
+    }
+}
+
+/// The names of a workbook's sheets. Any other file has none.
+pub fn tab_names(bytes: &[u8]) -> Vec<String> {
+    if bytes.starts_with(ZIP_SIGNATURE) {
+        workbook::tab_names(bytes).unwrap_or_default()
+    } else {
+        Vec::new()
     }
 }
 

@@ -72,6 +72,10 @@ pub fn read(source: &Source, is_header: IsHeader) -> Result<Tabs, String> {
     Ok(Tabs { chosen, others })
 }
 
+pub fn tab_names(bytes: &[u8]) -> Result<Vec<String>, String> {
+    Ok(open(bytes)?.sheet_names())
+}
+
 fn open(bytes: &[u8]) -> Result<Workbook<'_>, String> {
     if unpacked_bytes(bytes).map_err(not_a_workbook)? > MAX_UNPACKED_BYTES {
         return Err(format!(
