@@ -12,6 +12,7 @@ use serde::de::DeserializeOwned;
 
 use super::error::Result;
 use super::format::complexity::PEERS;
+use super::format::qa_records::{QA_RECORDS, RECORDS_DUE};
 use super::format::{Key, PLANS, PlanRecord, TERMS, Table};
 use super::peers::PeerWrites;
 use super::records::Records;
@@ -90,6 +91,10 @@ impl<'a> Change<'a> {
         }
         for key in new_keys.difference(&old_keys) {
             self.put(TERMS, key, &record.id)?;
+        }
+        // Whatever can outdate a signed QA record also writes its plan.
+        if self.get(QA_RECORDS, record.id)?.is_some() {
+            self.put(RECORDS_DUE, record.id, &record.id)?;
         }
         self.put(PLANS, record.id, record)
     }

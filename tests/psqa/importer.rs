@@ -2,8 +2,7 @@
 
 mod problem_lists;
 mod reading;
-mod reports;
-mod upload;
+pub mod reports;
 mod waiting;
 mod workbooks;
 
@@ -40,7 +39,7 @@ pub fn with_plans(settings: &str) -> Install {
     install
 }
 
-fn stored(install: &Install) -> Vec<String> {
+pub fn stored(install: &Install) -> Vec<String> {
     let fields = [
         "sop_instance_uid",
         "beam_number",

@@ -15,6 +15,7 @@ mod voids;
 mod waiting;
 mod waiting_list;
 
+pub use super::consequences::preview::{Consequences, ModelOnMachine, rehearse};
 pub use add::AddMeasurements;
 pub use assigning::{AssignWaiting, DiscardWaiting};
 pub use entering::{Added, Entered, Source};

@@ -58,7 +58,7 @@ pub use dates::{DateOrder, parse_date};
 pub use likely_headers::likely_headers;
 pub use mapping::{Field, Mapping, column_mapping};
 pub use matching::{KnownPlan, Matcher, SEVERAL_PLANS, is_written_as, loose_patient_id};
-pub use numbers::{rate, typed_dose_threshold};
+pub use numbers::{rate, typed_dose_threshold, unmistakable_percent};
 pub use options::Options;
 pub use possible_labels::label_in_file_name;
 pub use problem_file::problem_file;

@@ -151,6 +151,15 @@ pub fn typed_dose_threshold(text: &str) -> Result<f64, String> {
     dose_threshold(text)
 }
 
+/// Adds a % sign where the bare number could be taken for a fraction.
+pub fn unmistakable_percent(value: f64) -> String {
+    if value <= 1.0 {
+        format!("{value}%")
+    } else {
+        value.to_string()
+    }
+}
+
 /// A distance that is written in centimetres, in millimetres, or bare for millimetres.
 pub fn millimetres(text: &str) -> Option<f64> {
     if let Some(mm) = quantity(text, "mm") {

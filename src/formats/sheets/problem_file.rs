@@ -9,6 +9,7 @@ use std::collections::BTreeMap;
 use chrono::NaiveTime;
 
 use super::mapping::Field;
+use super::numbers::unmistakable_percent;
 use super::problem_columns::{DATE_ORDER, FRACTIONS, PROBLEM, RATES, SOURCE, WAITING_ID};
 use super::row::{ProblemKind, Row};
 use super::table::escape_formula;
@@ -117,8 +118,8 @@ fn value_of(row: &Row, field: Field, attempt: usize) -> String {
         Field::Device => row.device.to_string(),
         Field::Criterion => text(row.tolerance),
         Field::Normalisation => text(row.normalisation),
-        Field::DoseThreshold => text(row.dose_threshold.map(percent)),
-        Field::Gpr => text(row.gpr.map(percent)),
+        Field::DoseThreshold => text(row.dose_threshold.map(unmistakable_percent)),
+        Field::Gpr => text(row.gpr.map(unmistakable_percent)),
         Field::Attempt => attempt.to_string(),
         Field::Time | Field::Analysis | Field::DoseDifference | Field::Distance => String::new(),
     }
@@ -126,13 +127,4 @@ fn value_of(row: &Row, field: Field, attempt: usize) -> String {
 
 fn text(value: Option<impl ToString>) -> String {
     value.map(|value| value.to_string()).unwrap_or_default()
-}
-
-/// Adds a % sign where the bare number could be taken for a fraction.
-fn percent(value: f64) -> String {
-    if value <= 1.0 {
-        format!("{value}%")
-    } else {
-        value.to_string()
-    }
 }

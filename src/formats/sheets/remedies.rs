@@ -43,7 +43,7 @@ pub(super) const HOW_TO_NAME_COLUMNS: &str =
 pub(super) const DATE_ORDER_SAYS: &str = "--date-order says";
 
 /// One cause in a message.
-#[derive(Debug, PartialEq)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Cause {
     /// It names no option.
     pub text: String,
@@ -57,7 +57,7 @@ impl Cause {
         if message.contains(HOW_TO_NAME_COLUMNS) {
             return vec![Self {
                 text: message.replace(HOW_TO_NAME_COLUMNS, ""),
-                remedy: Some(Remedy::Column(None)),
+                remedy: Some(Remedy::Column(Some(Field::Gpr))),
             }];
         }
         let message = message.replace(DATE_ORDER_SAYS, "the chosen order has the");

@@ -111,7 +111,7 @@ pub(super) struct RepeatKey {
 }
 
 impl Row {
-    pub(super) const NO_DEVICE: &str = "it names no QA device; give one with --device";
+    pub const NO_DEVICE: &str = "it names no QA device; give one with --device";
 
     /// The entry, or the reason why the row is none.
     pub fn entry(&self) -> Result<Entry, String> {

@@ -1,20 +1,28 @@
-//! Measured results.
+//! Measured results: those on a plan's page, uploads, and those that wait for a person.
 
+mod analysis;
+mod consequences;
+mod entry;
 mod on_plan;
+mod rates;
+mod section_tabs;
+mod shown;
 mod upload;
+mod voids;
+mod waiting;
 
 use crate::store::format::Role::{Physicist, Viewer};
 use crate::web::route::{Route, action, page};
 pub use on_plan::section;
 
 pub fn routes() -> Vec<Route> {
-    vec![
+    let mut routes = vec![
         page("/plans/{id}/qa-report.pdf", Viewer, on_plan::pdf),
-        action("/plans/{id}/measure", Physicist, on_plan::measure),
-        action("/plans/{id}/void", Physicist, on_plan::void),
-        page("/upload", Physicist, upload::page),
-        action("/upload", Physicist, upload::hold).with_room_for_a_file(),
-        action("/upload/import", Physicist, upload::import),
-        page("/upload/problems.csv", Physicist, upload::problems),
-    ]
+        action("/plans/{id}/measure", Physicist, entry::measure),
+        action("/plans/{id}/void", Physicist, voids::void),
+        action("/plans/{id}/restore", Physicist, voids::restore),
+    ];
+    routes.extend(upload::routes());
+    routes.extend(waiting::routes());
+    routes
 }
