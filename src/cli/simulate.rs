@@ -10,7 +10,8 @@ use clap::Args;
 use indicatif::ProgressBar;
 use rayon::iter::{IntoParallelIterator, ParallelIterator};
 
-use super::exit::Exit;
+use super::exit::{Exit, UsageError};
+use super::logs::simulate_fraction;
 use super::output::{self, say};
 use super::progress;
 use crate::domain::clinic::Purpose;
@@ -21,8 +22,9 @@ use crate::formats::dicom::rtplan;
 use crate::formats::report::pages::Fonts;
 use crate::formats::report::simulated_qa;
 use crate::formats::sheets::Entry;
+use crate::formats::trajectory::Version;
 use crate::learn::model::Level;
-use crate::learn::simulate::{Design, SimulatedPlan, Site};
+use crate::learn::simulate::{DeliveryFault, Design, SimulatedPlan, Site};
 use crate::store;
 use crate::system::clock;
 use crate::system::settings::ANNOTATED;
@@ -76,6 +78,15 @@ pub struct Simulate {
     /// The planning system's major version
     #[arg(long, default_value_t = Site::new(0).planning_version)]
     planning_version: u32,
+    /// Deliver so many of today's plans, and write their trajectory logs (6 MB a plan)
+    #[arg(long, default_value_t = 0, value_name = "N")]
+    logs: usize,
+    /// A fault in the first plan's delivery; repeat it for the second plan's, and so on
+    #[arg(long = "log-fault", value_name = "FAULT")]
+    log_faults: Vec<DeliveryFault>,
+    /// Of the logs' format
+    #[arg(long, default_value = "3", value_name = "VERSION")]
+    log_version: Version,
     /// Write only two small plans, simple.dcm and complex.dcm, which never vary
     #[arg(long)]
     examples: bool,
@@ -99,6 +110,10 @@ fn gap_mm(text: &str) -> Result<f64, &'static str> {
 
 impl Simulate {
     pub fn run(self) -> Result<Exit> {
+        if self.delivered_plans() > self.new_plans as usize {
+            let problem = "there are more logs or faults than --new-plans";
+            return Err(UsageError(problem.into()).into());
+        }
         fs::create_dir_all(&self.dir)
             .with_context(|| format!("cannot make {}", self.dir.display()))?;
         if self.examples {
@@ -110,6 +125,7 @@ impl Simulate {
 
         let site = self.site();
         self.write_plans_and_results(&site)?;
+        self.write_logs(&site)?;
         let settings = format!(
             "{ANNOTATED}\n[[machines]]\nname = \"{}\"\nprofile = \"{}\"\n",
             site.machine, site.profile
@@ -131,6 +147,9 @@ impl Simulate {
         ))?;
         if self.reports {
             say("  reports/ and new-reports/            the results of every third plan, as PDF")?;
+        }
+        if self.delivered_plans() > 0 {
+            say("  new-logs/                            trajectory logs of today's first plans")?;
         }
         say("  psqa.toml and data/                  settings and an empty practice store")?;
         Ok(Exit::Done)
@@ -158,6 +177,22 @@ impl Simulate {
         self.write_part(site, "", 0..past, past_date, &bar)?;
         self.write_part(site, "new-", past..all, |_| today, &bar)?;
         bar.finish_and_clear();
+        Ok(())
+    }
+
+    fn delivered_plans(&self) -> usize {
+        self.logs.max(self.log_faults.len())
+    }
+
+    fn write_logs(&self, site: &Site) -> Result<()> {
+        let folder = self.dir.join("new-logs");
+        let today = clock::now().date_naive();
+        for offset in 0..self.delivered_plans() {
+            let SimulatedPlan { identity, plan, .. } =
+                site.plan(self.plans as usize + offset, today);
+            let fault = self.log_faults.get(offset).copied();
+            simulate_fraction(&folder, site, &identity, &plan, fault, self.log_version)?;
+        }
         Ok(())
     }
 

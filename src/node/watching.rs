@@ -12,12 +12,14 @@ use tracing::info;
 
 use super::work::{blocking, pause_after};
 use crate::app::inboxes::{Pulse, Watcher, begin_outage};
-use crate::app::{self, App};
+use crate::app::logs::MatchWaitingLogs;
+use crate::app::{self, App, Op};
 use crate::store::format::OutageCause;
 use crate::system::settings::Inbox;
 use crate::system::stop::Stop;
 
 const LOOK_INTERVAL: Duration = Duration::from_millis(500);
+const MATCH_INTERVAL: Duration = Duration::from_secs(30);
 /// A share hangs if one call takes this many times its `poll`, and at least [`SHORTEST_HANG`].
 const HANG_POLLS: u32 = 12;
 const SHORTEST_HANG: Duration = Duration::from_secs(10);
@@ -26,6 +28,7 @@ const SHORTEST_HANG: Duration = Duration::from_secs(10);
 /// open, and its files are found again at the next start.
 pub async fn watch_inboxes(app: Arc<App>, stop: Stop) {
     let mut tasks = JoinSet::new();
+    tasks.spawn(match_waiting_logs(app.clone(), stop.clone()));
     let mut task_of: HashMap<PathBuf, AbortHandle> = HashMap::new();
     while !stop.is_requested() {
         while tasks.try_join_next().is_some() {}
@@ -36,6 +39,16 @@ pub async fn watch_inboxes(app: Arc<App>, stop: Stop) {
                 .or_insert_with(|| tasks.spawn(watch(app.clone(), path.clone(), stop.clone())));
         }
         stop.unless_stopped(sleep(LOOK_INTERVAL)).await;
+    }
+}
+
+/// For plans that are imported or fetched. One that is received takes its logs as it is assessed.
+async fn match_waiting_logs(app: Arc<App>, stop: Stop) {
+    while !stop.is_requested() {
+        if let Err(error) = blocking(&app, |app, now| MatchWaitingLogs.run(app, now)).await {
+            pause_after(error, "match the waiting logs", &stop).await;
+        }
+        stop.unless_stopped(sleep(MATCH_INTERVAL)).await;
     }
 }
 

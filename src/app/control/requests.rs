@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::wire::{SentError, write_line};
 use crate::app::base::{App, Op};
-use crate::app::{admin, alerts, fetching, models, outbox, plans, results, survey};
+use crate::app::{admin, alerts, fetching, logs, models, outbox, plans, results, survey};
 use crate::system::clock;
 use crate::system::platform::LocalStream;
 
@@ -52,6 +52,10 @@ requests! {
     EndFetch: fetching::EndFetch,
     ListAbsent: fetching::ListAbsent,
     SettleBatch: fetching::SettleBatch,
+    ImportLogs: logs::ImportLogs,
+    ListLogs: logs::ListLogs,
+    MatchWaitingLogs: logs::MatchWaitingLogs,
+    ShowLogs: logs::ShowLogs,
     Activate: models::Activate,
     AddModel: models::AddModel,
     DailyCheck: models::DailyCheck,

@@ -22,7 +22,7 @@ use crate::system::clock;
 /// Files that bring no row are entered in the ledger in batches of this size.
 const MAX_UNENTERED_FILES: usize = 1000;
 /// While plans are queued, each import waits this long, so that they get their turn at the store.
-const PAUSE_FOR_PLANS: Duration = Duration::from_millis(200);
+pub const PAUSE_FOR_PLANS: Duration = Duration::from_millis(200);
 
 /// A file that is to be tried again once it has been unchanged for so long.
 pub struct Postponed {

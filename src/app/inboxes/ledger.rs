@@ -3,13 +3,13 @@
 use std::collections::HashMap;
 
 use super::share::{Listed, key_of};
-use crate::app::alerts::{catalogue, raise_unless_open};
+use crate::app::alerts::{catalogue, logs, raise_unless_open};
 use crate::app::base::{App, Result};
 use crate::domain::digest::Digest;
 use crate::domain::time::Moment;
 use crate::store::Records;
 use crate::store::format::{INBOX_FILES, INBOX_SHEETS, SeenFile, UNUSABLE_FILES};
-use crate::system::settings::Inbox;
+use crate::system::settings::{Inbox, InboxKind};
 
 /// What became of a file.
 pub struct Fate {
@@ -22,6 +22,19 @@ pub struct Fate {
     pub lacked_options: Option<Digest>,
     /// See [`SeenFile::is_provisional`].
     pub is_provisional: bool,
+}
+
+impl Fate {
+    /// Before the file is opened.
+    pub fn of(file: &Listed) -> Self {
+        Self {
+            file: file.clone(),
+            content: None,
+            problem: file.problem.clone(),
+            lacked_options: None,
+            is_provisional: false,
+        }
+    }
 }
 
 pub struct Ledger {
@@ -89,7 +102,11 @@ impl Ledger {
         }
 
         if !causes.is_empty() {
-            let alert = catalogue::unusable_files(&inbox.path, Digest::of_parts(causes), now);
+            let files = Digest::of_parts(causes);
+            let alert = match inbox.kind {
+                InboxKind::Results => catalogue::unusable_files(&inbox.path, files, now),
+                InboxKind::Logs => logs::unreadable_logs(&inbox.path, files, now),
+            };
             raise_unless_open(&mut change, alert)?;
         }
         app.commit(change)?;

@@ -6,12 +6,13 @@
 //! 1. `share` lists the files with their sizes and times. If it cannot, `outages` raises an alert.
 //! 2. `watcher` picks those that are new or changed, and have then stayed the same for a while.
 //! 3. `reading` and `importing` take them as `measurements import` would, without the `rows` that
-//!    the inbox has brought before.
+//!    the inbox has brought before. An inbox of trajectory logs has `logs` in their place.
 //! 4. `ledger` remembers what became of each file, and `status` shows it.
 
 mod edits;
 mod importing;
 mod ledger;
+mod logs;
 mod outages;
 mod reading;
 mod rows;

@@ -17,7 +17,7 @@ use crate::system::settings::Inbox;
 
 /// A file that looks cut off or cannot be opened gets this many times the inbox's `poll`, in case
 /// its copy has only paused.
-const PATIENCE_POLLS: u32 = 12;
+pub const PATIENCE_POLLS: u32 = 12;
 
 /// A new or changed file.
 pub struct Candidate {
@@ -69,13 +69,7 @@ impl<'a> Reader<'a> {
         let file = &candidate.file;
         let patience = PATIENCE_POLLS * self.inbox.poll;
         let may_have_paused = candidate.unchanged_for < patience;
-        let mut fate = Fate {
-            file: file.clone(),
-            content: None,
-            problem: file.problem.clone(),
-            lacked_options: None,
-            is_provisional: false,
-        };
+        let mut fate = Fate::of(file);
         if fate.problem.is_some() {
             return Reading::Done { sheet: None, fate };
         }

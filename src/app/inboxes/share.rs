@@ -9,10 +9,10 @@ use std::time::{Duration, Instant, SystemTime};
 use walkdir::WalkDir;
 
 use crate::domain::digest::Digest;
-use crate::formats::results_file;
+use crate::formats::{results_file, trajectory};
 use crate::store::format::{OutageCause, UnusableFile};
 use crate::system::platform;
-use crate::system::settings::Inbox;
+use crate::system::settings::{Inbox, InboxKind};
 
 /// A link to a far larger tree must not keep a round from ending.
 const MAX_ENTRIES: usize = 1_000_000;
@@ -48,7 +48,7 @@ impl Pulse {
     }
 }
 
-/// A file that is named like a sheet or a report, or something that might hide such files.
+/// A file that is named like those of its inbox, or something that might hide such files.
 #[derive(Clone)]
 pub struct Listed {
     pub path: PathBuf,
@@ -61,9 +61,13 @@ pub struct Listed {
 }
 
 impl Listed {
-    fn of_file(path: PathBuf, metadata: &Metadata) -> Self {
-        let is_too_large = metadata.len() > results_file::MAX_BYTES as u64;
-        let limit_mib = results_file::MAX_BYTES >> 20;
+    fn of_file(path: PathBuf, metadata: &Metadata, kind: InboxKind) -> Self {
+        let limit_bytes = match kind {
+            InboxKind::Results => results_file::MAX_BYTES,
+            InboxKind::Logs => trajectory::MAX_BYTES,
+        };
+        let is_too_large = metadata.len() > limit_bytes as u64;
+        let limit_mib = limit_bytes >> 20;
         Self {
             path,
             version: version_of(metadata),
@@ -119,10 +123,11 @@ fn version_of(metadata: &Metadata) -> Digest {
 
 /// Hands each entry to `visit`, and opens no file. Gives the number of files of other kinds.
 pub fn list(
-    folder: &Path,
+    inbox: &Inbox,
     pulse: &Pulse,
     mut visit: impl FnMut(Listed),
 ) -> Result<usize, OutageCause> {
+    let folder = &inbox.path;
     pulse
         .during(|| fs::read_dir(folder))
         .map_err(|error| OutageCause::Unreadable(error.to_string()))?;
@@ -139,14 +144,31 @@ pub fn list(
             Some(Err(error)) => visit(Listed::of_error(&error)),
             // Opening a pipe would wait for ever.
             Some(Ok(entry)) if !entry.file_type().is_file() => {}
-            Some(Ok(entry)) if !results_file::is_named_like_one(entry.path()) => passed_over += 1,
+            Some(Ok(entry)) if !is_taken(inbox.kind, entry.path()) => passed_over += 1,
             Some(Ok(entry)) => visit(match pulse.during(|| fs::metadata(entry.path())) {
-                Ok(metadata) => Listed::of_file(entry.into_path(), &metadata),
+                Ok(metadata) => Listed::of_file(entry.into_path(), &metadata, inbox.kind),
                 Err(error) => Listed::of_problem(entry.into_path(), cannot_open(&error)),
             }),
         }
     }
     Err(OutageCause::TooManyFiles { limit: MAX_ENTRIES })
+}
+
+fn is_taken(kind: InboxKind, path: &Path) -> bool {
+    match kind {
+        InboxKind::Results => results_file::is_named_like_one(path),
+        InboxKind::Logs => {
+            trajectory::is_named_like_a_log(path) || trajectory::is_named_like_notes(path)
+        }
+    }
+}
+
+/// The file as a listing would give it. None if there is no such file.
+pub fn look_up(path: PathBuf, kind: InboxKind, pulse: &Pulse) -> Option<Listed> {
+    let metadata = pulse.during(|| fs::metadata(&path)).ok()?;
+    metadata
+        .is_file()
+        .then(|| Listed::of_file(path, &metadata, kind))
 }
 
 /// Copying programs give a file a name that starts with a dot until it is whole.
@@ -161,10 +183,11 @@ fn has_hidden_name(path: &Path) -> bool {
 /// None if the file has changed since it was listed.
 pub fn read(file: &Listed, pulse: &Pulse) -> io::Result<Option<Vec<u8>>> {
     pulse.during(|| {
-        let mut bytes = Vec::new();
-        File::open(&file.path)?
-            .take(results_file::MAX_BYTES as u64)
-            .read_to_end(&mut bytes)?;
+        let opened = File::open(&file.path)?;
+        let most_bytes = results_file::MAX_BYTES.max(trajectory::MAX_BYTES) as u64;
+        // Growing by doubling would take twice the memory.
+        let mut bytes = Vec::with_capacity(opened.metadata()?.len().min(most_bytes) as usize);
+        opened.take(most_bytes).read_to_end(&mut bytes)?;
         let is_unchanged = version_of(&fs::metadata(&file.path)?) == file.version;
         Ok(is_unchanged.then_some(bytes))
     })
@@ -181,7 +204,7 @@ pub struct Contents {
 /// Lists the inbox and tries to open its first file, but reads none.
 pub fn look_into(inbox: &Inbox, pulse: &Pulse) -> Result<Contents, OutageCause> {
     let mut contents = Contents::default();
-    contents.passed_over = list(&inbox.path, pulse, |file| {
+    contents.passed_over = list(inbox, pulse, |file| {
         let mut problem = file.problem.clone();
         if problem.is_none() && contents.files == 0 {
             let error = pulse.during(|| File::open(&file.path)).err();

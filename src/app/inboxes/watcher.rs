@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::importing::{self, Postponed};
 use super::ledger::Ledger;
+use super::logs;
 use super::outages::{begin_outage, end_outage};
 use super::reading::{Candidate, Reader};
 use super::share::{self, Listed, Pulse};
@@ -12,7 +13,7 @@ use crate::app::base::{App, Result};
 use crate::domain::digest::Digest;
 use crate::domain::time::Moment;
 use crate::store::format::OutageCause;
-use crate::system::settings::Inbox;
+use crate::system::settings::{Inbox, InboxKind};
 
 /// A share that is back within fewer rounds raises no alert.
 const FAILED_ROUNDS_FOR_AN_OUTAGE: usize = 3;
@@ -51,6 +52,10 @@ impl Watcher {
         now: Moment,
     ) -> Result<Duration> {
         let reader = Reader::new(&app.store, inbox, pulse, now)?;
+        let fingerprint = match inbox.kind {
+            InboxKind::Results => reader.fingerprint,
+            InboxKind::Logs => logs::fingerprint(),
+        };
         let ledger = match &mut self.ledger {
             Some(ledger) => ledger,
             none => none.insert(Ledger::load(&app.store, inbox)?),
@@ -59,10 +64,10 @@ impl Watcher {
         let started = Instant::now();
         let mut present = HashSet::new();
         let mut candidates = Vec::new();
-        let mut listing = share::list(&inbox.path, pulse, |file| {
+        let mut listing = share::list(inbox, pulse, |file| {
             let key = file.key();
             present.insert(key);
-            if is_dealt_with(ledger, key, &file, reader.fingerprint) {
+            if is_dealt_with(ledger, key, &file, fingerprint) {
                 self.settling.remove(&key);
             } else {
                 candidates.extend(if_settled(&mut self.settling, file, inbox.poll));
@@ -86,7 +91,12 @@ impl Watcher {
         self.failed_rounds = 0;
         end_outage(app, &inbox.path)?;
 
-        let postponed = importing::import(app, reader, ledger, candidates, should_stop)?;
+        let postponed = match inbox.kind {
+            InboxKind::Results => importing::import(app, reader, ledger, candidates, should_stop)?,
+            InboxKind::Logs => {
+                logs::Round { app, inbox, pulse }.import(ledger, candidates, should_stop)?
+            }
+        };
         for Postponed { file, until } in postponed {
             if let Some(settling) = self.settling.get_mut(&file) {
                 settling.due_after = until;

@@ -8,6 +8,7 @@ use tracing::{error, info};
 use crate::app::alerts::catalogue::{self, SetAside};
 use crate::app::alerts::{check_disk, raise};
 use crate::app::base::{App, Result, failed};
+use crate::app::logs::match_logs_before_assessing;
 use crate::app::reporting::Assessor;
 use crate::app::results::match_waiting_before_assessing;
 use crate::domain::plan::{Declined, Identity, Reading};
@@ -121,6 +122,7 @@ fn assess_job(app: &App, place: Place, job: &Job, now: Moment) -> Result<()> {
     let (reading, set_aside) = read_job(&app.store, job)?;
     let arrival = job.arrival();
     match_waiting_before_assessing(app, &reading, &arrival, now)?;
+    match_logs_before_assessing(app, &reading, &arrival, now)?;
 
     // One change: the job is gone exactly when the report is queued.
     let mut change = app.store.change();

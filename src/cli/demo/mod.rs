@@ -1,8 +1,9 @@
 //! `demo`: the whole job on a simulated clinic, over real DICOM on loopback.
 //!
 //! `preparation` makes a model live. Then a node and a stand-in `pacs` are started, and `sending`
-//! plays the planning system.
+//! plays the planning system. `deliveries` plays the linac.
 
+mod deliveries;
 mod pacs;
 mod preparation;
 mod sending;
@@ -18,8 +19,7 @@ use tokio::runtime::Runtime;
 use super::exit::Exit;
 use super::files;
 use super::output::{remark, say};
-use super::users::PASSWORD_CHARS;
-use crate::app::admin::users::{ChangeUser, ListUsers, UserAction, random_secret};
+use crate::app::admin::users::{ChangeUser, ListUsers, UserAction, random_password};
 use crate::app::control;
 use crate::domain::clinic::Purpose;
 use crate::formats::dicom::rtplan;
@@ -89,6 +89,9 @@ impl Demo {
             let details = sending::wait_for_report(&settings, plan)?;
             sending::show_report(&details, &folder.join("pacs"))?;
             all_delivered &= sending::is_delivered(&details);
+        }
+        if self.plans.is_empty() {
+            deliveries::show_good_and_bad(&settings, &site, &plans, &folder.join("logs"))?;
         }
         say(format!(
             "\nAll of this is SIMULATED, and says nothing of clinical accuracy. Look around \
@@ -194,7 +197,7 @@ fn stay_until_stopped(
 
 /// Makes the demo's account too, unless an earlier demo has.
 fn new_password(settings: &Settings) -> Result<String> {
-    let password = random_secret(PASSWORD_CHARS);
+    let password = random_password();
     let accounts = control::call(settings, ListUsers)?;
     let action = if accounts.iter().any(|account| account.name == ACCOUNT) {
         UserAction::SetPassword(password.clone())

@@ -14,7 +14,8 @@ mod writing;
 pub use error::LogError;
 pub use layout::MAX_BYTES;
 pub use notes::{
-    MAX_NOTES_BYTES, is_named_like_a_log, is_named_like_notes, logs_beside, notes_beside, time_in,
+    MAX_NOTES_BYTES, is_named_like_a_log, is_named_like_notes, logs_beside, notes_beside, notes_in,
+    time_in,
 };
-pub use reading::{LogFile, needs_notes, read};
+pub use reading::{LogFile, looks_cut_off, needs_notes, read};
 pub use writing::{Version, WrittenLog, write};

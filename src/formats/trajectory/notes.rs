@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
 use chrono::{NaiveDateTime, TimeDelta};
+use encoding_rs::{UTF_8, WINDOWS_1252};
 
 pub const MAX_NOTES_BYTES: usize = 64 << 10;
 pub const TIME_FORMAT: &str = "%Y%m%d%H%M%S";
@@ -59,6 +60,19 @@ impl Notes {
             beam_name: value(6),
         }
     }
+}
+
+/// A text file's content. None if it is empty, or too large to be a log's.
+pub fn notes_in(bytes: &[u8]) -> Option<String> {
+    if bytes.is_empty() || bytes.len() > MAX_NOTES_BYTES {
+        return None;
+    }
+    // It heeds a byte order mark. Without one, what is not UTF-8 is from Windows.
+    let (text, _, is_malformed) = UTF_8.decode(bytes);
+    if is_malformed {
+        return Some(WINDOWS_1252.decode(bytes).0.into());
+    }
+    Some(text.into())
 }
 
 /// Also of a byte order mark.

@@ -27,6 +27,16 @@ pub fn needs_notes(bytes: &[u8]) -> bool {
     header::version(bytes).is_ok_and(|version| version < 4.0)
 }
 
+/// Whether its copying may only have paused.
+pub fn looks_cut_off(bytes: &[u8]) -> bool {
+    // A copy may fill in a file that has its full length from the start.
+    let error = Header::read(bytes).err();
+    matches!(
+        error,
+        Some(LogError::Empty | LogError::CutOff | LogError::WrongCrc)
+    )
+}
+
 pub fn read(bytes: &[u8], file: &LogFile) -> Result<Log, LogError> {
     let header = Header::read(bytes)?;
     let notes = if header.notes.is_empty() {

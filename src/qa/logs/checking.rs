@@ -71,6 +71,11 @@ impl FieldCheck {
 
     /// Whether what the machine meant to do was found to be what the plan says.
     pub fn meant_the_plan(&self) -> bool {
+        self.against_plan.is_some() && !self.departs()
+    }
+
+    /// Whether it was found not to be.
+    pub fn departs(&self) -> bool {
         let is_of_the_plan = |deviation: &Deviation| match deviation {
             Deviation::Leaf { comparison, .. }
             | Deviation::Jaw { comparison, .. }
@@ -80,7 +85,7 @@ impl FieldCheck {
             Deviation::Fluence { .. } => false,
             _ => true,
         };
-        self.against_plan.is_some() && !self.deviations.iter().any(is_of_the_plan)
+        self.deviations.iter().any(is_of_the_plan)
     }
 
     /// Gives the plan's account of the field, unless the plan is for another MLC.

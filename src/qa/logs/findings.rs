@@ -60,8 +60,8 @@ pub enum Deviation {
     Fluence {
         passing_percent: f64,
     },
-    /// The field differs from the plan, and is as an earlier revision had it.
-    EarlierRevision,
+    /// The field differs from the plan, and is as another revision has it.
+    OtherRevision,
 }
 
 /// Why a log cannot show that a beam was as planned.
@@ -175,8 +175,8 @@ impl fmt::Display for Deviation {
                 f,
                 "Only {passing_percent:.1}% of the fluence passes the gamma analysis."
             ),
-            Self::EarlierRevision => {
-                f.write_str("The machine delivered an earlier revision of this plan.")
+            Self::OtherRevision => {
+                f.write_str("The machine delivered another revision of this plan.")
             }
         }
     }

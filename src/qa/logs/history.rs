@@ -3,6 +3,8 @@
 //! Only the first fraction, the first deviations and the parts that await their rest are kept in
 //! full. The other fractions are counted. Nothing here names a patient or a file.
 
+use std::slice;
+
 use chrono::NaiveDateTime;
 use serde::{Deserialize, Serialize};
 
@@ -10,7 +12,7 @@ use super::checking::FieldCheck;
 use super::findings::{Outcome, Unchecked};
 use super::following::Stretch;
 use crate::domain::digest::Digest;
-use crate::domain::time::Place;
+use crate::domain::time::{Place, Stamp};
 
 /// Two parts meet if they are no farther apart than this, nor than the tolerance for MU.
 const WIDEST_SEAM_MU: f64 = 0.5;
@@ -41,7 +43,8 @@ pub struct Delivery {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct BeamHistory {
-    pub number: i32,
+    /// None for the fields that are no beam of the plan, which share one history.
+    pub number: Option<i32>,
     pub name: String,
     /// The earliest whole delivery.
     pub first_fraction: Option<Delivery>,
@@ -49,13 +52,15 @@ pub struct BeamHistory {
     pub deviations: Vec<Part>,
     /// Parts whose rest has not been seen.
     pub unfinished: Vec<Part>,
+    /// Why the latest part that could not be compared in full could not.
+    pub unchecked: Vec<Unchecked>,
     /// Whole deliveries, and those of them that were as planned.
     pub whole: usize,
     pub as_planned: usize,
     /// Parts that deviated, whether kept or not.
     pub deviating: usize,
-    /// When a part last deviated, in the store's order.
-    pub last_deviation: Option<Place>,
+    /// When a part was last found to deviate.
+    pub last_deviation: Option<Stamp>,
     pub last_time: Option<NaiveDateTime>,
     /// So that a log that comes twice counts once.
     seen: Vec<String>,
@@ -122,13 +127,14 @@ impl Delivery {
 }
 
 impl BeamHistory {
-    pub fn new(number: i32, name: &str) -> Self {
+    pub fn new(number: Option<i32>, name: &str) -> Self {
         Self {
             number,
             name: name.into(),
             first_fraction: None,
             deviations: Vec::new(),
             unfinished: Vec::new(),
+            unchecked: Vec::new(),
             whole: 0,
             as_planned: 0,
             deviating: 0,
@@ -142,7 +148,7 @@ impl BeamHistory {
     pub fn outcome(&self) -> Outcome {
         if self.deviating > 0 {
             Outcome::Deviates
-        } else if self.whole > 0 && self.as_planned == self.whole && self.unfinished.is_empty() {
+        } else if self.whole > 0 && self.unchecked.is_empty() && self.unfinished.is_empty() {
             Outcome::AsPlanned
         } else {
             Outcome::NotChecked
@@ -160,15 +166,18 @@ impl BeamHistory {
             || (part.check.stretch.is_some() && first_time.is_none_or(|first| part.time < first))
     }
 
-    pub fn add(&mut self, part: Part, place: Place) -> Joined {
+    pub fn add(&mut self, part: Part, stamp: Stamp) -> Joined {
         if self.seen.contains(&part.key()) {
             return Joined::Known(self.outcome_of_known(&part));
         }
         push_dropping_oldest(&mut self.seen, part.key(), MOST_REMEMBERED);
         self.last_time = self.last_time.max(Some(part.time));
+        if !part.check.unchecked.is_empty() {
+            self.unchecked.clone_from(&part.check.unchecked);
+        }
         if part.check.outcome() == Outcome::Deviates {
             self.deviating += 1;
-            self.last_deviation = Some(place);
+            self.last_deviation = Some(stamp);
             if self.deviations.len() < MOST_DEVIATIONS_KEPT {
                 self.deviations.push(part.clone());
             }
@@ -216,6 +225,16 @@ impl BeamHistory {
         let parts: Vec<Part> = chain.into_iter().cloned().collect();
         self.unfinished.retain(|waiting| !parts.contains(waiting));
         Some(Delivery { parts })
+    }
+
+    /// What a reader should see: the first part to deviate, or else the first fraction, or else
+    /// what there is.
+    pub fn telling_parts(&self) -> &[Part] {
+        match (self.deviations.first(), &self.first_fraction) {
+            (Some(deviating), _) => slice::from_ref(deviating),
+            (None, Some(first)) => &first.parts,
+            (None, None) => self.unfinished.get(..1).unwrap_or_default(),
+        }
     }
 
     /// Every part that is held in full.
@@ -266,12 +285,16 @@ impl PlanDeliveries {
     }
 
     pub fn has_first_fraction(&self) -> bool {
-        !self.beams.is_empty() && self.beams.iter().all(|beam| beam.first_fraction.is_some())
+        let mut planned = self.beams.iter().filter(|beam| beam.number.is_some());
+        planned.clone().next().is_some() && planned.all(|beam| beam.first_fraction.is_some())
     }
 
     /// When a log of this very plan last deviated, in the store's order.
     pub fn last_deviation(&self) -> Option<Place> {
-        let places = self.beams.iter().filter_map(|beam| beam.last_deviation);
-        places.max()
+        self.deviation_stamps().map(|stamp| stamp.place).max()
+    }
+
+    pub fn deviation_stamps(&self) -> impl Iterator<Item = Stamp> {
+        self.beams.iter().filter_map(|beam| beam.last_deviation)
     }
 }

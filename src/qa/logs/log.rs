@@ -85,6 +85,12 @@ impl Field {
         self.snapshots.last().map_or(0.0, |last| last.actual.mu)
     }
 
+    /// By the log's own account, without a plan to tell for sure.
+    pub fn seems_whole(&self) -> bool {
+        let beam_mu = self.original_mu.unwrap_or(self.preset_mu);
+        self.first_control_point < 1.0 && (self.expected_mu() - beam_mu).abs() < 1.0
+    }
+
     /// From the first MU to the last, with any pauses.
     pub fn time_s(&self) -> f64 {
         match self.snapshots.as_slice() {

@@ -7,6 +7,8 @@ use crate::domain::digest::Digest;
 
 /// No portal image takes more. A setup field that gave more is not passed over.
 const MOST_IMAGING_MU: f64 = 50.0;
+/// A portal image may be added at the machine, under a name that is not in the plan.
+const MOST_UNPLANNED_IMAGING_MU: f64 = 5.0;
 /// A patient's id has at most 64 characters, so few of a name's underscores can end it.
 const MOST_POSSIBLE_IDS: usize = 8;
 
@@ -89,21 +91,19 @@ pub fn beam_of<'a>(
     field: &Field,
     beams: &'a [PlannedBeam],
 ) -> (Option<&'a PlannedBeam>, Result<&'a Treatment, Unchecked>) {
-    let beam = match only_beam(field, beams) {
-        Ok(beam) => beam,
-        Err(why) => return (None, Err(why)),
-    };
-    let treatment = match &beam.content {
-        BeamContent::Treatment(treatment) => Ok(treatment.as_ref()),
-        BeamContent::Imaging if field.actual_mu() <= MOST_IMAGING_MU => Err(Unchecked::Imaging),
-        BeamContent::Imaging => Err(Unchecked::UnreadableBeam(format!(
-            "beam {} is a setup field, but gave {:.0} MU",
-            beam.number,
-            field.actual_mu()
+    let beam = only_beam(field, beams);
+    let mu = field.actual_mu();
+    let treatment = match beam.clone().map(|beam| &beam.content) {
+        Ok(BeamContent::Treatment(treatment)) => Ok(treatment.as_ref()),
+        Ok(BeamContent::Imaging) if mu <= MOST_IMAGING_MU => Err(Unchecked::Imaging),
+        Ok(BeamContent::Imaging) => Err(Unchecked::UnreadableBeam(format!(
+            "the beam is a setup field, but gave {mu:.0} MU"
         ))),
-        BeamContent::Unreadable(why) => Err(Unchecked::UnreadableBeam(why.clone())),
+        Ok(BeamContent::Unreadable(why)) => Err(Unchecked::UnreadableBeam(why.clone())),
+        Err(Unchecked::NoBeam) if mu <= MOST_UNPLANNED_IMAGING_MU => Err(Unchecked::Imaging),
+        Err(why) => Err(why),
     };
-    (Some(beam), treatment)
+    (beam.ok(), treatment)
 }
 
 fn only_beam<'a>(field: &Field, beams: &'a [PlannedBeam]) -> Result<&'a PlannedBeam, Unchecked> {

@@ -8,7 +8,7 @@ use crate::domain::names::MachineName;
 use crate::domain::plan::PlanId;
 use crate::domain::time::{Moment, Place};
 use crate::formats::trajectory::LogFile;
-use crate::qa::logs::{BeamHistory, Outcome};
+use crate::qa::logs::{BeamHistory, Outcome, Stated};
 
 tables! {
     /// By plan and beam number.
@@ -23,7 +23,7 @@ tables! {
     WAITING_LOGS: Digest => WaitingLog = "waiting_logs" naming objects_of_waiting_log;
     /// The waiting logs, by each of their [`WaitingLog::awaits`].
     AWAITED_BY_LOGS: (Digest, Digest) => Digest = "awaited_by_logs";
-    /// The latest logs that could not be compared with a beam.
+    /// The latest logs that could not be read, or have no plan.
     UNMATCHED_LOGS: Place => UnmatchedLog = "unmatched_logs";
 }
 
@@ -40,6 +40,7 @@ pub struct LoggingMachine {
 pub struct WaitingLog {
     pub log: Digest,
     pub file: LogFile,
+    pub stated: Stated,
     pub received_at: Moment,
     /// The keys of the patients and the UID whose plans it may be of, and that of its own name.
     pub awaits: Vec<Digest>,
@@ -53,19 +54,10 @@ pub struct WaitingLog {
 pub struct UnmatchedLog {
     pub log: Digest,
     pub received_at: Moment,
-    pub source: LogSource,
+    /// Its name, which names a patient.
+    pub file: String,
     pub outcome: Outcome,
     pub reasons: Vec<String>,
-}
-
-/// How people can tell which log is meant.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum LogSource {
-    /// Its plan is known, and this is the name of its field.
-    Plan(PlanId, String),
-    /// The file's name, which names a patient.
-    File(String),
 }
 
 fn objects_of_beam(beam: &BeamHistory) -> Vec<NamedObject> {

@@ -27,15 +27,15 @@ const MOST_IMAGING_MU: f64 = 50.0;
 /// The bounds lie far outside anything deliverable. They keep every metric finite.
 const PLAUSIBLE_MU: RangeInclusive<f64> = 1e-6..=1e7;
 
-const BEAMS: Limit = Limit {
+pub(super) const BEAMS: Limit = Limit {
     what: "the number of beams",
     most: 500,
 };
-const FRACTION_GROUPS: Limit = Limit {
+pub(super) const FRACTION_GROUPS: Limit = Limit {
     what: "the number of fraction groups",
     most: 50,
 };
-const CONTROL_POINTS: Limit = Limit {
+pub(super) const CONTROL_POINTS: Limit = Limit {
     what: "the plan's number of control points",
     most: 100_000,
 };
@@ -79,13 +79,13 @@ pub fn read(top: &Item, charset: Charset) -> Result<GroupedBeams, Declined> {
 }
 
 /// A beam or a listing, with the beam number that it states.
-struct Numbered<'a> {
-    number: i32,
-    item: Item<'a>,
+pub(super) struct Numbered<'a> {
+    pub number: i32,
+    pub item: Item<'a>,
 }
 
 /// One fraction group's listings, by beam number.
-type Listings<'a> = BTreeMap<i32, Item<'a>>;
+pub(super) type Listings<'a> = BTreeMap<i32, Item<'a>>;
 
 /// A treatment beam to which a group gives MU.
 struct UsedBeam<'a> {
@@ -246,14 +246,14 @@ impl<'a> GroupReader<'a> {
 
 /// What a beam says that it is for.
 #[derive(PartialEq)]
-enum DeliveryType {
+pub(super) enum DeliveryType {
     Treatment,
     Imaging,
     Continuation,
     Unknown,
 }
 
-fn delivery_type(beam: &Item) -> DeliveryType {
+pub(super) fn delivery_type(beam: &Item) -> DeliveryType {
     match beam.code(tags::TREATMENT_DELIVERY_TYPE).as_str() {
         "TREATMENT" | "" => DeliveryType::Treatment,
         "CONTINUATION" => DeliveryType::Continuation,
@@ -274,7 +274,7 @@ fn neither_treatment_nor_imaging(beams: &[Numbered]) -> Vec<OmittedBeam> {
     omitted
 }
 
-fn listings<'a>(group: &Item<'a>) -> Result<Listings<'a>, Declined> {
+pub(super) fn listings<'a>(group: &Item<'a>) -> Result<Listings<'a>, Declined> {
     let items = items_up_to(group, tags::REFERENCED_BEAM_SEQUENCE, BEAMS)?;
     let listings = numbered(items, tags::REFERENCED_BEAM_NUMBER)?;
     Ok(listings
@@ -284,7 +284,7 @@ fn listings<'a>(group: &Item<'a>) -> Result<Listings<'a>, Declined> {
 }
 
 /// Each item must state a beam number in `tag`, and no two the same.
-fn numbered(items: Vec<Item>, tag: Tag) -> Result<Vec<Numbered>, Declined> {
+pub(super) fn numbered(items: Vec<Item>, tag: Tag) -> Result<Vec<Numbered>, Declined> {
     let mut seen = BTreeSet::new();
     let mut numbered = Vec::with_capacity(items.len());
     for item in items {
@@ -299,7 +299,7 @@ fn numbered(items: Vec<Item>, tag: Tag) -> Result<Vec<Numbered>, Declined> {
 
 /// The MU of a beam that must be of photons. The radiation type is checked here, before any
 /// geometry is read, so that an electron plan is declined as such.
-fn photon_mu(beam: &Item, meterset: Option<f64>) -> Result<f64, BeamFault> {
+pub(super) fn photon_mu(beam: &Item, meterset: Option<f64>) -> Result<f64, BeamFault> {
     let radiation = beam.code(tags::RADIATION_TYPE);
     if radiation.is_empty() {
         return Err(BeamFault::NotPhotons("not stated".into()));

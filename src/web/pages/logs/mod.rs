@@ -1,17 +1,12 @@
-//! Trajectory logs.
+//! Trajectory logs: the clinic's `overview`, and the `section` on a plan's page.
 
-use crate::web::route::Route;
+mod overview;
+mod section;
 
-use crate::app::plans::PlanDetails;
-use crate::web::problem::Problem;
-use crate::web::visit::Visit;
-use maud::{Markup, html};
-
-/// For a plan's page, with its own heading.
-pub fn section(_visit: &Visit, _details: &PlanDetails) -> Result<Markup, Problem> {
-    Ok(html! {})
-}
+use crate::store::format::Role::Viewer;
+use crate::web::route::{Route, page};
+pub use section::{section, warning};
 
 pub fn routes() -> Vec<Route> {
-    vec![]
+    vec![page("/logs", Viewer, overview::page)]
 }

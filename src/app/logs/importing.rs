@@ -1,0 +1,169 @@
+//! Taking a log for good: finding its plan, and keeping the outcome.
+
+use serde::{Deserialize, Serialize};
+
+use super::checking::ReadLog;
+use super::entering::{enter, keep_if_due};
+use super::finding::{Match, Search, candidates, search};
+use super::items::{CheckedField, Findings};
+use super::unmatched;
+use crate::app::alerts::{logs as alerts, raise};
+use crate::app::base::{App, Blob, Op, Result, sign};
+use crate::app::consequences::follow_up;
+use crate::domain::digest::Digest;
+use crate::domain::time::Moment;
+use crate::formats::trajectory::{LogError, LogFile};
+use crate::qa::clearance::Signature;
+use crate::qa::logs::{Outcome, Unchecked};
+use crate::store::format::PlanRecord;
+use crate::store::format::logs::WAITING_LOGS;
+
+#[derive(Serialize, Deserialize)]
+pub struct ImportLogs {
+    pub logs: Vec<SentLog>,
+    pub by: String,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct SentLog {
+    /// What the findings call the file.
+    pub shown: String,
+    pub file: LogFile,
+    pub bytes: Blob,
+}
+
+impl Op for ImportLogs {
+    type Reply = Findings;
+
+    fn run(self, app: &App, now: Moment) -> Result<Self::Reply> {
+        let signature = sign(&self.by, "", now)?;
+        let mut findings = Findings::default();
+        for log in self.logs {
+            findings.extend(import_log(app, &log, &signature)?);
+        }
+        Ok(findings)
+    }
+}
+
+/// All comparing and all writing of files is done before a change is opened, so that plans wait
+/// only for one small commit.
+pub fn import_log(app: &App, sent: &SentLog, signature: &Signature) -> Result<Findings> {
+    let digest = Digest::of(&sent.bytes.0);
+    let waiting = app.store.get(WAITING_LOGS, digest)?;
+    let import = Import {
+        app,
+        sent,
+        signature,
+        came_at: waiting.map_or(signature.at, |waiting| waiting.received_at),
+    };
+    match ReadLog::of(
+        &sent.bytes.0,
+        digest,
+        &sent.file,
+        import.came_at.naive_local(),
+    ) {
+        Ok(Some(read)) => import.take(&read),
+        Ok(None) => Ok(import.pass_over(digest)),
+        Err(error) => import.refuse(digest, &error),
+    }
+}
+
+struct Import<'a> {
+    app: &'a App,
+    sent: &'a SentLog,
+    signature: &'a Signature,
+    /// When the log first came.
+    came_at: Moment,
+}
+
+impl Import<'_> {
+    fn take(&self, read: &ReadLog) -> Result<Findings> {
+        let records = &self.app.store;
+        let plans = candidates(records, &read.log.stated)?;
+        match search(records, read, &plans, &self.app.settings().logs)? {
+            Search::Found(found) => self.enter(read, found),
+            Search::Impostor(found) => {
+                let mut findings = self.enter(read, found)?;
+                let waiting = self.leave_waiting(read, &plans, Unchecked::OtherUid)?;
+                findings.news.extend(waiting.news);
+                Ok(findings)
+            }
+            Search::NotFound(why) => self.leave_waiting(read, &plans, why),
+        }
+    }
+
+    fn enter(&self, read: &ReadLog, mut found: Match) -> Result<Findings> {
+        keep_if_due(&self.app.store, &mut found, &self.sent.bytes.0)?;
+
+        let mut change = self.app.store.change();
+        let mut findings = if found.fields.is_empty() {
+            self.pass_over(read.digest)
+        } else {
+            enter(&mut change, &self.sent.shown, read, found, self.signature)?
+        };
+        unmatched::stop_waiting(&mut change, read.digest)?;
+        unmatched::unlist(&mut change, read.digest)?;
+        self.app.commit(change)?;
+
+        if findings.has_failure() {
+            findings
+                .news
+                .extend(follow_up(self.app, self.signature.at)?);
+        }
+        Ok(findings)
+    }
+
+    /// Without a plan, a log can still show that the machine did not do what it meant to.
+    fn leave_waiting(
+        &self,
+        read: &ReadLog,
+        tried: &[PlanRecord],
+        why: Unchecked,
+    ) -> Result<Findings> {
+        let (records, sent) = (&self.app.store, self.sent);
+        let fields = read.compare(Err(why), &self.app.settings().logs);
+        let waiting = unmatched::to_wait(records, read, &sent.file, &fields, tried, self.came_at)?;
+        if waiting.is_some() {
+            records.objects.put(&sent.bytes.0)?;
+        }
+
+        let mut findings = Findings::default();
+        let mut change = records.change();
+        for field in &fields {
+            let check = &field.part.check;
+            if check.outcome() == Outcome::Deviates {
+                let what = alerts::deviations_in_words(&check.deviations);
+                let beam = unmatched::beam_key(read);
+                let alert =
+                    alerts::deviated_without_plan(beam, read.time, &what, self.signature.at);
+                findings.news.extend(raise(&mut change, alert)?);
+            }
+            findings.fields.push(field.item(&sent.shown));
+        }
+        if let Some(waiting) = &waiting {
+            unmatched::start_waiting(&mut change, waiting)?;
+        }
+        unmatched::list(&mut change, &sent.file.name, &findings.fields, self.came_at)?;
+        self.app.commit(change)?;
+        Ok(findings)
+    }
+
+    fn pass_over(&self, digest: Digest) -> Findings {
+        let why = Unchecked::Imaging;
+        Findings::of(CheckedField::passed_over(&self.sent.shown, digest, &why))
+    }
+
+    fn refuse(&self, digest: Digest, error: &LogError) -> Result<Findings> {
+        let findings = Findings::of(CheckedField::unreadable(&self.sent.shown, digest, error));
+        let mut change = self.app.store.change();
+        unmatched::stop_waiting(&mut change, digest)?;
+        unmatched::list(
+            &mut change,
+            &self.sent.file.name,
+            &findings.fields,
+            self.came_at,
+        )?;
+        self.app.commit(change)?;
+        Ok(findings)
+    }
+}

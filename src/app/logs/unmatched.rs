@@ -1,0 +1,126 @@
+//! Logs without a plan: the short list that people see, and the few that wait for their plans.
+//!
+//! Most such logs are of plans that we will never get, such as the morning's checks. So of each
+//! beam only the first uneventful log waits, and a few that deviate or are interrupted.
+
+use super::checking::{Compared, ReadLog};
+use super::items::CheckedField;
+use crate::app::base::Result;
+use crate::domain::digest::Digest;
+use crate::domain::time::Moment;
+use crate::formats::trajectory::LogFile;
+use crate::qa::logs::{Field, Outcome, Stated, possible_patient_ids};
+use crate::store::format::PlanRecord;
+use crate::store::format::logs::{
+    AWAITED_BY_LOGS, UNMATCHED_LOGS, UnmatchedLog, WAITING_LOGS, WaitingLog,
+};
+use crate::store::{Change, Records};
+
+const MOST_LISTED: usize = 100;
+const MOST_WAITING_FOR_A_BEAM: usize = 6;
+
+/// The keys under which logs wait for this plan.
+pub fn keys_of_plan(plan: &PlanRecord) -> impl Iterator<Item = Digest> {
+    let uid = uid_key(&plan.sop_instance_uid);
+    plan.patient_key().into_iter().chain([uid])
+}
+
+fn uid_key(uid: &str) -> Digest {
+    Digest::of_parts(["uid", uid])
+}
+
+/// What all logs of one beam share.
+pub fn beam_key(read: &ReadLog) -> Digest {
+    let Stated { name, plan_uid, .. } = &read.log.stated;
+    let uid = plan_uid.as_deref().unwrap_or_default();
+    Digest::of_parts(["beam", name, uid, &read.log.fields[0].name])
+}
+
+/// The record with which the log would wait. None if enough of its like are waiting.
+pub fn to_wait(
+    records: &Records,
+    read: &ReadLog,
+    file: &LogFile,
+    fields: &[Compared],
+    tried: &[PlanRecord],
+    came_at: Moment,
+) -> Result<Option<WaitingLog>> {
+    let deviates = |field: &Compared| field.part.check.outcome() == Outcome::Deviates;
+    let is_uneventful =
+        read.log.fields.iter().all(Field::seems_whole) && !fields.iter().any(deviates);
+
+    let mut alike = Vec::new();
+    for log in records.all_under(AWAITED_BY_LOGS, &beam_key(read))? {
+        alike.extend(records.get(WAITING_LOGS, log)?);
+    }
+    let is_waiting = alike.iter().any(|other| other.log == read.digest);
+    let is_one_more = is_uneventful && alike.iter().any(|other| other.is_uneventful);
+    if !is_waiting && (is_one_more || alike.len() >= MOST_WAITING_FOR_A_BEAM) {
+        return Ok(None);
+    }
+
+    let stated = &read.log.stated;
+    let ids = possible_patient_ids(stated).into_iter();
+    let mut awaits: Vec<Digest> = ids.filter_map(PlanRecord::key_of_patient).collect();
+    awaits.extend(stated.plan_uid.as_deref().map(uid_key));
+    awaits.push(beam_key(read));
+    Ok(Some(WaitingLog {
+        log: read.digest,
+        file: file.clone(),
+        stated: stated.clone(),
+        received_at: came_at,
+        awaits,
+        tried: tried.iter().map(|plan| plan.id).collect(),
+        is_uneventful,
+    }))
+}
+
+/// Its file has to be stored already.
+pub fn start_waiting(change: &mut Change, waiting: &WaitingLog) -> Result<()> {
+    stop_waiting(change, waiting.log)?;
+    for &key in &waiting.awaits {
+        change.put(AWAITED_BY_LOGS, (key, waiting.log), &waiting.log)?;
+    }
+    Ok(change.put(WAITING_LOGS, waiting.log, waiting)?)
+}
+
+pub fn stop_waiting(change: &mut Change, log: Digest) -> Result<()> {
+    if let Some(waiting) = change.get(WAITING_LOGS, log)? {
+        for key in waiting.awaits {
+            change.remove(AWAITED_BY_LOGS, (key, log));
+        }
+        change.remove(WAITING_LOGS, log);
+    }
+    Ok(())
+}
+
+/// Puts the log at the top of the list, from whose end the oldest falls.
+pub fn list(change: &mut Change, name: &str, fields: &[CheckedField], at: Moment) -> Result<()> {
+    let Some(gravest) = fields.iter().max_by_key(|field| field.result) else {
+        return Ok(());
+    };
+    unlist(change, gravest.log)?;
+    let newest_first = change.committed().entries(UNMATCHED_LOGS).rev();
+    for entry in newest_first.skip(MOST_LISTED - 1) {
+        change.remove(UNMATCHED_LOGS, entry?.0);
+    }
+    let unmatched = UnmatchedLog {
+        log: gravest.log,
+        received_at: at,
+        file: name.into(),
+        outcome: gravest.result,
+        reasons: gravest.reasons.clone(),
+    };
+    change.push(UNMATCHED_LOGS, &unmatched)?;
+    Ok(())
+}
+
+pub fn unlist(change: &mut Change, log: Digest) -> Result<()> {
+    for entry in change.committed().entries(UNMATCHED_LOGS) {
+        let (place, listed) = entry?;
+        if listed.log == log {
+            change.remove(UNMATCHED_LOGS, place);
+        }
+    }
+    Ok(())
+}
