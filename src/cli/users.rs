@@ -10,8 +10,6 @@ use crate::app::admin::users::{ChangeUser, ListUsers, UserAction, new_token, ran
 use crate::domain::time::to_the_minute;
 use crate::store::format::Role;
 
-pub const PASSWORD_CHARS: usize = crate::app::admin::users::RANDOM_PASSWORD_CHARS;
-
 #[derive(Subcommand)]
 pub enum Users {
     /// Add an account, and print its random password

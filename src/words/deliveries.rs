@@ -1,7 +1,7 @@
 //! Why a report has not reached its destination, for someone who is no programmer.
 
 /// The system's words for a fault of the network or a share, in lower case, and ours.
-const CAUSES: [(&str, &str); 11] = [
+const CAUSES: [(&str, &str); 12] = [
     (
         "connection refused",
         "nothing listens at its address and port. See that it is running",
@@ -28,7 +28,11 @@ const CAUSES: [(&str, &str); 11] = [
     ),
     ("connection reset", "it broke off the connection"),
     ("broken pipe", "it broke off the connection"),
-    ("permission denied", "psqa is not allowed to"),
+    (
+        "no such file or directory",
+        "it is not there. If it is on a share, see that it is mounted",
+    ),
+    ("permission denied", "the node lacks the permission"),
     ("no space left", "the disk is full"),
     ("no storage space", "the disk is full"),
 ];
@@ -45,8 +49,11 @@ pub fn in_plain_words(problem: &str) -> String {
     };
 
     // What was tried stays, and the cause after it is replaced.
-    for (colon, separator) in problem.rmatch_indices(": ") {
-        let (attempt, cause) = problem.split_at(colon + separator.len());
+    let after_colons = problem
+        .rmatch_indices(": ")
+        .map(|(at, colon)| at + colon.len());
+    for start in after_colons.chain([0]) {
+        let (attempt, cause) = problem.split_at(start);
         let cause = cause.to_lowercase();
         if let Some((_, plain)) = CAUSES.iter().find(|(words, _)| cause.contains(words)) {
             return format!("{attempt}{plain}");

@@ -9,9 +9,11 @@ use crate::domain::digest::Digest;
 use crate::domain::names::MachineName;
 use crate::domain::plan::PlanId;
 use crate::domain::time::Moment;
+use crate::domain::treatment_site::TreatmentSite;
 use crate::formats::dicom::rtplan;
 use crate::qa::clearance::Attempt;
 use crate::qa::clearance::plan_state::PlanState;
+use crate::qa::complexity::Complexity;
 use crate::qa::verdict::{Prediction, Reason, ReasonCode, Verdict};
 use crate::store::Records;
 use crate::store::format::{Delivery, DeliveryState, Job, PlanRecord, Report};
@@ -34,6 +36,7 @@ pub struct PlanSummary {
     pub patient_name: String,
     pub plan_label: String,
     pub machine: Option<MachineName>,
+    pub treatment_site: Option<TreatmentSite>,
     pub status: Status,
     pub received_at: Moment,
     pub state: PlanState,
@@ -61,6 +64,8 @@ pub struct Finding {
     pub verdict: Option<Verdict>,
     pub reasons: Vec<Reason>,
     pub predictions: Vec<Prediction>,
+    #[serde(default)]
+    pub complexity: Option<Complexity>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -115,6 +120,7 @@ impl PlanSummary {
             patient_name: record.patient_name.clone(),
             plan_label: record.plan_label.clone(),
             machine: machine.cloned(),
+            treatment_site: record.treatment_site(&outlook.settings.treatment_sites),
             status,
             received_at: record.received_at,
             state,
@@ -153,7 +159,7 @@ impl Finding {
             Err(error) => Self {
                 verdict: Some(report.verdict),
                 reasons: vec![Reason::new(ReasonCode::DamagedRecord, error.to_string())],
-                predictions: Vec::new(),
+                ..Self::default()
             },
         }
     }

@@ -6,4 +6,4 @@ mod secrets;
 
 pub use changing::{ChangeUser, UserAction, new_token};
 pub use finding::{Account, ListUsers, bearer_of, has_admin, log_in, user};
-pub use secrets::{PASSWORD_CHARS, RANDOM_PASSWORD_CHARS, random_password, random_secret};
+pub use secrets::{PASSWORD_CHARS, random_password, random_secret};

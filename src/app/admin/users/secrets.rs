@@ -5,12 +5,14 @@ use std::ops::RangeInclusive;
 use argon2::Argon2;
 use argon2::password_hash::phc::PasswordHash;
 use argon2::password_hash::{PasswordHasher, PasswordVerifier};
-use rand::distr::{Alphanumeric, SampleString};
+use rand::distr::{Alphanumeric, Distribution, SampleString};
 
 use crate::app::base::{Refusal, Result, failed};
 
 pub const PASSWORD_CHARS: RangeInclusive<usize> = 12..=200;
-pub const RANDOM_PASSWORD_CHARS: usize = 20;
+const RANDOM_PASSWORD_CHARS: usize = 20;
+/// Somebody has to read a random password off a screen.
+const LOOK_ALIKE: [char; 5] = ['0', 'O', '1', 'l', 'I'];
 
 /// About 6 bits for each character, from the system's generator.
 pub fn random_secret(chars: usize) -> String {
@@ -18,7 +20,11 @@ pub fn random_secret(chars: usize) -> String {
 }
 
 pub fn random_password() -> String {
-    random_secret(RANDOM_PASSWORD_CHARS)
+    let characters = Alphanumeric.sample_iter(rand::rng()).map(char::from);
+    characters
+        .filter(|character| !LOOK_ALIKE.contains(character))
+        .take(RANDOM_PASSWORD_CHARS)
+        .collect()
 }
 
 /// Argon2id with its recommended cost and a random salt.

@@ -255,7 +255,9 @@ fn try_to_change(visit: &Visit) -> Answer {
 fn question(button: Button, account: &Account, is_own: bool) -> Option<Question<'static>> {
     let name = html! { strong { (account.name) } };
     let token_ends = html! {
-        @if account.has_token { p { "Programs that use the API token of " (name) " are shut out." } }
+        @if account.has_token {
+            p { "Programs that use the API token of " (name) " are shut out." }
+        }
     };
     let (title, button, consequences) = match button {
         Button::NewToken if !account.has_token => return None,

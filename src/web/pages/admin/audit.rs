@@ -7,10 +7,10 @@ use crate::app::admin::audit_log::{AuditEntries, AuditPage, ListAuditChoices, MO
 use crate::qa::verdict::sentence;
 use crate::store::format::AuditEntry;
 use crate::web::parts::filters::{BEFORE, Filters};
-use crate::web::parts::{Fields, linked_text, table};
+use crate::web::parts::{Fields, Tone, linked_text, status, table};
 use crate::web::problem::{Answer, Problem};
 use crate::web::visit::Visit;
-use crate::words::audit_row;
+use crate::words::{audit_row, count};
 
 const FIELDS: [&str; 5] = ["about", "by", "action", "from", "to"];
 const COLUMNS: [&str; 5] = ["When", "Who", "Action", "Of", "Detail"];
@@ -33,12 +33,47 @@ pub fn page(visit: &Visit) -> Answer {
         path: AUDIT,
         names: &FIELDS,
     };
-    let entries = match query(visit) {
-        Ok(query) => list(&filters, &visit.run(query)?),
-        Err(problem) => html! { p.message.refusal role="alert" { (sentence(&problem.why)) } },
+    let content = match query(visit) {
+        Ok(query) => {
+            let page = visit.run(query)?;
+            html! { (headline(visit, &page)) (filter_form(&filters)?) (list(&filters, &page)) }
+        }
+        Err(problem) => html! {
+            p.message.refusal role="alert" { (sentence(&problem.why)) }
+            (filter_form(&filters)?)
+        },
     };
-    let content = html! { (filter_form(&filters)?) div #audit { (entries) } };
     admin_page(visit, "Audit log", content)
+}
+
+fn is_filtered(visit: &Visit) -> bool {
+    FIELDS
+        .iter()
+        .any(|name| visit.form.optional(name).is_some())
+}
+
+fn headline(visit: &Visit, page: &AuditEntries) -> Markup {
+    let mut headline = match (page.entries.len(), is_filtered(visit)) {
+        (0, _) => "No entry found".into(),
+        (found, true) => count(found, "matching entry", "matching entries"),
+        (found, false) => count(found, "entry", "entries"),
+    };
+    if page.older.is_some() {
+        headline += " so far";
+    }
+    let detail = html! {
+        @if page.too_broad {
+            "Many plans match, and no more than " (MOST_PLANS) " were looked at. Type more. "
+        }
+        @if page.older.is_some() { "The older pages may have more. " }
+        "psqa never changes or removes an entry."
+    };
+    let tone = if page.too_broad {
+        Tone::Attention
+    } else {
+        Tone::Neutral
+    };
+    status(tone, &headline, detail)
 }
 
 fn filter_form(filters: &Filters) -> Result<Markup, Problem> {
@@ -46,9 +81,6 @@ fn filter_form(filters: &Filters) -> Result<Markup, Problem> {
     let choices = visit.run(ListAuditChoices)?;
     let options = |names: Vec<String>| names.into_iter().map(|name| (name.clone(), name)).collect();
     let fields = Fields::new(visit, AUDIT);
-    let is_filtered = FIELDS
-        .iter()
-        .any(|name| visit.form.optional(name).is_some());
     Ok(html! {
         form.filters method="get" action=(AUDIT) role="search" {
             (fields.text("Patient, plan or model", "about", visit.form.as_typed("about")))
@@ -56,25 +88,15 @@ fn filter_form(filters: &Filters) -> Result<Markup, Problem> {
             (filters.choice("Action", "action", options(choices.actions)))
             (filters.days())
             button { "Filter" }
-            @if is_filtered { a href=(AUDIT) { "Clear" } }
+            @if is_filtered(visit) { a href=(AUDIT) { "Clear" } }
         }
     })
 }
 
 fn list(filters: &Filters, page: &AuditEntries) -> Markup {
+    let rows = html! { @for entry in &page.entries { (row(filters.visit, entry)) } };
     html! {
-        @if page.too_broad {
-            p.message {
-                "Many plans match, and no more than " (MOST_PLANS) " were looked at. Type more."
-            }
-        }
-        @if !page.entries.is_empty() {
-            (table(&COLUMNS, html! { @for entry in &page.entries { (row(filters.visit, entry)) } }))
-        } @else if page.older.is_some() {
-            p { "None so far. There may be some among the older entries." }
-        } @else {
-            p { "No entry matches." }
-        }
+        @if !page.entries.is_empty() { div #audit { (table(&COLUMNS, rows)) } }
         (filters.paging("entries", page.older.as_deref()))
     }
 }

@@ -103,7 +103,7 @@ fn try_to_move(visit: &Visit) -> Answer {
     let question = Question {
         title: "Move this queue?",
         consequences: html! {
-            p { strong { (to) } " gets the current report of each plan that waits for " (from) ":" }
+            p { strong { (to) } " gets what waits for " (from) " of these plans:" }
             (plan_list(visit, &plans_of(&concerned(visit)?)))
             p { "From now on it also gets the corrections of what " (from) " was sent." }
         },
@@ -138,7 +138,7 @@ fn try_to_drop(visit: &Visit) -> Answer {
     };
     let deliveries = concerned(visit)?;
     let corrected = plans_of(deliveries.iter().filter(|delivery| delivery.is_correction));
-    let warning = format!("{destination} may go on showing these as low risk, which they are not:");
+    let warning = format!("{destination} may go on showing an all-clear that no longer holds, of:");
     let question = Question {
         title: "Drop these deliveries?",
         consequences: html! {

@@ -1,5 +1,7 @@
 //! The destinations on the status page, each with its state and what waits for it.
 
+use std::cmp::Reverse;
+
 use maud::{Markup, html};
 
 use super::deliveries::{DROP, MOVE, RESEND, form};
@@ -29,15 +31,16 @@ pub fn problem_in_words(problem: &str) -> String {
 
 pub fn destinations(visit: &Visit, queues: &[Queue]) -> Markup {
     let rows = html! { @for queue in queues { (destination_row(visit, queue)) } };
+    let mut troubled = Vec::from_iter(queues);
+    troubled.retain(|queue| queue.state() > QueueState::Sending);
+    troubled.sort_by_key(|queue| Reverse(queue.state()));
     html! {
         @if queues.is_empty() {
             p { "No destination is set up, so reports are only kept here." }
         } @else {
             (table(&["Destination", "State", "Waiting", "Failed"], rows))
         }
-        @for queue in queues {
-            @if queue.state() > QueueState::Sending { (backlog(visit, queue)) }
-        }
+        @for queue in troubled { (backlog(visit, queue)) }
     }
 }
 
@@ -148,7 +151,7 @@ fn failures(visit: &Visit, queue: &Queue) -> Markup {
         @if !queue.is_stranded {
             p.small { "These are not tried again until you have mended the cause and say so." }
         }
-        (table(&["Plan", "Format", "Queued", "Why", ""], rows))
+        (table(&["Plan", "Document", "Queued", "Why", ""], rows))
         (cut_off(FAILED_SHOWN, queue.failed.len()))
         @if !queue.is_stranded && queue.failed.len() > 1 { (resend(None, "Send all again")) }
     }
@@ -161,7 +164,7 @@ fn waiting(visit: &Visit, queue: &Queue) -> Markup {
         }
     };
     html! {
-        (table(&["Plan", "Format", "Queued", "Attempts"], rows))
+        (table(&["Plan", "Document", "Queued", "Attempts"], rows))
         (cut_off(queue.next.len(), queue.pending))
     }
 }
@@ -172,7 +175,7 @@ fn what_and_when(visit: &Visit, delivery: &Delivery) -> Markup {
             (plan_link(visit, delivery.plan))
             @if delivery.is_correction { " " (badge(Tone::Alarm, "Corrects an all-clear")) }
         }
-        td.nowrap { (delivery.format) }
+        td.nowrap { (delivery.kind) " (" (delivery.format) ")" }
         td.nowrap { (to_the_minute(delivery.queued_at)) }
     }
 }

@@ -1,5 +1,7 @@
 //! Whether the node is doing its work: receiving, assessing, delivering and watching its inboxes.
 
+use std::cmp::Reverse;
+
 use axum::response::{Html, IntoResponse};
 use maud::{Markup, html};
 
@@ -58,7 +60,7 @@ fn state(visit: &Visit) -> Result<Markup, Problem> {
 /// The gravest trouble, with the others under it.
 fn headline(node: &Overview) -> Markup {
     let mut troubles = troubles(node);
-    troubles.sort_by_key(|trouble| std::cmp::Reverse(trouble.tone));
+    troubles.sort_by_key(|trouble| Reverse(trouble.tone));
     let Some((gravest, others)) = troubles.split_first() else {
         return status(
             Tone::Good,

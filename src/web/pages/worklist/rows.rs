@@ -6,7 +6,9 @@ use maud::{Markup, html};
 use super::query::{filters, query, view_on_page};
 use crate::app::plans::{PlanSummary, Situation, Status, Worklist, WorklistPage};
 use crate::domain::time::to_the_minute;
+use crate::formats::report::numbers::whole_percent;
 use crate::formats::report::readable_name;
+use crate::qa::complexity::Complexity;
 use crate::qa::verdict::sentence;
 use crate::store::format::{DeliveryState, View};
 use crate::web::parts::situation::situation_badge;
@@ -16,7 +18,6 @@ use crate::web::visit::Visit;
 use crate::words::console::plain;
 
 pub const PATH: &str = "/worklist/rows";
-const COLUMNS: [&str; 5] = ["State", "Patient", "Plan", "Verdict", "Received"];
 
 pub fn refresh(visit: &Visit) -> Answer {
     Ok(Html(list(visit)?.into_string()).into_response())
@@ -39,7 +40,7 @@ pub fn list(visit: &Visit) -> Result<Markup, Problem> {
         @if page.plans.is_empty() {
             p { (why_empty(visit, &query, &page)) }
         } @else {
-            (table(&COLUMNS, html! { @for plan in &page.plans { (row(plan)) } }))
+            (plan_table(&page.plans))
         }
         (filters(visit).paging("plans", page.older.as_deref()))
     })
@@ -68,7 +69,21 @@ fn why_empty(visit: &Visit, query: &Worklist, page: &WorklistPage) -> Markup {
     }
 }
 
-fn row(plan: &PlanSummary) -> Markup {
+/// Until the clinic has enough plans for a rank, the reasons get that column's room.
+fn plan_table(plans: &[PlanSummary]) -> Markup {
+    let has_ranks = plans.iter().any(|plan| plan.finding.complexity.is_some());
+    let mut header = vec!["State", "Patient", "Plan", "Verdict"];
+    if has_ranks {
+        header.push("Complexity");
+    }
+    header.push("Received");
+    table(
+        &header,
+        html! { @for plan in plans { (row(plan, has_ranks)) } },
+    )
+}
+
+fn row(plan: &PlanSummary, has_ranks: bool) -> Markup {
     html! {
         tr.superseded[plan.superseded] {
             td.state { (situation_badge(Situation::of(plan))) }
@@ -81,14 +96,33 @@ fn row(plan: &PlanSummary) -> Markup {
                     @if plan.plan_label.trim().is_empty() { "(no label)" }
                     @else { (plan.plan_label) }
                 }
-                div.small { (plan.machine.clone().unwrap_or_default()) }
+                div.small { (machine_and_site(plan)) }
             }
             td.verdict { (verdict(plan)) }
+            @if has_ranks {
+                td.rank {
+                    @if let Some(complexity) = &plan.finding.complexity { (rank(complexity)) }
+                }
+            }
             td.received {
                 time { (to_the_minute(plan.received_at)) }
                 div.small { (delivery_state(plan)) }
             }
         }
+    }
+}
+
+fn machine_and_site(plan: &PlanSummary) -> String {
+    let machine = plan.machine.as_ref().map(|machine| machine.as_str());
+    let site = plan.treatment_site.as_ref().map(|site| site.as_str());
+    Vec::from_iter(machine.into_iter().chain(site)).join(" · ")
+}
+
+/// The share of the comparable plans that are simpler.
+fn rank(complexity: &Complexity) -> Markup {
+    html! {
+        meter.high[complexity.is_high()] value=(complexity.rank) aria-hidden="true" {}
+        div.small { "above " (whole_percent(complexity.rank)) " of " (complexity.among) }
     }
 }
 
@@ -98,7 +132,7 @@ fn verdict(plan: &PlanSummary) -> Markup {
         return html! { span.small { "No report" } };
     };
     html! {
-        strong { (verdict.in_words()) }
+        (verdict.in_words())
         @if let Some((first, others)) = plan.finding.reasons.split_first() {
             div.small {
                 (plain(&first.text))

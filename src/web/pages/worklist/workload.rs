@@ -57,8 +57,8 @@ fn what_to_do(visit: &Visit, work: &Workload) -> Markup {
     let link = |view: View| address("/", [("view", view.as_str())]);
     html! {
         @if work.open_failures > 0 {
-            "A " a href=(link(View::Failed)) { "failed plan" } " counts here for "
-            (RECENT.num_days()) " days, until it is replaced or signed off. "
+            a href=(link(View::Failed)) { "Failed plans" } " of the last " (RECENT.num_days())
+            " days count until they are replaced or signed off. "
         }
         @if work.to_review > 0 {
             a href=(link(View::ToReview)) { "Review" }

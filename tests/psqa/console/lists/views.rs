@@ -11,11 +11,16 @@ use psqa::store::format::View;
 use crate::support::MACHINE;
 use crate::support::clinic::{BY, Clinic, TRAINED};
 
+/// A simple plan that the random sample does not draw.
 fn send(clinic: &mut Clinic, patient: &str) -> SimulatedPlan {
-    let mut plan = clinic.new_plan(Some(Design::SIMPLE));
-    plan.identity.patient_id = patient.into();
-    clinic.send(&plan);
-    plan
+    loop {
+        let mut plan = clinic.new_plan(Some(Design::SIMPLE));
+        plan.identity.patient_id = patient.into();
+        if !clinic.is_drawn(&plan) {
+            clinic.send(&plan);
+            return plan;
+        }
+    }
 }
 
 /// At 3%/2mm, whose action limit is 90 and whose tolerance limit is 95.
