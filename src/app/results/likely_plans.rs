@@ -36,7 +36,7 @@ impl<'a> LikelyPlans<'a> {
         Ok(Self { records, recent })
     }
 
-    /// The likeliest first, and of equally likely ones that which is nearest in time.
+    /// The likeliest first, and of equally likely ones the last that was made before the result.
     pub fn of(&self, waiting: &WaitingResult) -> Result<Vec<LikelyPlan>> {
         let row = &waiting.row;
         let patient_id = loose_patient_id(&row.patient_id);
@@ -68,7 +68,8 @@ impl<'a> LikelyPlans<'a> {
         let measured = waiting.day();
         likely.sort_by_key(|LikelyPlan { record, likeness }| {
             let made = record.plan_date.unwrap_or(record.received_at.date_naive());
-            (*likeness, record.verification, (measured - made).abs())
+            let distance = (measured - made).abs();
+            (*likeness, record.verification, made > measured, distance)
         });
         likely.truncate(MOST_OFFERED);
         Ok(likely)

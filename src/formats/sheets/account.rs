@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::columns::Columns;
 use super::doubts;
 use super::mapping::{Field, Mapping};
+use super::problem_columns;
 use super::rate_headings::about_rates;
 use super::reader::Context;
 use super::row::Row;
@@ -55,6 +56,18 @@ pub struct Account {
 }
 
 impl Header {
+    /// Such a list is in our own columns, and takes no choices.
+    pub fn is_of_problem_list(&self) -> bool {
+        let mut columns = self.columns.iter();
+        columns.any(|column| column.name == problem_columns::SOURCE)
+    }
+
+    /// Whether a heading has letters in another encoding than the one it was read in.
+    pub fn is_garbled(&self) -> bool {
+        let mut columns = self.columns.iter();
+        columns.any(|column| column.name.contains(char::REPLACEMENT_CHARACTER))
+    }
+
     /// Whether both have the same columns, in the same roles.
     pub fn is_read_like(&self, other: &Self) -> bool {
         let mut pairs = self.columns.iter().zip(&other.columns);

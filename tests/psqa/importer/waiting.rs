@@ -64,7 +64,7 @@ fn a_result_waits_with_its_context_until_its_plan_is_imported() {
         install
             .run("plans import plan.dcm")
             .ok()
-            .contains("1 waiting results have found their plans")
+            .contains("1 waiting result has found its plan")
     );
     assert!(
         waiting(&install).is_empty()

@@ -1,7 +1,7 @@
 //! Measured results: those on a plan's page, uploads, and those that wait for a person.
 
 mod analysis;
-mod consequences;
+pub mod consequences;
 mod entry;
 mod on_plan;
 mod rates;

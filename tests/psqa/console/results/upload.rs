@@ -55,6 +55,8 @@ fn unknown_headings_get_a_choice_each_and_only_foreign_text_is_decoded() {
     let western = b"Fall;Bez;Tag;Ger\xe4t;Quote\n123;Prostate;13.02.2024;Me\xdfger\xe4t;97,5\n";
     let utf8 = format!("{HEADER}123,Prostate,2024-02-14,Meßgerät,3%/2mm,96\n");
     let tab = Tab::upload(&http, &[("a.csv", western), ("b.csv", utf8.as_bytes())]);
+    tab.says("Choose the “Text encoding”");
+    let tab = tab.send(FORM, &[("encoding", "windows-1252")]);
     tab.says("choose those of the patient id")
         .says("Quote 97,5");
     let choices = [
@@ -63,9 +65,9 @@ fn unknown_headings_get_a_choice_each_and_only_foreign_text_is_decoded() {
         ("|Tag", "date"),
         ("|Quote", "gpr"),
         ("criterion", "3%/2mm"),
-        ("encoding", "windows-1252"),
+        ("|Gerät", "device"),
     ];
-    let tab = tab.send(FORM, &choices).send(FORM, &[("|Gerät", "device")]);
+    let tab = tab.send(FORM, &choices);
     tab.send(FORM, &[IMPORT]).says("Imported 2 results.");
     assert_eq!(
         stored(&console.install),

@@ -152,3 +152,19 @@ fn a_viewer_sees_the_files_that_an_inbox_cannot_import() {
         .says("1 · Test · 99% at 3%/2mm");
     assert!(!tab.html.contains(FORM));
 }
+
+#[test]
+fn a_plan_that_is_newer_than_the_result_is_offered_last_and_asked_about() {
+    let (console, http) = with_history();
+    import(&console, "77,Lunge,2024-02-28,A,3/2,97\n");
+    let tab = Tab::open(&http, PAGE);
+    let text = tab.says("made 2024-01-15").text();
+    assert!(text.find("made 2024-01-15") < text.find("made 2024-03-01"));
+
+    let plans = console.install.list("plans list");
+    let newer = plans
+        .iter()
+        .find(|plan| plan["sop_instance_uid"] == "1.2.2");
+    tab.send(FORM, &[("plan", id(newer.unwrap())), ASSIGN])
+        .says("made on 2024-03-01, after the measurement");
+}

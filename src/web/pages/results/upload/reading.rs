@@ -172,6 +172,7 @@ impl ReadFile<'_> {
             Some(tab) => format!("{}, sheet {tab}", self.file.name),
             None => self.file.name.clone(),
         };
+        let reading = reading.with_the_encoding_first();
         Part { name, reading }
     }
 
@@ -182,6 +183,12 @@ impl ReadFile<'_> {
             // Which columns to offer depends on the sheet.
             for cause in &mut causes {
                 cause.remedy = Some(Remedy::Sheet);
+            }
+        }
+        for cause in &mut causes {
+            // The page shows the headings, so the line that the message quotes is not needed.
+            if cause.remedy == Some(Remedy::Column(Some(Field::Gpr))) && !headers.is_empty() {
+                cause.text = "its headings are not known".into();
             }
         }
         let may_be_text = results_file::is_named_like_one(self.file.name.as_ref());
@@ -200,6 +207,26 @@ impl ReadFile<'_> {
         }
         let texts: Vec<String> = causes.into_iter().map(|cause| cause.text).collect();
         Reading::Unusable(texts.join("; "))
+    }
+}
+
+impl Reading {
+    /// Columns are chosen by their headings, so choices for garbled ones would be lost with the
+    /// next encoding.
+    fn with_the_encoding_first(mut self) -> Self {
+        if let Self::Open {
+            causes, headers, ..
+        } = &mut self
+            && headers.iter().any(Header::is_garbled)
+        {
+            headers.clear();
+            causes.retain(|cause| !matches!(cause.remedy, Some(Remedy::Column(_))));
+            causes.push(Cause {
+                text: "its headings have letters in another encoding".into(),
+                remedy: Some(Remedy::Encoding),
+            });
+        }
+        self
     }
 }
 

@@ -152,7 +152,7 @@ fn headline(read: &ReadUpload, questions: &Questions, preview: Option<&Preview>)
 fn columns_section(read: &ReadUpload) -> Markup {
     let mut headers: Vec<(&Header, Vec<&str>)> = Vec::new();
     for part in read.parts() {
-        for header in part.headers() {
+        for header in part.headers().iter().filter(|it| !it.is_of_problem_list()) {
             let key = header.mapping.header_key;
             match headers.iter_mut().find(|it| it.0.mapping.header_key == key) {
                 Some((_, files)) if files.contains(&part.name.as_str()) => {}

@@ -12,7 +12,7 @@ use crate::domain::names::DeviceName;
 use crate::domain::plan::PlanId;
 use crate::domain::time::parse_day;
 use crate::formats::sheets::{self, Field, Remedy, Row};
-use crate::store::format::{WAITING, WaitingResult};
+use crate::store::format::{PLANS, WAITING, WaitingResult};
 use crate::web::pages::results::analysis::{self, Analysis, Mistakes};
 use crate::web::pages::results::consequences::{self, announce, ask_if};
 use crate::web::pages::results::on_plan::qa_report;
@@ -69,7 +69,18 @@ fn assign(visit: &Visit, result: &WaitingResult, back: &str) -> Answer {
     })
     .map_err(in_the_forms_words)?;
 
-    let doubts: Vec<String> = trial.iter().filter_map(doubt).collect();
+    let mut doubts: Vec<String> = trial.iter().filter_map(doubt).collect();
+    let measured = request.date.map(|date| date.date()).or(result.row.day());
+    let record = visit.store().get(PLANS, plan).map_err(OpError::from)?;
+    // A failed plan is often optimised again under the same label.
+    if let Some(made) = record.and_then(|record| record.plan_date)
+        && measured.is_some_and(|measured| measured < made)
+    {
+        doubts.push(format!(
+            "That plan was made on {made}, after the measurement. The result may be of an earlier \
+             plan with the same label."
+        ));
+    }
     let question = Question {
         title: "Assign this result?",
         consequences: html! {
