@@ -1,10 +1,6 @@
-//! `init`, `check` and `serve`.
+//! `check` and `serve`.
 
-use std::fs::{self, File};
-use std::io::Write;
-use std::path::Path;
-
-use anyhow::{Context as _, Result};
+use anyhow::Result;
 use tokio::runtime::Runtime;
 
 use super::context::Context;
@@ -19,21 +15,8 @@ use crate::node::Node;
 use crate::qa::clearance::terms::SMALLEST_SAMPLE_SHARE;
 use crate::store::Installation;
 use crate::system::platform;
-use crate::system::settings::{ANNOTATED, Route, Settings};
+use crate::system::settings::{Route, Settings};
 use crate::words;
-
-pub fn init(folder: &Path) -> Result<Exit> {
-    let path = folder.join("psqa.toml");
-    let shown = path.display();
-    fs::create_dir_all(folder)
-        .and_then(|()| File::create_new(&path)?.write_all(ANNOTATED.as_bytes()))
-        .with_context(|| format!("cannot write {shown} (an existing file is never replaced)"))?;
-    say(format!(
-        "Wrote {shown}. Add your senders, machines and destinations, then run: psqa check \
-         --config {shown}"
-    ))?;
-    Ok(Exit::Done)
-}
 
 pub fn check(context: &Context) -> Result<Exit> {
     let settings = context.settings()?;

@@ -1,6 +1,8 @@
 //! All that differs between Unix and Windows. Only Linux is tested.
 
+use std::fs::{File, Metadata};
 use std::io;
+use std::net::IpAddr;
 use std::path::Path;
 
 #[cfg(unix)]
@@ -45,10 +47,33 @@ pub fn close_to_others(path: &Path) -> io::Result<()> {
     Ok(())
 }
 
+/// Gives a new file the owner and the group of the one that it replaces, as far as we may.
+pub fn copy_owner(old: &Metadata, new: &File) {
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::{MetadataExt, fchown};
+        let _ = fchown(new, None, Some(old.gid()));
+        let _ = fchown(new, Some(old.uid()), None);
+    }
+    #[cfg(not(unix))]
+    let _ = (old, new);
+}
+
+/// What to tell others to call, if we listen on this address: the computer's name if it is "any".
+pub fn reachable_host(address: IpAddr) -> String {
+    if !address.is_unspecified() {
+        return address.to_string();
+    }
+    let name = hostname::get()
+        .ok()
+        .and_then(|name| name.into_string().ok());
+    name.unwrap_or_else(|| "localhost".into())
+}
+
 /// Makes a rename in the folder survive a power cut. NTFS journals it by itself.
 pub fn sync_folder(folder: &Path) -> io::Result<()> {
     if cfg!(unix) {
-        std::fs::File::open(folder)?.sync_all()
+        File::open(folder)?.sync_all()
     } else {
         Ok(())
     }
@@ -63,7 +88,7 @@ pub fn with_socket_path<T>(
 ) -> io::Result<T> {
     #[cfg(target_os = "linux")]
     if folder.as_os_str().len() + name.len() >= 100 {
-        let open = std::fs::File::open(folder)?;
+        let open = File::open(folder)?;
         return use_path(Path::new(&format!(
             "/proc/self/fd/{}/{name}",
             std::os::fd::AsRawFd::as_raw_fd(&open)
@@ -135,12 +160,12 @@ pub fn user_name() -> String {
 /// Seconds and nanoseconds. Unlike the time of modification, a copying program cannot set it, and
 /// it also follows the permissions.
 #[cfg(unix)]
-pub fn time_of_last_change(metadata: &std::fs::Metadata) -> Option<(i64, i64)> {
+pub fn time_of_last_change(metadata: &Metadata) -> Option<(i64, i64)> {
     use std::os::unix::fs::MetadataExt;
     Some((metadata.ctime(), metadata.ctime_nsec()))
 }
 
 #[cfg(not(unix))]
-pub fn time_of_last_change(_: &std::fs::Metadata) -> Option<(i64, i64)> {
+pub fn time_of_last_change(_: &Metadata) -> Option<(i64, i64)> {
     None
 }

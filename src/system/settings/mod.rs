@@ -6,10 +6,12 @@
 mod archives;
 mod clinic;
 mod destinations;
+pub mod editing;
 mod inboxes;
 pub mod logs;
 mod names;
 mod node;
+mod overrides;
 mod peers;
 mod saving;
 pub mod treatment_sites;
@@ -19,7 +21,7 @@ use std::io;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
-use config::{Config, Environment, File, FileFormat};
+use config::{Config, File, FileFormat};
 use serde::Deserialize;
 
 use crate::domain::clinic::{Clinic, Rule};
@@ -35,7 +37,8 @@ pub use clinic::known_machines;
 pub use destinations::{Aria, Destination, Folder, Format, Route};
 pub use inboxes::{Inbox, InboxKind};
 pub use node::Node;
-pub use peers::{AeTitle, Peer, Sender, Subnet};
+pub use overrides::{Override, overrides_in};
+pub use peers::{AeTitle, Peer, Sender, Subnet, check_host_and_port};
 pub use saving::looks_cut_off;
 pub use web::Web;
 
@@ -47,6 +50,13 @@ pub const ANNOTATED: &str = include_str!("../../../conf/psqa.toml");
 pub struct SettingsError {
     path: String,
     problem: String,
+}
+
+impl SettingsError {
+    /// Without the file's name.
+    pub fn problem(&self) -> &str {
+        &self.problem
+    }
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -72,6 +82,8 @@ pub struct Settings {
     pub report_font: Option<PathBuf>,
     /// Without it there is no console.
     pub web: Option<Web>,
+    /// Folders and files that are set in the console must lie under one of these.
+    pub folder_roots: Vec<PathBuf>,
 }
 
 #[derive(Debug, Clone, PartialEq, Deserialize)]
@@ -190,6 +202,7 @@ impl Settings {
         if written.data_dir.as_os_str().is_empty() {
             return Err("data_dir is empty".into());
         }
+        let roots = written.web.as_mut().map(|web| web.take_roots(folder));
         let web = written.web.map(|web| web.check(folder)).transpose()?;
         let data_dir = folder.join(written.data_dir);
         let inboxes = inboxes::check(written.inboxes, folder, &data_dir, &destinations)?;
@@ -208,6 +221,7 @@ impl Settings {
             monthly_grace_days: written.qa.monthly_grace_days,
             alerts: written.alerts,
             web,
+            folder_roots: roots.transpose()?.unwrap_or_default(),
             report_font: written.report.font.map(|font| folder.join(font)),
             text: text.into(),
             path,
@@ -234,6 +248,11 @@ impl Settings {
         (self, needs_restart)
     }
 
+    /// The folder from which the file's paths start.
+    pub fn folder(&self) -> &Path {
+        self.path.parent().unwrap_or(&self.path)
+    }
+
     pub fn destination(&self, name: &str) -> Option<&Destination> {
         self.destinations
             .iter()
@@ -246,7 +265,7 @@ impl Written {
     fn parse(text: &str) -> Result<Self, String> {
         Config::builder()
             .add_source(File::from_str(text, FileFormat::Toml))
-            .add_source(Environment::with_prefix("PSQA").separator("__"))
+            .add_source(overrides::environment())
             .build()
             .and_then(Config::try_deserialize)
             .map_err(|error| error.to_string())
@@ -368,6 +387,7 @@ mod tests {
             ),
             ("[qa]\nsample_share = 10".into(), "sample_share"),
             ("[web]\nlisten = '0.0.0.0:8443'".into(), "needs TLS"),
+            ("[web]\nfolder_roots = ['']".into(), "folder_roots"),
             ("[web]\ntls_key = 'k.pem'".into(), "both"),
             (format!("{inbox}colum = []"), "colum"),
             (format!("{inbox}column = ['rate=Pass']"), "FIELD=HEADER"),

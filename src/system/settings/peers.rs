@@ -39,11 +39,7 @@ pub struct Peer {
 
 impl Peer {
     pub fn new(ae_title: AeTitle, address: String) -> Result<Self, String> {
-        if !is_host_and_port(&address) {
-            return Err(format!(
-                "the address {address:?} must be a host and a port, as in pacs.example.org:104"
-            ));
-        }
+        check_host_and_port(&address)?;
         Ok(Self {
             ae_title,
             address,
@@ -52,11 +48,13 @@ impl Peer {
     }
 }
 
-fn is_host_and_port(address: &str) -> bool {
-    let Some((host, port)) = address.rsplit_once(':') else {
-        return false;
-    };
-    !host.is_empty() && port.parse::<NonZeroU16>().is_ok()
+pub fn check_host_and_port(address: &str) -> Result<(), String> {
+    match address.rsplit_once(':') {
+        Some((host, port)) if !host.is_empty() && port.parse::<NonZeroU16>().is_ok() => Ok(()),
+        _ => Err(format!(
+            "the address {address:?} must be a host and a port, as in pacs.example.org:104"
+        )),
+    }
 }
 
 impl FromStr for Peer {

@@ -18,6 +18,8 @@ pub struct Web {
     #[serde(skip)]
     pub tls: Option<TlsFiles>,
     pub idle_minutes: NonZeroU16,
+    /// Empty once the file is checked: it becomes `Settings::folder_roots`, which needs no restart.
+    folder_roots: Vec<PathBuf>,
 }
 
 impl Default for Web {
@@ -28,11 +30,20 @@ impl Default for Web {
             tls_key: None,
             tls: None,
             idle_minutes: const { NonZeroU16::new(60).unwrap() },
+            folder_roots: Vec::new(),
         }
     }
 }
 
 impl Web {
+    pub(super) fn take_roots(&mut self, folder: &Path) -> Result<Vec<PathBuf>, String> {
+        let roots = std::mem::take(&mut self.folder_roots);
+        if roots.iter().any(|root| root.as_os_str().is_empty()) {
+            return Err("[web]: one of the folder_roots is empty".into());
+        }
+        Ok(roots.iter().map(|root| folder.join(root)).collect())
+    }
+
     pub(super) fn check(mut self, folder: &Path) -> Result<Self, String> {
         let written_tls = WrittenTls {
             certificate: self.tls_certificate.take(),

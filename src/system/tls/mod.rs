@@ -1,6 +1,7 @@
 //! The cryptography behind every TLS connection, and the certificates of peers.
 
 mod advice;
+mod self_signed;
 mod trust;
 
 use std::path::{Path, PathBuf};
@@ -15,6 +16,7 @@ use rustls::server::danger::ClientCertVerifier;
 use rustls::{ClientConfig, RootCertStore, ServerConfig};
 
 pub use advice::advice;
+pub use self_signed::SelfSigned;
 use trust::Trust;
 
 /// The PEM files of one end of a TLS connection.
