@@ -134,7 +134,14 @@ pub fn serve(context: &Context) -> Result<Exit> {
     let runtime = Runtime::new()?;
     let outcome = runtime.block_on(async {
         let signal = platform::stop_signal()?;
-        Node::start(settings).await?.run(signal).await?;
+        let node = Node::start(settings).await?;
+        if let Some(link) = &node.first_admin_link {
+            // The node must run even if nobody reads its output.
+            let _ = say(format!(
+                "The console has no admin yet. This link makes one, and works once: {link}"
+            ));
+        }
+        node.run(signal).await?;
         Ok(Exit::Done)
     });
     // The node has waited for its tasks; one that is stuck must not keep the process alive.

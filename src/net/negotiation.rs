@@ -49,6 +49,17 @@ pub struct Refusal {
     pub reason: AssociationRJSource,
     /// For our administrator: what is wrong, and what to do.
     pub advice: String,
+    /// All that is wrong is that the settings lack the caller.
+    pub is_unlisted: bool,
+}
+
+/// What the settings know of a caller.
+#[derive(Clone, Copy)]
+pub enum Caller {
+    Known,
+    /// A sender has its title, but not its address.
+    NewAddress,
+    Unknown,
 }
 
 impl Refusal {
@@ -56,6 +67,7 @@ impl Refusal {
         Self {
             reason: AssociationRJSource::ServiceUser(reason),
             advice: advice.into(),
+            is_unlisted: false,
         }
     }
 }
@@ -64,13 +76,12 @@ pub fn unpadded(text: &str) -> &str {
     text.trim_matches([' ', '\0'])
 }
 
-/// Why this request must be refused; None if it may come in. `is_known` says whether the settings
-/// name the caller.
+/// Why this request must be refused; None if it may come in.
 pub fn refusal(
     request: &AssociationRQ,
     address: IpAddr,
     our_title: &AeTitle,
-    is_known: bool,
+    caller: Caller,
 ) -> Option<Refusal> {
     // Each bit stands for one version.
     if request.protocol_version & 1 == 0 {
@@ -78,6 +89,7 @@ pub fn refusal(
         return Some(Refusal {
             reason: AssociationRJSource::ServiceProviderASCE(reason),
             advice: "it does not speak DICOM version 1".into(),
+            is_unlisted: false,
         });
     }
     if unpadded(&request.application_context_name) != APPLICATION_CONTEXT {
@@ -102,17 +114,20 @@ pub fn refusal(
             "its calling AE title is blank; give it one",
         ));
     }
-    if !is_known {
-        let lines = format!(
-            "[[senders]]\nae_title = {calling:?}\nfrom = [\"{}\"]",
-            ipnet::IpNet::from(address.to_canonical())
-        );
-        return Some(Refusal::by_us(
-            Rejection::CallingAETitleNotRecognized,
-            format!("it is not a known sender. To let it in, add to the settings:\n{lines}"),
-        ));
-    }
-    None
+    let subnet = ipnet::IpNet::from(address.to_canonical());
+    let what = match caller {
+        Caller::Known => return None,
+        Caller::NewAddress => "its title is known, but not from this address",
+        Caller::Unknown => "it is not a known sender",
+    };
+    let advice = format!(
+        "{what}. Let it in from the console, or add to the settings:\n\
+         [[senders]]\nae_title = {calling:?}\nfrom = [\"{subnet}\"]"
+    );
+    Some(Refusal {
+        is_unlisted: true,
+        ..Refusal::by_us(Rejection::CallingAETitleNotRecognized, advice)
+    })
 }
 
 /// What we say about ourselves. The items are in the order of their types, which some toolkits

@@ -61,14 +61,22 @@ impl Host for Reception {
         object.may_hold_plan()
     }
 
-    fn note_refusal(&self, calling: &str, address: SocketAddr, advice: &str) {
+    fn note_refusal(&self, calling: &str, address: SocketAddr, advice: &str, is_unlisted: bool) {
         if let Some(app) = self.app_if_open() {
             app.recent().note_refusal(RefusedSender {
                 at: clock::now(),
                 ae_title: calling.into(),
                 address: address.ip().to_canonical(),
                 advice: advice.into(),
+                is_unlisted,
             });
+        }
+    }
+
+    fn note_admission(&self, calling: &str, address: SocketAddr) {
+        if let Some(app) = self.app_if_open() {
+            let address = address.ip().to_canonical();
+            app.recent().note_admission(calling, address, clock::now());
         }
     }
 

@@ -21,6 +21,7 @@ use super::soundness::wait_for_store_failure;
 use super::watching::watch_inboxes;
 use super::work::{blocking, pause_after};
 use crate::app::App;
+use crate::app::admin::first_admin;
 use crate::app::control::{self, ControlError};
 use crate::app::models::{check_models, check_records_if_a_model_is_live};
 use crate::net::listener;
@@ -53,6 +54,8 @@ pub struct Node {
     pub address: SocketAddr,
     /// Where the console listens, if the settings ask for one.
     pub console: Option<SocketAddr>,
+    /// While the console has no admin: the link that makes one.
+    pub first_admin_link: Option<String>,
     app: Arc<App>,
     running: Running,
     tasks: JoinSet<()>,
@@ -87,7 +90,10 @@ impl Node {
         tasks.spawn(run_jobs(app.clone(), stop.clone()));
         tasks.spawn(announce_alerts(app.clone(), stop.clone()));
         tasks.spawn(follow_settings(app.clone(), stop.clone()));
+        let mut first_admin_link = None;
         if let Some(console) = console {
+            let token = first_admin::invite(&app).map_err(ControlError::from)?;
+            first_admin_link = token.map(|token| console.first_admin_link(&token));
             info!("the console is at {}", console.url());
             tasks.spawn(serve_console(console, app.clone(), stop));
         }
@@ -96,6 +102,7 @@ impl Node {
         Ok(Self {
             address,
             console: settings.web.map(|web| web.listen),
+            first_admin_link,
             app,
             running,
             tasks,

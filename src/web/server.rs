@@ -16,6 +16,7 @@ use tokio::net::{TcpListener, TcpStream};
 use super::routes::router;
 use super::state::ConsoleState;
 use crate::app::App;
+use crate::system::platform::reachable_host;
 use crate::system::settings::Web;
 use crate::system::stop::Stop;
 
@@ -50,7 +51,16 @@ impl Console {
 
     pub fn url(&self) -> String {
         let scheme = if self.tls.is_some() { "https" } else { "http" };
-        format!("{scheme}://{}/", self.address)
+        match self.address {
+            any if any.ip().is_unspecified() => {
+                format!("{scheme}://{}:{}/", reachable_host(any.ip()), any.port())
+            }
+            address => format!("{scheme}://{address}/"),
+        }
+    }
+
+    pub fn first_admin_link(&self, token: &str) -> String {
+        format!("{}first-admin?token={token}", self.url())
     }
 
     /// Answers requests until the stop.

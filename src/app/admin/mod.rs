@@ -2,9 +2,11 @@
 
 pub mod audit_log;
 mod backup;
+pub mod first_admin;
 mod node;
 pub mod queues;
 mod reloading;
+pub mod settings;
 pub mod users;
 
 pub use backup::{TakeInventory, TakeSnapshot};

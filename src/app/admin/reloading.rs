@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use tracing::{error, info};
 
 use crate::app::alerts::{catalogue, raise};
-use crate::app::base::{App, FileContent, Result, audit, by_node, differs_as_typed};
+use crate::app::base::{App, FileContent, Result};
 use crate::app::consequences::heed_settings;
 use crate::app::outbox::rendering;
 use crate::domain::time::Moment;
@@ -98,6 +98,7 @@ fn look_at_file(app: &App, now: Moment) -> Result<FileState> {
         Err(problem) => {
             error!("keeping the old settings: {problem}");
             raise(&mut change, catalogue::settings_refused(now))?;
+            let problem = without_quoted_lines(&problem);
             Some(format!("The old settings stay in force, because {problem}"))
         }
     };
@@ -105,6 +106,16 @@ fn look_at_file(app: &App, now: Moment) -> Result<FileState> {
     app.commit(change)?;
     heed_settings(app, now)?;
     Ok(FileState::Settled)
+}
+
+/// An error of syntax quotes the file, as in `12 | command = [...`. That line could hold a secret.
+fn without_quoted_lines(problem: &str) -> String {
+    let is_quoted = |line: &&str| {
+        let is_margin = |letter: char| letter == ' ' || letter.is_ascii_digit();
+        line.trim_start_matches(is_margin).starts_with('|')
+    };
+    let lines: Vec<&str> = problem.lines().filter(|line| !is_quoted(line)).collect();
+    lines.join("\n")
 }
 
 /// The settings in this text, or what is wrong with them.
@@ -124,14 +135,8 @@ fn take(
     now: Moment,
 ) -> Result<Option<String>> {
     let (new, needs_restart) = new.with_fixed_parts_of(old);
-    let only_its_text_differs = Settings {
-        text: old.text.clone(),
-        ..new.clone()
-    } == *old;
-    if !only_its_text_differs || differs_as_typed(&old.clinic, &new.clinic) {
-        audit(change, &by_node("", now), "reloaded settings", "", "")?;
-        info!("reloaded the settings");
-    }
+    info!("reloaded the settings");
+    app.recent().note_senders(&new.senders);
     app.use_settings(new);
     if !needs_restart {
         return Ok(None);

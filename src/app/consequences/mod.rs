@@ -15,7 +15,7 @@ mod settings;
 pub use models::{review_model, review_models};
 pub use plans::follow_up;
 pub use recalling::{correct_report, still_clears};
-pub use settings::heed_settings;
+pub use settings::{audit_settings, heed_audited_settings, heed_settings};
 
 use crate::app::base::{App, News, Result};
 use crate::app::facts::Outlook;

@@ -8,51 +8,77 @@ use crate::app::base::{App, Result, audit, by_node, differs_as_typed};
 use crate::app::facts::{Outlook, assessment_in, stored_plan};
 use crate::domain::clinic::Clinic;
 use crate::domain::time::Moment;
-use crate::qa::clearance::{Cause, Stage};
+use crate::qa::clearance::{Cause, Signature, Stage};
 use crate::qa::verdict::{self, Verdict};
-use crate::store::Records;
 use crate::store::format::{Alert, PLANS, PlanRecord, TAKEN_SETTINGS, TERMS, TakenSettings, Term};
+use crate::store::{Change, Records};
+use crate::system::settings::Settings;
+use crate::system::settings::editing::differences;
 
 /// Tighter settings reach the plans that were cleared within this time, since those may not have
 /// been treated yet.
 const JUST_CLEARED: TimeDelta = TimeDelta::days(14);
 /// More plans than a clinic clears in that time.
 const MOST_JUST_CLEARED: usize = 2000;
+const AUDITED_AS: &str = "settings changed";
 
-/// Draws the consequences if the settings differ from those that were last in force, even if that
-/// was before a restart.
+/// Audits what differs from the settings that were last in force, even if that was before a
+/// restart, and draws the consequences.
 pub fn heed_settings(app: &App, now: Moment) -> Result<()> {
+    let mut change = app.store.change();
+    // Read only now, since the console puts its settings in force within a change.
     let settings = app.settings();
-    let new = TakenSettings {
-        text: settings.text.clone(),
-        clinic: settings.clinic.clone(),
-    };
-    let differences = match app.store.get(TAKEN_SETTINGS, ())? {
-        Some(old) if old == new => return Ok(()),
-        Some(old) => differences(&old.clinic, &new.clinic),
-        None => Vec::new(),
-    };
-    let mut alerts = Vec::new();
-    if !differences.is_empty() {
-        recall_plans_just_cleared(app, &new.clinic, now)?;
-        alerts = alerts_on_stopped_machines(&Outlook::of(app)?, now);
+    let by_node = by_node("", now);
+    if let Some(taken) = change.get(TAKEN_SETTINGS, ())?
+        && taken.text == settings.text
+        && taken.clinic.sample_share != settings.clinic.sample_share
+    {
+        // The environment can set it.
+        let (old, new) = (taken.clinic.sample_share, settings.clinic.sample_share);
+        let detail = format!("sample share in force from {old} to {new}");
+        audit(&mut change, &by_node, AUDITED_AS, "", detail)?;
     }
+    audit_settings(&mut change, &by_node, &settings)?;
+    app.commit(change)?;
+    heed_audited_settings(app, now)
+}
+
+/// Puts down to `signature` all that differs from the text that was last audited.
+pub fn audit_settings(change: &mut Change, signature: &Signature, new: &Settings) -> Result<()> {
+    let clinic = match change.get(TAKEN_SETTINGS, ())? {
+        Some(taken) if taken.text == new.text => return Ok(()),
+        Some(taken) => {
+            let differences = differences(&taken.text, &new.text);
+            if !differences.is_empty() {
+                audit(change, signature, AUDITED_AS, "", differences.join("; "))?;
+            }
+            // It stays until the consequences are drawn.
+            taken.clinic
+        }
+        None => new.clinic.clone(),
+    };
+    let text = new.text.clone();
+    Ok(change.put(TAKEN_SETTINGS, (), &TakenSettings { text, clinic })?)
+}
+
+/// Draws the consequences, if the settings that a verdict depends on have changed.
+pub fn heed_audited_settings(app: &App, now: Moment) -> Result<()> {
+    let clinic = app.settings().clinic.clone();
+    let taken = app.store.get(TAKEN_SETTINGS, ())?;
+    if taken.is_none_or(|taken| !differs_as_typed(&taken.clinic, &clinic)) {
+        return Ok(());
+    }
+    recall_plans_just_cleared(app, &clinic, now)?;
+    let alerts = alerts_on_stopped_machines(&Outlook::of(app)?, now);
 
     // Last, so that a crash leaves all of this to be done again.
     let mut change = app.store.change();
-    if !differences.is_empty() {
-        audit(
-            &mut change,
-            &by_node("", now),
-            "settings changed",
-            "",
-            differences.join("; "),
-        )?;
-    }
     for alert in alerts {
         raise(&mut change, alert)?;
     }
-    change.put(TAKEN_SETTINGS, (), &new)?;
+    if let Some(taken) = change.get(TAKEN_SETTINGS, ())? {
+        change.put(TAKEN_SETTINGS, (), &TakenSettings { clinic, ..taken })?;
+    }
     app.commit(change)
 }
 
@@ -113,58 +139,4 @@ fn alerts_on_stopped_machines(outlook: &Outlook, now: Moment) -> Vec<Alert> {
         }
     }
     alerts
-}
-
-/// For the audit log: what has changed among the settings that a verdict depends on.
-fn differences(old: &Clinic, new: &Clinic) -> Vec<String> {
-    let changed = |part: &str, list: fn(&Clinic) -> Vec<String>| {
-        format!(
-            "{part} from [{}] to [{}]",
-            list(old).join(", "),
-            list(new).join(", ")
-        )
-    };
-    let mut differences = Vec::new();
-    if old.sample_share != new.sample_share {
-        differences.push(format!(
-            "sample share from {} to {}",
-            old.sample_share, new.sample_share
-        ));
-    }
-    if differs_as_typed(&old.machines, &new.machines) {
-        differences.push(changed("machines", machine_names));
-    }
-    if differs_as_typed(&old.criteria, &new.criteria) {
-        differences.push(changed("criteria", criteria_with_limits));
-    }
-    if differs_as_typed(&old.always_measure, &new.always_measure) {
-        differences.push(changed("rules", rule_names));
-    }
-    differences
-}
-
-fn machine_names(clinic: &Clinic) -> Vec<String> {
-    let names = clinic.machines.iter().flat_map(|machine| machine.names());
-    names.map(ToString::to_string).collect()
-}
-
-fn criteria_with_limits(clinic: &Clinic) -> Vec<String> {
-    let mut criteria = Vec::new();
-    for listed in &clinic.criteria {
-        criteria.push(format!(
-            "{} {}/{}",
-            listed.criterion,
-            listed.action_limit.0,
-            listed.tolerance_limit().0
-        ));
-    }
-    criteria
-}
-
-fn rule_names(clinic: &Clinic) -> Vec<String> {
-    clinic
-        .always_measure
-        .iter()
-        .map(|rule| rule.name.clone())
-        .collect()
 }

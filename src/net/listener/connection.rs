@@ -19,7 +19,7 @@ use crate::formats::dicom::file::MAX_OBJECT_BYTES;
 use crate::formats::dicom::reassembly::{Assembler, Message, Payload};
 use crate::net::fragments::{fragment, pdus};
 use crate::net::link::{Fault, Link};
-use crate::net::negotiation::{self, Refusal};
+use crate::net::negotiation::{self, Caller};
 use crate::system::stop::Stop;
 
 pub const MAX_ASSOCIATIONS: usize = 32;
@@ -89,13 +89,23 @@ async fn associate<H: Host>(
     let calling = negotiation::unpadded(&request.calling_ae_title);
 
     let is_sender = door.admits_sender(calling, address.ip());
-    let is_known = is_sender || door.admits_archive(calling, address.ip()).await;
-    let refusal = negotiation::refusal(request, address.ip(), &door.ae_title, is_known);
-    if let Some(Refusal { reason, advice }) = refusal {
+    let caller = if is_sender || door.admits_archive(calling, address.ip()).await {
+        Caller::Known
+    } else if door.has_sender_called(calling) {
+        Caller::NewAddress
+    } else {
+        Caller::Unknown
+    };
+    let refusal = negotiation::refusal(request, address.ip(), &door.ae_title, caller);
+    if let Some(refusal) = refusal {
+        let advice = &refusal.advice;
         warn!("refused {calling:?} at {address}: {advice}");
-        shared.host.note_refusal(calling, address, &advice);
-        return Some(reject_for_good(reason));
+        shared
+            .host
+            .note_refusal(calling, address, advice, refusal.is_unlisted);
+        return Some(reject_for_good(refusal.reason));
     }
+    shared.host.note_admission(calling, address);
     let Ok(slot) = shared.association_slots.try_acquire() else {
         warn!("refused {calling:?} at {address} for now: {MAX_ASSOCIATIONS} associations are open");
         return Some(reject_as_busy());

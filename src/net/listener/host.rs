@@ -38,6 +38,11 @@ impl Door {
             .any(|sender| sender.admits(calling, address))
     }
 
+    pub(super) fn has_sender_called(&self, calling: &str) -> bool {
+        let mut titles = self.senders.iter().map(|sender| &sender.ae_title);
+        titles.any(|title| title.as_str() == calling)
+    }
+
     /// An archive may call from its own host, and from the addresses that the settings add.
     pub(super) async fn admits_archive(&self, calling: &str, address: IpAddr) -> bool {
         for archive in &self.archives {
@@ -68,5 +73,8 @@ pub trait Host: Send + Sync + 'static {
     fn save(&self, object: &Envelope, origin: &Origin) -> Result<(), NotSaved>;
 
     /// Hears of each sender that is refused for good, with advice for the administrator.
-    fn note_refusal(&self, _calling: &str, _address: SocketAddr, _advice: &str) {}
+    /// `is_unlisted` if all that is wrong is that the settings lack it.
+    fn note_refusal(&self, _calling: &str, _from: SocketAddr, _advice: &str, _is_unlisted: bool) {}
+
+    fn note_admission(&self, _calling: &str, _from: SocketAddr) {}
 }

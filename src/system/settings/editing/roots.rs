@@ -77,7 +77,8 @@ fn real_path(path: &Path) -> Result<PathBuf, PathFault> {
     }
 }
 
-#[cfg(all(test, unix))]
+#[cfg(test)]
+#[cfg(unix)]
 mod tests {
     use std::os::unix::fs::symlink;
 
