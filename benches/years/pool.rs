@@ -85,6 +85,7 @@ fn pooled(site: &Site, index: usize) -> Result<Pooled> {
         gpr,
     };
     let case = Case {
+        treatment_site: None,
         plan: PlanId(id),
         patient: id,
         date: NaiveDate::default().into(),

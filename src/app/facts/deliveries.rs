@@ -1,6 +1,8 @@
 //! Looking up deliveries.
 
 use crate::app::base::Result;
+use crate::store::format::deliveries::DocumentKind;
+use crate::store::format::qa_records::QA_RECORDS;
 use crate::store::format::{DELIVERIES, Delivery, DeliveryKey, FAILED, OUTBOX, PLANS, Report};
 use crate::store::{Records, StoreError};
 
@@ -20,7 +22,7 @@ pub fn pending_deliveries(records: &Records) -> Result<Vec<Delivery>> {
     keys.iter().map(|key| delivery(records, key)).collect()
 }
 
-/// Those of reports that are still current, and so could be sent again.
+/// Those of reports and QA records that are still current, and so could be sent again.
 pub fn failed_deliveries(records: &Records) -> Result<Vec<Delivery>> {
     let mut failed = Vec::new();
     for key in records.all(FAILED)? {
@@ -33,6 +35,10 @@ pub fn failed_deliveries(records: &Records) -> Result<Vec<Delivery>> {
 }
 
 pub fn is_of_current_report(records: &Records, delivery: &Delivery) -> Result<bool> {
+    if delivery.kind == DocumentKind::Record {
+        let issued = records.get(QA_RECORDS, delivery.plan)?.unwrap_or_default();
+        return Ok(issued.issues.last().map(|last| last.issue.uuid) == Some(delivery.report));
+    }
     let Some(plan) = records.get(PLANS, delivery.plan)? else {
         return Ok(false);
     };
@@ -40,6 +46,7 @@ pub fn is_of_current_report(records: &Records, delivery: &Delivery) -> Result<bo
     Ok(!plan.superseded && latest == Some(delivery.report))
 }
 
+/// Not for a QA record's delivery.
 pub fn report_of(records: &Records, delivery: &Delivery) -> Result<Report> {
     if let Some(plan) = records.get(PLANS, delivery.plan)? {
         for report in plan.reports {

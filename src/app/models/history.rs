@@ -18,7 +18,7 @@ use crate::qa::clearance::{Attempt, Sampling, results};
 use crate::qa::verdict::ReasonCode;
 use crate::store::Records;
 use crate::store::format::{PLANS, PlanRecord};
-use crate::system::settings::known_machines;
+use crate::system::settings::{Settings, known_machines};
 
 /// The metrics are computed afresh from the stored bytes, so that they follow today's formulas and
 /// machine limits.
@@ -75,7 +75,7 @@ impl Op for FetchHistory {
                     record,
                     &results::in_order_made(attempts),
                     weight,
-                    clinic,
+                    &outlook.settings,
                 ) {
                     Ok(case) => history.cases.push(case),
                     Err(reason) => *history.left_out.entry(reason).or_default() += 1,
@@ -90,7 +90,7 @@ impl Op for FetchHistory {
             let mut typos = results::unreplaced_failures(attempts);
             typos.retain(|attempt| attempt.is_voided_as(VoidKind::Typo));
             if !typos.is_empty()
-                && let Ok(case) = case(&app.store, record, &typos, 1.0, clinic)
+                && let Ok(case) = case(&app.store, record, &typos, 1.0, &outlook.settings)
             {
                 history.voided_failures.push(case);
             }
@@ -135,8 +135,9 @@ fn case(
     record: &PlanRecord,
     attempts: &[&Attempt],
     weight: f64,
-    clinic: &Clinic,
+    settings: &Settings,
 ) -> Result<Case, String> {
+    let clinic = &settings.clinic;
     let declined = |declined: Declined| ReasonCode::from(&declined).in_words();
     let file = records
         .objects
@@ -165,6 +166,7 @@ fn case(
         all_were_measured: record.selection.is_of_a_time_without_clearing(),
         machine,
         name_in_plan: record.name_in_plan(),
+        treatment_site: record.treatment_site(&settings.treatment_sites),
         setup_traits: plan.setup_traits(),
         beam_kinds: plan.beams().map(|beam| beam.kind()).collect(),
         planning_system: plan.planning_system,

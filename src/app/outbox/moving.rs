@@ -10,9 +10,11 @@ use crate::app::base::{
     App, IfNoStore, Op, Refusal, Result, audit, find_plan, sign, sign_with_reason,
 };
 use crate::app::facts::{failed_deliveries, pending_deliveries};
+use crate::app::qa_records::note_outdated_records;
 use crate::app::reporting::{corrections, queue};
 use crate::domain::plan::PlanId;
 use crate::domain::time::Moment;
+use crate::store::format::deliveries::DocumentKind;
 use crate::store::format::{
     CURRENT, DELIVERIES, Delivery, DeliveryState, Form, MOVED_DESTINATIONS, PLANS, PlanRecord,
 };
@@ -30,7 +32,8 @@ impl Op for ListUndelivered {
         IfNoStore::AsIfEmpty
     }
 
-    fn run(self, app: &App, _: Moment) -> Result<Self::Reply> {
+    fn run(self, app: &App, now: Moment) -> Result<Self::Reply> {
+        note_outdated_records(app, now)?;
         undelivered(&app.store)
     }
 }
@@ -62,6 +65,7 @@ impl Op for MoveQueue {
             return Err(Refusal::NeverQueued(from).into());
         }
 
+        note_outdated_records(app, now)?;
         let mut change = app.store.change();
         let mut plans = BTreeSet::new();
         for delivery in undelivered_at(&app.store, &from)? {
@@ -170,22 +174,11 @@ fn was_ever_a_destination(records: &Records, name: &str) -> Result<bool> {
 
 /// The target gets the plan's current report, never an older one: it may have a newer one already.
 fn hand_over(change: &mut Change, old: &Delivery, target: &Destination, now: Moment) -> Result<()> {
-    let Some(plan) = current_revision(change.committed(), old.plan)? else {
-        return Ok(());
-    };
-    let Some(report) = plan.reports.last() else {
-        return Ok(());
-    };
     for &format in &target.formats {
         let form = Form::of(format, &target.route);
-        let mut delivery = Delivery::new(
-            plan.id,
-            report,
-            &target.name,
-            form,
-            old.replaces_all_clear.clone(),
-            now,
-        );
+        let Some(mut delivery) = successor(change.committed(), old, target, form, now)? else {
+            return Ok(());
+        };
         if let Some(there) = change.get(DELIVERIES, delivery.key())?
             && there.state == DeliveryState::Delivered
         {
@@ -201,6 +194,27 @@ fn hand_over(change: &mut Change, old: &Delivery, target: &Destination, now: Mom
         queue::enqueue_again(change, delivery, &target.route)?;
     }
     Ok(())
+}
+
+/// What takes the place of `old` at the target. Only a plan's latest QA record is ever in a queue.
+fn successor(
+    records: &Records,
+    old: &Delivery,
+    target: &Destination,
+    form: Form,
+    now: Moment,
+) -> Result<Option<Delivery>> {
+    let name = &target.name;
+    let held = old.replaces_all_clear.clone();
+    if old.kind == DocumentKind::Record {
+        let delivery = Delivery::of_record(old.plan, old.report, name, form, held, now);
+        return Ok(Some(delivery));
+    }
+    let Some(plan) = current_revision(records, old.plan)? else {
+        return Ok(None);
+    };
+    let report = plan.reports.last();
+    Ok(report.map(|report| Delivery::new(plan.id, report, name, form, held, now)))
 }
 
 /// None if a replan has replaced it. That plan's report is then in the same queue.

@@ -5,7 +5,9 @@ use std::time::{Duration, Instant};
 
 use crate::app::base::{App, OpError, Result};
 use crate::app::facts::{self, report_of};
-use crate::store::format::{Delivery, Report};
+use crate::formats::report::Issue;
+use crate::store::format::Delivery;
+use crate::store::format::deliveries::DocumentKind;
 use crate::store::{Records, StoreError};
 
 /// A report that was being rendered when the node ended may end it again, so after a start the
@@ -39,9 +41,15 @@ pub fn next_is_untried(app: &App, destination: &str) -> Result<bool> {
 }
 
 fn waits_for_a_predecessor(records: &Records, delivery: &Delivery) -> Result<bool> {
+    // A QA record's predecessors left the queue when it was issued.
+    if delivery.kind == DocumentKind::Record {
+        return Ok(false);
+    }
     match report_of(records, delivery) {
         Ok(report) => {
-            Ok(!pending_predecessors(records, &delivery.destination, &report)?.is_empty())
+            let pending =
+                pending_predecessors(records, &delivery.destination, &report.predecessors)?;
+            Ok(!pending.is_empty())
         }
         // It fails when its turn comes, and so leaves the queue.
         Err(OpError::Store(StoreError::Damaged(_))) => Ok(false),
@@ -49,21 +57,20 @@ fn waits_for_a_predecessor(records: &Records, delivery: &Delivery) -> Result<boo
     }
 }
 
-/// The deliveries in this queue of the reports that `report` supersedes.
+/// The deliveries in this queue of any of these superseded reports.
 pub(super) fn pending_predecessors(
     records: &Records,
     destination: &str,
-    report: &Report,
+    predecessors: &[Issue],
 ) -> Result<Vec<Delivery>> {
     let mut pending = Vec::new();
-    if report.predecessors.is_empty() {
+    if predecessors.is_empty() {
         return Ok(pending);
     }
     for entry in records.queue_of(destination) {
         let (_, key) = entry?;
         // The key tells, so the records of a long queue need not be read.
-        if report
-            .predecessors
+        if predecessors
             .iter()
             .any(|issue| key.is_of_report(issue.uuid))
         {

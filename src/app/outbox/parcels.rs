@@ -1,23 +1,25 @@
-//! Takes the next report from a destination's queue, and makes it ready to go.
+//! Takes the next report or QA record from a destination's queue, and makes it ready to go.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Mutex, PoisonError};
 
+use super::contents::{Contents, Subject};
 use super::folders::make_folder_at_first_use;
 use super::order::{next_delivery, pending_predecessors};
 use super::outcomes::record_outcome;
-use super::rendering::{self, Source};
+use super::rendering;
 use crate::app::base::{App, OpError, Refusal, Result, failed};
 use crate::app::consequences::{correct_report, still_clears};
-use crate::app::facts::{self, assessment_in, report_of};
+use crate::app::facts;
+use crate::app::qa_records::{note_if_outdated, note_outdated_records};
 use crate::app::reporting::queue;
 use crate::domain::digest::Digest;
 use crate::domain::time::Moment;
-use crate::formats::report::Document;
+use crate::formats::report::Issue;
 use crate::net::destinations::{Outcome, Parcel};
 use crate::qa::verdict::Verdict;
 use crate::store::StoreError;
-use crate::store::format::{DELIVERIES, Delivery, DeliveryKey, DeliveryState, Report};
+use crate::store::format::{DELIVERIES, Delivery, DeliveryKey, DeliveryState};
 use crate::system::settings::Route;
 
 /// A report that was being rendered at this many crashes is set aside. Fewer could be power cuts.
@@ -28,6 +30,7 @@ static RENDERING: Mutex<()> = Mutex::new(());
 
 /// None if the queue has nothing that may go now.
 pub fn next_parcel(app: &App, destination: &str, now: Moment) -> Result<Option<Parcel>> {
+    note_outdated_records(app, now)?;
     while let Some(delivery) = next_delivery(app, destination)? {
         match prepare(app, &delivery, now) {
             Ok(Some(parcel)) => return Ok(Some(parcel)),
@@ -57,14 +60,8 @@ fn is_fault_of_one_report(error: &OpError) -> bool {
 /// None if the report has left the queue.
 fn prepare(app: &App, delivery: &Delivery, now: Moment) -> Result<Option<Parcel>> {
     let key = delivery.key();
-    let report = report_of(&app.store, delivery)?;
-    let assessment = assessment_in(&app.store, &report)?;
-    // The last gate. It holds even if the node died between a suspension and replacing its reports.
-    if report.verdict == Verdict::LowRisk && !still_clears(app, &assessment, now)? {
-        correct_report(app, delivery.plan, now)?;
-        if facts::delivery(&app.store, &key)?.state == DeliveryState::Pending {
-            return Err(Refusal::ClearanceLost.into());
-        }
+    let contents = Contents::of(&app.store, delivery)?;
+    if !still_holds(app, delivery, &contents, now)? {
         return Ok(None);
     }
     if delivery.unfinished_renderings >= MOST_RENDERINGS {
@@ -85,21 +82,12 @@ fn prepare(app: &App, delivery: &Delivery, now: Moment) -> Result<Option<Parcel>
         make_folder_at_first_use(app, &folder.path, now)?;
     }
     if delivery.is_correction {
-        withdraw_predecessors(app, &delivery.destination, &report, now)?;
+        withdraw_predecessors(app, &delivery.destination, &contents.predecessors, now)?;
     }
 
-    let document = Document::new(&assessment, report.predecessors.first());
     let (object, bytes) = match delivery.object {
         Some(object) => (object, app.store.objects.get(object)?),
-        None => render_and_store(
-            app,
-            delivery,
-            &Source {
-                assessment: &assessment,
-                document: &document,
-                report: &report,
-            },
-        )?,
+        None => render_and_store(app, delivery, &contents)?,
     };
     if !note_departure(app, &key, object, route)? {
         return Ok(None);
@@ -108,11 +96,41 @@ fn prepare(app: &App, delivery: &Delivery, now: Moment) -> Result<Option<Parcel>
         key,
         format: delivery.format,
         bytes,
-        document,
+        kind: delivery.kind,
+        is_notice: contents.is_notice(),
+        document: contents.document,
         is_repeat: delivery.object.is_some(),
-        supersedes: report.predecessors.iter().map(|issue| issue.uuid).collect(),
-        issue: report.issue,
+        supersedes: contents
+            .predecessors
+            .iter()
+            .map(|issue| issue.uuid)
+            .collect(),
+        issue: contents.issue,
     }))
+}
+
+/// The last gate. It holds even if the node died between a new fact and its consequences. False if
+/// the delivery has been withdrawn.
+fn still_holds(app: &App, delivery: &Delivery, contents: &Contents, now: Moment) -> Result<bool> {
+    let is_pending = || -> Result<bool> {
+        Ok(facts::delivery(&app.store, &delivery.key())?.state == DeliveryState::Pending)
+    };
+    match &contents.subject {
+        Subject::Report(assessment) => {
+            if assessment.verdict != Verdict::LowRisk || still_clears(app, assessment, now)? {
+                return Ok(true);
+            }
+            correct_report(app, delivery.plan, now)?;
+            if is_pending()? {
+                return Err(Refusal::ClearanceLost.into());
+            }
+            Ok(false)
+        }
+        Subject::Record(_) => {
+            note_if_outdated(app, delivery.plan, now)?;
+            is_pending()
+        }
+    }
 }
 
 /// From here on the report may arrive, and whoever supersedes it must be able to see that. False if
@@ -139,20 +157,29 @@ fn note_departure(
     Ok(true)
 }
 
-fn withdraw_predecessors(app: &App, destination: &str, report: &Report, now: Moment) -> Result<()> {
+fn withdraw_predecessors(
+    app: &App,
+    destination: &str,
+    predecessors: &[Issue],
+    now: Moment,
+) -> Result<()> {
     let mut change = app.store.change();
-    for older in pending_predecessors(&app.store, destination, report)? {
+    for older in pending_predecessors(&app.store, destination, predecessors)? {
         queue::withdraw(&mut change, older, queue::SUPERSEDED, now)?;
     }
     app.commit(change)
 }
 
 /// A panic can be caught. Running out of memory cannot, so the attempt is counted on disk first.
-fn render_and_store(app: &App, delivery: &Delivery, source: &Source) -> Result<(Digest, Vec<u8>)> {
+fn render_and_store(
+    app: &App,
+    delivery: &Delivery,
+    contents: &Contents,
+) -> Result<(Digest, Vec<u8>)> {
     let _turn = RENDERING.lock().unwrap_or_else(PoisonError::into_inner);
     set_unfinished_renderings(app, &delivery.key(), delivery.unfinished_renderings + 1)?;
     let attempt = || {
-        let bytes = rendering::render(&app.store, &app.settings(), source, delivery.form)?;
+        let bytes = rendering::render(&app.store, &app.settings(), contents, delivery.form)?;
         Ok((app.store.objects.put(&bytes)?, bytes))
     };
     let outcome = match catch_unwind(AssertUnwindSafe(attempt)) {

@@ -1,59 +1,78 @@
-//! A report's bytes in each form, all from the one document.
+//! A report's or a QA record's bytes in each form, all from the one document.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
+use super::contents::{Contents, Subject};
 use crate::app::base::{Result, failed};
+use crate::domain::digest::Digest;
 use crate::formats::dicom::filing::{Filing, Spelling};
-use crate::formats::dicom::{encapsulated_pdf, rtplan, secondary_capture, sr};
+use crate::formats::dicom::{encapsulated_pdf, record_sr, rtplan, secondary_capture, sr};
 use crate::formats::report::article::{Article, Block};
 use crate::formats::report::complexity::beam_pictures::BeamPictures;
 use crate::formats::report::pages::{self, Fonts};
+use crate::formats::report::record::{self, RecordDocument};
 use crate::formats::report::{Document, plan_report};
-use crate::qa::verdict::Assessment;
 use crate::store::format::{Form, Report};
 use crate::store::{Records, StoreError};
 use crate::system::settings::Settings;
 
-/// What a report is rendered from.
-pub(super) struct Source<'a> {
-    pub assessment: &'a Assessment,
-    pub document: &'a Document,
-    pub report: &'a Report,
-}
-
 pub(super) fn render(
     records: &Records,
     settings: &Settings,
-    source: &Source,
+    contents: &Contents,
     form: Form,
 ) -> Result<Vec<u8>> {
-    let illustrated = || with_pictures(records, source.report, source.document.clone());
-    let filing = || filing(records, source);
+    let file = plan_file(records, contents.plan_file)?;
+    let filing = Filing {
+        document: &contents.document,
+        issue: &contents.issue,
+        predecessors: &contents.predecessors,
+        device: records.installation.device,
+        spelling: Spelling::of_plan(&file),
+    };
+    let structured_report = |class| match &contents.subject {
+        Subject::Report(_) => sr::write(&filing, class),
+        Subject::Record(record) => record_sr::write(&filing, record, class),
+    };
+    let article = || match &contents.subject {
+        Subject::Report(_) => {
+            plan_report::article(&with_pictures_of(&file, contents.document.clone()))
+        }
+        Subject::Record(record) => record_article(record, &file),
+    };
+
     let [enhanced_sr, comprehensive_sr] = sr::CLASSES;
     match form {
-        Form::EnhancedSr => sr::write(&filing()?, enhanced_sr).map_err(failed),
-        Form::ComprehensiveSr => sr::write(&filing()?, comprehensive_sr).map_err(failed),
+        Form::EnhancedSr => structured_report(enhanced_sr).map_err(failed),
+        Form::ComprehensiveSr => structured_report(comprehensive_sr).map_err(failed),
         Form::EncapsulatedPdf => {
-            encapsulated_pdf::write(&filing()?, pdf(&illustrated()?, settings)?).map_err(failed)
+            encapsulated_pdf::write(&filing, article_pdf(article(), settings)?).map_err(failed)
         }
         Form::SecondaryCapture => {
             let fonts = fonts(settings)?;
-            let image =
-                pages::first_page(&article(&illustrated()?, &fonts), &fonts).map_err(failed)?;
-            secondary_capture::write(&filing()?, image).map_err(failed)
+            let page = pages::first_page(&with_font_note(article(), &fonts), &fonts);
+            secondary_capture::write(&filing, page.map_err(failed)?).map_err(failed)
         }
-        Form::Pdf => pdf(&illustrated()?, settings),
-        Form::Json => as_json(source).map_err(failed),
+        Form::Pdf => article_pdf(article(), settings),
+        Form::Json => as_json(contents).map_err(failed),
     }
 }
 
-/// Draws the beams that were assessed. If their file is damaged, the report goes without pictures.
-pub fn with_pictures(records: &Records, report: &Report, document: Document) -> Result<Document> {
-    match records.objects.get(report.object) {
-        Ok(plan) => Ok(with_pictures_of(&plan, document)),
-        Err(StoreError::Damaged(_)) => Ok(document),
-        Err(error) => Err(error.into()),
+/// Empty if it is damaged. The report that says so must still go out, without pictures and with
+/// the names as they were read.
+pub fn plan_file(records: &Records, object: Digest) -> Result<Vec<u8>> {
+    match records.objects.get(object) {
+        Err(StoreError::Damaged(_)) => Ok(Vec::new()),
+        file => Ok(file?),
     }
+}
+
+/// Draws the beams that were assessed.
+pub fn with_pictures(records: &Records, report: &Report, document: Document) -> Result<Document> {
+    Ok(with_pictures_of(
+        &plan_file(records, report.object)?,
+        document,
+    ))
 }
 
 /// The same, for a caller that has the plan's file at hand.
@@ -80,12 +99,31 @@ pub fn fonts(settings: &Settings) -> Result<Fonts> {
 }
 
 pub fn pdf(document: &Document, settings: &Settings) -> Result<Vec<u8>> {
-    let fonts = fonts(settings)?;
-    pages::pdf(&article(document, &fonts), &fonts).map_err(failed)
+    article_pdf(plan_report::article(document), settings)
 }
 
-fn article(document: &Document, fonts: &Fonts) -> Article {
-    let mut article = plan_report::article(document);
+pub fn record_pdf(
+    record: &RecordDocument,
+    plan_file: &[u8],
+    settings: &Settings,
+) -> Result<Vec<u8>> {
+    article_pdf(record_article(record, plan_file), settings)
+}
+
+fn record_article(record: &RecordDocument, plan_file: &[u8]) -> Article {
+    let pictures = match record.report() {
+        Some(report) => plan_report::pictures(&with_pictures_of(plan_file, report)),
+        None => Vec::new(),
+    };
+    record::article(record, pictures)
+}
+
+pub fn article_pdf(article: Article, settings: &Settings) -> Result<Vec<u8>> {
+    let fonts = fonts(settings)?;
+    pages::pdf(&with_font_note(article, &fonts), &fonts).map_err(failed)
+}
+
+fn with_font_note(mut article: Article, fonts: &Fonts) -> Article {
     if !fonts.can_draw(&article.running_head) {
         let note = "Letters shown as boxes need another font: name one as report.font in the \
                     settings.";
@@ -94,27 +132,16 @@ fn article(document: &Document, fonts: &Fonts) -> Article {
     article
 }
 
-fn as_json(source: &Source) -> serde_json::Result<Vec<u8>> {
-    let report = source.report;
-    let predecessors: Vec<_> = report.predecessors.iter().map(|issue| issue.uuid).collect();
-    let mut object = serde_json::to_value(source.assessment)?;
-    object["report_id"] = json!(report.issue.uuid);
-    object["supersedes"] = json!(predecessors);
-    serde_json::to_vec_pretty(&object)
-}
-
-fn filing<'a>(records: &Records, source: &Source<'a>) -> Result<Filing<'a>> {
-    let spelling = match records.objects.get(source.report.object) {
-        Ok(plan) => Spelling::of_plan(&plan),
-        // The report that says so must still go out, with the names as they were read.
-        Err(StoreError::Damaged(_)) => Spelling::default(),
-        Err(error) => return Err(error.into()),
+fn as_json(contents: &Contents) -> serde_json::Result<Vec<u8>> {
+    let object = match &contents.subject {
+        Subject::Report(assessment) => {
+            let predecessors = contents.predecessors.iter().map(|issue| json!(issue.uuid));
+            let mut object = serde_json::to_value(assessment)?;
+            object["report_id"] = json!(contents.issue.uuid);
+            object["supersedes"] = Value::from_iter(predecessors);
+            object
+        }
+        Subject::Record(record) => record::json(record),
     };
-    Ok(Filing {
-        document: source.document,
-        issue: &source.report.issue,
-        predecessors: &source.report.predecessors,
-        device: records.installation.device,
-        spelling,
-    })
+    serde_json::to_vec_pretty(&object)
 }

@@ -2,17 +2,19 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::app::base::{App, Op, Refusal, Result, audit, sign};
+use super::resending_records::{Which, resend_record};
+use crate::app::base::{App, Op, Refusal, Result, audit, find_plan, sign};
 use crate::app::facts::{Outlook, assessment_in, current_plan};
 use crate::app::plans::PlanSummary;
 use crate::app::reporting::{present_name, queue};
 use crate::domain::time::Moment;
 use crate::qa::verdict::Assessment;
-use crate::store::format::{Delivery, DeliveryState, Form, HeldAllClear};
+use crate::store::Records;
+use crate::store::format::{Delivery, DeliveryState, Form, HeldAllClear, PlanRecord};
 use crate::system::settings::Destination;
 
 /// If a delivery of the report has failed, those that succeeded are not repeated: that would file
-/// the report twice.
+/// the report twice. A failed delivery of the plan's QA record is mended too.
 #[derive(Serialize, Deserialize)]
 pub struct Resend {
     pub id: String,
@@ -32,6 +34,15 @@ impl Op for Resend {
 
     fn run(self, app: &App, now: Moment) -> Result<Self::Reply> {
         let signature = sign(&self.by, "", now)?;
+        let only = self.destination.as_deref();
+        // Even a plan that has been replaced may owe the notice that its record is outdated.
+        let plan = find_plan(&app.store, &self.id)?;
+        if resend_record(app, plan.id, only, Which::Failed, &signature)? > 0
+            && !has_failed_report(&app.store, &plan, only)?
+        {
+            return PlanSummary::of(&app.store, &Outlook::of(app)?, &plan, plan.reports.last());
+        }
+
         let mut change = app.store.change();
         let (record, report) = current_plan(&app.store, &self.id)?;
         let assessment = assessment_in(&app.store, &report)?;
@@ -80,6 +91,16 @@ impl Op for Resend {
         app.commit(change)?;
         PlanSummary::of(&app.store, &Outlook::of(app)?, &record, Some(&report))
     }
+}
+
+/// At this destination, or else at any.
+fn has_failed_report(records: &Records, plan: &PlanRecord, only: Option<&str>) -> Result<bool> {
+    let Some(report) = plan.reports.last().filter(|_| !plan.superseded) else {
+        return Ok(false);
+    };
+    let mut deliveries = records.deliveries_of(plan.id, report)?;
+    deliveries.retain(|delivery| only.is_none_or(|name| name == delivery.destination));
+    Ok(deliveries.iter().any(Delivery::has_failed))
 }
 
 impl Resend {

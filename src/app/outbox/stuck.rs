@@ -6,12 +6,17 @@ use crate::app::alerts::catalogue::{self, Obstacle};
 use crate::app::alerts::raise;
 use crate::app::base::{App, Result};
 use crate::app::facts::pending_deliveries;
+use crate::app::qa_records::{note_doubted_records, note_outdated_records};
 use crate::app::reporting::corrections;
 use crate::domain::time::Moment;
 use crate::store::Change;
 use crate::store::format::Delivery;
 
 pub fn alert_on_stuck_deliveries(app: &App, now: Moment) -> Result<()> {
+    // A notice for a destination that is gone has no sender to issue it.
+    note_doubted_records(app)?;
+    note_outdated_records(app, now)?;
+
     let settings = app.settings();
     let patience = TimeDelta::minutes(settings.alerts.stuck_delivery_minutes.into());
     let mut change = app.store.change();

@@ -1,93 +1,13 @@
-//! A physicist's word on a plan: signing it off, ordering its measurement, or assessing it again.
+//! Assessing a plan again. Signing it off and ordering its measurement are in `qa_records`.
 
 use serde::{Deserialize, Serialize};
 
 use super::summary::PlanSummary;
-use crate::app::base::{
-    App, News, Op, Refusal, Result, audit, plan_record, sign, sign_with_reason,
-};
-use crate::app::consequences::follow_up;
-use crate::app::facts::{Outlook, current_plan, latest_order_in};
-use crate::app::reporting::{Assessor, refresh_and_put_plan};
+use crate::app::base::{App, Op, Result, audit, plan_record, sign};
+use crate::app::facts::{Outlook, current_plan};
+pub use crate::app::qa_records::ReviewPlan;
+use crate::app::reporting::Assessor;
 use crate::domain::time::Moment;
-use crate::store::format::{CONSEQUENCES_DUE, ORDERS, Order, Review};
-
-/// A sign-off takes a plan off the list to measure, and never changes its verdict. An order
-/// supersedes an all-clear.
-#[derive(Serialize, Deserialize)]
-pub struct ReviewPlan {
-    pub id: String,
-    pub orders_measurement: bool,
-    /// The report that the physicist has read, counted from 1; by default the current one.
-    pub report: Option<usize>,
-    pub by: String,
-    pub why: String,
-}
-
-impl Op for ReviewPlan {
-    type Reply = Vec<News>;
-
-    fn run(self, app: &App, now: Moment) -> Result<Self::Reply> {
-        let signature = sign_with_reason(&self.by, &self.why, now)?;
-        let mut change = app.store.change();
-        let (mut record, _) = current_plan(&app.store, &self.id)?;
-        let current = record.reports.len();
-        // An order errs towards measuring, so it is taken whichever report was read.
-        if let Some(read) = self.report
-            && read != current
-            && !self.orders_measurement
-        {
-            return Err(Refusal::StaleReport { current, read }.into());
-        }
-
-        let place = app.store.next_place()?;
-        let mut news = Vec::new();
-        if self.orders_measurement {
-            audit(
-                &mut change,
-                &signature,
-                "ordered a measurement",
-                record.id,
-                "",
-            )?;
-            let order = Order {
-                signature: signature.clone(),
-                place,
-            };
-            for kin in record.kin_and_replans() {
-                change.put(ORDERS, kin, &order)?;
-            }
-            change.push(CONSEQUENCES_DUE, &record.id)?;
-            news.push(News::MeasurementOrdered);
-        } else {
-            audit(
-                &mut change,
-                &signature,
-                "signed off",
-                record.id,
-                format!("report {current}"),
-            )?;
-            news.push(News::SignedOff);
-        }
-        record.review = Some(Review {
-            orders_measurement: self.orders_measurement,
-            signature,
-            place,
-            report: current,
-        });
-
-        let assessor = Assessor::new(app, now)?;
-        let order = latest_order_in(&change, &record)?;
-        refresh_and_put_plan(&mut change, &assessor.outlook, &mut record, order.as_ref())?;
-        // In the same change, so that no crash leaves the order beside an all-clear.
-        if self.orders_measurement && assessor.report_again(&mut change, &record)?.is_some() {
-            news.push(News::ReportSuperseded);
-        }
-        app.commit(change)?;
-        news.extend(follow_up(app, now)?);
-        Ok(news)
-    }
-}
 
 /// Under today's settings and models. Only another result gives another report.
 #[derive(Serialize, Deserialize)]

@@ -1,11 +1,14 @@
-//! A correction reaches every destination that holds the all-clear, or a person is told.
+//! A correction reaches every destination that holds the all-clear or the outdated QA record, or
+//! a person is told.
 
 use crate::app::alerts::catalogue::{self, Obstacle};
+use crate::app::alerts::qa_records::outdated_record_left;
 use crate::app::alerts::raise;
 use crate::app::base::Result;
 use crate::domain::time::Moment;
 use crate::qa::verdict::Verdict;
 use crate::store::Change;
+use crate::store::format::deliveries::DocumentKind;
 use crate::store::format::{Delivery, DeliveryState, HeldAllClear};
 
 /// The all-clear that the destination may hold after this delivery of a report with this verdict.
@@ -29,16 +32,20 @@ pub fn alert(
     obstacle: Obstacle,
     now: Moment,
 ) -> Result<()> {
-    if delivery.is_correction {
-        let alert = catalogue::correction_undelivered(
+    if !delivery.is_correction {
+        return Ok(());
+    }
+    let alert = match delivery.kind {
+        DocumentKind::Report => catalogue::correction_undelivered(
             delivery.plan,
             delivery.report,
             &delivery.destination,
             obstacle,
             now,
-        );
-        raise(change, alert)?;
-    }
+        ),
+        DocumentKind::Record => outdated_record_left(delivery, obstacle, now),
+    };
+    raise(change, alert)?;
     Ok(())
 }
 

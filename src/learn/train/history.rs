@@ -10,6 +10,7 @@ use crate::domain::gamma::{Criterion, Subject};
 use crate::domain::names::{DeviceName, MachineName};
 use crate::domain::plan::{BeamKind, PlanId, PlanningSystem, SIMULATOR, SetupTrait};
 use crate::domain::time::Place;
+use crate::domain::treatment_site::TreatmentSite;
 use crate::domain::voids::VoidedResult;
 use crate::learn::model::{Goal, Level, ModelCard, Row, Scope};
 use crate::metrics::{GroupMetrics, features};
@@ -44,6 +45,8 @@ pub struct Case {
     /// As the settings name it.
     pub machine: MachineName,
     pub name_in_plan: MachineName,
+    #[serde(default)]
+    pub treatment_site: Option<TreatmentSite>,
     pub planning_system: PlanningSystem,
     pub beam_kinds: BTreeSet<BeamKind>,
     pub setup_traits: BTreeSet<SetupTrait>,

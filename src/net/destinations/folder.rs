@@ -15,9 +15,12 @@ use crate::system::settings::{Folder, Format};
 const RECEIPT: &str = "written to ";
 
 pub async fn deliver(folder: &Folder, parcel: &Parcel) -> Outcome {
-    let Some(names) = folder.name_template.expand(&parcel.document, &parcel.issue) else {
+    let Some(mut names) = folder.name_template.expand(&parcel.document, &parcel.issue) else {
         return Outcome::Failed("the patient id makes the file's name too long".into());
     };
+    if let Some(name) = names.last_mut() {
+        name.push_str(parcel.name_ending());
+    }
     if let Err(problem) = check_is_there(&folder.path).await {
         return Outcome::Retry(problem);
     }

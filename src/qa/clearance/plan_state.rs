@@ -122,7 +122,7 @@ impl PlanFacts<'_> {
     }
 
     /// An order asks for a new measurement, so results from before it do not answer it.
-    fn counts_since_the_order(&self, attempt: &Attempt) -> bool {
+    pub fn counts_since_the_order(&self, attempt: &Attempt) -> bool {
         attempt.counts()
             && self
                 .ordered

@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::witness::{Source, Testimony, Witness};
+use super::witness::{SITE_SUBGROUP, Source, Testimony, Witness};
 use crate::domain::gamma::ActionLimit;
 use crate::domain::plan::PlanId;
 use crate::domain::stats::Trial;
+use crate::domain::treatment_site::TreatmentSite;
 use crate::learn::model::{Goal, Model, ModelCard, Row, Samples, Scope};
 use crate::learn::train::{
     self, Calibrated, Cancelled, Case, History, Rate, Tick, check_enough, splits,
@@ -49,6 +50,7 @@ pub fn gather(
         history,
         witnesses: Vec::new(),
         witness_of_case: BTreeMap::new(),
+        site_spellings: BTreeMap::new(),
         trials: vec![Vec::new(); limits.len()],
     };
     collector.add_observed(observed, &in_scope);
@@ -67,6 +69,8 @@ struct Collector<'a> {
     witnesses: Vec<Witness>,
     /// From an index into the history's cases to an index into the witnesses.
     witness_of_case: BTreeMap<usize, usize>,
+    /// Plans spell a treatment site in many ways, and its subgroup takes the first.
+    site_spellings: BTreeMap<&'a TreatmentSite, &'a TreatmentSite>,
     trials: Vec<Vec<Trial>>,
 }
 
@@ -164,7 +168,10 @@ impl Collector<'_> {
             .or_insert(next_witness);
         if witness == next_witness {
             let case = &self.history.cases[trial.plan];
-            let new_witness = witness_of(case, &self.model.card, source, &trial);
+            let site = case.treatment_site.as_ref();
+            let site = site.map(|site| *self.site_spellings.entry(site).or_insert(site));
+            let subgroups = subgroups(case, site);
+            let new_witness = witness_of(case, &self.model.card, source, &trial, subgroups);
             self.witnesses.push(new_witness);
         }
         trial.plan = witness;
@@ -172,12 +179,18 @@ impl Collector<'_> {
     }
 }
 
-fn witness_of(case: &Case, card: &ModelCard, source: Source, trial: &Trial) -> Witness {
+fn witness_of(
+    case: &Case,
+    card: &ModelCard,
+    source: Source,
+    trial: &Trial,
+    subgroups: Vec<String>,
+) -> Witness {
     Witness {
         plan: case.plan,
         source,
         date: case.date.date(),
-        subgroups: subgroups(case),
+        subgroups,
         testimony: Testimony {
             machine: case.name_in_plan.clone(),
             entered: case.entered,
@@ -219,7 +232,7 @@ fn has_rate_under(case: &Case, card: &ModelCard, limit_of: fn(&Goal) -> ActionLi
 }
 
 /// The names of the groups of plans that the report shows apart, and that this plan is in.
-fn subgroups(case: &Case) -> Vec<String> {
+fn subgroups(case: &Case, site: Option<&TreatmentSite>) -> Vec<String> {
     let dose = match case.metrics.plan.get("dose_per_fraction_gy") {
         Some(gy) if gy < 5.0 => "under 5 Gy",
         Some(_) => "5 Gy or more",
@@ -231,7 +244,10 @@ fn subgroups(case: &Case) -> Vec<String> {
         .map(|kind| format!("Beams: {}, {}", kind.technique, kind.energy))
         .collect();
 
+    let site = site.map_or("Not known".into(), ToString::to_string);
+
     let mut subgroups = vec![
+        format!("{SITE_SUBGROUP}{site}"),
         format!("Machine: {}", case.name_in_plan),
         format!("Planning system: {}", case.planning_system),
         format!("Dose per fraction: {dose}"),

@@ -23,7 +23,7 @@ pub use findings::{Commissioning, Overview};
 pub use judgement::{FEWEST_FAILURES, Judgement, Outcome};
 pub use machines::{MachineFindings, PastEvent};
 pub use scenarios::Scenario;
-pub use witness::{Source, Testimony, Witness};
+pub use witness::{SITE_SUBGROUP, Source, Testimony, Witness};
 
 #[cfg(test)]
 mod cases;

@@ -8,6 +8,9 @@ use crate::domain::plan::PlanId;
 use crate::domain::time::Place;
 use crate::qa::clearance::PastFailure;
 
+/// What the name of a treatment site's subgroup starts with.
+pub const SITE_SUBGROUP: &str = "Treatment site: ";
+
 /// Where a witness's prediction comes from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -5,7 +5,7 @@ use crate::domain::stats;
 use crate::formats::report::article::Block;
 use crate::formats::report::results;
 use crate::learn::model::Target;
-use crate::qa::commissioning::{Commissioning, Judgement};
+use crate::qa::commissioning::{Commissioning, Judgement, SITE_SUBGROUP};
 
 pub fn blocks(commissioning: &Commissioning, target: &Target, judgement: &Judgement) -> Vec<Block> {
     let heading = format!(
@@ -28,15 +28,25 @@ pub fn blocks(commissioning: &Commissioning, target: &Target, judgement: &Judgem
         .by_source
         .iter()
         .map(|(source, results)| (source.in_words().into(), results));
-    let by_subgroup = judgement
-        .by_subgroup
-        .iter()
-        .map(|(name, results)| (name.clone(), results));
+    let mut by_site = Vec::new();
+    let mut by_subgroup = Vec::new();
+    for (name, results) in &judgement.by_subgroup {
+        match name.strip_prefix(SITE_SUBGROUP) {
+            Some(site) => by_site.push((site.to_string(), results)),
+            None => by_subgroup.push((name.clone(), results)),
+        }
+    }
     blocks.extend([
         Block::Plots(plots::all(target, judgement, &plans)),
         Block::Table(results::comparison("Against the baseline", pooled)),
         results::breakdown("Evidence", by_source),
         results::breakdown("Subgroup", by_subgroup),
+    ]);
+    // An earlier release's commissioning knows no treatment sites.
+    if !by_site.is_empty() {
+        blocks.push(results::breakdown("Treatment site", by_site));
+    }
+    blocks.extend([
         misses::table(commissioning, judgement),
         trade_off::table(target, judgement, &plans),
         Block::Paragraph(process_limits(target, judgement)),

@@ -120,7 +120,7 @@ pub fn document_reference(
     let attachment = json!({
         "contentType": "application/pdf",
         "data": BASE64_STANDARD.encode(&parcel.bytes),
-        "title": format!("psqa-{}.pdf", parcel.issue.uuid),
+        "title": format!("psqa-{}{}.pdf", parcel.issue.uuid, parcel.name_ending()),
         "creation": date,
     });
     json!({

@@ -1,7 +1,14 @@
-//! The period's report.
+//! The period's report: on a page, and as a PDF to sign.
 
-use crate::web::route::Route;
+mod choice;
+mod report;
+
+use crate::store::format::Role::Viewer;
+use crate::web::route::{Route, page};
 
 pub fn routes() -> Vec<Route> {
-    vec![]
+    vec![
+        page("/period", Viewer, report::page),
+        page("/period/report.pdf", Viewer, report::pdf),
+    ]
 }

@@ -1,71 +1,152 @@
-//! The physicist's review.
+//! The physicist's review: signing a plan off, or ordering its measurement. Neither can be taken
+//! back, so each is confirmed.
 
-use crate::app::plans::PlanDetails;
-use crate::app::plans::ReviewPlan;
-use crate::domain::time::to_the_minute;
-use crate::store::format::PlanRecord;
-use crate::web::parts::plan_forms::{back_to_plan, plan_form};
-use crate::web::problem::Answer;
-use crate::web::problem::Problem;
-use crate::web::visit::Visit;
-use crate::words;
 use maud::{Markup, html};
 
-/// For a plan's page, with its own heading.
-pub fn section(visit: &Visit, details: &PlanDetails) -> Result<Markup, Problem> {
-    let may_review = visit.may_act() && details.report.is_some() && !details.summary.superseded;
-    Ok(html! {
-        (current_review(&details.record))
-        @if may_review { (review_form(visit, &details.record)) }
+use super::record;
+use crate::app::qa_records::{RecordDetails, ReviewPlan, ReviewSeenPlan};
+use crate::app::{OpError, Refusal};
+use crate::formats::report::html::blocks;
+use crate::formats::report::record::{finding_words, results, wording};
+use crate::web::parts::plan_forms::back_to_plan;
+use crate::web::parts::{Question, badge, check_seen, plan_link};
+use crate::web::problem::{Answer, Problem};
+use crate::web::visit::Visit;
+use crate::words;
+
+pub const ORDER_CONSEQUENCES: &str = "The plan goes on the list to measure, and so do its copies \
+    and replans. Results from before the order do not answer it. A new report goes wherever the \
+    last one went, and a signed QA record becomes outdated. An order cannot be taken back.";
+
+#[derive(Clone, Copy, PartialEq)]
+enum Decision {
+    SignOff,
+    Order,
+}
+
+pub fn form(visit: &Visit, details: &RecordDetails) -> Markup {
+    let fields = record::fields(visit, details, "review");
+    let sign_off = match details.document.standing_sign_off() {
+        Some(_) => "Sign off again…",
+        None => "Sign off…",
+    };
+    fields.form(html! {
+        (fields.seen(&details.seen))
+        // Enter presses a form's first button, unless that is disabled.
+        button disabled hidden {}
+        (fields.text("Reason", "why", "").wide().required())
+        button name="decision" value="sign_off" { (sign_off) }
+        button name="decision" value="order" { "Order a measurement…" }
+        p.small.full {
+            "A sign-off makes the QA record final, and takes the plan off the list to measure. \
+             An order goes into a new report."
+        }
     })
 }
 
-fn current_review(record: &PlanRecord) -> Markup {
-    let Some(review) = record.current_review() else {
-        return html! {};
-    };
-    let decision = if review.orders_measurement {
-        "Measurement ordered"
-    } else {
-        "Signed off"
-    };
-    let signature = &review.signature;
-    html! {
-        p {
-            strong { (decision) }
-            " by " (signature.by) " on " (to_the_minute(signature.at)) ": " (signature.why)
-        }
-    }
-}
-
-pub(super) fn review_form(visit: &Visit, plan: &PlanRecord) -> Markup {
-    let fields = html! {
-        // The number of the report on this page, so that a stale page cannot sign off a later one.
-        input type="hidden" name="report" value=(plan.reports.len());
-        label { "Reason" input.wide name="why" required; }
-        // The first button is the one that Enter presses, so it is the safe one.
-        button name="decision" value="order" { "Order a measurement" }
-        button name="decision" value="sign_off" { "Sign off" }
-        p.small.full {
-            "A sign-off takes the plan off the list to measure, and leaves its verdict as it is. \
-             An order goes into a new report."
-        }
-    };
-    html! {
-        h2 #review { "Physicist's review" }
-        (plan_form(visit, plan, "review", fields))
-    }
-}
-
 pub fn review(visit: &Visit) -> Answer {
-    let form = &visit.form;
-    let reviewed = visit.run(ReviewPlan {
-        id: visit.id.clone(),
-        // Anything but a clear sign-off errs on the safe side.
-        orders_measurement: form.as_typed("decision") != "sign_off",
-        report: form.as_typed("report").parse().ok(),
-        by: visit.by(),
-        why: form.text("why"),
-    });
-    back_to_plan(visit, reviewed.map(|news| words::news(&news)))
+    confirm_and_review(visit).or_else(|problem| back_to_plan(visit, Err(problem)))
+}
+
+fn confirm_and_review(visit: &Visit) -> Answer {
+    let decision = match visit.form.as_typed("decision") {
+        "sign_off" => Decision::SignOff,
+        "order" => Decision::Order,
+        _ => {
+            return Err(Problem::bad_request(
+                "choose whether to sign off or to order",
+            ));
+        }
+    };
+    let Some(why) = visit.form.optional("why") else {
+        return Err(OpError::from(Refusal::NoReason).into());
+    };
+    let details = record::details(visit)?;
+    check_seen(visit, &details.seen)?;
+
+    let back = format!("/plans/{}", visit.id);
+    let question = match decision {
+        Decision::SignOff => sign_off_question(visit, &details, &why, &back)?,
+        Decision::Order => order_question(visit, &details, &why, &back),
+    };
+    if let Some(page) = question.unless_confirmed(visit)? {
+        return Ok(page);
+    }
+
+    let news = visit.run(ReviewSeenPlan {
+        review: ReviewPlan {
+            id: visit.id.clone(),
+            orders_measurement: decision == Decision::Order,
+            report: None,
+            by: visit.by(),
+            why,
+        },
+        seen: details.seen,
+    })?;
+    if decision == Decision::Order {
+        return visit.then_tell(&back, Ok(news));
+    }
+
+    let signed = record::details(visit)?;
+    let mut lines = words::console::news(&news);
+    lines.extend(words::qa_records::after_sign_off(&signed));
+    if signed.document.is_in_order() {
+        visit.then_show(&back, Ok(lines))
+    } else {
+        visit.then_warn(&back, lines)
+    }
+}
+
+/// It shows what is being signed: today's evidence, and not that of an earlier record.
+fn sign_off_question<'a>(
+    visit: &Visit,
+    details: &RecordDetails,
+    why: &str,
+    back: &'a str,
+) -> Result<Question<'a>, Problem> {
+    let unsigned = &details.unsigned;
+    let finding = unsigned.record.finding;
+    let consequences = html! {
+        p { (plan_link(visit, unsigned.record.plan)) }
+        p {
+            "Its QA record will say: "
+            (badge(record::tone(finding), finding_words(finding).signed))
+        }
+        (record::warnings(unsigned))
+        (blocks(&results::blocks(&unsigned.record))?)
+        p { "Independent dose calculation. " (wording::dose_checks(&unsigned.record).join(" ")) }
+        p { "Your reason: " (why) }
+        p {
+            "The record is signed in your name, and cannot be changed afterwards. "
+            @if details.recipients.is_empty() {
+                "No destination asks for it."
+            } @else {
+                "It goes to " (details.recipients.join(", ")) "."
+            }
+        }
+    };
+    Ok(Question {
+        title: "Sign this plan off?",
+        consequences,
+        button: "Sign off",
+        back,
+    })
+}
+
+fn order_question<'a>(
+    visit: &Visit,
+    details: &RecordDetails,
+    why: &str,
+    back: &'a str,
+) -> Question<'a> {
+    Question {
+        title: "Order a measurement?",
+        consequences: html! {
+            p { (plan_link(visit, details.document.record.plan)) }
+            p { (ORDER_CONSEQUENCES) }
+            p { "Your reason: " (why) }
+        },
+        button: "Order the measurement",
+        back,
+    }
 }
