@@ -2,9 +2,11 @@
 //! accepted.
 
 use std::io::{Cursor, Write};
+use std::sync::LazyLock;
 
+use psqa::app::logs::{CheckedField, Checker};
 use psqa::domain::digest::Digest;
-use psqa::domain::plan::ProfileName;
+use psqa::domain::plan::{ProfileName, Rotation};
 use psqa::formats::dicom::dimse::Status;
 use psqa::formats::dicom::file::{Envelope, READABLE_SYNTAXES};
 use psqa::formats::dicom::identifier::{self, Answer, PatientKey, Query, Series};
@@ -13,8 +15,11 @@ use psqa::formats::dicom::reassembly::{Assembler, Context, Fragment, Message, Pa
 use psqa::formats::dicom::rtplan;
 use psqa::formats::results_file;
 use psqa::formats::sheets::{self, feature_table};
+use psqa::formats::trajectory::{self, LogFile};
 use psqa::learn::model::Model;
+use psqa::learn::simulate::{SimulatedPlan, Site};
 use psqa::metrics::{self, MetricValues, features};
+use psqa::qa::logs::{Outcome, PlannedBeam, Tolerances};
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipWriter};
 
@@ -27,7 +32,8 @@ pub fn named(name: &str) -> fn(&[u8]) -> bool {
         "sheet" => sheet,
         "report" => report,
         "model" => model,
-        _ => panic!("the targets are messages, answer, plan, table, sheet, report and model"),
+        "log" => log,
+        _ => panic!("the targets are messages, answer, plan, table, sheet, report, model and log"),
     }
 }
 
@@ -259,4 +265,48 @@ fn model(body: &[u8]) -> bool {
     let rates = model.predictor.rates(&[&features]).remove(0);
     assert!(rates.len() == model.card.targets.len() && !rates.iter().any(|&rate| rate > 100.0));
     true
+}
+
+/// The plan that the seeds of `log` deliver: two control points of each arc, in a fifth of a second.
+pub fn plan_of_the_logs() -> SimulatedPlan {
+    let mut simulated = Site::new(1).plan(0, Default::default());
+    for beam in &mut simulated.plan.groups[0].beams {
+        beam.control_points.truncate(2);
+        beam.control_points[1].gantry_deg = beam.control_points[0].gantry_deg;
+        for point in &mut beam.control_points {
+            point.rotation = Rotation::None;
+            point.dose_rate_mu_per_min = Some(2400.0);
+        }
+        beam.mu = 6.0;
+    }
+    simulated
+}
+
+/// Takes the file without its CRC, and gives it the right one. It is checked against a plan too.
+fn log(body: &[u8]) -> bool {
+    const CCITT: crc::Crc<u16> = crc::Crc::<u16>::new(&crc::CRC_16_IBM_3740);
+    static BEAMS: LazyLock<Vec<PlannedBeam>> = LazyLock::new(|| {
+        let SimulatedPlan { identity, plan, .. } = plan_of_the_logs();
+        rtplan::read_each_beam(&rtplan::write(&identity, &plan).unwrap()).unwrap()
+    });
+    let bytes = [body, &CCITT.checksum(body).to_le_bytes()].concat();
+    // The text beside a log is fuzzed with the same bytes.
+    let file = LogFile {
+        name: String::from_utf8_lossy(&body[..body.len().min(60)]).into(),
+        notes: trajectory::notes_in(&body[..body.len().min(1024)]),
+    };
+
+    let mut checker = Checker::new(BEAMS.clone(), Tolerances::default());
+    checker.check("", &bytes, &file);
+    for field in &checker.findings.fields {
+        // A number that is not finite would be stored as null, and could not be read back.
+        let json = serde_json::to_string(field).unwrap();
+        serde_json::from_str::<CheckedField>(&json).unwrap();
+        if field.result == Outcome::AsPlanned {
+            assert!(field.reasons.is_empty() && field.max_leaf_error_mm.unwrap() <= 1.0);
+        } else {
+            assert!(!field.reasons.is_empty());
+        }
+    }
+    checker.findings.fields[0].is_readable
 }

@@ -5,6 +5,7 @@ use std::path::Path;
 use crate::app::inboxes::{Contents, InboxStatus};
 use crate::domain::time::to_the_minute;
 use crate::store::format::OutageCause;
+use crate::system::settings::InboxKind;
 
 const FILES_NAMED: usize = 10;
 /// Those that `ProtectHome` and `PrivateTmp` in packaging/psqa.service hide.
@@ -43,8 +44,12 @@ pub fn contents(folder: &Path, found: &Result<Contents, OutageCause>) -> Vec<Str
         Ok(contents) => contents,
         Err(cause) => return vec![format!("{name}: cannot be read: {cause}")],
     };
+    let kind = match contents.kind {
+        InboxKind::Results => "sheets and reports",
+        InboxKind::Logs => "logs and text files",
+    };
     let mut lines = vec![format!(
-        "{name}: {} sheets and reports, {} other files passed over",
+        "{name}: {} {kind}, {} other files passed over",
         contents.files, contents.passed_over
     )];
     if contents.files + contents.passed_over == 0 {

@@ -57,6 +57,11 @@ fn real_plans_go_in_over_dicom_and_predictions_arrive_in_orthanc() {
         .all(|words| why.contains(words)),
         "{why}"
     );
+    let logs_of = |plan| install.json(&format!("logs show {}", id(plan)))["result"].take();
+    assert_eq!(
+        [logs_of(&own[0]), logs_of(&own[1])],
+        ["as_planned", "deviates"]
+    );
     beats_the_median_and_stays_in_the_demo(&install);
 
     let orthanc = need!(orthanc);

@@ -9,8 +9,10 @@ use std::path::Path;
 use psqa::domain::random;
 use psqa::formats::dicom::file::Envelope;
 use psqa::formats::dicom::rtplan;
+use psqa::formats::trajectory::{self, Version};
 use rand::RngExt;
 
+use crate::logs::files::delivered;
 use crate::support::clinic::{Clinic, TRAINED, file};
 use crate::support::wire;
 
@@ -91,6 +93,22 @@ fn a_mutated_plan_is_declined_or_has_finite_metrics() {
         dicom_dictionary_std::uids::EXPLICIT_VR_LITTLE_ENDIAN,
     );
     check("plan", vec![short_plan(), explicit]);
+}
+
+#[test]
+fn a_mutated_log_is_refused_or_checked_with_finite_errors() {
+    let plan = targets::plan_of_the_logs();
+    let beams = plan.plan.beams().map(|beam| delivered(beam, None, 1));
+    let beams: Vec<_> = beams.collect();
+    let seed = |beams, version| {
+        let log = trajectory::write(&plan.identity, beams, version, Default::default());
+        let bytes = log.unwrap().bytes;
+        bytes[..bytes.len() - 2].to_vec()
+    };
+    check(
+        "log",
+        vec![seed(&beams, Version::Two), seed(&beams[..1], Version::Four)],
+    );
 }
 
 fn rtplan_in(file: &[u8], syntax: &str) -> Vec<u8> {

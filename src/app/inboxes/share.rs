@@ -194,8 +194,8 @@ pub fn read(file: &Listed, pulse: &Pulse) -> io::Result<Option<Vec<u8>>> {
 }
 
 /// What `psqa check` finds in an inbox.
-#[derive(Default)]
 pub struct Contents {
+    pub kind: InboxKind,
     pub files: usize,
     pub passed_over: usize,
     pub unusable: Vec<UnusableFile>,
@@ -203,7 +203,12 @@ pub struct Contents {
 
 /// Lists the inbox and tries to open its first file, but reads none.
 pub fn look_into(inbox: &Inbox, pulse: &Pulse) -> Result<Contents, OutageCause> {
-    let mut contents = Contents::default();
+    let mut contents = Contents {
+        kind: inbox.kind,
+        files: 0,
+        passed_over: 0,
+        unusable: Vec::new(),
+    };
     contents.passed_over = list(inbox, pulse, |file| {
         let mut problem = file.problem.clone();
         if problem.is_none() && contents.files == 0 {

@@ -16,7 +16,7 @@ use crate::formats::trajectory::{LogError, LogFile};
 use crate::qa::clearance::Signature;
 use crate::qa::logs::{Outcome, Unchecked};
 use crate::store::format::PlanRecord;
-use crate::store::format::logs::WAITING_LOGS;
+use crate::store::format::logs::{UnmatchedLog, WAITING_LOGS};
 
 #[derive(Serialize, Deserialize)]
 pub struct ImportLogs {
@@ -143,7 +143,10 @@ impl Import<'_> {
         if let Some(waiting) = &waiting {
             unmatched::start_waiting(&mut change, waiting)?;
         }
-        unmatched::list(&mut change, &sent.file.name, &findings.fields, self.came_at)?;
+        if let Some(gravest) = findings.fields.iter().max_by_key(|field| field.result) {
+            let is_grave = gravest.result == Outcome::Deviates;
+            unmatched::list(&mut change, &self.for_the_list(gravest, is_grave))?;
+        }
         self.app.commit(change)?;
         Ok(findings)
     }
@@ -154,16 +157,23 @@ impl Import<'_> {
     }
 
     fn refuse(&self, digest: Digest, error: &LogError) -> Result<Findings> {
-        let findings = Findings::of(CheckedField::unreadable(&self.sent.shown, digest, error));
+        let field = CheckedField::unreadable(&self.sent.shown, digest, error);
+        let is_grave = *error != LogError::Empty;
         let mut change = self.app.store.change();
         unmatched::stop_waiting(&mut change, digest)?;
-        unmatched::list(
-            &mut change,
-            &self.sent.file.name,
-            &findings.fields,
-            self.came_at,
-        )?;
+        unmatched::list(&mut change, &self.for_the_list(&field, is_grave))?;
         self.app.commit(change)?;
-        Ok(findings)
+        Ok(Findings::of(field))
+    }
+
+    fn for_the_list(&self, field: &CheckedField, is_grave: bool) -> UnmatchedLog {
+        UnmatchedLog {
+            log: field.log,
+            received_at: self.came_at,
+            file: self.sent.file.name.clone(),
+            outcome: field.result,
+            reasons: field.reasons.clone(),
+            is_grave,
+        }
     }
 }

@@ -100,7 +100,7 @@ pub struct LogsOverview {
     pub deviations: Vec<LoggedPlan>,
     /// The cleared plans of those machines whose first fraction has not been seen, oldest first.
     pub unseen: Vec<LoggedPlan>,
-    /// Newest first.
+    /// The grave ones and then the others, each newest first.
     pub unmatched: Vec<UnmatchedLog>,
 }
 
@@ -137,6 +137,7 @@ impl Op for ListLogs {
             }
         }
         let mut unmatched = records.all(UNMATCHED_LOGS)?;
+        unmatched.sort_by_key(|log| log.is_grave);
         unmatched.reverse();
         Ok(LogsOverview {
             unseen: unseen(records, clinic, &machines, now)?,

@@ -4,7 +4,6 @@
 //! beam only the first uneventful log waits, and a few that deviate or are interrupted.
 
 use super::checking::{Compared, ReadLog};
-use super::items::CheckedField;
 use crate::app::base::Result;
 use crate::domain::digest::Digest;
 use crate::domain::time::Moment;
@@ -16,7 +15,7 @@ use crate::store::format::logs::{
 };
 use crate::store::{Change, Records};
 
-const MOST_LISTED: usize = 100;
+const MOST_LISTED_OF_A_KIND: usize = 50;
 const MOST_WAITING_FOR_A_BEAM: usize = 6;
 
 /// The keys under which logs wait for this plan.
@@ -94,24 +93,20 @@ pub fn stop_waiting(change: &mut Change, log: Digest) -> Result<()> {
     Ok(())
 }
 
-/// Puts the log at the top of the list, from whose end the oldest falls.
-pub fn list(change: &mut Change, name: &str, fields: &[CheckedField], at: Moment) -> Result<()> {
-    let Some(gravest) = fields.iter().max_by_key(|field| field.result) else {
-        return Ok(());
-    };
-    unlist(change, gravest.log)?;
-    let newest_first = change.committed().entries(UNMATCHED_LOGS).rev();
-    for entry in newest_first.skip(MOST_LISTED - 1) {
-        change.remove(UNMATCHED_LOGS, entry?.0);
+/// Puts the log at the top of the list, from whose end the oldest of its kind falls.
+pub fn list(change: &mut Change, log: &UnmatchedLog) -> Result<()> {
+    unlist(change, log.log)?;
+    let mut alike = 0;
+    for entry in change.committed().entries(UNMATCHED_LOGS).rev() {
+        let (place, listed) = entry?;
+        if listed.is_grave == log.is_grave && listed.log != log.log {
+            alike += 1;
+            if alike >= MOST_LISTED_OF_A_KIND {
+                change.remove(UNMATCHED_LOGS, place);
+            }
+        }
     }
-    let unmatched = UnmatchedLog {
-        log: gravest.log,
-        received_at: at,
-        file: name.into(),
-        outcome: gravest.result,
-        reasons: gravest.reasons.clone(),
-    };
-    change.push(UNMATCHED_LOGS, &unmatched)?;
+    change.push(UNMATCHED_LOGS, log)?;
     Ok(())
 }
 

@@ -112,6 +112,26 @@ impl Meter {
     }
 }
 
+/// What a field has given so far.
+#[derive(Clone, Default)]
+struct Tally {
+    /// Expected and actual.
+    given_mu: [f64; 2],
+    first_mu_s: Option<f64>,
+    last_mu_s: f64,
+}
+
+impl Tally {
+    fn add(&mut self, expected_mu: f64, actual_mu: f64, time_s: f64) {
+        self.given_mu[0] += expected_mu;
+        self.given_mu[1] += actual_mu;
+        if actual_mu > 0.0 {
+            self.first_mu_s.get_or_insert(time_s);
+            self.last_mu_s = time_s;
+        }
+    }
+}
+
 fn fields(header: &Header) -> Result<Vec<Field>, LogError> {
     let unnamed = [Subbeam::default()];
     let subbeams = match header.subbeams.as_slice() {
@@ -130,7 +150,7 @@ fn fields(header: &Header) -> Result<Vec<Field>, LogError> {
     }
 
     let mut meter = Meter::default();
-    let mut given_mu = vec![[0.0; 2]; fields.len()];
+    let mut tallies = vec![Tally::default(); fields.len()];
     for (step, bytes) in rows.enumerate() {
         let row = Row(bytes.as_chunks().0);
         let [control_point, _] = row.at(header.columns.control_point)?;
@@ -145,12 +165,13 @@ fn fields(header: &Header) -> Result<Vec<Field>, LogError> {
             field.start_mu = within_field(mu[0], &subbeams[..index]);
         }
         let [expected_rise, actual_rise] = meter.rise_to(mu);
-        given_mu[index][0] += expected_rise;
-        given_mu[index][1] += actual_rise;
+        let time_s = step as f64 * header.interval_s;
+        let tally = &mut tallies[index];
+        tally.add(expected_rise, actual_rise, time_s);
         if expected_rise > 0.0 || actual_rise > CREEP_MU {
-            let [expected, actual] = poses(header, row, given_mu[index])?;
+            let [expected, actual] = poses(header, row, tally.given_mu)?;
             field.snapshots.push(Snapshot {
-                time_s: step as f64 * header.interval_s,
+                time_s,
                 control_point,
                 expected,
                 actual,
@@ -160,6 +181,13 @@ fn fields(header: &Header) -> Result<Vec<Field>, LogError> {
         }
     }
 
+    for (field, tally) in fields.iter_mut().zip(tallies) {
+        field.time_s = tally.last_mu_s - tally.first_mu_s.unwrap_or_default();
+        // The dose monitor creeps on after the last snapshot that is kept.
+        if let Some(last) = field.snapshots.last_mut() {
+            last.actual.mu = tally.given_mu[1];
+        }
+    }
     fields.retain(|field| !field.snapshots.is_empty());
     for field in &fields {
         if !are_possible(&field.expected_leaves_mm) || !are_possible(&field.actual_leaves_mm) {
@@ -196,6 +224,7 @@ fn blank(header: &Header, subbeam: &Subbeam) -> Field {
         start_mu: 0.0,
         first_control_point: 0.0,
         last_control_point: 0.0,
+        time_s: 0.0,
         snapshots: Vec::new(),
         expected_leaves_mm: Vec::new(),
         actual_leaves_mm: Vec::new(),

@@ -30,9 +30,9 @@ const AXES: [i32; 10] = [
 pub enum Version {
     #[value(name = "2.1")]
     Two,
-    #[value(name = "3")]
+    #[value(name = "3", alias = "3.0")]
     Three,
-    #[value(name = "4")]
+    #[value(name = "4", alias = "4.0")]
     Four,
 }
 

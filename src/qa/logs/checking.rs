@@ -43,7 +43,7 @@ pub fn check_field(
     let actual = field.actual();
     let mut check = FieldCheck {
         mu: field.actual_mu(),
-        time_s: field.time_s(),
+        time_s: field.time_s,
         against_expected: Errors::between(&expected, &actual),
         against_plan: None,
         stretch: None,

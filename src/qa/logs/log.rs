@@ -45,6 +45,8 @@ pub struct Field {
     /// Counted from the field's own first one.
     pub first_control_point: f64,
     pub last_control_point: f64,
+    /// From the first MU to the last, with any pauses.
+    pub time_s: f64,
     /// Only those in which MU rose, and at least one.
     pub snapshots: Vec<Snapshot>,
     /// For each snapshot in turn, the negative bank and then the positive one.
@@ -89,14 +91,6 @@ impl Field {
     pub fn seems_whole(&self) -> bool {
         let beam_mu = self.original_mu.unwrap_or(self.preset_mu);
         self.first_control_point < 1.0 && (self.expected_mu() - beam_mu).abs() < 1.0
-    }
-
-    /// From the first MU to the last, with any pauses.
-    pub fn time_s(&self) -> f64 {
-        match self.snapshots.as_slice() {
-            [first, .., last] => last.time_s - first.time_s,
-            _ => 0.0,
-        }
     }
 
     pub(super) fn expected(&self) -> Course<'_> {

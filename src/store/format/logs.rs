@@ -58,6 +58,8 @@ pub struct UnmatchedLog {
     pub file: String,
     pub outcome: Outcome,
     pub reasons: Vec<String>,
+    /// It deviates or is damaged, so the many ordinary logs do not push it off the list.
+    pub is_grave: bool,
 }
 
 fn objects_of_beam(beam: &BeamHistory) -> Vec<NamedObject> {
