@@ -137,8 +137,13 @@ impl Beam {
 /// Takes one layer's positions, and gives an index from 0.
 fn first_crossed_pair(leaves_mm: &[f64]) -> Option<usize> {
     let (left_bank, right_bank) = leaves_mm.split_at(leaves_mm.len() / 2);
-    let mut pairs = left_bank.iter().zip(right_bank);
-    pairs.position(|(left, right)| right - left < -LEAF_OVERLAP_MM - EPSILON)
+    let pairs = left_bank.iter().zip(right_bank);
+    let mut are_crossed = pairs.map(|(left, right)| right - left < -LEAF_OVERLAP_MM - EPSILON);
+    // Counting is vectorised and searching is not, so search only if there is something to find.
+    if are_crossed.clone().filter(|&is_crossed| is_crossed).count() == 0 {
+        return None;
+    }
+    are_crossed.position(|is_crossed| is_crossed)
 }
 
 #[cfg(test)]

@@ -48,7 +48,7 @@ struct Header {
     value_encoding: Encoding,
 }
 
-/// Reads one element after another.
+/// Reads one element after another. Its steps are inlined, since a plan has thousands of elements.
 pub struct Cursor<'a> {
     /// The bytes that have not been read yet.
     pub rest: &'a [u8],
@@ -89,6 +89,7 @@ impl<'a> Cursor<'a> {
         }
     }
 
+    #[inline(always)]
     fn header(&mut self) -> Result<Header, Declined> {
         let tag = Tag(self.u16()?, self.u16()?);
         // Items and their delimiters have no VR in any encoding.
@@ -126,6 +127,7 @@ impl<'a> Cursor<'a> {
         })
     }
 
+    #[inline(always)]
     fn value(&mut self, header: &Header, depth: usize) -> Result<&'a [u8], Declined> {
         if header.length != UNDEFINED_LENGTH {
             return self
@@ -133,7 +135,11 @@ impl<'a> Cursor<'a> {
                 .split_off(..header.length as usize)
                 .ok_or_else(cut_off);
         }
+        self.delimited_value(header, depth)
+    }
 
+    /// Walks through a value that has no stated length, up to its delimiter.
+    fn delimited_value(&mut self, header: &Header, depth: usize) -> Result<&'a [u8], Declined> {
         // `depth` counts both a sequence and its item, so one level of nesting adds two.
         if depth >= 2 * MAX_NESTING {
             return Err(Declined::OverLimit {
@@ -142,7 +148,6 @@ impl<'a> Cursor<'a> {
             });
         }
 
-        // The value has no stated length, so walk through it up to its delimiter.
         let end = if header.tag == ITEM {
             ITEM_END
         } else {
@@ -161,6 +166,7 @@ impl<'a> Cursor<'a> {
         }
     }
 
+    #[inline(always)]
     pub fn element(&mut self) -> Result<Element<'a>, Declined> {
         let header = self.header()?;
         Ok(Element {

@@ -139,10 +139,14 @@ impl<'a> Envelope<'a> {
 
     /// Whether the object says that it is a plan. Needs only the first [`HEAD_BYTES`].
     pub fn holds_plan(&self) -> bool {
+        if is_plan_class(&self.sop_class_uid) {
+            return true;
+        }
+
         let head = self.decode(HEAD_BYTES);
         let (top, _) = head.top_level();
         let class_in_body = top.code(tags::SOP_CLASS_UID);
-        if is_plan_class(&self.sop_class_uid) || is_plan_class(&class_in_body) {
+        if is_plan_class(&class_in_body) {
             return true;
         }
 

@@ -121,8 +121,12 @@ impl Devices {
 }
 
 fn check_range(positions_mm: &[f64]) -> Result<(), BeamFault> {
-    match positions_mm.iter().find(|mm| mm.abs() > MAX_POSITION_MM) {
-        Some(&mm) => Err(BeamFault::PositionOutOfRange(mm)),
-        None => Ok(()),
+    let is_too_far = |mm: &&f64| mm.abs() > MAX_POSITION_MM;
+    // Counting is vectorised and searching is not, so search only if there is something to find.
+    if positions_mm.iter().filter(is_too_far).count() > 0
+        && let Some(&mm) = positions_mm.iter().find(is_too_far)
+    {
+        return Err(BeamFault::PositionOutOfRange(mm));
     }
+    Ok(())
 }
