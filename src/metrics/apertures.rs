@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use super::cells::{self, Cell, Envelope, Row};
 use super::finite::{max, min};
+use super::gap_quartiles::{GapQuartiles, PointGaps};
 use super::union_area;
 use crate::domain::plan::{Beam, EPSILON};
 
@@ -19,6 +20,8 @@ pub struct Apertures {
     pub interval_shares: Vec<f64>,
     /// The cells of all points, one point after another.
     cells: Vec<Cell>,
+    /// The gap of each cell once more, since loops over a plain list of numbers are vectorised.
+    gaps_mm: Vec<f64>,
     /// The sum of the weights of the live points.
     live_weight: f64,
     union_area_mm2: OnceCell<f64>,
@@ -33,18 +36,12 @@ pub struct Aperture {
     /// Half of each adjoining interval's share of the MU, so direction does not matter.
     pub weight: f64,
     pub area_mm2: f64,
+    pub mean_gap_mm: f64,
     /// The part of the perimeter that runs along the sides of leaves.
     pub side_mm: f64,
     pub perimeter_mm: f64,
     pub tongue_and_groove: f64,
     pub leaf_sequence_variability: f64,
-}
-
-/// The MU-weighted quartiles of the cells' gaps.
-#[derive(Clone, Copy)]
-pub struct GapQuartiles {
-    pub first_mm: f64,
-    pub median_mm: f64,
 }
 
 impl Apertures {
@@ -76,6 +73,7 @@ impl Apertures {
             rows,
             points,
             interval_shares,
+            gaps_mm: cells.iter().map(Cell::gap).collect(),
             cells,
             live_weight,
             union_area_mm2: OnceCell::new(),
@@ -89,6 +87,11 @@ impl Apertures {
 
     fn cells_of(&self, point: &Aperture) -> &[Cell] {
         &self.cells[point.cells.clone()]
+    }
+
+    /// The gaps of a point's cells.
+    pub fn gaps_mm(&self, point: &Aperture) -> &[f64] {
+        &self.gaps_mm[point.cells.clone()]
     }
 
     /// The MU-weighted sum over all points, closed ones counting as 0.
@@ -136,28 +139,14 @@ impl Apertures {
     }
 
     pub fn gap_quartiles(&self) -> GapQuartiles {
-        const ROUNDING: f64 = 1e-9;
         *self.gap_quartiles.get_or_init(|| {
-            let mut gaps = self.weighted_gaps();
-            GapQuartiles {
-                first_mm: gap_quantile_mm(&mut gaps, 0.25 - ROUNDING),
-                median_mm: gap_quantile_mm(&mut gaps, 0.5 - ROUNDING),
-            }
+            let points = self.live_points().map(|point| {
+                let gaps_mm = self.gaps_mm(point);
+                let weight = point.weight / self.live_weight / gaps_mm.len() as f64;
+                PointGaps { gaps_mm, weight }
+            });
+            GapQuartiles::of(&points.collect::<Vec<_>>())
         })
-    }
-
-    /// The gap of every cell, with weights that add up to 1.
-    fn weighted_gaps(&self) -> Vec<WeightedGap> {
-        let mut gaps = Vec::with_capacity(self.cells.len());
-        for point in self.live_points() {
-            let cells = self.cells_of(point);
-            let weight = point.weight / self.live_weight / cells.len() as f64;
-            gaps.extend(cells.iter().map(|cell| WeightedGap {
-                gap_mm: cell.gap(),
-                weight,
-            }));
-        }
-        gaps
     }
 }
 
@@ -177,55 +166,32 @@ fn point_weight(interval_shares: &[f64], point: usize) -> f64 {
     (before + after) / 2.0
 }
 
-#[derive(Clone, Copy)]
-struct WeightedGap {
-    gap_mm: f64,
-    weight: f64,
-}
-
-/// The smallest gap at which the running weight reaches `share`.
-///
-/// It keeps splitting the gaps into a narrower and a wider half, which is quicker than sorting.
-fn gap_quantile_mm(mut gaps: &mut [WeightedGap], mut share: f64) -> f64 {
-    while gaps.len() > 1 {
-        let middle = gaps.len() / 2;
-        // Positive floats sort as their bits do.
-        gaps.select_nth_unstable_by_key(middle, |gap| gap.gap_mm.to_bits());
-        let (narrower, wider) = gaps.split_at_mut(middle);
-        let narrower_weight: f64 = narrower.iter().map(|gap| gap.weight).sum();
-        if narrower_weight >= share {
-            gaps = narrower;
-        } else {
-            gaps = wider;
-            share -= narrower_weight;
-        }
-    }
-    gaps[0].gap_mm
-}
-
 /// The sizes of the opening that the cells make. The caller fills in `cells` and `weight`.
 fn shape(cells: &[Cell]) -> Aperture {
-    if cells.is_empty() {
+    let Some(first) = cells.first() else {
         return Aperture::default();
-    }
+    };
 
-    let mut area_mm2 = 0.0;
-    let mut gaps_mm = 0.0;
-    let mut heights_mm = 0.0;
-    for cell in cells {
+    // All sums share one loop, so that the processor can work on them side by side.
+    let mut area_mm2 = first.area();
+    let mut gaps_mm = first.gap();
+    let mut heights_mm = first.height();
+    let mut overlaps_mm = 0.0;
+    let mut neighbour_gaps_mm = 0.0;
+    let mut left_bank = Bank::starting_at(first.left);
+    let mut right_bank = Bank::starting_at(first.right);
+    for [below, cell] in cells.array_windows() {
         area_mm2 += cell.area();
         gaps_mm += cell.gap();
         heights_mm += cell.height();
-    }
+        left_bank.step(below.left, cell.left);
+        right_bank.step(below.right, cell.right);
 
-    // Where the openings of neighbouring rows overlap, there is no leaf side between them.
-    let mut overlaps_mm = 0.0;
-    let mut neighbour_gaps_mm = 0.0;
-    for [below, above] in cells.array_windows() {
-        if below.row + 1 == above.row {
-            let overlap_mm = min(below.right, above.right) - max(below.left, above.left);
+        // Where the openings of neighbouring rows overlap, there is no leaf side between them.
+        if below.row + 1 == cell.row {
+            let overlap_mm = min(below.right, cell.right) - max(below.left, cell.left);
             overlaps_mm += max(0.0, overlap_mm);
-            neighbour_gaps_mm += below.gap() + above.gap();
+            neighbour_gaps_mm += below.gap() + cell.gap();
         }
     }
 
@@ -237,34 +203,47 @@ fn shape(cells: &[Cell]) -> Aperture {
     };
     Aperture {
         area_mm2,
+        mean_gap_mm: gaps_mm / cells.len() as f64,
         side_mm,
         perimeter_mm: side_mm + 2.0 * heights_mm,
         tongue_and_groove,
-        leaf_sequence_variability: bank_smoothness(cells, |cell| cell.left)
-            * bank_smoothness(cells, |cell| cell.right),
+        leaf_sequence_variability: left_bank.smoothness(cells.len())
+            * right_bank.smoothness(cells.len()),
         ..Aperture::default()
     }
 }
 
-/// One bank's factor in the leaf sequence variability: 1, less the mean step from one leaf to the
-/// next as a share of the bank's range.
-fn bank_smoothness(cells: &[Cell], position_mm: impl Fn(&Cell) -> f64) -> f64 {
-    let mut previous_mm = position_mm(&cells[0]);
-    let mut lowest_mm = previous_mm;
-    let mut highest_mm = previous_mm;
-    let mut steps_mm = 0.0;
-    for cell in &cells[1..] {
-        let leaf_mm = position_mm(cell);
-        lowest_mm = min(lowest_mm, leaf_mm);
-        highest_mm = max(highest_mm, leaf_mm);
-        steps_mm += (leaf_mm - previous_mm).abs();
-        previous_mm = leaf_mm;
+/// The leaves on one side of an opening.
+struct Bank {
+    lowest_mm: f64,
+    highest_mm: f64,
+    /// The sum of the steps from one leaf to the next.
+    steps_mm: f64,
+}
+
+impl Bank {
+    fn starting_at(leaf_mm: f64) -> Self {
+        Self {
+            lowest_mm: leaf_mm,
+            highest_mm: leaf_mm,
+            steps_mm: 0.0,
+        }
     }
 
-    let range_mm = highest_mm - lowest_mm;
-    if range_mm <= EPSILON {
-        1.0
-    } else {
-        1.0 - steps_mm / (cells.len() - 1) as f64 / range_mm
+    fn step(&mut self, from_mm: f64, to_mm: f64) {
+        self.lowest_mm = min(self.lowest_mm, to_mm);
+        self.highest_mm = max(self.highest_mm, to_mm);
+        self.steps_mm += (to_mm - from_mm).abs();
+    }
+
+    /// The bank's factor in the leaf sequence variability: 1, less the mean step as a share of the
+    /// bank's range.
+    fn smoothness(&self, leaves: usize) -> f64 {
+        let range_mm = self.highest_mm - self.lowest_mm;
+        if range_mm <= EPSILON {
+            1.0
+        } else {
+            1.0 - self.steps_mm / (leaves - 1) as f64 / range_mm
+        }
     }
 }

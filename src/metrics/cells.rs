@@ -43,9 +43,10 @@ impl Cell {
 /// The rectangle around all the cells of a row, and the height and area of the largest among them.
 #[derive(Clone, Copy)]
 pub struct Envelope {
+    // With the two minima side by side, one instruction finds both.
     pub left: f64,
-    pub right: f64,
     pub low: f64,
+    pub right: f64,
     pub high: f64,
     pub max_height: f64,
     pub max_area: f64,
@@ -128,7 +129,10 @@ pub fn add_cells(cells: &mut Vec<Cell>, rows: &mut [Row], beam: &Beam, point: &C
     let [low_jaw, high_jaw] = jaws.across_mm.unwrap_or(NO_JAWS);
     let layers = point.leaves_mm.as_slice();
 
-    for (index, row) in rows.iter_mut().enumerate() {
+    // Rows that lie wholly behind a jaw need no look.
+    let first = rows.partition_point(|row| row.high_mm <= low_jaw);
+    let count = rows[first..].partition_point(|row| row.low_mm < high_jaw);
+    for (index, row) in (first..).zip(&mut rows[first..first + count]) {
         let low = max(row.low_mm, low_jaw);
         let high = min(row.high_mm, high_jaw);
         if high - low <= EPSILON {

@@ -24,7 +24,7 @@ impl<'a> Derived<'a> {
     ) -> Option<Self> {
         let apertures = Apertures::of(beam)?;
         let motion = Motion::of(beam, &apertures, profile);
-        let speeds = Speeds::of(&motion);
+        let speeds = Speeds::of(beam, &motion);
         let modulation_indices = speeds.as_ref().map(ModulationIndices::of);
         Some(Self {
             beam,

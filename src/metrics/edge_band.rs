@@ -42,7 +42,7 @@ impl EdgeBand {
     /// The band's share of the dilated opening, at one control point.
     pub fn share(&mut self, cells: &[Cell]) -> f64 {
         let edges = cells.iter().map(|cell| [cell.low, cell.high]);
-        if !edges.clone().eq(self.cut_for.iter().copied()) {
+        if !self.is_cut_for(cells) {
             self.cut_for.clear();
             self.cut_for.extend(edges);
             self.cut_strips(cells);
@@ -52,21 +52,7 @@ impl EdgeBand {
         let mut dilated_mm2 = 0.0;
         for strip in &self.strips {
             let near = &cells[strip.near.clone()];
-            // `outer` spans all of the cells, and `inner` is the stretch that they have in common.
-            let mut outer = Opening {
-                left: f64::MAX,
-                right: f64::MIN,
-            };
-            let mut inner = Opening {
-                left: f64::MIN,
-                right: f64::MAX,
-            };
-            for cell in near {
-                outer.left = min(outer.left, cell.left);
-                outer.right = max(outer.right, cell.right);
-                inner.left = max(inner.left, cell.left);
-                inner.right = min(inner.right, cell.right);
-            }
+            let (outer, inner) = outer_and_inner(near);
 
             // Dilation joins the openings, unless some lie more than a square apart.
             let holes_mm = if inner.left - inner.right > SQUARE_SIDE_MM {
@@ -80,6 +66,14 @@ impl EdgeBand {
             }
         }
         1.0 - eroded_mm2 / dilated_mm2
+    }
+
+    fn is_cut_for(&self, cells: &[Cell]) -> bool {
+        let mut is_same = cells.len() == self.cut_for.len();
+        for (cell, &[low, high]) in cells.iter().zip(&self.cut_for) {
+            is_same &= (cell.low == low) & (cell.high == high);
+        }
+        is_same
     }
 
     fn cut_strips(&mut self, cells: &[Cell]) {
@@ -113,19 +107,45 @@ impl EdgeBand {
     }
 }
 
+/// The stretch that spans all of the cells, and the one that they have in common.
+fn outer_and_inner(cells: &[Cell]) -> (Opening, Opening) {
+    // The left and the right ends go side by side, so that one instruction compares both.
+    let mut lowest = [f64::MAX; 2];
+    let mut highest = [f64::MIN; 2];
+    for cell in cells {
+        lowest = [min(lowest[0], cell.left), min(lowest[1], cell.right)];
+        highest = [max(highest[0], cell.left), max(highest[1], cell.right)];
+    }
+    let outer = Opening {
+        left: lowest[0],
+        right: highest[1],
+    };
+    let inner = Opening {
+        left: highest[0],
+        right: lowest[1],
+    };
+    (outer, inner)
+}
+
 /// The positions at which the edge of a cell comes into reach or goes out of it, from low to high.
 fn strip_edges_mm(cells: &[Cell]) -> Vec<f64> {
-    let mut cell_edges_mm: Vec<f64> = cells
-        .iter()
-        .flat_map(|cell| [cell.low, cell.high])
-        .collect();
-    cell_edges_mm.dedup();
+    let mut cell_edges_mm = Vec::with_capacity(2 * cells.len());
+    for cell in cells {
+        if cell_edges_mm.last() != Some(&cell.low) {
+            cell_edges_mm.push(cell.low);
+        }
+        cell_edges_mm.push(cell.high);
+    }
 
-    let below = cell_edges_mm.iter().map(|mm| mm - REACH_MM);
-    let above = cell_edges_mm.iter().map(|mm| mm + REACH_MM);
-    let mut edges_mm: Vec<f64> = below.chain(above).collect();
-    // The stable sort merges the two ordered runs.
-    edges_mm.sort_by(f64::total_cmp);
+    // The positions below the edges are in order, and so are those above, so merge the two.
+    let mut edges_mm = Vec::with_capacity(2 * cell_edges_mm.len());
+    let mut below = cell_edges_mm.iter().map(|mm| mm - REACH_MM).peekable();
+    for above_mm in cell_edges_mm.iter().map(|mm| mm + REACH_MM) {
+        while let Some(below_mm) = below.next_if(|&below_mm| below_mm < above_mm) {
+            edges_mm.push(below_mm);
+        }
+        edges_mm.push(above_mm);
+    }
     edges_mm.dedup();
     edges_mm
 }

@@ -5,7 +5,8 @@
 //! - `compute`: the entry, [`of_plan`]. It fills in `values` by going through the `catalogue`.
 //! - `derived`: what a beam's metrics share. That is its `apertures` (made of `cells`), its
 //!   `motion` and its `speeds`.
-//! - `chords`, `edge_band`, `union_area`, `modulation`: the longer algorithms, one in each file.
+//! - `chords`, `edge_band`, `gap_quartiles`, `union_area`, `modulation`: the longer algorithms, one
+//!   in each file.
 //! - `features`, `reference`, `timeline`, `pictures`: views for the models, the documents, the
 //!   console and the reports.
 //!
@@ -21,6 +22,7 @@ mod edge_band;
 pub mod features;
 mod finite;
 pub mod fluence;
+mod gap_quartiles;
 mod modulation;
 mod motion;
 pub mod pictures;

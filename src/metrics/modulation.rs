@@ -27,31 +27,26 @@ impl ModulationIndices {
         let accel_scales = score_scales(&speeds.leaf_accel_mm_s2.sample_sds, mean_time_s);
 
         let mut indices = Self::default();
-        let mut scores = vec![0.0; speed_scales.len()];
+        let no_accels = vec![0.0; speed_scales.len()];
         for interval in 0..speeds.times_s.len() {
-            let leaf_speeds = speeds.leaf_speed_mm_s.in_interval(interval);
-            for (score, speed_score) in scores
-                .iter_mut()
-                .zip(leaf_scores(leaf_speeds, &speed_scales))
-            {
-                *score = speed_score;
-            }
-            let speed_sums = capped_sums(&scores);
-
-            // For the other two indices a leaf has the higher of its two scores. The first interval
-            // has no accelerations, and adds nothing to the total index.
+            // The first interval has no accelerations, and adds nothing to the total index.
+            let mut leaf_accels = no_accels.as_slice();
             let mut weight = 0.0;
             if interval > 0 {
-                let leaf_accels = speeds.leaf_accel_mm_s2.in_interval(interval - 1);
-                for (score, accel_score) in scores
-                    .iter_mut()
-                    .zip(leaf_scores(leaf_accels, &accel_scales))
-                {
-                    *score = max(*score, accel_score);
-                }
+                leaf_accels = speeds.leaf_accel_mm_s2.in_interval(interval - 1);
                 weight = total_index_weight(speeds, interval);
             }
-            let accel_sums = capped_sums(&scores);
+            let leaf_speeds = speeds.leaf_speed_mm_s.in_interval(interval);
+            let speed_scores = leaf_scores(leaf_speeds, &speed_scales);
+            let accel_scores = leaf_scores(leaf_accels, &accel_scales);
+
+            let mut speed_sums = [0.0; 4];
+            let mut accel_sums = [0.0; 4];
+            for (speed_score, accel_score) in speed_scores.zip(accel_scores) {
+                add_capped(&mut speed_sums, speed_score);
+                // For the other two indices a leaf has the higher of its two scores.
+                add_capped(&mut accel_sums, max(speed_score, accel_score));
+            }
 
             for limit in 0..INDEX_LIMITS.len() {
                 indices.speed[limit] += speed_sums[limit] / interval_count;
@@ -88,13 +83,9 @@ fn boost(change: f64) -> f64 {
     2.0 / (1.0 + (-change / 2.0).exp())
 }
 
-/// For each of the [`INDEX_LIMITS`], the sum of the scores capped at that limit.
-fn capped_sums(scores: &[f64]) -> [f64; 4] {
-    let mut sums = [0.0; 4];
-    for &score in scores {
-        for (sum, limit) in sums.iter_mut().zip(INDEX_LIMITS) {
-            *sum += min(score, limit);
-        }
+/// Adds the score to the sum for each of the [`INDEX_LIMITS`], capped at that limit.
+fn add_capped(sums: &mut [f64; 4], score: f64) {
+    for (sum, limit) in sums.iter_mut().zip(INDEX_LIMITS) {
+        *sum += min(score, limit);
     }
-    sums
 }

@@ -5,6 +5,8 @@
 //! A leaf is involved if its pair covers a row that is ever open. Leaves that are parked outside
 //! the field add nothing to any metric and are often half of all, so only the others are tracked.
 
+use std::ops::Range;
+
 use super::apertures::Apertures;
 use super::finite::max;
 use crate::domain::plan::{Beam, ControlPoint, EPSILON, Profile};
@@ -13,6 +15,8 @@ use crate::domain::plan::{Beam, ControlPoint, EPSILON, Profile};
 pub struct Interval {
     pub mu: f64,
     pub gantry_deg: f64,
+    /// How far the leaf goes that moves the most.
+    pub farthest_mm: f64,
     pub time_s: f64,
 }
 
@@ -30,8 +34,7 @@ pub struct Motion {
     pub intervals: Vec<Interval>,
     /// For each tracked leaf, whether it is involved.
     pub involved: Vec<bool>,
-    /// How far each tracked leaf moves, interval after interval.
-    displacements_mm: Vec<f64>,
+    spans: Vec<LeafSpan>,
     /// The travel of all involved leaves together.
     pub involved_travel_mm: f64,
     pub arc_length_deg: f64,
@@ -41,26 +44,24 @@ pub struct Motion {
 
 impl Motion {
     pub fn of(beam: &Beam, apertures: &Apertures, profile: &Profile) -> Self {
-        let spans = tracked_leaves(beam, apertures);
-        let involved: Vec<bool> = spans
-            .iter()
-            .flat_map(|span| span.involved.iter().copied())
-            .collect();
         let gantry_steps_deg = beam.gantry_steps_deg();
-
         let mut intervals = Vec::with_capacity(beam.control_points.len());
-        let mut displacements_mm = Vec::with_capacity(involved.len() * beam.control_points.len());
-        let mut travel_mm = vec![0.0; involved.len()];
+        // For each layer, how far each of its leaves travels.
+        let mut travel_mm: Vec<Vec<f64>> = beam
+            .layers
+            .iter()
+            .map(|layer| vec![0.0; 2 * layer.pairs()])
+            .collect();
+        let mut moved_mm = Vec::new();
         let mut leaves_move_with_beam_on = false;
         for (index, [from, to]) in beam.intervals().enumerate() {
-            let start = displacements_mm.len();
-            for span in &spans {
-                let positions = span.positions_mm(from).iter().zip(span.positions_mm(to));
-                displacements_mm.extend(positions.map(|(from, to)| (to - from).abs()));
+            let mut farthest_mm = 0.0;
+            for (layer, travel_mm) in travel_mm.iter_mut().enumerate() {
+                moved_mm.clear();
+                moved_mm.extend(distances_mm(&from.leaves_mm[layer], &to.leaves_mm[layer]));
+                add_per_leaf(travel_mm, &moved_mm);
+                farthest_mm = max(farthest_mm, largest_mm(&moved_mm));
             }
-            let moved_mm = &displacements_mm[start..];
-            add_per_leaf(&mut travel_mm, moved_mm);
-            let farthest_mm = farthest_mm(moved_mm);
 
             let mu = beam.mu * apertures.interval_shares[index];
             let gantry_deg = gantry_steps_deg[index];
@@ -73,25 +74,42 @@ impl Motion {
             intervals.push(Interval {
                 mu,
                 gantry_deg,
+                farthest_mm,
                 time_s,
             });
         }
 
+        let spans = tracked_leaves(apertures, &travel_mm);
+        let mut involved = Vec::new();
+        let mut tracked_travel_mm = Vec::new();
+        for span in &spans {
+            involved.extend(&span.involved);
+            tracked_travel_mm.extend(&travel_mm[span.layer][span.leaves()]);
+        }
+
         let arc_length_deg: f64 = intervals.iter().map(|interval| interval.gantry_deg).sum();
         Self {
-            involved_travel_mm: sum_involved(&travel_mm, &involved),
+            involved_travel_mm: sum_involved(&tracked_travel_mm, &involved),
             is_dynamic: leaves_move_with_beam_on || arc_length_deg > EPSILON,
             intervals,
             involved,
-            displacements_mm,
+            spans,
             arc_length_deg,
         }
     }
 
-    /// Each interval, with how far each tracked leaf moves in it.
-    pub fn leaf_moves_mm(&self) -> impl Iterator<Item = (&Interval, &[f64])> {
-        let moves_mm = self.displacements_mm.chunks_exact(self.involved.len());
-        self.intervals.iter().zip(moves_mm)
+    /// Appends the speed of each tracked leaf between two control points that are `time_s` apart.
+    pub fn add_leaf_speeds(
+        &self,
+        speeds_mm_s: &mut Vec<f64>,
+        [from, to]: &[ControlPoint; 2],
+        time_s: f64,
+    ) {
+        let per_second = 1.0 / time_s;
+        for span in &self.spans {
+            let moved_mm = distances_mm(span.positions_mm(from), span.positions_mm(to));
+            speeds_mm_s.extend(moved_mm.map(|mm| mm * per_second));
+        }
     }
 
     pub fn mean_leaf_travel_mm(&self) -> f64 {
@@ -104,10 +122,21 @@ impl Motion {
     }
 }
 
-fn farthest_mm(moved_mm: &[f64]) -> f64 {
-    // Floats that are not negative order as their bits do, and a loop over integers is vectorised.
-    let largest_bits = moved_mm.iter().map(|mm| mm.to_bits()).max();
-    f64::from_bits(largest_bits.unwrap_or(0))
+fn distances_mm(from_mm: &[f64], to_mm: &[f64]) -> impl Iterator<Item = f64> {
+    let positions = from_mm.iter().zip(to_mm);
+    positions.map(|(from, to)| (to - from).abs())
+}
+
+fn largest_mm(moved_mm: &[f64]) -> f64 {
+    // Four running maxima are vectorised, where a single one would wait for each comparison.
+    let (fours, rest) = moved_mm.as_chunks::<4>();
+    let mut maxima = [0.0; 4];
+    for four in fours {
+        for (maximum, &mm) in maxima.iter_mut().zip(four) {
+            *maximum = max(*maximum, mm);
+        }
+    }
+    maxima.iter().chain(rest).copied().fold(0.0, max)
 }
 
 /// Adds each leaf's value to that leaf's sum.
@@ -141,24 +170,27 @@ struct LeafSpan {
 }
 
 impl LeafSpan {
+    fn leaves(&self) -> Range<usize> {
+        self.first..self.first + self.involved.len()
+    }
+
     fn positions_mm<'a>(&self, point: &'a ControlPoint) -> &'a [f64] {
-        &point.leaves_mm[self.layer][self.first..self.first + self.involved.len()]
+        &point.leaves_mm[self.layer][self.leaves()]
     }
 }
 
 /// In each bank, the leaves from the first to the last that is involved or moves.
-fn tracked_leaves(beam: &Beam, apertures: &Apertures) -> Vec<LeafSpan> {
+fn tracked_leaves(apertures: &Apertures, travel_mm: &[Vec<f64>]) -> Vec<LeafSpan> {
     let mut spans = Vec::new();
-    for layer in 0..beam.layers.len() {
-        let pairs = beam.layers[layer].pairs();
+    for (layer, travel_mm) in travel_mm.iter().enumerate() {
+        let pairs = travel_mm.len() / 2;
         let mut involved = vec![false; pairs];
         for row in apertures.rows.iter().filter(|row| row.envelope.is_some()) {
             involved[row.pairs[layer]] = true;
         }
 
         for bank_start in [0, pairs] {
-            let matters =
-                |&pair: &usize| involved[pair] || leaf_moves(beam, layer, bank_start + pair);
+            let matters = |&pair: &usize| involved[pair] || travel_mm[bank_start + pair] > 0.0;
             if let Some(first) = (0..pairs).find(matters)
                 && let Some(last) = (0..pairs).rfind(matters)
             {
@@ -171,11 +203,4 @@ fn tracked_leaves(beam: &Beam, apertures: &Apertures) -> Vec<LeafSpan> {
         }
     }
     spans
-}
-
-fn leaf_moves(beam: &Beam, layer: usize, leaf: usize) -> bool {
-    let start_mm = beam.control_points[0].leaves_mm[layer][leaf];
-    beam.control_points
-        .iter()
-        .any(|point| point.leaves_mm[layer][leaf] != start_mm)
 }

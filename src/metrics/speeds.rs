@@ -2,10 +2,10 @@
 //!
 //! Inner loops run over leaves and keep one sum for each, so that they are vectorised.
 
-use std::slice::ChunksExact;
+use std::cell::Cell;
 
 use super::motion::{Motion, add_per_leaf, count_involved, sum_involved};
-use crate::domain::plan::EPSILON;
+use crate::domain::plan::{Beam, EPSILON};
 
 /// An interval that takes no longer than this has no speeds, and is left out.
 const SHORTEST_INTERVAL_S: f64 = 1e-9;
@@ -25,12 +25,14 @@ pub struct Speeds {
 
 impl Speeds {
     /// None unless the beam is dynamic and has at least three intervals that take time.
-    pub fn of(motion: &Motion) -> Option<Self> {
+    pub fn of(beam: &Beam, motion: &Motion) -> Option<Self> {
         if !motion.is_dynamic {
             return None;
         }
         let timed: Vec<_> = motion
-            .leaf_moves_mm()
+            .intervals
+            .iter()
+            .zip(beam.intervals())
             .filter(|(interval, _)| interval.time_s > SHORTEST_INTERVAL_S)
             .collect();
         if timed.len() < FEWEST_INTERVALS {
@@ -42,12 +44,11 @@ impl Speeds {
         let mut dose_rates_mu_min = Vec::with_capacity(timed.len());
         let mut gantry_speeds_deg_s = Vec::with_capacity(timed.len());
         let mut speeds_mm_s = Vec::with_capacity(leaves * timed.len());
-        for (interval, moved_mm) in timed {
+        for (interval, ends) in timed {
             times_s.push(interval.time_s);
             dose_rates_mu_min.push(interval.dose_rate_mu_min());
             gantry_speeds_deg_s.push(interval.gantry_speed_deg_s());
-            let per_second = 1.0 / interval.time_s;
-            speeds_mm_s.extend(moved_mm.iter().map(|mm| mm * per_second));
+            motion.add_leaf_speeds(&mut speeds_mm_s, ends, interval.time_s);
         }
         let leaf_speed_mm_s = LeafSeries::new(speeds_mm_s, &motion.involved);
 
@@ -88,6 +89,8 @@ pub struct LeafSeries {
     /// The mean and standard deviation of all values of involved leaves, pooled.
     pub mean: f64,
     pub sd: f64,
+    /// The latest limit and result of [`Self::count_below`], since bins share their limits.
+    last_count: Cell<Option<(f64, usize)>>,
 }
 
 impl LeafSeries {
@@ -134,33 +137,53 @@ impl LeafSeries {
             sample_sds,
             mean,
             sd,
+            last_count: Cell::new(None),
         }
     }
 
     /// The share of involved leaves' values from `low` up to, but not including, `high`.
     pub fn share_between(&self, low: f64, high: f64) -> f64 {
         // A value that rounding has put just under a limit counts as on it.
-        let low = low - EPSILON;
-        let high = high - EPSILON;
-        let mut counts = vec![0.0; self.involved.len()];
-        for interval in self.intervals() {
-            for (count, &value) in counts.iter_mut().zip(interval) {
-                // Unlike `&&`, `&` needs no branch.
-                let is_between = (low <= value) & (value < high);
-                *count += if is_between { 1.0 } else { 0.0 };
-            }
+        let below_low = self.count_below(low - EPSILON);
+        let count = self.count_below(high - EPSILON) - below_low;
+        count as f64 / self.count() as f64
+    }
+
+    /// How many values the involved leaves have.
+    fn count(&self) -> usize {
+        count_involved(&self.involved) * (self.values.len() / self.involved.len())
+    }
+
+    /// How many of the involved leaves' values are below `limit`.
+    fn count_below(&self, limit: f64) -> usize {
+        // No value is negative or infinite.
+        if limit <= 0.0 {
+            return 0;
         }
-        let value_count = count_involved(&self.involved) * self.intervals().len();
-        sum_involved(&counts, &self.involved) / value_count as f64
+        if limit == f64::INFINITY {
+            return self.count();
+        }
+        if let Some((last_limit, count)) = self.last_count.get()
+            && last_limit == limit
+        {
+            return count;
+        }
+
+        // Nearly all tracked leaves are involved, so count all and take the others off again.
+        let is_below = |&&value: &&f64| value < limit;
+        let leaves = self.involved.len();
+        let mut count = self.values.iter().filter(is_below).count();
+        for leaf in (0..leaves).filter(|&leaf| !self.involved[leaf]) {
+            let of_leaf = self.values[leaf..].iter().step_by(leaves);
+            count -= of_leaf.filter(is_below).count();
+        }
+        self.last_count.set(Some((limit, count)));
+        count
     }
 
     /// Each leaf's value in one interval.
     pub fn in_interval(&self, index: usize) -> &[f64] {
         let leaves = self.involved.len();
         &self.values[index * leaves..(index + 1) * leaves]
-    }
-
-    fn intervals(&self) -> ChunksExact<'_, f64> {
-        self.values.chunks_exact(self.involved.len())
     }
 }

@@ -56,14 +56,13 @@ pub fn paces(beam: &Beam, profile: &Profile) -> Vec<Pace> {
     let motion = Motion::of(beam, &apertures, profile);
 
     let mut paces = Vec::new();
-    for (index, (interval, moved_mm)) in motion.leaf_moves_mm().enumerate() {
+    for (index, interval) in motion.intervals.iter().enumerate() {
         if interval.time_s > 0.0 {
-            let farthest_mm = moved_mm.iter().copied().fold(0.0, f64::max);
             paces.push(Pace {
                 control_point: index + 1,
                 dose_rate_mu_min: interval.dose_rate_mu_min(),
                 gantry_speed_deg_s: interval.gantry_speed_deg_s(),
-                fastest_leaf_mm_s: farthest_mm / interval.time_s,
+                fastest_leaf_mm_s: interval.farthest_mm / interval.time_s,
             });
         }
     }

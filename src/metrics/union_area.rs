@@ -37,10 +37,14 @@ struct Side<'a> {
 /// Bentley's sweep: a line moves from left to right, and a segment tree tracks how much of it the
 /// rectangles cover. With tracking jaws that costs n log n and not n².
 fn swept_area(rectangles: &[Cell]) -> f64 {
-    let mut cuts_mm: Vec<f64> = rectangles
-        .iter()
-        .flat_map(|cell| [cell.low, cell.high])
-        .collect();
+    let mut cuts_mm = Vec::new();
+    for rectangle in rectangles {
+        // Unless a jaw moves, all rectangles of a row are level.
+        let cuts = [rectangle.low, rectangle.high];
+        if !cuts_mm.ends_with(&cuts) {
+            cuts_mm.extend(cuts);
+        }
+    }
     cuts_mm.sort_unstable_by(f64::total_cmp);
     cuts_mm.dedup();
 

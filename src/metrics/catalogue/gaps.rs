@@ -40,10 +40,7 @@ pub const METRICS: &[Metric] = &[
         source: "Nauta 2011",
         choice: "Weighted by MU.",
         confirmed_by: PYRADLIB,
-        compute: PerBeam(
-            |derived| Some(derived.apertures.cell_mean(Cell::gap)),
-            MuWeighted,
-        ),
+        compute: PerBeam(|derived| Some(mean_gap_mm(derived)), MuWeighted),
         ..DEFAULTS
     },
     Metric {
@@ -116,9 +113,13 @@ pub const METRICS: &[Metric] = &[
     },
 ];
 
+fn mean_gap_mm(derived: &Derived) -> f64 {
+    derived.apertures.mean(|point, _| point.mean_gap_mm)
+}
+
 fn gap_sd_mm(derived: &Derived) -> Option<f64> {
     let apertures = &derived.apertures;
-    let mean_mm = apertures.cell_mean(Cell::gap);
+    let mean_mm = mean_gap_mm(derived);
     let variance = apertures.cell_mean(|cell| (cell.gap() - mean_mm).powi(2));
     Some(variance.sqrt())
 }
@@ -130,20 +131,17 @@ fn mean_asymmetry_mm(derived: &Derived) -> Option<f64> {
 }
 
 fn share_narrower_than(derived: &Derived, limit_mm: f64) -> Option<f64> {
-    Some(share_of_cells(derived, |cell| {
-        cell.gap() < limit_mm - EPSILON
-    }))
+    let apertures = &derived.apertures;
+    let is_narrower = |&gap_mm: &f64| gap_mm < limit_mm - EPSILON;
+    Some(apertures.mean(|point, _| share(apertures.gaps_mm(point), is_narrower)))
 }
 
 /// The share of cells in which a leaf has crossed the central axis.
 fn cross_axis_score(derived: &Derived) -> Option<f64> {
     let has_crossed = |cell: &Cell| (cell.left > EPSILON) | (cell.right < -EPSILON);
-    Some(share_of_cells(derived, has_crossed))
+    Some(derived.apertures.mean(|_, cells| share(cells, has_crossed)))
 }
 
-fn share_of_cells(derived: &Derived, counts: impl Fn(&Cell) -> bool) -> f64 {
-    derived.apertures.mean(|_, cells| {
-        let counted = cells.iter().filter(|cell| counts(cell)).count();
-        counted as f64 / cells.len() as f64
-    })
+fn share<T>(items: &[T], counts: impl Fn(&T) -> bool) -> f64 {
+    items.iter().filter(|item| counts(item)).count() as f64 / items.len() as f64
 }

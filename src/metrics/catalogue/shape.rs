@@ -268,7 +268,7 @@ pub fn mcs(derived: &Derived) -> f64 {
 
 fn converted_aperture_metric(derived: &Derived) -> Option<f64> {
     let apertures = &derived.apertures;
-    let mut chords = Chords::default();
+    let mut chords = Chords::new(apertures.rows.len());
     Some(apertures.mean(|point, cells| chords.converted_aperture(cells, point.area_mm2)))
 }
 
