@@ -2,27 +2,42 @@
 //! run.
 //!
 //! A model predicts each plan. PSQA_TEST_DATA names the public plans.
+//!
+//! A second node does the same, but has a history to rank each plan in: 50,000 plans of the same
+//! kind, or as many as PSQA_PLANS says. PSQA_BATCH sets the number of plans that are sent at once.
 
 #[path = "../tests/psqa/support/mod.rs"]
 #[allow(dead_code, unused_imports, reason = "the tests use more of it")]
 mod support;
 
+use std::cell::Cell;
 use std::fs;
+use std::hint::black_box;
+use std::ops::Range;
 use std::time::Instant;
 
 use chrono::TimeDelta;
+use psqa::app::Blob;
+use psqa::app::plans::ImportPlans;
+use psqa::domain::plan::ProfileName;
 use psqa::domain::stats;
 use psqa::formats::dicom::file::Envelope;
 use psqa::formats::dicom::rtplan;
+use psqa::metrics;
+use psqa::metrics::pictures::HardSpot;
 use psqa::net::sender::Association;
+use psqa::qa::complexity::ComplexitySummary;
 use psqa::system::clock;
-use support::clinic::{Clinic, TRAINED};
+use support::clinic::{BY, Clinic, TRAINED};
 use support::peers::{Orthanc, Pacs, destination, free_port, storescu};
-use support::{Install, MACHINE, eventually, patched, real_plan};
+use support::{Install, MACHINE, eventually, from_environment, patched, real_plan};
 use tokio::runtime::Runtime;
 
-const BATCH_PLANS: usize = 100;
 const ROUNDS: usize = 5;
+/// Each has a rule in the settings. The last is the site of all the plans, which is the most work.
+const SITES: [&str; 8] = [
+    "prost", "lung", "brain", "breast", "neck", "rectum", "spine", "CS_",
+];
 
 /// Milliseconds for each plan, with one figure for each round.
 #[derive(Default)]
@@ -30,6 +45,8 @@ struct Times {
     intake: Vec<f64>,
     /// From the plan's first byte until the PACS has its report.
     whole_job: Vec<f64>,
+    /// The same, in the node that ranks it.
+    whole_job_with_history: Vec<f64>,
     parsing_storescp: Vec<f64>,
     /// With `+B`, storescp writes the bytes as they come.
     raw_storescp: Vec<f64>,
@@ -47,50 +64,77 @@ fn main() -> Result<(), String> {
     let _raw = Pacs::start(raw_port, &["+B"])?;
     let pacs = Pacs::start(pacs_port, &["+B"])?;
     let orthanc = Orthanc::start()?;
-    let install = with_a_model(&destination("pacs", pacs_port));
+    let mut settings = destination("pacs", pacs_port);
+    for site in SITES {
+        settings += &format!("[[treatment_sites]]\nname = '{site}'\nlabel_contains = '{site}'\n");
+    }
+    let past_plans = from_environment("PSQA_PLANS", 50_000);
+    let batch_plans = from_environment("PSQA_BATCH", 100);
+    let install = with_a_model(&settings, &file, 0);
+    let with_history = with_a_model(&settings, &file, past_plans);
     let node = install.serve();
-    let wait_for_reports = |batches: usize| {
-        eventually("the reports", || {
-            (pacs.count() >= batches * BATCH_PLANS).then_some(())
-        })
+    let ranking_node = with_history.serve();
+    let sent = Cell::new(0);
+    let wait_for_reports = || {
+        sent.set(sent.get() + batch_plans);
+        eventually("the reports", || (pacs.count() >= sent.get()).then_some(()))
     };
 
     let mut times = Times::default();
     for round in 0..ROUNDS {
         // The node gets three batches in each round, since a plan that it knows is less work.
-        let [first, second, third] = [0, 1, 2].map(|number| batch(&file, 3 * round + number));
+        let [first, second, third] =
+            [0, 1, 2].map(|number| batch(&file, 3 * round + number, batch_plans));
 
         times.intake.push(time_ms(&first, node.port, || ()));
-        wait_for_reports(3 * round + 1);
+        wait_for_reports();
         times
             .parsing_storescp
             .push(time_ms(&first, parsing_port, || ()));
         times.raw_storescp.push(time_ms(&first, raw_port, || ()));
 
-        let whole_job_ms = time_ms(&second, node.port, || wait_for_reports(3 * round + 2));
+        let whole_job_ms = time_ms(&second, node.port, wait_for_reports);
         times.whole_job.push(whole_job_ms);
+        let with_history_ms = time_ms(&second, ranking_node.port, wait_for_reports);
+        times.whole_job_with_history.push(with_history_ms);
         times
             .orthanc
             .push(time_ms(&first, orthanc.dicom_port, || ()));
 
         let intake_ms = time_with_nagle_ms(&third, node.port)?;
         times.intake_with_nagle.push(intake_ms);
-        wait_for_reports(3 * round + 3);
-        let storescp_ms = time_with_nagle_ms(&third[..BATCH_PLANS / 5], parsing_port)?;
+        wait_for_reports();
+        let storescp_ms = time_with_nagle_ms(&third[..batch_plans.div_ceil(5)], parsing_port)?;
         times.storescp_with_nagle.push(storescp_ms);
     }
     assert!(install.list("plans list --limit 1")[0]["predictions"][0]["gpr"].is_number());
-    report(times);
+    let last = &with_history.list("plans list --limit 1")[0];
+    let ranked = with_history.json(&format!("plans show {}", support::id(last)));
+    println!(
+        "{past_plans} plans stored; ranked among {}",
+        ranked["complexity"]["among"]
+    );
+    report(times, unranked_work_ms(&file));
     Ok(())
 }
 
 /// As in the demo, where a model of a simulated linac also predicts real plans.
-fn with_a_model(settings: &str) -> Install {
+fn with_a_model(settings: &str, file: &[u8], past_plans: usize) -> Install {
     let mut clinic = Clinic {
         now: clock::now() - TimeDelta::hours(1),
         ..Clinic::trained("")
     };
     clinic.go_live(TRAINED.models[0]);
+    for first in (0..past_plans).step_by(500) {
+        let numbers = first..past_plans.min(first + 500);
+        let files = past_plans_like(file, numbers);
+        clinic
+            .run(ImportPlans {
+                files,
+                by: BY.into(),
+            })
+            .unwrap();
+    }
     let install = clinic.install;
     install.configure(&format!("{MACHINE}{settings}"));
     let manifest = install.read("data/psqa-data.json");
@@ -98,11 +142,51 @@ fn with_a_model(settings: &str) -> Install {
     install
 }
 
+/// Plans of the same kind for other patients, each with other gaps and MU. Their arcs are cut
+/// short, to save the disk; that makes no difference to ranking.
+fn past_plans_like(file: &[u8], numbers: Range<usize>) -> Vec<Blob> {
+    let (mut identity, mut short) = rtplan::read_plan(file).unwrap();
+    short.groups[0].beams.truncate(1);
+    short.groups[0].beams[0].control_points.truncate(12);
+
+    let mut files = Vec::new();
+    for number in numbers {
+        identity.patient_id = format!("H{number}");
+        let mut plan = short.clone();
+        let beam = &mut plan.groups[0].beams[0];
+        beam.mu += (number * 37 % 1009) as f64 / 10.0;
+        let widening_mm = (number % 997) as f64 / 100.0;
+        for point in &mut beam.control_points {
+            let mut leaves_mm = point.leaves_mm[0].to_vec();
+            let pairs = leaves_mm.len() / 2;
+            for right_mm in &mut leaves_mm[pairs..] {
+                *right_mm += widening_mm;
+            }
+            point.leaves_mm[0] = leaves_mm.into();
+        }
+        files.push(Blob(rtplan::write(&identity, &plan).unwrap()));
+    }
+    files
+}
+
+/// What every plan costs, ranked or not: summing up its complexity, and finding where it is hard.
+fn unranked_work_ms(file: &[u8]) -> f64 {
+    let reading = rtplan::read(file);
+    let plan = reading.plan.as_ref().unwrap();
+    let metrics = metrics::of_plan(plan, |beam| ProfileName::matching(beam).limits()).unwrap();
+    stats::median((0..51).map(|_| {
+        let start = Instant::now();
+        black_box(ComplexitySummary::with_metrics(&reading, &metrics));
+        black_box(HardSpot::of(plan, &metrics));
+        1e3 * start.elapsed().as_secs_f64()
+    }))
+}
+
 /// Copies of the plan, with UIDs that no batch of another number has.
-fn batch(file: &[u8], number: usize) -> Vec<Vec<u8>> {
+fn batch(file: &[u8], number: usize, size: usize) -> Vec<Vec<u8>> {
     let uid = rtplan::read_identity(file).sop_instance_uid;
     let mut plans = Vec::new();
-    for serial in number * BATCH_PLANS..(number + 1) * BATCH_PLANS {
+    for serial in number * size..(number + 1) * size {
         let new_uid = format!("2.25.1{serial:0width$}", width = uid.len() - 6);
         // The UID stands in the file's header, and again in its data set.
         let with_new_header = patched(file, &uid, &new_uid);
@@ -153,7 +237,7 @@ fn time_with_nagle_ms(plans: &[Vec<u8>], port: u16) -> Result<f64, String> {
     Ok(1e3 * start.elapsed().as_secs_f64() / plans.len() as f64)
 }
 
-fn report(times: Times) {
+fn report(times: Times, unranked_work_ms: f64) {
     let intake = stats::median(times.intake);
     let parsing = stats::median(times.parsing_storescp);
     let raw = stats::median(times.raw_storescp);
@@ -170,6 +254,14 @@ fn report(times: Times) {
         "first byte to the SR accepted {whole_job:.2} ms; \
          Orthanc's storing {orthanc:.2} ms, {:.2} times as long",
         orthanc / whole_job
+    );
+
+    let with_history = stats::median(times.whole_job_with_history);
+    println!(
+        "the same with a rank {with_history:.2} ms, {:.2} times as long as without; \
+         in both, the summary and the hard spot take {unranked_work_ms:.2} ms, or {:.1}%",
+        with_history / whole_job,
+        100.0 * unranked_work_ms / whole_job
     );
 
     let nagle = stats::median(times.intake_with_nagle);

@@ -1,5 +1,5 @@
-//! The worklist, searches, start-up, one plan and memory with 500 and with 50,000 received plans,
-//! in one run.
+//! The worklist, searches, start-up, one plan, its rank and memory with 500 and with 50,000 received
+//! plans, in one run.
 
 #[path = "../tests/psqa/support/mod.rs"]
 #[allow(dead_code, unused_imports, reason = "the tests use more of it")]
@@ -12,14 +12,17 @@ use std::{fs, thread};
 use anyhow::{Context, Error, Result, ensure};
 use chrono::TimeDelta;
 use psqa::app::plans::Worklist;
-use psqa::app::{App, Op};
+use psqa::app::{App, Op, control};
+use psqa::domain::digest::Digest;
 use psqa::domain::stats;
 use psqa::formats::dicom::file::Envelope;
 use psqa::formats::dicom::rtplan;
 use psqa::formats::sheets::Entry;
 use psqa::learn::simulate::Site;
-use psqa::store::format::View;
+use psqa::qa::complexity::{Complexity, Surroundings};
+use psqa::store::format::{Arrival, PlanRecord, View};
 use psqa::system::clock;
+use psqa::system::settings::Settings;
 use support::clinic::{Clinic, TRAINED, file};
 use support::{Install, Process, from_environment, peers, psqa, wire};
 
@@ -50,7 +53,54 @@ fn main() -> Result<()> {
     // Only one process can have a store open.
     drop(small.app);
     drop(large.app);
-    compare_nodes(&small.install, &large.install)
+    compare_nodes(&small.install, &large.install)?;
+    compare_ranks(&small.install, &large.install)
+}
+
+/// The first rank after a start reads its cohort's latest plans. Later ones find them in memory.
+fn compare_ranks(small: &Install, large: &Install) -> Result<()> {
+    let few = rank_times_ms(small)?;
+    let many = rank_times_ms(large)?;
+    for (name, few, many) in [
+        ("the first rank after a start", few[0], many[0]),
+        ("a later rank", stats::median(few), stats::median(many)),
+    ] {
+        println!(
+            "{name}: {few:.2} ms with 500 plans, {many:.2} ms with 50,000; ratio {:.2}",
+            many / few
+        );
+    }
+    Ok(())
+}
+
+fn rank_times_ms(install: &Install) -> Result<Vec<f64>> {
+    let settings = Settings::load(&install.path("psqa.toml"))?;
+    let app = control::take_store(&settings)?;
+    let arrival = Arrival {
+        object: Digest::of(&[]),
+        sender: None,
+        received_at: clock::now(),
+    };
+
+    let mut times_ms = Vec::new();
+    for file in new_plans(NODE_RUNS) {
+        let record = PlanRecord::for_history(&rtplan::read(&file), &arrival);
+        let plan = record.as_peer().context("the plan cannot be ranked")?;
+        let start = Instant::now();
+        let complexity = app.store.with_latest_peers(plan.summary.cohort, |cohort| {
+            let surroundings = Surroundings {
+                cohort,
+                replaced: None,
+                clinic: &settings.clinic,
+                sites: &settings.treatment_sites,
+                purpose: app.store.installation.purpose,
+            };
+            Complexity::of(&plan, &surroundings)
+        })?;
+        times_ms.push(ms_since(start));
+        ensure!(complexity.is_some());
+    }
+    Ok(times_ms)
 }
 
 /// One live model has predicted every plan, and one in three is measured.

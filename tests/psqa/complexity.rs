@@ -4,8 +4,10 @@ mod evidence;
 mod ranks;
 mod reports;
 
+use std::ops::Range;
+
 use psqa::app::Blob;
-use psqa::app::plans::ImportPlans;
+use psqa::app::plans::{AssessFile, ImportPlans};
 use psqa::domain::plan::{Identity, Plan};
 use psqa::formats::dicom::rtplan;
 use psqa::qa::complexity::Complexity;
@@ -21,6 +23,7 @@ fn arc(gap_mm: f64, label: &str) -> Vec<u8> {
 
 fn edited_arc(gap_mm: f64, edit: impl FnOnce(&mut Identity, &mut Plan)) -> Vec<u8> {
     example("simple", |identity, plan| {
+        identity.plan_date = None;
         identity.patient_id = format!("P{gap_mm}");
         identity.sop_instance_uid = format!("1.2.{}", (100.0 * gap_mm).round());
         plan.groups[0].dose_per_fraction_gy = Some(2.0);
@@ -42,7 +45,7 @@ fn edited_arc(gap_mm: f64, edit: impl FnOnce(&mut Identity, &mut Plan)) -> Vec<u
 }
 
 /// One arc for each whole gap in the range.
-fn arcs(gaps_mm: std::ops::Range<u32>, label: &str) -> Vec<Vec<u8>> {
+fn arcs(gaps_mm: Range<u32>, label: &str) -> Vec<Vec<u8>> {
     gaps_mm.map(|gap_mm| arc(gap_mm.into(), label)).collect()
 }
 
@@ -57,6 +60,6 @@ fn id_of(file: &[u8]) -> String {
 }
 
 fn complexity_of(clinic: &Clinic, file: Vec<u8>) -> Option<Complexity> {
-    let assessment = clinic.run(psqa::app::plans::AssessFile(Blob(file)));
+    let assessment = clinic.run(AssessFile(Blob(file)));
     assessment.unwrap().context.complexity
 }

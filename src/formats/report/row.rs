@@ -51,6 +51,9 @@ impl Row {
 pub fn with_unit(number: &str, unit: Unit) -> String {
     if matches!(unit.symbol, "" | "%") {
         format!("{number}{}", unit.symbol)
+    } else if let Some(per) = unit.symbol.strip_prefix("1/") {
+        // "0.11 1/mm" would read as two numbers.
+        format!("{number}/{per}")
     } else {
         format!("{number} {}", unit.symbol)
     }

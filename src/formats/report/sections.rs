@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::names::beam_title;
-use super::numbers::{Rounding, significant};
+use super::numbers::{fixed, significant};
 use super::predictions::PredictionRow;
 use super::row::{Code, Row};
 use crate::domain::gamma::Subject;
@@ -11,13 +11,13 @@ use crate::metrics::MetricValues;
 use crate::metrics::catalogue::{self, Metric};
 use crate::qa::verdict::Assessment;
 
-/// The metrics that a summary shows: each one's id, and a short heading for it.
-const HIGHLIGHTS: [(&str, &str); 5] = [
-    ("mu", "MU"),
-    ("mcs", "MCS"),
-    ("sas_10mm", "SAS 10 mm"),
-    ("gap_mean_mm", "Mean gap"),
-    ("leaf_travel_mm", "Leaf travel"),
+/// The metrics that a summary shows: each one's id, a short heading for it, and its decimals.
+const HIGHLIGHTS: [(&str, &str, usize); 5] = [
+    ("mu", "MU", 1),
+    ("mcs", "MCS", 3),
+    ("sas_10mm", "SAS 10 mm", 2),
+    ("gap_mean_mm", "Mean gap", 1),
+    ("leaf_travel_mm", "Leaf travel", 0),
 ];
 
 /// The numbers of the plan, or of one beam.
@@ -101,13 +101,13 @@ fn untitled_section(assessment: &Assessment, subject: Subject, values: &MetricVa
 
 fn highlights(values: &MetricValues) -> Vec<Row> {
     let mut rows = Vec::new();
-    for (id, heading) in HIGHLIGHTS {
+    for (id, heading, decimals) in HIGHLIGHTS {
         if let Some(metric) = catalogue::find(id)
             && let Some(value) = values.get(id)
         {
             let mut row = metric_row(metric, value);
             row.code.meaning = heading.into();
-            row.display = Rounding::for_value(value).of(value);
+            row.display = fixed(value, decimals);
             rows.push(row);
         }
     }

@@ -36,6 +36,8 @@ pub fn scores(plans: &[Ingredients]) -> Vec<f64> {
         let mut values = Vec::with_capacity(plans.len());
         for (index, plan) in plans.iter().enumerate() {
             if let Some(value) = plan[column] {
+                // Equal values must tie, whatever their sums' last digits came to.
+                let value = f64::from(value as f32);
                 having_it.push(index);
                 values.push(match complex_when {
                     ComplexWhen::High => value,

@@ -55,5 +55,5 @@ fn the_rank_finds_as_many_failures_as_the_manual_says() {
         let has_failed = (0..rows.len()).map(|row| number(row, column) < action_limit);
         trial(&ranks, &Vec::from_iter(has_failed))
     });
-    assert_eq!(figures, ["", ""]);
+    assert_eq!(figures, ["27 of 32, AUC 0.88", "31 of 38, AUC 0.86"]);
 }

@@ -6,11 +6,12 @@ use dicom_core::value::DataSetSequence;
 use dicom_core::{DataElement, Tag, VR};
 use dicom_dictionary_std::tags;
 use dicom_object::InMemDicomObject;
-use psqa::app::plans::{Reassess, ShowPlan};
+use psqa::app::Blob;
+use psqa::app::plans::{AssessFile, Reassess, ShowPlan};
 use psqa::domain::gamma::Criterion;
+use psqa::domain::plan::Rotation;
 use psqa::formats::dicom::rtplan;
 use psqa::formats::sheets::Entry;
-use psqa::learn::simulate::Design;
 use serde_json::json;
 
 use super::{arc, arcs, complexity_of, edited_arc, id_of, import};
@@ -89,7 +90,7 @@ fn only_plans_of_the_same_machine_type_and_technique_count() {
     let sliding_window = edited_arc(5.0, |_, plan| {
         for point in &mut plan.groups[0].beams[0].control_points {
             point.gantry_deg = 0.0;
-            point.rotation = psqa::domain::plan::Rotation::None;
+            point.rotation = Rotation::None;
         }
     });
     assert_eq!(rank_and_among(&clinic, sliding_window), None);
@@ -198,11 +199,10 @@ fn a_changed_rank_alone_causes_no_new_report() {
 
 #[test]
 fn the_simplest_plan_of_all_is_not_cleared_by_its_rank() {
-    let mut clinic = Clinic::empty();
+    let clinic = Clinic::empty();
     import(&clinic, arcs(5..25, "Plan"));
-    let plan = clinic.new_plan(Some(Design::SIMPLE));
-    let assessment = clinic.send(&plan);
-    assert!(assessment.context.complexity.as_ref().unwrap().rank < 0.2);
+    let assessment = clinic.run(AssessFile(Blob(arc(60.0, "Plan")))).unwrap();
+    assert_eq!(assessment.context.complexity.as_ref().unwrap().rank, 0.0);
     is(outcome(&assessment), "not_assessed", &["no_model"]);
 }
 
@@ -214,12 +214,12 @@ fn the_plans_of_an_upgraded_data_directory_count() {
         let mut archive = tar::Archive::new(flate2::read::GzDecoder::new(archive.unwrap()));
         archive.unpack(install.folder()).unwrap();
 
-        // It holds 37 plans, of which this is the last.
+        // It holds 37 plans. This one, the last, is a copy of another.
         let plans = install.list("plans list");
         let shown = install.json(&format!("plans show {}", id(&plans[36])));
         let file = shown["stored_file"].as_str().unwrap();
         let complexity = &install.json(&format!("assess {file}"))["complexity"];
-        assert_eq!(complexity["among"], 36, "format {format}");
+        assert_eq!(complexity["among"], 35, "format {format}");
         assert!(complexity["cleared_or_passed"].as_u64() > Some(0));
     }
 }

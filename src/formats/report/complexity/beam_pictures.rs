@@ -6,7 +6,7 @@ use maud::{Markup, html};
 use crate::domain::plan::{Beam, Plan};
 use crate::formats::report::article::Block;
 use crate::formats::report::names::beam_title;
-use crate::formats::report::numbers::{Rounding, whole_percent};
+use crate::formats::report::numbers::whole_percent;
 use crate::formats::report::picture::{Picture, shaded};
 use crate::metrics::pictures::{FluenceMaps, NARROW_GAP_MM, NarrowGaps, Stretch};
 
@@ -29,7 +29,7 @@ const CHART_LEFT: f64 = 2.0 * MAP + MAP_GAP + 21.0;
 const CHART_WIDTH: f64 = 96.0;
 const CHART_HEIGHT: f64 = MAP - 8.0;
 const WIDTH_WITH_CHART: f64 = CHART_LEFT + CHART_WIDTH + 8.0;
-const FONT_SIZE: f64 = 5.5;
+const FONT_SIZE: f64 = 5.0;
 /// The chart has at most this many bars.
 const BARS: usize = 48;
 
@@ -52,10 +52,10 @@ impl BeamPictures {
         if self.pictures.is_empty() {
             return Vec::new();
         }
-        let mut legend =
-            "Beam's eye view with the collimator at 0°, from the leaf positions alone. \
-                          Darker is more; each map names its darkest shade."
-                .to_string();
+        let mut legend = format!(
+            "Each beam's fluence, and the part of it through gaps under {NARROW_GAP_MM} mm. \
+             Darker is more. Beam's eye view, collimator at 0°."
+        );
         if self.left_out > 0 {
             legend += &format!(" Only the first {MOST_BEAMS} beams are drawn.");
         }
@@ -85,10 +85,10 @@ fn picture(beam: &Beam) -> Option<Picture> {
     };
 
     let mut caption = format!(
-        "{}, {} cm across: {} of the fluence is through gaps under {NARROW_GAP_MM} mm.",
+        "{}, {} cm across: {} through narrow gaps.",
         beam_title(beam.number, &beam.name),
         maps.width_mm / 10.0,
-        whole_percent(maps.narrow_share()),
+        share_in_words(maps.narrow_share()),
     );
     if let Some(Stretch { gantry_deg, .. }) = stretch {
         caption += &format!(
@@ -108,10 +108,20 @@ fn picture(beam: &Beam) -> Option<Picture> {
     })
 }
 
+fn share_in_words(share: f64) -> String {
+    if share == 0.0 {
+        "none".into()
+    } else if share < 0.01 {
+        "under 1%".into()
+    } else {
+        whole_percent(share)
+    }
+}
+
 fn map(left: f64, title: &str, values: &[f32], darkest_mu: f32, shades: &[&str]) -> Markup {
     let mu = f64::from(darkest_mu);
     html! {
-        text x=(left) y=(FONT_SIZE) { (title) ": " (Rounding::for_value(mu).of(mu)) " MU" }
+        text x=(left) y=(FONT_SIZE) { (title) ": 0–" (mu.ceil()) " MU" }
         g transform={"translate(" (left + 0.25) " " (TITLE_HEIGHT) ")"} {
             (shaded(values, FluenceMaps::PIXELS, darkest_mu, shades))
             rect width=(MAP) height=(MAP) fill="none" stroke="#888" stroke-width="0.4" {}
@@ -196,7 +206,7 @@ fn gantry_labels(gaps: &NarrowGaps, edges: &[f64]) -> Markup {
             @let x = CHART_WIDTH * f64::from(quarter) / 4.0;
             path d={"M" (x) " " (CHART_HEIGHT) "v1.5"} stroke="#888" stroke-width="0.4" {}
             text x=(x) y=(CHART_HEIGHT + FONT_SIZE + 1.5) text-anchor="middle" {
-                (gantry_deg_at(x, gaps, edges).round().rem_euclid(360.0)) "°"
+                ((gantry_deg_at(x, gaps, edges).round() as i32).rem_euclid(360)) "°"
             }
         }
     }

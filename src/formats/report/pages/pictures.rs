@@ -7,8 +7,8 @@ use super::fonts::Fonts;
 use crate::formats::report::picture::Picture;
 
 /// Any smaller, and the letters in a picture could not be read.
-const LEAST_SCALE: f64 = 0.75;
-const MOST_SCALE: f64 = 2.0;
+const LEAST_SCALE: f64 = 0.8;
+const MOST_SCALE: f64 = 2.1;
 const SCALE_STEP: f64 = 0.05;
 const GAP: f64 = 10.0;
 
