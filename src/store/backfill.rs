@@ -2,6 +2,7 @@
 //! them. It reads each plan's file, once in a data directory's life.
 
 use rayon::prelude::{IntoParallelRefMutIterator, ParallelIterator};
+use tracing::info;
 
 use super::error::{Result, StoreError};
 use super::format::complexity::PEERS_REVISION;
@@ -29,6 +30,9 @@ pub(super) fn summarise_earlier_plans(store: &Store) -> Result<()> {
 
 fn summarise_all(store: &Store) -> Result<()> {
     let mut entries = store.entries(PLANS).peekable();
+    if entries.peek().is_some() {
+        info!("reading the stored plans once, so that new ones can be ranked among them");
+    }
     while entries.peek().is_some() {
         let mut plans = Vec::new();
         for entry in entries.by_ref().take(PLANS_PER_CHANGE) {

@@ -1,13 +1,30 @@
-//! Two plans side by side, in tables.
+//! Two plans side by side, in words and rounded figures.
 
-use super::plans::state;
+use std::cmp::Ordering;
+
 use crate::app::plans::compare::PlanProfile;
 use crate::domain::time::to_the_minute;
-use crate::formats::report::article::{Block, Cell, Table};
 use crate::formats::report::complexity::changes::{FigurePair, rate_pairs, side_by_side};
 use crate::formats::report::readable_name;
 use crate::metrics::{MetricValues, catalogue};
 use crate::qa::verdict::Verdict;
+
+/// Which of the two is the simpler, if they are ranked among the same kind of plans.
+pub fn comparison_headline(plans: &[PlanProfile; 2]) -> &'static str {
+    let [Some(first), Some(second)] = plans.each_ref().map(|plan| plan.complexity.as_ref()) else {
+        return "These plans do not both have a rank";
+    };
+    let [first_plan, second_plan] = plans;
+    let is_same_group = first.technique == second.technique
+        && first.treatment_site == second.treatment_site
+        && first_plan.summary.machine == second_plan.summary.machine;
+    match second.rank.total_cmp(&first.rank) {
+        _ if !is_same_group => "These plans differ in technique, site or machine",
+        Ordering::Less => "The second plan ranks as simpler",
+        Ordering::Equal => "The two plans rank alike",
+        Ordering::Greater => "The second plan ranks as more complex",
+    }
+}
 
 /// Whose plans they are.
 pub fn names(plans: &[PlanProfile; 2]) -> Vec<FigurePair> {
@@ -39,7 +56,15 @@ pub fn overview(plans: &[PlanProfile; 2]) -> Vec<FigurePair> {
             let verdict = plan.summary.finding.verdict;
             Some(verdict.map_or("None: imported", Verdict::in_words).into())
         }),
-        pair("State", plans, |plan| Some(state(&plan.summary))),
+        pair("State", plans, |plan| {
+            let state = plan.summary.state.in_words();
+            let remark = if plan.summary.superseded {
+                "; superseded"
+            } else {
+                ""
+            };
+            Some(format!("{state}{remark}"))
+        }),
         pair("Beams", plans, |plan| {
             let beams = plan.metrics.iter().flat_map(|group| &group.beams).count();
             (beams > 0).then(|| beams.to_string())
@@ -73,21 +98,6 @@ fn only_values(plan: &PlanProfile) -> Option<&MetricValues> {
         [group] => Some(&group.plan),
         _ => None,
     }
-}
-
-/// `titles` head the plans' columns.
-pub fn table(titles: [String; 2], figures: Vec<FigurePair>) -> Block {
-    let [first, second] = titles;
-    let row = |figure: FigurePair| {
-        let [first, second] = figure.values;
-        [figure.label, first, second, figure.change]
-            .map(Cell::from)
-            .into()
-    };
-    Block::Table(Table {
-        header: vec![String::new(), first, second, "Change".into()],
-        rows: figures.into_iter().map(row).collect(),
-    })
 }
 
 fn pair(

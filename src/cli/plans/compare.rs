@@ -7,6 +7,7 @@ use crate::app::plans::compare::{ComparePlans, PlanProfile};
 use crate::cli::context::Context;
 use crate::cli::exit::Exit;
 use crate::cli::output::{self, Format, Listing, or_empty, say_blocks, say_json};
+use crate::formats::report::complexity::changes::table;
 use crate::metrics::catalogue;
 use crate::words::complexity as words;
 
@@ -33,10 +34,11 @@ impl Compare {
             Format::Csv => output::write(&csv(&plans)?)?,
             Format::Table => {
                 let ids = plans.each_ref().map(|plan| plan.summary.id.short());
+                let titles = ids.each_ref().map(String::as_str);
                 let overview = [words::names(&plans), words::overview(&plans)].concat();
-                let mut tables = vec![words::table(ids.clone(), overview)];
+                let mut tables = vec![table(titles, overview)];
                 if self.all {
-                    tables.push(words::table(ids, words::all_metrics(&plans)));
+                    tables.push(table(titles, words::all_metrics(&plans)));
                 }
                 say_blocks(&tables)?;
             }

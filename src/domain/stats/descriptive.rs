@@ -34,14 +34,18 @@ pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {
 
 /// Ranks from 0; ties share their mean rank.
 pub fn ranks(values: &[f64]) -> Vec<f64> {
-    // Adding 0 turns -0 into 0.
-    let order = sorted(values.iter().map(|value| value + 0.0));
-    let rank = |&value: &f64| {
-        let first_tie = order.partition_point(|&other| other < value);
-        let after_last_tie = order.partition_point(|&other| other <= value);
-        (first_tie + after_last_tie - 1) as f64 / 2.0
-    };
-    values.iter().map(rank).collect()
+    let mut in_order: Vec<(usize, f64)> = values.iter().copied().enumerate().collect();
+    in_order.sort_unstable_by(|(_, value), (_, other)| value.total_cmp(other));
+
+    let mut ranks = vec![0.0; values.len()];
+    let mut below = 0;
+    for ties in in_order.chunk_by(|(_, value), (_, next)| value == next) {
+        for &(index, _) in ties {
+            ranks[index] = below as f64 + (ties.len() - 1) as f64 / 2.0;
+        }
+        below += ties.len();
+    }
+    ranks
 }
 
 /// Pearson's correlation coefficient; 0 if either side is constant.

@@ -6,7 +6,7 @@ use chrono::NaiveDate;
 
 use super::complexity::beam_pictures::BeamPictures;
 use super::complexity::changes::Changes;
-use super::complexity::help;
+use super::complexity::help::Help;
 use super::complexity::rank::RankPart;
 use super::explanation::{DriverRow, ModelRow};
 use super::fields::{Fields, Sources};
@@ -54,8 +54,8 @@ pub struct Document {
     pub drivers: Vec<DriverRow>,
     pub models: Vec<ModelRow>,
     pub rank: RankPart,
-    /// Help to re-optimise. Empty unless the plan is pointed out.
-    pub help: Vec<String>,
+    /// None unless the plan is pointed out.
+    pub help: Option<Help>,
     /// None unless the plan replaces another.
     pub changes: Option<Changes>,
     /// Empty until a form that shows them adds them, since they take the plan's file and some time.
@@ -75,11 +75,7 @@ impl Document {
             .collect();
         let rank = RankPart::new(assessment);
         let changes = Changes::new(assessment);
-        let help = if help::is_called_for(assessment) {
-            help::sentences(assessment)
-        } else {
-            Vec::new()
-        };
+        let help = Help::if_called_for(assessment);
         let fields = Fields::new(&Sources {
             assessment,
             predecessor,
@@ -87,7 +83,7 @@ impl Document {
             models: &models,
             drivers: &drivers,
             rank: &rank,
-            help: &help,
+            help: help.as_ref(),
             changes: changes.as_ref(),
         });
 

@@ -6,7 +6,7 @@
 //! passing rates in `predictions.rs`, and metrics in the catalogue.
 
 use super::complexity::changes::{self, Changes};
-use super::complexity::help;
+use super::complexity::help::{self, Help};
 use super::complexity::rank::{self, RankPart};
 use super::explanation::{DRIVERS_HEADING, DriverRow, ModelRow};
 use super::issue::Issue;
@@ -83,7 +83,7 @@ pub(super) struct Sources<'a> {
     pub models: &'a [ModelRow],
     pub drivers: &'a [DriverRow],
     pub rank: &'a RankPart,
-    pub help: &'a [String],
+    pub help: Option<&'a Help>,
     pub changes: Option<&'a Changes>,
 }
 
@@ -156,7 +156,7 @@ impl Fields {
             },
             Field {
                 label: help::HEADING,
-                values: sources.help.to_vec(),
+                values: sources.help.map(Help::sentences).unwrap_or_default(),
                 terminal: InTerminal::ClosingList,
                 page: OnPage::Omitted,
                 sr_code: Some(Code::psqa("REPLAN_HELP", "Help to re-optimise")),
@@ -185,22 +185,22 @@ impl Fields {
                 sr_code: None,
             },
             Field {
-                label: "Treatment site",
-                values: Vec::from_iter(site.map(ToString::to_string)),
-                terminal: InTerminal::LabelledLines,
-                // Many plans have none, and "not stated" would read as a fault.
-                page: match site {
-                    Some(_) => OnPage::PatientColumn,
-                    None => OnPage::Omitted,
-                },
-                sr_code: Some(Code::psqa("TREATMENT_SITE", "Treatment site")),
-            },
-            Field {
                 label: "Plan",
                 values: if_stated(&identity.plan_label),
                 terminal: InTerminal::Omitted,
                 page: OnPage::PlanColumn,
                 sr_code: Some(Code::dcm("121384", "RT Plan Label")),
+            },
+            Field {
+                label: "Site",
+                values: Vec::from_iter(site.map(ToString::to_string)),
+                terminal: InTerminal::LabelledLines,
+                // Many plans have none, and "not stated" would read as a fault.
+                page: match site {
+                    Some(_) => OnPage::PlanColumn,
+                    None => OnPage::Omitted,
+                },
+                sr_code: Some(Code::psqa("TREATMENT_SITE", "Treatment site")),
             },
             Field {
                 label: "Machine",

@@ -61,8 +61,12 @@ fn decimals_for(value: f64, digits: u8) -> usize {
     (decimals as usize).min(Rounding::MOST_DECIMALS)
 }
 
-/// A share as a whole percentage. It is rounded down, so that only all is 100%.
 pub fn whole_percent(share: f64) -> String {
+    format!("{:.0}%", 100.0 * share)
+}
+
+/// A rank as a whole percentage. It is rounded down, so that "more than 80%" is always true.
+pub fn rank_percent(share: f64) -> String {
     // 0.29 times 100 is just under 29.
     const ROUNDING: f64 = 1e-9;
     format!("{}%", (100.0 * share + ROUNDING).floor())

@@ -1,7 +1,9 @@
 //! A plan's report as an article. Its first page is all that a busy person needs.
 
 use super::article::{Article, Block, Cell, Table, Tone};
-use super::complexity::{beam_pictures, changes, help, rank};
+use super::complexity::changes::{self, Changes};
+use super::complexity::help::{self, Help};
+use super::complexity::{beam_pictures, rank};
 use super::document::Document;
 use super::explanation::DRIVERS_HEADING;
 use super::fields::OnPage;
@@ -23,9 +25,7 @@ pub fn article(document: &Document) -> Article {
         fact_column(document, OnPage::PatientColumn),
         fact_column(document, OnPage::PlanColumn),
     ])];
-    blocks.extend(findings(document));
-    blocks.extend(for_the_planner(document));
-    blocks.extend(pictures(document));
+    blocks.extend(first_page(document));
 
     let metrics = metric_blocks(document);
     if !metrics.is_empty() {
@@ -66,8 +66,63 @@ fn fact_column(document: &Document, column: OnPage) -> Vec<(String, String)> {
     facts
 }
 
+/// The pictures come last, and take the room that is left.
+fn first_page(document: &Document) -> Vec<Block> {
+    let is_to_be_improved = document.help.is_some() || document.changes.is_some();
+    if is_to_be_improved && !document.deciding_rows.is_empty() {
+        return crowded_first_page(document);
+    }
+    let help = document.help.iter().flat_map(Help::blocks).collect();
+    [
+        findings(document),
+        under_heading(rank::HEADING, document.rank.blocks()),
+        what_changed(document),
+        under_heading(help::HEADING, help),
+        pictures(document),
+    ]
+    .concat()
+}
+
+/// With both predictions and advice, the pictures fit only if the lesser tables wait for page two.
+fn crowded_first_page(document: &Document) -> Vec<Block> {
+    let mut blocks = verdict_and_predictions(document);
+    let mut lesser_tables = what_changed(document);
+    let mut beam_sections = document.sections.iter().filter(|section| section.is_beam);
+    if beam_sections.any(|beam| !beam.predictions.is_empty()) {
+        blocks.extend(beams(document));
+    } else {
+        lesser_tables.extend(beams(document));
+    }
+
+    blocks.extend(under_heading(rank::HEADING, document.rank.blocks()));
+    if let Some(replan) = &document.changes {
+        blocks.push(Block::Paragraph(replan.in_short()));
+    }
+    match &document.help {
+        Some(help) => {
+            blocks.extend(under_heading(help::HEADING, help.blocks()));
+            blocks.extend(document.pictures.blocks());
+        }
+        None => blocks.extend(pictures(document)),
+    }
+    if !lesser_tables.is_empty() {
+        blocks.push(Block::EndOfFirstPage);
+    }
+    blocks.extend(lesser_tables);
+    blocks
+}
+
+fn what_changed(document: &Document) -> Vec<Block> {
+    let blocks = document.changes.iter().flat_map(Changes::blocks);
+    under_heading(changes::HEADING, blocks.collect())
+}
+
 /// The verdict and all that supports it.
 pub fn findings(document: &Document) -> Vec<Block> {
+    [verdict_and_predictions(document), beams(document)].concat()
+}
+
+fn verdict_and_predictions(document: &Document) -> Vec<Block> {
     let mut blocks = verdict(document);
 
     if !document.deciding_rows.is_empty() {
@@ -86,30 +141,19 @@ pub fn findings(document: &Document) -> Vec<Block> {
             "No single metric lowers the prediction, compared with the clinic's median plan.";
         blocks.push(Block::SmallPrint(text.into()));
     }
+    blocks
+}
 
+fn beams(document: &Document) -> Vec<Block> {
     let beams: Vec<&Section> = document
         .sections
         .iter()
         .filter(|section| section.is_beam)
         .collect();
-    if !beams.is_empty() {
-        blocks.push(Block::Heading("Beams".into()));
-        blocks.push(beam_table(document, &beams));
+    if beams.is_empty() {
+        return Vec::new();
     }
-    blocks
-}
-
-/// The rank, what a replan has changed, and help to re-optimise.
-fn for_the_planner(document: &Document) -> Vec<Block> {
-    let mut blocks = under_heading(rank::HEADING, document.rank.blocks());
-    if let Some(replan) = &document.changes {
-        blocks.extend(under_heading(changes::HEADING, replan.blocks()));
-    }
-    if !document.help.is_empty() {
-        blocks.push(Block::Heading(help::HEADING.into()));
-        blocks.push(Block::Bullets(document.help.clone()));
-    }
-    blocks
+    vec![Block::Heading("Beams".into()), beam_table(document, &beams)]
 }
 
 /// Empty unless the document has its pictures.
@@ -118,7 +162,7 @@ pub fn pictures(document: &Document) -> Vec<Block> {
 }
 
 /// Nothing if there are no blocks.
-pub fn under_heading(heading: &str, mut blocks: Vec<Block>) -> Vec<Block> {
+fn under_heading(heading: &str, mut blocks: Vec<Block>) -> Vec<Block> {
     if !blocks.is_empty() {
         blocks.insert(0, Block::Heading(heading.into()));
     }

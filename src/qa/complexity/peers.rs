@@ -92,7 +92,8 @@ impl<'a> Surroundings<'a> {
     /// are too few.
     pub(super) fn comparable_to(&self, plan: &'a Peer) -> Option<Comparable<'a>> {
         let mut alike = self.cohort.clone();
-        alike.retain(|peer| self.is_alike(peer, plan));
+        let machine_type = self.machine_type(plan);
+        alike.retain(|peer| self.counts_for(plan, peer) && self.machine_type(peer) == machine_type);
 
         if let Some(site) = self.site_of(plan) {
             let mut of_site = alike.clone();
@@ -123,13 +124,13 @@ impl<'a> Surroundings<'a> {
         })
     }
 
-    fn is_alike(&self, peer: &Peer, plan: &Peer) -> bool {
+    fn counts_for(&self, plan: &Peer, peer: &Peer) -> bool {
         // A simulated plan that was sent to try the node says nothing of a clinic's real ones.
         let wants_real_plans = self.purpose == Purpose::Clinic && !plan.summary.simulated;
         if wants_real_plans && peer.summary.simulated {
             return false;
         }
-        Some(peer.plan) != self.replaced && self.machine_type(peer) == self.machine_type(plan)
+        Some(peer.plan) != self.replaced
     }
 
     fn machine_type(&self, peer: &Peer) -> ProfileName {
@@ -145,9 +146,9 @@ impl<'a> Surroundings<'a> {
 
     /// Under today's action limits. A result without a limit neither passes nor fails.
     fn was_cleared_or_passed(&self, peer: &Peer) -> bool {
+        let machine = self.clinic.machine_name(&peer.machine);
         let mut has_passing_rate = false;
         for rate in &peer.lowest_rates {
-            let machine = self.clinic.machine_name(&peer.machine);
             match self.clinic.limit_to_judge(machine, &rate.criterion) {
                 Some(limit) if limit.is_failed_by(rate.gpr) => return false,
                 Some(_) => has_passing_rate = true,
@@ -158,15 +159,21 @@ impl<'a> Surroundings<'a> {
     }
 }
 
+/// Quicker to look up, and still long enough that no two keys of a cohort agree by chance.
+fn short_key(key: &Digest) -> u64 {
+    let [a, b, c, d, e, f, g, h, ..] = *key.as_bytes();
+    u64::from_le_bytes([a, b, c, d, e, f, g, h])
+}
+
 /// The newest of each plan's revisions and copies, and none of `plan`'s own.
 fn each_once<'a>(newest_first: &[&'a Peer], plan: &Peer) -> Vec<&'a Peer> {
     let mut seen = HashSet::with_capacity(plan.kin.len() * (newest_first.len() + 1));
-    seen.extend(&plan.kin);
+    seen.extend(plan.kin.iter().map(short_key));
     let mut distinct = Vec::new();
     for &peer in newest_first {
         let mut is_new = true;
         for key in &peer.kin {
-            is_new &= seen.insert(key);
+            is_new &= seen.insert(short_key(key));
         }
         if is_new {
             distinct.push(peer);

@@ -3,11 +3,14 @@
 use std::fs;
 use std::path::Path;
 
+use psqa::app::outbox::rendering;
 use psqa::domain::plan::Beam;
+use psqa::learn::simulate::Design;
 use serde_json::{Value, json};
 
 use super::{arc, arcs, edited_arc, id_of};
 use crate::need;
+use crate::support::clinic::{Clinic, file};
 use crate::support::peers::{Pacs, destination, free_port, read_report, tool};
 use crate::support::web::Http;
 use crate::support::{Install, MACHINE, csv_rows, data, files_in, run, text, wire};
@@ -25,8 +28,8 @@ fn page_one(pdf: &Path) -> Result<String, String> {
 fn with_history(settings: &str) -> Install {
     let install = Install::new(&format!("{MACHINE}{settings}"));
     fs::create_dir(install.path("history")).unwrap();
-    for (index, file) in arcs(20..40, "Plan").into_iter().enumerate() {
-        install.write(&format!("history/{index}.dcm"), file);
+    for (index, plan) in arcs(20..40, "Plan").into_iter().enumerate() {
+        install.write(&format!("history/{index}.dcm"), plan);
     }
     install.run("plans import history").ok();
     install
@@ -117,16 +120,16 @@ fn every_format_gives_the_rank_the_usual_ranges_and_the_help() {
 fn a_replan_shows_what_changed_and_any_two_plans_can_be_compared() {
     let install = with_history(WEB);
     let node = install.serve();
-    for file in [hard_plan(), replan()] {
-        wire::send(node.port, &file);
+    for plan in [hard_plan(), replan()] {
+        wire::send(node.port, &plan);
         install.settled();
     }
-    let [old, new, imported] = [hard_plan(), replan(), arc(30.0, "Plan")].map(|file| id_of(&file));
+    let [old, new, imported] = [hard_plan(), replan(), arc(30.0, "Plan")].map(|plan| id_of(&plan));
 
     // 2,000 MU became 200, for 2 Gy.
     let report = install.run(&format!("plans show {new}")).ok();
     assert!(
-        report.contains("MU per gray: from 1000 MU/Gy to 100 MU/Gy."),
+        report.contains("MU per gray from 1000 MU/Gy to 100 MU/Gy."),
         "{report}"
     );
     assert!(report.contains("from 100% to 0%") && !report.contains("re-optimise"));
@@ -148,7 +151,7 @@ fn a_replan_shows_what_changed_and_any_two_plans_can_be_compared() {
     assert_eq!(install.json(&compare)[1]["verdict"], Value::Null);
     install
         .run(&format!("plans compare {new} zzz"))
-        .fails(2, "zzz");
+        .fails(1, "zzz");
 
     let http = log_in(&install);
     let link = format!("/plans/{old}/compare?with={new}");
@@ -178,4 +181,28 @@ fn the_beams_of_public_plans_are_drawn_small_and_on_page_one() {
         let bytes = fs::metadata(install.path("report.pdf")).unwrap().len();
         assert!(bytes < 150_000, "{ending}: {bytes} bytes");
     }
+}
+
+#[test]
+fn a_flagged_replan_has_its_changes_help_and_pictures_on_page_one() {
+    let mut clinic = Clinic::live("");
+    let first = clinic.new_plan(Some(Design::COMPLEX));
+    let mut second = clinic.new_plan(Some(Design::COMPLEX));
+    second.identity.patient_id = first.identity.patient_id.clone();
+    second.identity.patient_name = "Featherstonehaugh-Cholmondeley^Maximiliana".into();
+    clinic.send(&first);
+    clinic.send(&second);
+
+    let document = clinic.show(&second).document().unwrap();
+    let document = rendering::with_pictures_of(&file(&second), document);
+    let pdf = rendering::pdf(&document, &clinic.app.settings()).unwrap();
+    let page = need!(page_one(&clinic.install.write("replan.pdf", pdf)));
+    for part in [
+        "Measure this plan",
+        "Changed: Predicted",
+        "If you re-optimise",
+    ] {
+        assert!(page.contains(part), "{part:?} is not in {page}");
+    }
+    assert_eq!(page.matches("cm across").count(), 2, "{page}");
 }

@@ -85,16 +85,13 @@ fn picture(beam: &Beam) -> Option<Picture> {
     };
 
     let mut caption = format!(
-        "{}, {} cm across: {} through narrow gaps.",
+        "{}, {} cm across: {} narrow.",
         beam_title(beam.number, &beam.name),
         maps.width_mm / 10.0,
         share_in_words(maps.narrow_share()),
     );
     if let Some(Stretch { gantry_deg, .. }) = stretch {
-        caption += &format!(
-            " Hardest from {:.0}° to {:.0}°.",
-            gantry_deg[0], gantry_deg[1]
-        );
+        caption += &format!(" Hardest: {:.0}° to {:.0}°.", gantry_deg[0], gantry_deg[1]);
     }
     Some(Picture {
         caption,

@@ -1,14 +1,16 @@
 //! What a replan or a revision has changed against the plan that it replaces.
 
 use super::rank::{plain_label, unit_of};
+use crate::domain::gamma::Criterion;
 use crate::domain::plan::PlanId;
-use crate::formats::report::article::{Block, Table};
-use crate::formats::report::numbers::{Rounding, whole_percent};
+use crate::formats::report::article::Block;
+use crate::formats::report::numbers::{Rounding, rank_percent};
 use crate::formats::report::row::with_unit;
 use crate::qa::complexity::{LowestRate, MainMetrics};
 use crate::qa::verdict::{Assessment, KeyFigures};
 
 pub const HEADING: &str = "What changed";
+const PREDICTED: &str = "Predicted";
 const ABSENT: &str = "-";
 
 /// One figure of two plans. A dash stands for one that a plan lacks.
@@ -26,34 +28,43 @@ pub struct Changes {
     /// Names the replaced plan, and its verdict.
     against: String,
     figures: Vec<FigurePair>,
+    /// The label of the prediction that is lowest now; empty if there is none.
+    lowest_prediction: String,
 }
 
 impl Changes {
     /// None unless the plan replaces another.
     pub fn new(assessment: &Assessment) -> Option<Self> {
         let earlier = assessment.context.predecessor.as_ref()?;
+        let now = KeyFigures::of(assessment);
+        let predictions = now.lowest_predictions.iter();
+        let lowest = predictions.min_by(|rate, other| rate.gpr.total_cmp(&other.gpr));
         Some(Self {
+            lowest_prediction: lowest
+                .map_or(String::new(), |rate| rate_label(PREDICTED, rate.criterion)),
             replaced: earlier.id,
             against: format!(
                 "It replaces plan {}, whose verdict was \"{}\".",
                 earlier.id.short(),
                 earlier.verdict.in_words()
             ),
-            figures: side_by_side([&earlier.figures, &KeyFigures::of(assessment)]),
+            figures: side_by_side([&earlier.figures, &now]),
         })
     }
 
     pub fn sentences(&self) -> Vec<String> {
-        let mut sentences = vec![self.against.clone()];
-        for FigurePair { label, values, .. } in &self.figures {
-            sentences.push(match values {
-                [before, now] if before == now => format!("{label}: still {now}."),
-                [before, now] if before == ABSENT => format!("{label}: now {now}."),
-                [before, now] if now == ABSENT => format!("{label}: was {before}."),
-                [before, now] => format!("{label}: from {before} to {now}."),
-            });
-        }
-        sentences
+        let figures = self.figures.iter().map(|figure| figure.in_words() + ".");
+        [self.against.clone()].into_iter().chain(figures).collect()
+    }
+
+    /// For a page that has no room for the table: the lowest prediction and the MU per gray.
+    pub fn in_short(&self) -> String {
+        let key_figures = self.figures.iter().filter(|figure| {
+            let label = figure.label.as_str();
+            label == plain_label("mu_per_gy") || label == self.lowest_prediction
+        });
+        let texts: Vec<String> = key_figures.map(FigurePair::in_words).collect();
+        format!("Changed: {}.", texts.join("; "))
     }
 
     /// Without a heading.
@@ -63,31 +74,30 @@ impl Changes {
         blocks
     }
 
-    /// The figures run across, to take little room on page one. None if neither plan has any.
+    /// None if neither plan has any figures.
     pub fn table(&self) -> Option<Block> {
         if self.figures.is_empty() {
             return None;
         }
-        let mut header = vec![String::new()];
-        let mut before = vec!["Before".to_string()];
-        let mut now = vec!["Now".to_string()];
-        for figure in &self.figures {
-            // What a label explains in brackets has been said further up.
-            let short_label = figure.label.split(" (").next().unwrap_or_default();
-            header.push(short_label.into());
-            before.push(figure.values[0].clone());
-            now.push(figure.values[1].clone());
-        }
-        Some(Block::Table(Table::of_text(header, [before, now])))
+        Some(table(["Before", "Now"], self.figures.clone()))
     }
+}
+
+/// A row for each figure. `titles` head the two plans' columns.
+pub fn table([first, second]: [&str; 2], figures: Vec<FigurePair>) -> Block {
+    let row = |figure: FigurePair| {
+        let [first, second] = figure.values;
+        [figure.label, first, second, figure.change]
+    };
+    Block::table(["", first, second, "Change"], figures.into_iter().map(row))
 }
 
 /// The predictions, the rank and the main metrics that either plan has.
 pub fn side_by_side(plans: [&KeyFigures; 2]) -> Vec<FigurePair> {
     let predictions = plans.map(|plan| plan.lowest_predictions.as_slice());
-    let mut figures = rate_pairs("Predicted", predictions);
-    let ranks = plans.map(|plan| plan.rank.map(whole_percent));
-    figures.extend(FigurePair::of("Rank (share of simpler plans)", ranks));
+    let mut figures = rate_pairs(PREDICTED, predictions);
+    let ranks = plans.map(|plan| plan.rank.map(rank_percent));
+    figures.extend(FigurePair::of("Complexity rank", ranks));
     for id in MainMetrics::IDS {
         let values = plans.map(|plan| plan.metrics.get(id));
         figures.extend(FigurePair::of_metric(plain_label(id), id, values));
@@ -110,7 +120,7 @@ pub fn rate_pairs(kind: &str, plans: [&[LowestRate]; 2]) -> Vec<FigurePair> {
             let rate = rates.iter().find(|rate| rate.criterion == criterion)?;
             Some(rate.gpr)
         });
-        let label = format!("{kind} {}", criterion.name());
+        let label = rate_label(kind, criterion);
         let texts = rates.map(|rate| rate.map(|gpr| format!("{gpr:.1}%")));
         if let Some(mut figure) = FigurePair::of(&label, texts) {
             if let [Some(first), Some(second)] = rates {
@@ -120,6 +130,10 @@ pub fn rate_pairs(kind: &str, plans: [&[LowestRate]; 2]) -> Vec<FigurePair> {
         }
     }
     figures
+}
+
+fn rate_label(kind: &str, criterion: Criterion) -> String {
+    format!("{kind} {}", criterion.name())
 }
 
 impl FigurePair {
@@ -150,6 +164,16 @@ impl FigurePair {
             figure.note_change(format!("{percent:+.decimals$}%"));
         }
         Some(figure)
+    }
+
+    fn in_words(&self) -> String {
+        let label = &self.label;
+        match &self.values {
+            [before, now] if before == now => format!("{label} still {now}"),
+            [before, now] if before == ABSENT => format!("{label} now {now}"),
+            [before, now] if now == ABSENT => format!("{label} was {before}"),
+            [before, now] => format!("{label} from {before} to {now}"),
+        }
     }
 
     /// A change that is too small to see in the rounded values is left out.

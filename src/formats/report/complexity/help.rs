@@ -2,6 +2,7 @@
 //!
 //! It names no effect on a passing rate, since none has been computed.
 
+use crate::formats::report::article::Block;
 use crate::formats::report::names::beam_title;
 use crate::formats::report::numbers::whole_percent;
 use crate::metrics::pictures::{HardSpot, NARROW_GAP_MM};
@@ -10,34 +11,65 @@ use crate::qa::verdict::{Assessment, Verdict};
 
 pub const HEADING: &str = "If you re-optimise";
 const MOST_LEVERS: usize = 3;
-const CAVEAT: &str = "Their effect on this plan has not been computed, and they may cost coverage \
-                      or sparing. Export the new plan under the same label to see what changed.";
+const CAVEAT: &str = "Their effect on this plan has not been computed, and they may cost coverage. \
+                      Export it under the same label to see what changed.";
 
-/// Whether a prediction or the rank points the plan out. A plan that is measured only by rule or by
-/// chance gains nothing from being simpler.
-pub fn is_called_for(assessment: &Assessment) -> bool {
-    let complexity = assessment.context.complexity.as_ref();
-    let is_flagged = assessment.charted_models().any(|opinion| opinion.flagged);
-    assessment.verdict != Verdict::LowRisk
-        && (is_flagged || complexity.is_some_and(Complexity::is_high))
+#[derive(Debug, Clone)]
+pub struct Help {
+    /// None if the plan has no narrow gaps.
+    where_it_is_hard: Option<String>,
+    levers: Vec<&'static str>,
 }
 
-pub fn sentences(assessment: &Assessment) -> Vec<String> {
-    let mut sentences = Vec::new();
-    if let Some(spot) = &assessment.context.hard_spot {
-        sentences.push(where_it_is_hard(spot, assessment));
+impl Help {
+    /// Only if a prediction or the rank points the plan out. A plan that is measured by rule or by
+    /// chance gains nothing from being simpler.
+    pub fn if_called_for(assessment: &Assessment) -> Option<Self> {
+        let complexity = assessment.context.complexity.as_ref();
+        let is_flagged = assessment.charted_models().any(|opinion| opinion.flagged);
+        let is_pointed_out = is_flagged || complexity.is_some_and(Complexity::is_high);
+        if assessment.verdict == Verdict::LowRisk || !is_pointed_out {
+            return None;
+        }
+        Self::new(assessment)
     }
 
-    let levers = levers(assessment);
-    let has_arcs = assessment
-        .metrics
-        .iter()
-        .any(|group| group.plan.get("arc_length_deg") > Some(0.0));
-    sentences.extend(levers.iter().map(|&lever| in_words(lever, has_arcs).into()));
-    if !levers.is_empty() {
-        sentences.push(CAVEAT.into());
+    /// None if there is nothing to say.
+    pub fn new(assessment: &Assessment) -> Option<Self> {
+        let spot = assessment.context.hard_spot.as_ref();
+        let levers = levers(assessment);
+        if spot.is_none() && levers.is_empty() {
+            return None;
+        }
+        let mut groups = assessment.metrics.iter();
+        let has_arcs = groups.any(|group| group.plan.get("arc_length_deg") > Some(0.0));
+        Some(Self {
+            where_it_is_hard: spot.map(|spot| where_it_is_hard(spot, assessment)),
+            levers: levers
+                .iter()
+                .map(|&lever| in_words(lever, has_arcs))
+                .collect(),
+        })
     }
-    sentences
+
+    pub fn sentences(&self) -> Vec<String> {
+        let mut sentences = Vec::from_iter(self.where_it_is_hard.clone());
+        sentences.extend(self.levers.iter().map(ToString::to_string));
+        if !self.levers.is_empty() {
+            sentences.push(CAVEAT.into());
+        }
+        sentences
+    }
+
+    /// Without a heading.
+    pub fn blocks(&self) -> Vec<Block> {
+        let mut bullets = Vec::from_iter(self.where_it_is_hard.clone());
+        if self.levers.is_empty() {
+            return vec![Block::Bullets(bullets)];
+        }
+        bullets.push(self.levers.join(" "));
+        vec![Block::Bullets(bullets), Block::SmallPrint(CAVEAT.into())]
+    }
 }
 
 fn where_it_is_hard(spot: &HardSpot, assessment: &Assessment) -> String {
@@ -92,26 +124,14 @@ fn levers(assessment: &Assessment) -> Vec<Lever> {
 
 fn in_words(lever: Lever, has_arcs: bool) -> &'static str {
     match (lever, has_arcs) {
-        (Lever::FewerMu, true) => {
-            "An MU objective, or a limit on MU, usually lowers the MU per gray."
-        }
+        (Lever::FewerMu, true) => "An MU objective usually lowers the MU per gray.",
         (Lever::FewerMu, false) => "More fluence smoothing usually lowers the MU per gray.",
-        (Lever::WiderGaps, _) => {
-            "A larger minimum segment width, or easing objectives that conflict, usually widens \
-             the gaps."
-        }
+        (Lever::WiderGaps, _) => "A larger minimum segment width usually widens the gaps.",
         (Lever::SimplerShapes, true) => {
-            "A stronger aperture shape controller, or more smoothing, usually gives simpler \
-             openings."
+            "A stronger aperture shape controller usually smooths the openings."
         }
-        (Lever::SimplerShapes, false) => {
-            "Fewer segments, or smoothing across the leaves, usually gives simpler openings."
-        }
-        (Lever::CalmerLeaves, true) => {
-            "A limit on leaf motion per degree usually slows the leaves and shortens their travel."
-        }
-        (Lever::CalmerLeaves, false) => {
-            "Smoothing along the leaves' travel usually evens out their speed."
-        }
+        (Lever::SimplerShapes, false) => "Smoothing across the leaves usually evens the openings.",
+        (Lever::CalmerLeaves, true) => "A limit on leaf motion usually slows the leaves.",
+        (Lever::CalmerLeaves, false) => "Smoothing along the leaves usually evens their speed.",
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::formats::report::article::{Block, Cell, Table};
 use crate::formats::report::gauge::Gauge;
-use crate::formats::report::numbers::{Rounding, whole_percent};
+use crate::formats::report::numbers::{Rounding, rank_percent};
 use crate::formats::report::row::{Code, Row, with_unit};
 use crate::metrics::catalogue::{self, Unit};
 use crate::qa::complexity::{Complexity, LEAST_PEERS, MainMetrics, UsualRange};
@@ -15,7 +15,11 @@ const GAUGE_WIDTH_PT: f64 = 90.0;
 pub struct RankPart {
     /// None if there is no rank.
     pub sentence: Option<String>,
-    pub is_high: bool,
+    /// The same in one line of a page, where the table says which plans those are.
+    headline: String,
+    /// Such as "VMAT, Prostate".
+    group: String,
+    is_high: bool,
     /// The rank and the number of plans, for the SR.
     pub numbers: Vec<Row>,
     pub metrics: Vec<MetricRow>,
@@ -57,27 +61,17 @@ pub fn unit_of(id: &str) -> Unit {
     catalogue::find(id).map_or(Unit::NONE, |metric| metric.unit)
 }
 
-/// Such as "More complex than 93% of 412 comparable plans (VMAT, same machine type, Prostate)."
-pub fn sentence(complexity: &Complexity) -> String {
-    let Complexity {
-        rank,
-        among,
-        technique,
-        ..
-    } = *complexity;
+/// Such as "More complex than 93% of 412 comparable plans." `which` follows the plans.
+fn sentence(complexity: &Complexity, which: &str) -> String {
+    let Complexity { rank, among, .. } = *complexity;
     let place = if rank >= 1.0 {
         "More complex than all".into()
     } else if rank <= 0.0 {
         "No more complex than any of".into()
     } else {
-        format!("More complex than {} of", whole_percent(rank))
+        format!("More complex than {} of", rank_percent(rank))
     };
-    let site = match &complexity.treatment_site {
-        Some(site) => site.as_str(),
-        None => "any treatment site",
-    };
-    let mut sentence =
-        format!("{place} {among} comparable plans ({technique}, same machine type, {site}).");
+    let mut sentence = format!("{place} {among} comparable plans{which}.");
     if complexity.is_high() {
         sentence += " Look at this one.";
     }
@@ -99,8 +93,17 @@ impl RankPart {
             }
             return part;
         };
+        let group = match &complexity.treatment_site {
+            Some(site) => format!("{}, {site}", complexity.technique),
+            None => format!("{}, any site", complexity.technique),
+        };
         Self {
-            sentence: Some(sentence(complexity)),
+            sentence: Some(sentence(
+                complexity,
+                &format!(" (same machine type, {group})"),
+            )),
+            headline: sentence(complexity, ""),
+            group,
             is_high: complexity.is_high(),
             numbers: vec![
                 number(
@@ -140,7 +143,7 @@ impl RankPart {
         if self.metrics.is_empty() {
             return Vec::new();
         }
-        let Some(sentence) = self.sentence.clone() else {
+        if self.sentence.is_none() {
             let header = self.metrics.iter().map(|row| row.label.into()).collect();
             let values = self.metrics.iter().map(|row| row.value.clone()).collect();
             return vec![
@@ -150,22 +153,27 @@ impl RankPart {
                      and machine type are stored; imported plans count."
                 )),
             ];
-        };
+        }
         let rank = if self.is_high {
-            Block::Notice(sentence)
+            Block::Notice(self.headline.clone())
         } else {
-            Block::Paragraph(sentence)
+            Block::Paragraph(self.headline.clone())
         };
         vec![rank, self.table()]
     }
 
     fn table(&self) -> Block {
-        let header = ["", "This plan", "Usual (9 in 10)", "Usual is shaded"];
+        let header = [
+            &self.group,
+            "This plan",
+            "Usual (9 in 10)",
+            "Usual is shaded",
+        ];
         let mut header: Vec<String> = header.map(String::from).into();
         let mut usuals = self.metrics.iter().filter_map(|row| row.usual.as_ref());
         let shows_passed = usuals.any(|usual| usual.cleared_or_passed.is_some());
         if shows_passed {
-            header.push(format!("The {} cleared or passed", self.cleared_or_passed));
+            header.push(format!("Cleared or passed ({})", self.cleared_or_passed));
         }
 
         let mut rows = Vec::new();

@@ -9,10 +9,11 @@ use crate::app::{Named, OpError, named_by};
 use crate::domain::plan::PlanId;
 use crate::domain::time::to_the_minute;
 use crate::formats::report::complexity::beam_pictures::{self, BeamPictures};
+use crate::formats::report::complexity::changes;
 use crate::formats::report::html::blocks;
 use crate::store::format::{PLANS, PlanRecord, View};
 use crate::web::frame;
-use crate::web::parts::{plan_link, table};
+use crate::web::parts::{Tone, plan_link, status, table};
 use crate::web::problem::{Answer, Problem};
 use crate::web::visit::Visit;
 use crate::words::complexity as words;
@@ -50,8 +51,9 @@ pub(super) fn pictures(visit: &Visit, record: &PlanRecord) -> Result<Option<Mark
 
 fn side_by_side(visit: &Visit, plans: &[PlanProfile; 2]) -> Result<Markup, Problem> {
     let ids @ [first, second] = plans.each_ref().map(|plan| plan.summary.id);
-    let table_of = |figures| blocks(&[words::table(SIDES.map(String::from), figures)]);
+    let table_of = |figures| blocks(&[changes::table(SIDES, figures)]);
     Ok(html! {
+        (status(Tone::Neutral, words::comparison_headline(plans), html! {}))
         dl {
             @for (side, id) in SIDES.into_iter().zip(ids) {
                 dt { (side) } dd { (plan_link(visit, id)) }
@@ -63,7 +65,7 @@ fn side_by_side(visit: &Visit, plans: &[PlanProfile; 2]) -> Result<Markup, Probl
         }
         div.comparison {
             (table_of(words::overview(plans))?)
-            p.small { "Ranks are among the plans that are stored today." }
+            p.small { "A rank is the share of comparable plans that are simpler, as of today." }
             details {
                 summary { "All metrics" }
                 (table_of(words::all_metrics(plans))?)

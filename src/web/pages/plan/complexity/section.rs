@@ -7,8 +7,9 @@ use super::{compare, revisions, usual_range};
 use crate::app::facts::assessed_revisions;
 use crate::app::plans::compare::ProfilePlan;
 use crate::app::plans::{PlanDetails, Status};
+use crate::formats::report::complexity::help::{self, Help};
 use crate::formats::report::complexity::rank::{self, RankPart};
-use crate::formats::report::complexity::{beam_pictures, changes, help};
+use crate::formats::report::complexity::{beam_pictures, changes};
 use crate::formats::report::html::blocks;
 use crate::formats::report::{Document, plan_report};
 use crate::web::parts::plan_link;
@@ -34,7 +35,7 @@ pub fn section(
         h2 #metrics { (rank::HEADING) }
         (rank(visit, details, report)?)
         (what_changed(visit, details, report)?)
-        (how_to_simplify(details, report))
+        (how_to_simplify(details, report)?)
         @if let Some(pictures) = pictures {
             h3 { (beam_pictures::HEADING) }
             (pictures)
@@ -60,14 +61,14 @@ fn rank(
     {
         return Ok(html! {
             (site_line(details.record.treatment_site(&visit.settings().treatment_sites)))
-            div.rank { (blocks(&report.rank.blocks())?) }
+            (blocks(&report.rank.blocks())?)
         });
     }
     let today = visit.run(ProfilePlan(details.record.id.to_string()))?;
     let part = RankPart::of(&today.main_metrics(), today.complexity.as_ref());
     Ok(html! {
         (site_line(today.treatment_site))
-        div.rank { (blocks(&part.blocks())?) }
+        (blocks(&part.blocks())?)
         @if today.metrics.is_empty() {
             p { "This plan has no metrics, so it has no rank." }
         } @else if today.metrics.len() > 1 {
@@ -98,23 +99,23 @@ fn what_changed(
                 "See both side by side"
             }
         }
-        (blocks(replan.table().as_slice())?)
+        div.comparison { (blocks(replan.table().as_slice())?) }
     })
 }
 
 /// A plan that has failed its measurement gets the help too, whatever its report said.
-fn how_to_simplify(details: &PlanDetails, report: Option<&Document>) -> Markup {
-    let sentences = match (&details.assessment, report) {
-        (Some(assessment), _) if details.summary.measurement_failed => help::sentences(assessment),
-        (_, Some(report)) => report.help.clone(),
-        _ => Vec::new(),
+fn how_to_simplify(details: &PlanDetails, report: Option<&Document>) -> Result<Markup, Problem> {
+    let advice = if details.summary.measurement_failed {
+        details.assessment.as_ref().and_then(Help::new)
+    } else {
+        report.and_then(|report| report.help.clone())
     };
-    html! {
-        @if !sentences.is_empty() && !details.summary.superseded {
+    Ok(html! {
+        @if let Some(advice) = advice.filter(|_| !details.summary.superseded) {
             h3 { (help::HEADING) }
-            ul { @for sentence in sentences { li { (sentence) } } }
+            (blocks(&advice.blocks())?)
         }
-    }
+    })
 }
 
 fn metrics(
