@@ -2,7 +2,7 @@
 
 use super::plural::count;
 use crate::app::results::Consequences;
-use crate::formats::sheets::{Cause, Field, Remedy};
+use crate::formats::sheets::{Cause, Field, Remedy, Row};
 use crate::qa::entry::likeness::Likeness;
 use crate::qa::verdict::sentence;
 
@@ -122,6 +122,23 @@ pub fn field(field: Field) -> &'static str {
         Field::Gpr => "Passing rate",
         Field::Analysis => "Kind of analysis",
     }
+}
+
+/// As in "000123 · Prostate · 97.5% at 3%/2mm · 2026-01-31", with what its row has of that.
+pub fn in_a_line(row: &Row) -> String {
+    let rate = match (row.gpr, row.tolerance) {
+        (Some(gpr), Some(tolerance)) => format!("{gpr}% at {tolerance}"),
+        (Some(gpr), None) => format!("{gpr}%"),
+        (None, _) => row.unread.get(&Field::Gpr).cloned().unwrap_or_default(),
+    };
+    let patient = match row.patient_id.as_str() {
+        "" => "No patient id",
+        id => id,
+    };
+    let day = row.day().map(|day| day.to_string()).unwrap_or_default();
+    let parts = [patient, &row.plan_label, &row.beam, &rate, &day];
+    let filled: Vec<&str> = parts.into_iter().filter(|it| !it.is_empty()).collect();
+    filled.join(" · ")
 }
 
 /// Why a plan is offered for a waiting result.

@@ -144,7 +144,8 @@ mod tests {
                 vec![("it names no QA device", Some(Remedy::Device))],
             ),
             (
-                "the columns [\"a\", \"b\"] could each be meant; rename one, or choose with --column",
+                "the columns [\"a\", \"b\"] could each be meant; \
+                 rename one, or choose with --column",
                 vec![(
                     "the columns [\"a\", \"b\"] could each be meant",
                     Some(Remedy::Column(None)),

@@ -26,7 +26,10 @@ pub fn list(visit: &Visit, consequences: &Consequences) -> Markup {
     html! {
         @if !withdrawn.is_empty() {
             p {
-                strong { (count(withdrawn.len(), "low-risk report", "low-risk reports")) " will be withdrawn." }
+                strong {
+                    (count(withdrawn.len(), "low-risk report", "low-risk reports"))
+                    " will be withdrawn."
+                }
                 " A new report takes the place of each, also in the patient's chart."
             }
             (plans(visit, withdrawn))
@@ -43,7 +46,9 @@ pub fn list(visit: &Visit, consequences: &Consequences) -> Markup {
             }
         }
         @if !cleared.is_empty() {
-            p { strong { (count(cleared.len(), "plan", "plans")) " will be reported as low risk." } }
+            p {
+                strong { (count(cleared.len(), "plan", "plans")) " will be reported as low risk." }
+            }
             (plans(visit, cleared))
         }
         @for model in resumed {

@@ -45,6 +45,7 @@ pub fn form(visit: &Visit, details: &PlanDetails) -> Markup {
 
     fields.form(html! {
         (fields.seen(&Shown::of(plan, &details.measurements)))
+        h3.full { "Enter the passing rates of the whole plan" }
         div.fields.full {
             @for listed in &criteria {
                 @let hint = limits(listed.action_limit, Some(listed.tolerance_limit()));
@@ -319,6 +320,11 @@ fn typed_rates(visit: &Visit, mistakes: &mut Mistakes) -> Vec<TypedRate> {
     }
 
     let analysis = Analysis::read(form, mistakes);
+    let is_begun = analysis.tolerance.is_some() || analysis.dose_threshold.is_some();
+    if is_begun && form.optional(OTHER_RATE).is_none() {
+        let why = "the result under another criterion has no passing rate";
+        mistakes.0.push(why.into());
+    }
     if let Some(gpr) = mistakes.parse("Passing rate", form.as_typed(OTHER_RATE), parse_rate) {
         let beam = form.text(OTHER_BEAM);
         rates.push(TypedRate {

@@ -5,7 +5,7 @@ use axum::response::IntoResponse;
 use maud::{Markup, html};
 
 use super::rates::JudgedRate;
-use super::shown::{plan_in_path, subject_name};
+use super::shown::{measured, plan_in_path, subject_name};
 use super::{entry, voids};
 use crate::app::Blob;
 use crate::app::plans::{FetchObject, PlanDetails};
@@ -63,7 +63,7 @@ fn row(visit: &Visit, details: &PlanDetails, record: &MeasurementRecord) -> Mark
                 }
             }
             td {
-                span.nowrap { (result.date_text()) }
+                span.nowrap { (measured(result)) }
                 div.small { "Entered by " (record.recorded_by) }
             }
             td { (voids::cell(visit, details, record)) }

@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 
 use crate::domain::clinic::Clinic;
-use crate::domain::gamma::{ActionLimit, ToleranceLimit};
+use crate::domain::gamma::{ActionLimit, ToleranceLimit, decimals_to_tell_apart};
 use crate::domain::names::MachineName;
 use crate::formats::report::gauge::{self, Gauge};
 use crate::qa::clearance::Limits;
@@ -40,13 +40,23 @@ impl JudgedRate {
     pub fn show(&self) -> Markup {
         html! {
             div.judged-rate {
-                span.nowrap { strong { (self.gpr) "%" } " " (self.badge()) }
+                span.nowrap { strong { (self.rounded()) "%" } " " (self.badge()) }
                 @if let Some(action) = self.action {
                     (self.scale(action))
                     span.small { (limits(action, self.tolerance)) }
                 }
             }
         }
+    }
+
+    /// A formula's many decimals are cut to two, unless that would put the rate on a limit.
+    fn rounded(&self) -> String {
+        let mut rates = vec![self.gpr];
+        rates.extend(self.action.map(|limit| limit.0));
+        rates.extend(self.tolerance.map(|limit| limit.0));
+        let decimals = decimals_to_tell_apart(&rates).max(2);
+        let text = format!("{:.decimals$}", self.gpr);
+        text.trim_end_matches('0').trim_end_matches('.').into()
     }
 
     fn badge(&self) -> Markup {

@@ -1,9 +1,10 @@
 //! What a plan's page showed of its results. A form from that page acts only while it is still so.
 
+use chrono::NaiveTime;
 use serde::Serialize;
 
 use crate::app::OpError;
-use crate::domain::gamma::{MeasurementId, Subject};
+use crate::domain::gamma::{Measurement, MeasurementId, Subject};
 use crate::domain::plan::PlanId;
 use crate::domain::time::Place;
 use crate::store::format::{MeasurementRecord, PLANS, PlanRecord};
@@ -55,5 +56,14 @@ pub fn subject_name(plan: &PlanRecord, subject: Subject) -> String {
     match plan.beams.iter().find(|(other, _)| *other == number) {
         Some((_, name)) if !name.is_empty() => format!("Beam {number} ({name})"),
         _ => format!("Beam {number}"),
+    }
+}
+
+/// The day and, if it is known, the time to the minute.
+pub fn measured(result: &Measurement) -> String {
+    if result.date.time() == NaiveTime::MIN {
+        result.date.date().to_string()
+    } else {
+        result.date.format("%Y-%m-%d %H:%M").to_string()
     }
 }

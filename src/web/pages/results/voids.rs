@@ -47,7 +47,9 @@ pub fn cell(visit: &Visit, details: &PlanDetails, record: &MeasurementRecord) ->
     let fields = Fields::of_row(visit, &path, &record.id.to_string());
     let form = fields.form(html! {
         (fields.seen(&Shown::of(&details.record, &details.measurements)))
-        @if record.voided.is_none() { (fields.select("What was wrong", "kind", "typo", VOID_KINDS)) }
+        @if record.voided.is_none() {
+            (fields.select("What was wrong", "kind", "typo", VOID_KINDS))
+        }
         (fields.text("Reason", "why", "").required())
         button { (wording.button) }
     });

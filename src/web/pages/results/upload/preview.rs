@@ -10,13 +10,13 @@ use crate::formats::sheets::Row;
 use crate::store::format::{MeasurementRecord, PLANS};
 use crate::web::pages::results::consequences;
 use crate::web::pages::results::rates::JudgedRate;
-use crate::web::pages::results::shown::subject_name;
+use crate::web::pages::results::shown::{measured, subject_name};
 use crate::web::parts::{Tone, badge, linked_text, record_link, table};
 use crate::web::problem::Problem;
 use crate::web::visit::Visit;
 use crate::words::console;
 use crate::words::count;
-use crate::words::results::{MendedIn, problem};
+use crate::words::results::{MendedIn, in_a_line, problem};
 
 const ROWS_SHOWN: usize = 10;
 
@@ -126,7 +126,9 @@ impl<'a> Preview<'a> {
             ));
         }
         html! {
-            @if !lines.is_empty() { ul { @for line in lines { li { (linked_text(visit, &line)) } } } }
+            @if !lines.is_empty() {
+                ul { @for line in lines { li { (linked_text(visit, &line)) } } }
+            }
         }
     }
 
@@ -158,7 +160,7 @@ impl<'a> Preview<'a> {
                     td { (JudgedRate::of(record, clinic, &plan.name_in_plan()).show()) }
                     td { (result.criterion.in_full()) }
                     td { (result.device) }
-                    td.nowrap { (result.date_text()) }
+                    td.nowrap { (measured(result)) }
                 }
             });
         }
@@ -187,16 +189,16 @@ impl<'a> Preview<'a> {
         for &(might_fail, file, row, why) in waiting.iter().take(ROWS_SHOWN) {
             rows.push(html! {
                 tr {
-                    td { (row.patient_id) " " (row.plan_label) (origin(file, row)) }
-                    td.nowrap {
-                        @if let Some(gpr) = row.gpr { (gpr) "% " }
-                        @if might_fail { (badge(Tone::Alarm, "May be a failure")) }
+                    td {
+                        (in_a_line(row))
+                        @if might_fail { " " (badge(Tone::Alarm, "May be a failure")) }
+                        (origin(file, row))
                     }
                     td { (linked_text(visit, &problem(why, MendedIn::Upload))) }
                 }
             });
         }
-        let header = ["Row", "Passing rate", "Why"];
+        let header = ["Row", "Why"];
         listing("Will wait", &header, rows, waiting.len(), "first")
     }
 
@@ -213,7 +215,7 @@ impl<'a> Preview<'a> {
                 _ => continue,
             };
             rows.push(html! {
-                tr { td { (row.patient_id) " " (row.plan_label) (origin(file, row)) } td { (why) } }
+                tr { td { (in_a_line(row)) (origin(file, row)) } td { (why) } }
             });
         }
         let count = rows.len();
@@ -238,9 +240,13 @@ fn listing(title: &str, header: &[&str], rows: Vec<Markup>, all: usize, which: &
         @if all > 0 {
             h2 {
                 (title)
-                @if all > rows.len() { span.quiet { ": the " (which) " " (rows.len()) " of " (all) } }
+                @if all > rows.len() {
+                    span.quiet { ": the " (which) " " (rows.len()) " of " (all) }
+                }
             }
-            (table(header, html! { @for row in &rows { (row) } }))
+            div.stacked[header.len() == 2] {
+                (table(header, html! { @for row in &rows { (row) } }))
+            }
         }
     }
 }

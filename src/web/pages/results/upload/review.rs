@@ -90,12 +90,10 @@ impl<'a> Questions<'a> {
 
     fn list(&self) -> Markup {
         html! {
-            @if !self.texts.is_empty() {
-                ul {
-                    @for (text, files) in &self.texts {
-                        li { @if !files.is_empty() { (first_and_others(files)) ": " } (text) }
-                    }
-                }
+            @for of_same_files in self.texts.chunk_by(|one, next| one.1 == next.1) {
+                @let (_, files) = &of_same_files[0];
+                @if !files.is_empty() { p { (first_and_others(files)) ":" } }
+                ul { @for (text, _) in of_same_files { li { (text) } } }
             }
         }
     }
@@ -168,7 +166,7 @@ fn columns_section(read: &ReadUpload) -> Markup {
         }
         @for (header, files) in headers {
             h3 { (first_and_others(&files)) span.quiet { ", line " (header.line) } }
-            (columns::choice_table(header))
+            div.stacked { (columns::choice_table(header)) }
         }
     }
 }
@@ -183,14 +181,15 @@ fn files_section(fields: &Fields, upload: &Upload, read: &ReadUpload) -> Markup 
                     (tab_boxes(fields, upload, index, file))
                 }
                 td {
-                    (fields.tick_box("Leave out", LEAVE_OUT, &index.to_string(), file.parts.is_empty()))
+                    @let is_left_out = file.parts.is_empty();
+                    (fields.tick_box("Leave out", LEAVE_OUT, &index.to_string(), is_left_out))
                 }
             }
         }
     };
     html! {
         h2 #files { "Files" }
-        (table(&["File", "How it was read", "Choice"], rows))
+        div.stacked { (table(&["File", "How it was read", "Choice"], rows)) }
         (file_input("Add files", false))
     }
 }
@@ -211,7 +210,9 @@ fn how_it_was_read(part: &Part) -> Markup {
                     @for line in ImportSummary::reading(sheet) { div.small { (line) } }
                 }
                 Reading::Open { .. } => (badge(Tone::Attention, "Needs your answers")),
-                Reading::Unusable(why) => { (badge(Tone::Alarm, "Cannot be used")) " " (sentence(why)) }
+                Reading::Unusable(why) => {
+                    (badge(Tone::Alarm, "Cannot be used")) " " (sentence(why))
+                }
             }
         }
     }

@@ -4,7 +4,7 @@ use axum::http::StatusCode;
 use maud::html;
 
 use super::filter::Filter;
-use super::item::{anchor, in_a_line};
+use super::item::anchor;
 use crate::app::results::{AssignWaiting, DiscardWaiting, rehearse};
 use crate::app::{News, Op, OpError, Refusal};
 use crate::domain::digest::Digest;
@@ -20,7 +20,7 @@ use crate::web::parts::{Question, plan_link};
 use crate::web::problem::{Answer, Problem};
 use crate::web::visit::Visit;
 use crate::words::count;
-use crate::words::results::{MendedIn, label, problem};
+use crate::words::results::{MendedIn, in_a_line, label, problem};
 
 const DISCARDED_LISTED: usize = 20;
 
@@ -208,14 +208,18 @@ fn discard(visit: &Visit, results: &[WaitingResult], back: &str) -> Answer {
         consequences: html! {
             // The hash ties the answer to these very results, also to those that are not listed.
             ul data-results=(Digest::of_parts(&ids)) {
-                @for result in results.iter().take(DISCARDED_LISTED) { li { (in_a_line(&result.row)) } }
+                @for result in results.iter().take(DISCARDED_LISTED) {
+                    li { (in_a_line(&result.row)) }
+                }
                 @if results.len() > DISCARDED_LISTED {
                     li { "and " (results.len() - DISCARDED_LISTED) " more" }
                 }
             }
             @if failures > 0 {
                 p {
-                    strong { "That drops " (count(failures, "possible failure", "possible failures")) "." }
+                    strong {
+                        "That drops " (count(failures, "possible failure", "possible failures")) "."
+                    }
                     " New plans of such a patient can then be cleared again."
                 }
             }

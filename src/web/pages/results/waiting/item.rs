@@ -14,30 +14,13 @@ use crate::web::pages::results::section_tabs::WAITING_PATH;
 use crate::web::parts::{Fields, Tone, badge, linked_text, record_link};
 use crate::web::problem::Problem;
 use crate::web::visit::Visit;
-use crate::words::results::{MendedIn, likeness, problem};
+use crate::words::results::{MendedIn, in_a_line, likeness, problem};
 
 const FOUND_SHOWN: usize = 10;
 
 /// The id of its element on the page.
 pub fn anchor(result: &WaitingResult) -> String {
     format!("waiting-{}", result.id.short())
-}
-
-/// As in "000123 · Prostate · 97.5% at 3%/2mm · 2026-01-31", with what its row has of that.
-pub fn in_a_line(row: &Row) -> String {
-    let rate = match (row.gpr, row.tolerance) {
-        (Some(gpr), Some(tolerance)) => format!("{gpr}% at {tolerance}"),
-        (Some(gpr), None) => format!("{gpr}%"),
-        (None, _) => row.unread.get(&Field::Gpr).cloned().unwrap_or_default(),
-    };
-    let patient = match row.patient_id.as_str() {
-        "" => "No patient id",
-        id => id,
-    };
-    let day = text_of(row.day());
-    let parts = [patient, &row.plan_label, &row.beam, &rate, &day];
-    let filled: Vec<&str> = parts.into_iter().filter(|it| !it.is_empty()).collect();
-    filled.join(" · ")
 }
 
 pub fn show(
@@ -188,12 +171,16 @@ fn mending_fields(fields: &Fields, row: &Row) -> Markup {
     let rate = row.trusted_rate();
     html! {
         div.fields.full {
-            div.wanted[rate.is_none()] { (fields.number("Passing rate (%)", "gpr", &percent(rate))) }
+            div.wanted[rate.is_none()] {
+                (fields.number("Passing rate (%)", "gpr", &percent(rate)))
+            }
             div.wanted[row.date.is_none()] { (fields.date("Date", "date", &text_of(row.day()))) }
             div.wanted[row.device.is_empty()] {
                 (fields.text("QA device", "device", row.device.as_str()))
             }
-            div.wanted[is_unread(Field::Beam)] { (fields.text("Beam", "beam", beam).hint(beam_hint)) }
+            div.wanted[is_unread(Field::Beam)] {
+                (fields.text("Beam", "beam", beam).hint(beam_hint))
+            }
             div.wanted[row.tolerance.is_none()] {
                 (analysis::criterion_field(fields, &text_of(row.tolerance)))
             }

@@ -46,7 +46,9 @@ pub fn page(visit: &Visit) -> Answer {
         (headline)
         div.results {
             @if has_any { (filter.form()) }
-            @if let Err(wrong) = &days { p.message.refusal { "The dates are not used: " (wrong.why) } }
+            @if let Err(wrong) = &days {
+                p.message.refusal { "The dates are not used: " (wrong.why) }
+            }
             @if !waiting.is_empty() {
                 (one_page(visit, &filter, &waiting)?)
                 @if visit.may_act() { (for_all_found(visit, &filter, waiting.len())) }
@@ -77,12 +79,20 @@ fn headline(waiting: usize, failures: usize, unusable: usize) -> Markup {
     let detail = html! {
         @if waiting > 0 {
             p {
-                "They count for no plan yet. One that lacks only its plan is matched when that comes."
-                @if failures > 0 { " While a failure waits, no new plan of its patient is cleared." }
+                "They count for no plan yet. One that lacks only its plan is matched when that \
+                 comes."
+                @if failures > 0 {
+                    " While a failure waits, no new plan of its patient is cleared."
+                }
             }
         }
         @if unusable > 0 {
-            p { a href="#files" { (count(unusable, "file", "files")) " in the inboxes cannot be imported" } "." }
+            p {
+                a href="#files" {
+                    (count(unusable, "file", "files")) " in the inboxes cannot be imported"
+                }
+                "."
+            }
         }
     };
     status(tone, &words, detail)
@@ -135,7 +145,7 @@ fn unusable_section(files: &[UnusableInInbox]) -> Markup {
         @if !files.is_empty() {
             h2 #files { "Files in the inboxes that cannot be imported" }
             p.small { "A file leaves this list when it is mended, or taken out of its folder." }
-            (table(&["File", "Why"], rows))
+            div.stacked { (table(&["File", "Why"], rows)) }
             @if files.len() > FILES_NAMED { p { "And " (files.len() - FILES_NAMED) " more." } }
         }
     }
