@@ -137,7 +137,7 @@ fn failures(visit: &Visit, queue: &Queue) -> Markup {
         @for delivery in queue.failed.iter().take(FAILED_SHOWN) {
             tr {
                 (what_and_when(visit, delivery))
-                td { (problem_in_words(&delivery.detail)) }
+                td.why { (problem_in_words(&delivery.detail)) }
                 td {
                     @if !queue.is_stranded {
                         (resend(Some(delivery.plan), "Send again"))

@@ -157,7 +157,7 @@ fn delivery_state(plan: &PlanSummary) -> Markup {
     };
     html! {
         @if any_is(DeliveryState::Failed) {
-            (badge(Tone::Alarm, "Report not delivered"))
+            (badge(Tone::Alarm, "Not delivered"))
         } @else if any_is(DeliveryState::Pending) {
             "Sending the report"
         } @else if any_is(DeliveryState::Delivered) {
