@@ -50,7 +50,10 @@ pub fn overview(plans: &[PlanProfile; 2]) -> Vec<FigurePair> {
             plan.summary.machine.as_ref().map(ToString::to_string)
         }),
         pair("Treatment site", plans, |plan| {
-            plan.treatment_site.as_ref().map(ToString::to_string)
+            plan.summary
+                .treatment_site
+                .as_ref()
+                .map(ToString::to_string)
         }),
         pair("Verdict", plans, |plan| {
             let verdict = plan.summary.finding.verdict;

@@ -7,7 +7,6 @@ use crate::app::base::{App, Op, Result, find_plan};
 use crate::app::complexity::rank_of;
 use crate::app::facts::{Outlook, assessment_in, stored_plan};
 use crate::domain::time::Moment;
-use crate::domain::treatment_site::TreatmentSite;
 use crate::metrics::{self, GroupMetrics};
 use crate::qa::complexity::{Complexity, LowestRate, MainMetrics};
 use crate::qa::verdict::KeyFigures;
@@ -25,7 +24,6 @@ pub struct ProfilePlan(pub String);
 pub struct PlanProfile {
     #[serde(flatten)]
     pub summary: PlanSummary,
-    pub treatment_site: Option<TreatmentSite>,
     /// Among the plans that are stored now, so that two plans are ranked among the same others.
     pub complexity: Option<Complexity>,
     /// Empty if the plan was declined.
@@ -57,7 +55,6 @@ impl PlanProfile {
         };
         Ok(Self {
             summary: PlanSummary::of(records, outlook, &record, report)?,
-            treatment_site: record.treatment_site(&outlook.settings.treatment_sites),
             complexity: rank_of(records, outlook, &record, None)?,
             metrics,
             measured_rates: record.lowest_rates,

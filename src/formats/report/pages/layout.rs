@@ -43,7 +43,8 @@ pub fn pages(article: &Article, fonts: &Fonts) -> Result<Vec<String>, DrawError>
     let mut flow = Flow::new(fonts, top);
     flow.paragraph(&article.title, TITLE);
     flow.y += GAP;
-    for block in &article.blocks {
+    for (index, block) in article.blocks.iter().enumerate() {
+        keep_with_pictures(&mut flow, &article.blocks[index..]);
         draw_block(&mut flow, block)?;
     }
     let contents = flow.into_pages();
@@ -62,6 +63,24 @@ pub fn pages(article: &Article, fonts: &Fonts) -> Result<Vec<String>, DrawError>
         }));
     }
     Ok(pages)
+}
+
+/// A heading or a legend moves to the next page with the pictures that it announces.
+fn keep_with_pictures(flow: &mut Flow, coming: &[Block]) {
+    let heading = line_height(HEADING) + 2.0 * GAP;
+    let legend = line_height(SMALL) + GAP - 3.0;
+    let (above, content) = match coming {
+        [
+            Block::Heading(_),
+            Block::SmallPrint(_),
+            Block::Pictures(content),
+            ..,
+        ] => (heading + legend, content),
+        [Block::Heading(_), Block::Pictures(content), ..] => (heading, content),
+        [Block::SmallPrint(_), Block::Pictures(content), ..] => (legend, content),
+        _ => return,
+    };
+    flow.make_room(above + pictures::least_height(flow.fonts, content));
 }
 
 fn draw_block(flow: &mut Flow, block: &Block) -> Result<(), DrawError> {

@@ -48,15 +48,21 @@ pub fn draw(flow: &mut Flow, pictures: &[Picture]) {
     }
 }
 
+/// The least room in which the first row fits.
+pub fn least_height(fonts: &Fonts, pictures: &[Picture]) -> f64 {
+    let rows = rows_at(LEAST_SCALE, fonts, pictures);
+    rows.first().map_or(0.0, Row::height)
+}
+
 /// If even the smallest do not fit, they run on to the next page.
 fn largest_that_fit<'a>(fonts: &Fonts, pictures: &'a [Picture], room: f64) -> Vec<Row<'a>> {
     let mut scale = MOST_SCALE;
     loop {
         let rows = rows_at(scale, fonts, pictures);
-        if scale < LEAST_SCALE + SCALE_STEP || rows.iter().map(Row::height).sum::<f64>() <= room {
+        if scale <= LEAST_SCALE || rows.iter().map(Row::height).sum::<f64>() <= room {
             return rows;
         }
-        scale -= SCALE_STEP;
+        scale = (scale - SCALE_STEP).max(LEAST_SCALE);
     }
 }
 

@@ -33,6 +33,9 @@ pub fn section(
     let revisions = assessed_revisions(visit.store(), record)?;
     Ok(html! {
         h2 #metrics { (rank::HEADING) }
+        @if let Some(site) = &details.summary.treatment_site {
+            p { "Treatment site: " strong { (site) } }
+        }
         (rank(visit, details, report)?)
         (what_changed(visit, details, report)?)
         (how_to_simplify(details, report)?)
@@ -59,15 +62,11 @@ fn rank(
     if let Some(report) = report
         && report.rank.sentence.is_some()
     {
-        return Ok(html! {
-            (site_line(details.record.treatment_site(&visit.settings().treatment_sites)))
-            (blocks(&report.rank.blocks())?)
-        });
+        return Ok(blocks(&report.rank.blocks())?);
     }
     let today = visit.run(ProfilePlan(details.record.id.to_string()))?;
     let part = RankPart::of(&today.main_metrics(), today.complexity.as_ref());
     Ok(html! {
-        (site_line(today.treatment_site))
         (blocks(&part.blocks())?)
         @if today.metrics.is_empty() {
             p { "This plan has no metrics, so it has no rank." }
@@ -77,10 +76,6 @@ fn rank(
             p.small { "This is its rank today. Its report was made without one." }
         }
     })
-}
-
-fn site_line(site: Option<impl ToString>) -> Markup {
-    html! { @if let Some(site) = site { p { "Treatment site: " strong { (site.to_string()) } } } }
 }
 
 fn what_changed(
