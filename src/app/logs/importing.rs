@@ -93,7 +93,9 @@ impl Import<'_> {
     }
 
     fn enter(&self, read: &ReadLog, mut found: Match) -> Result<Findings> {
-        keep_if_due(&self.app.store, &mut found, &self.sent.bytes.0)?;
+        if self.has_room_for_files()? {
+            keep_if_due(&self.app.store, &mut found, &self.sent.bytes.0)?;
+        }
 
         let mut change = self.app.store.change();
         let mut findings = if found.fields.is_empty() {
@@ -122,9 +124,14 @@ impl Import<'_> {
     ) -> Result<Findings> {
         let (records, sent) = (&self.app.store, self.sent);
         let fields = read.compare(Err(why), &self.app.settings().logs);
-        let waiting = unmatched::to_wait(records, read, &sent.file, &fields, tried, self.came_at)?;
-        if waiting.is_some() {
-            records.objects.put(&sent.bytes.0)?;
+        let mut waiting =
+            unmatched::to_wait(records, read, &sent.file, &fields, tried, self.came_at)?;
+        if waiting.is_some() && records.get(WAITING_LOGS, read.digest)?.is_none() {
+            if self.has_room_for_files()? {
+                records.objects.put(&sent.bytes.0)?;
+            } else {
+                waiting = None;
+            }
         }
 
         let mut findings = Findings::default();
@@ -149,6 +156,12 @@ impl Import<'_> {
         }
         self.app.commit(change)?;
         Ok(findings)
+    }
+
+    /// The last of the disk is left to plans. An outcome is stored all the same.
+    fn has_room_for_files(&self) -> Result<bool> {
+        let low_disk_bytes = u64::from(self.app.settings().alerts.low_disk_mb) << 20;
+        Ok(self.app.store.free_bytes()? > low_disk_bytes)
     }
 
     fn pass_over(&self, digest: Digest) -> Findings {

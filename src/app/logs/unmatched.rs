@@ -4,6 +4,7 @@
 //! beam only the first uneventful log waits, and a few that deviate or are interrupted.
 
 use super::checking::{Compared, ReadLog};
+use super::overview::WATCHED_DAYS;
 use crate::app::base::Result;
 use crate::domain::digest::Digest;
 use crate::domain::time::Moment;
@@ -16,6 +17,9 @@ use crate::store::format::logs::{
 use crate::store::{Change, Records};
 
 const MOST_LISTED_OF_A_KIND: usize = 50;
+/// A folder that holds years of logs must not fill the disk, nor leave no room for today's.
+const MOST_WAITING: usize = 500;
+const MOST_WAITING_FOR_AN_OLD_LOG: usize = 50;
 const MOST_WAITING_FOR_A_BEAM: usize = 6;
 
 /// The keys under which logs wait for this plan.
@@ -54,7 +58,14 @@ pub fn to_wait(
     }
     let is_waiting = alike.iter().any(|other| other.log == read.digest);
     let is_one_more = is_uneventful && alike.iter().any(|other| other.is_uneventful);
-    if !is_waiting && (is_one_more || alike.len() >= MOST_WAITING_FOR_A_BEAM) {
+    let is_old = (came_at.naive_local() - read.time).num_days() > WATCHED_DAYS;
+    let most = if is_old {
+        MOST_WAITING_FOR_AN_OLD_LOG
+    } else {
+        MOST_WAITING
+    };
+    let has_room = alike.len() < MOST_WAITING_FOR_A_BEAM && records.count(WAITING_LOGS) < most;
+    if !is_waiting && (is_one_more || !has_room) {
         return Ok(None);
     }
 

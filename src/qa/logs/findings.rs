@@ -117,10 +117,10 @@ impl Outcome {
 }
 
 impl Comparison {
-    /// Such as "was set up to 2.0 mm from the plan".
+    /// Such as "was programmed up to 2.0 mm from the plan".
     fn off_by(self, amount: fmt::Arguments) -> String {
         match self {
-            Self::WithPlan => format!("was set up to {amount} from the plan"),
+            Self::WithPlan => format!("was programmed up to {amount} from the plan"),
             Self::WithExpected => format!("was up to {amount} from where the machine meant it"),
         }
     }

@@ -14,6 +14,7 @@ use psqa::store::format::CONSEQUENCES_DUE;
 use psqa::store::format::logs::{DEVIATED_KIN, WAITING_LOGS};
 
 use super::files::{delivered, log_of, sent, shortened};
+use crate::support::MACHINE;
 use crate::support::clinic::{BY, Clinic, file, is, outcome};
 
 const STUCK: Option<DeliveryFault> = Some(DeliveryFault::StuckLeaf);
@@ -301,4 +302,14 @@ fn without_a_plan_a_stuck_leaf_still_alarms_and_few_logs_wait() {
     let beam = &deliveries(&clinic, &plan).beams[0];
     assert_eq!((beam.as_planned, beam.deviating), (1, 1));
     assert_eq!(clinic.app.store.count(WAITING_LOGS), 0);
+}
+
+#[test]
+fn a_filling_disk_gets_the_outcome_but_no_file() {
+    let (clinic, plan) = with_a_short_plan();
+    let mut clinic = clinic.restart_with(&format!("{MACHINE}[alerts]\nlow_disk_mb = 4000000000\n"));
+    let log = log_of(&plan, 0, STUCK, next_time(&mut clinic));
+    assert_eq!(import(&clinic, &log), Outcome::Deviates);
+    assert_eq!(deliveries(&clinic, &plan).beams[0].deviating, 1);
+    assert!(!is_kept(&clinic, &log));
 }

@@ -93,7 +93,7 @@ fn each_alteration_of_the_real_plan_is_caught() {
     let alterations: [(Alteration, &str); 9] = [
         (
             |plan| each_point(plan, move_leaf),
-            "Leaf A30 was set up to 2.",
+            "Leaf A30 was programmed up to 2.",
         ),
         (
             |plan| move_leaf(&mut plan.beam.control_points[9]),
@@ -101,17 +101,17 @@ fn each_alteration_of_the_real_plan_is_caught() {
         ),
         (
             |plan| each_point(plan, |point| point.y_jaws_mm = Some([-105.0, 100.0])),
-            "Jaw Y1 was set up to 5.0 mm",
+            "Jaw Y1 was programmed up to 5.0 mm",
         ),
         (|plan| plan.beam.mu *= 1.03, "120.0 MU; the plan has 123.6"),
         (|plan| plan.beam.mu *= 0.97, "120.0 MU; the plan has 116.4"),
         (
             |plan| plan.collimator_deg = Some(vec![355.0; 25]),
-            "The collimator was set up to 5.0°",
+            "The collimator was programmed up to 5.0°",
         ),
         (
             |plan| each_point(plan, |point| point.gantry_deg += 3.0),
-            "The gantry was set up to 3.0°",
+            "The gantry was programmed up to 3.0°",
         ),
         (
             |plan| plan.beam.control_points[12].cumulative_weight += 0.02,
@@ -150,10 +150,13 @@ fn each_alteration_of_the_real_log_is_caught() {
             "Leaf A30 was up to 3.0 mm from where the machine meant",
         ),
         (overdosed, "gave 123.6 MU where it meant to give 120.0"),
-        (with(Editable::LEAF_A30, |cm| cm + 0.2), "Leaf A30 was set"),
+        (
+            with(Editable::LEAF_A30, |cm| cm + 0.2),
+            "Leaf A30 was programmed",
+        ),
         (
             with(Editable::X2, |cm| cm + 0.5),
-            "Jaw X2 was set up to 5.0",
+            "Jaw X2 was programmed up to 5.0",
         ),
         (with(Editable::MU, |mu| mu * 0.97), "set to 116.4 MU"),
         (with(Editable::COLLIMATOR, |deg| deg + 5.0), "collimator"),

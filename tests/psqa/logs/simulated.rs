@@ -157,7 +157,7 @@ fn simulate_writes_logs_with_the_faults_that_are_asked_for() {
 
     let ran = install.run("logs import new-logs");
     assert!(
-        ran.code == 1 && ran.out.contains("Jaw X2 was set up to 5.0 mm"),
+        ran.code == 1 && ran.out.contains("Jaw X2 was programmed up to 5.0 mm"),
         "{ran:#?}"
     );
     assert!(

@@ -72,15 +72,16 @@ pub fn details(deliveries: &PlanDeliveries) -> Vec<Block> {
         "As planned",
         "Log shown",
         "MU",
-        "Leaves to plan, mm",
+        "Off plan, mm",
         "Leaf error, mm",
         "Fluence gamma",
     ];
     blocks.push(Block::table(header, deliveries.beams.iter().map(row)));
     blocks.push(Block::SmallPrint(format!(
-        "The figures are those of the first log to deviate, or else of the first fraction. Leaves \
-         to plan: what the machine meant to do, against the plan. Leaf error: what it did, against \
-         what it meant. Each is the largest, with the worst leaf's RMS in brackets. {LIMITS}"
+        "The figures are those of the first log to deviate, or else of the first fraction. Off \
+         plan: where the machine meant the leaves, against the plan. Leaf error: where they were, \
+         against where it meant them. Each is the largest, with the worst leaf's RMS in brackets. \
+         {LIMITS}"
     )));
     blocks
 }

@@ -69,9 +69,8 @@ fn by_leaf(errors_mm: &[f64], tolerance_mm: f64) -> Plot {
 fn delivered(traces: &Traces) -> Picture {
     let map = &traces.delivered;
     let caption = format!(
-        "The delivered fluence, on {} by {} cm. Darker is more.",
-        (map.width + 5) / 10,
-        (map.height + 5) / 10
+        "The delivered fluence, in a square of {} cm. Darker is more.",
+        (map.width.max(map.height) + 5) / 10
     );
     framed(caption, map, shade(map, &map.values, map.maximum(), &BLUES))
 }

@@ -67,14 +67,20 @@ fn deviations(visit: &Visit, plans: &[LoggedPlan]) -> Markup {
             tr {
                 td { (plan_link(visit, plan.id)) }
                 td { (plan.machine) }
+                td.nowrap { (last_found(plan)) }
                 td { (first_reason(&plan.deliveries)) }
             }
         }
     };
     html! {
         h2 #deviations { "Deviations" }
-        (table(&["Plan", "Machine", "First found"], rows))
+        (table(&["Plan", "Machine", "Last found", "What"], rows))
     }
+}
+
+fn last_found(plan: &LoggedPlan) -> String {
+    let times = plan.deliveries.deviation_stamps().map(|stamp| stamp.at);
+    times.max().map(to_the_minute).unwrap_or_default()
 }
 
 fn unseen(visit: &Visit, plans: &[LoggedPlan]) -> Markup {
@@ -91,7 +97,7 @@ fn unseen(visit: &Visit, plans: &[LoggedPlan]) -> Markup {
     html! {
         h2 #unseen { "Cleared plans whose first fraction has not been seen" }
         @if plans.is_empty() {
-            p { "None of those from the last " (WATCHED_DAYS) " days." }
+            p { "There are none from the last " (WATCHED_DAYS) " days." }
         } @else {
             p {
                 "If one of these is being treated, its logs are lost, or the machine has another \

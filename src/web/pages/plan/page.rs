@@ -124,7 +124,11 @@ fn situation(visit: &Visit, details: &PlanDetails) -> Markup {
         (words::situation::meaning(situation))
         @if let Some(later) = details.summary.replaced_by { " See " (plan_link(visit, later)) "." }
     };
-    status(tone_of(situation), words::situation::name(situation), detail)
+    status(
+        tone_of(situation),
+        words::situation::name(situation),
+        detail,
+    )
 }
 
 fn audit_trail(visit: &Visit, details: &PlanDetails) -> Markup {
