@@ -1,16 +1,21 @@
 //! `qa`.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
+use chrono::NaiveDate;
 use clap::{ArgGroup, Subcommand};
 
 use super::checks::{CheckOptions, write_pages};
 use super::context::{Author, Context};
 use super::exit::Exit;
 use super::output::{Listing, say, say_news, say_printable};
+use super::pages::write_period_report;
 use super::status::{self, list_cleared_plans};
 use crate::app::alerts::Acknowledge;
 use crate::app::models::{Checked, DailyCheck, MonthlyCheck, RecordEvent};
 use crate::domain::names::{DeviceName, MachineName};
+use crate::domain::time::parse_day;
 
 #[derive(Subcommand)]
 pub enum Qa {
@@ -27,6 +32,17 @@ pub enum Qa {
         options: CheckOptions,
         #[command(flatten)]
         author: Author,
+    },
+    /// Write a period's report, for a QA committee or an auditor
+    Report {
+        /// It ends in .pdf or .html
+        file: PathBuf,
+        /// The first day, as in 2026-01-01
+        #[arg(long, value_name = "DATE", value_parser = parse_day)]
+        from: NaiveDate,
+        /// The last day, which is included
+        #[arg(long, value_name = "DATE", value_parser = parse_day)]
+        to: NaiveDate,
     },
     /// Close alerts, by name
     Acknowledge {
@@ -80,6 +96,7 @@ impl Qa {
                 write_pages(&context.settings()?, &checked, &options);
                 conclude(context, &checked)
             }
+            Self::Report { file, from, to } => write_period_report(context, &file, from, to),
             Self::Acknowledge { ids, by, why } => {
                 let why = why.unwrap_or_default();
                 acknowledge(context, Acknowledge { ids, by, why })

@@ -4,6 +4,7 @@ mod access;
 mod forms;
 mod jobs;
 mod lists;
+mod records;
 mod results;
 mod settings;
 mod tour;

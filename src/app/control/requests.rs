@@ -6,7 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::wire::{SentError, write_line};
 use crate::app::base::{App, Op};
-use crate::app::{admin, alerts, fetching, logs, models, outbox, plans, results, survey};
+use crate::app::{
+    admin, alerts, fetching, logs, models, outbox, period, plans, qa_records, results, survey,
+};
 use crate::system::clock;
 use crate::system::platform::LocalStream;
 
@@ -74,6 +76,7 @@ requests! {
     ListUndelivered: outbox::ListUndelivered,
     MoveQueue: outbox::MoveQueue,
     Resend: outbox::Resend,
+    ResendRecord: outbox::ResendRecord,
     WasFolderUsed: outbox::WasFolderUsed,
     AssessFile: plans::AssessFile,
     FetchObject: plans::FetchObject,
@@ -82,6 +85,9 @@ requests! {
     Reassess: plans::Reassess,
     ReviewPlan: plans::ReviewPlan,
     ShowPlan: plans::ShowPlan,
+    ReportPeriod: period::ReportPeriod,
+    RecordDoseCheck: qa_records::RecordDoseCheck,
+    ShowRecord: qa_records::ShowRecord,
     AddMeasurements: results::AddMeasurements,
     AssignWaiting: results::AssignWaiting,
     DiscardWaiting: results::DiscardWaiting,

@@ -62,6 +62,13 @@ impl<'a> MeasuredPlan<'a> {
         self.days.contains(attempt.measurement.date.date())
     }
 
+    pub fn was_first_measured_in_period(&self) -> bool {
+        let in_order = results::in_order_made(&self.attempts);
+        in_order
+            .first()
+            .is_some_and(|first| self.is_in_period(first))
+    }
+
     pub fn first_attempts(&self) -> Vec<Measurement> {
         let mut first = first_attempts(&self.attempts);
         first.retain(|attempt| self.is_in_period(attempt));

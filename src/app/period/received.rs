@@ -1,4 +1,4 @@
-//! What has become of a plan that was received in the period.
+//! What has become of a plan that belongs to the period.
 
 use crate::app::base::Result;
 use crate::app::facts::{Outlook, state_of};
@@ -22,6 +22,7 @@ pub fn received_plan(
     let state = state_of(records, outlook, plan)?;
     let dose_checks = records.all_under(DOSE_CHECKS, &plan.id)?;
     Ok(ReceivedPlan {
+        is_imported: plan.reports.is_empty(),
         course: Course::of(state, has_result, plan.superseded, is_low_risk),
         has_dose_check: !dose_checks.is_empty(),
         has_failed_dose_check: dose_checks.iter().any(DoseCheck::has_failed),

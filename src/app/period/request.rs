@@ -60,7 +60,9 @@ impl Op for ReportPeriod {
                 .collect(),
         };
         for plan in search::plans_received_in(&app.store, days)? {
-            gatherer.add_received(&plan)?;
+            if !plan.reports.is_empty() {
+                gatherer.add_plan(&plan)?;
+            }
         }
         for plan in plans_with_results_in(&app.store, days)? {
             gatherer.add_results(&plan)?;
@@ -93,9 +95,8 @@ impl Gatherer<'_> {
         add(machine.figures_of(&site));
     }
 
-    fn add_received(&mut self, plan: &PlanRecord) -> Result<()> {
-        // Neither an imported plan nor a verification plan was up for a decision.
-        if !plan.reports.is_empty() && !plan.verification {
+    fn add_plan(&mut self, plan: &PlanRecord) -> Result<()> {
+        if !plan.verification {
             let received = received_plan(self.records, self.outlook, plan)?;
             self.count(plan, |figures| figures.add_plan(&received));
         }
@@ -104,6 +105,10 @@ impl Gatherer<'_> {
 
     fn add_results(&mut self, plan: &PlanRecord) -> Result<()> {
         let measured = MeasuredPlan::of(self.records, self.outlook, plan, self.days)?;
+        // The day of its import says nothing of when a plan was in the clinic's hands.
+        if plan.reports.is_empty() && measured.was_first_measured_in_period() {
+            self.add_plan(plan)?;
+        }
         let failure = measured.failure()?;
         if let Some(failure) = &failure {
             self.count(plan, |figures| figures.add_failure(failure.catch));
@@ -130,6 +135,9 @@ impl Gatherer<'_> {
             period.name = name;
             machines.push(period);
         }
+        // The clinic's own come first.
+        let clinic = self.outlook.clinic();
+        machines.sort_by_key(|one| (clinic.machine(&one.name).is_none(), one.name.is_empty()));
         Ok(machines)
     }
 }

@@ -11,8 +11,9 @@ use crate::qa::logs::PlanDeliveries;
 use crate::qa::record::{
     DoseCheck, Evidence, LatestFacts, Particulars, QaRecord, Rating, RecordedResult,
 };
+use crate::qa::verdict::Verdict;
 use crate::store::format::qa_records::DOSE_CHECKS;
-use crate::store::format::{Order, PlanRecord};
+use crate::store::format::{Order, PlanRecord, Report};
 use crate::store::{Records, StoreError};
 
 /// What has happened to a plan since its report.
@@ -79,6 +80,7 @@ impl<'a> PlanHistory<'a> {
         Ok(QaRecord {
             plan: plan.id,
             report: Some(plan.reports.len()).filter(|&count| count > 0),
+            cleared_earlier: self.cleared_earlier(),
             treatment_site: plan.treatment_site(&outlook.settings.treatment_sites),
             particulars: self.particulars()?,
             finding: evidence.finding(),
@@ -92,6 +94,12 @@ impl<'a> PlanHistory<'a> {
             sign_off: None,
             as_of: now,
         })
+    }
+
+    fn cleared_earlier(&self) -> Option<Moment> {
+        let is_all_clear = |report: &&Report| report.verdict == Verdict::LowRisk;
+        let all_clear = self.plan.reports.iter().rfind(is_all_clear)?;
+        (self.plan.verdict() != Some(Verdict::LowRisk)).then_some(all_clear.issue.at)
     }
 
     fn results(&self) -> Vec<RecordedResult> {

@@ -96,7 +96,10 @@ impl Op for ShowRecord {
         let destinations = settings.destinations.iter();
         let recipients = destinations.filter(|one| asks_for_record(one, settings, &plan));
         let mut deliveries = Vec::new();
-        if let Some(last) = issued.last() {
+        // An outdated record will not go out, even if it has yet to leave the queues.
+        if let Some(last) = issued.last()
+            && (last.is_notice() || standing.is_some())
+        {
             deliveries = deliveries_of_record(records, plan.id, last)?;
         }
         Ok(RecordDetails {

@@ -5,6 +5,7 @@ mod compare;
 mod fetch;
 mod import;
 mod list;
+mod record;
 mod show;
 
 use std::path::PathBuf;
@@ -15,7 +16,7 @@ use clap::{Args, Subcommand};
 use super::context::{Author, Context};
 use super::exit::Exit;
 use super::output::{Listing, say, say_news};
-use crate::app::outbox::Resend;
+use crate::app::outbox::{Resend, ResendRecord};
 use crate::app::plans::{Reassess, ReviewPlan, ShowPlan};
 use crate::words;
 pub use assess::Assess;
@@ -31,10 +32,13 @@ pub enum Plans {
         /// Show this revision's Nth report instead of its latest
         #[arg(long, value_name = "N")]
         report: Option<usize>,
+        /// Show the Nth QA record that was signed, even if it is outdated
+        #[arg(long, value_name = "N", conflicts_with = "report")]
+        record: Option<usize>,
         /// Compute the assessment again from the stored bytes; exit 1 if it differs
         #[arg(long)]
         recompute: bool,
-        /// Also write the report as a PDF
+        /// Also write a PDF: the QA record once there is a result or a sign-off, else the report
         #[arg(long, value_name = "FILE")]
         pdf: Option<PathBuf>,
         #[command(flatten)]
@@ -48,6 +52,9 @@ pub enum Plans {
         /// Only to this destination
         #[arg(long, value_name = "NAME")]
         destination: Option<String>,
+        /// Send the signed QA record instead
+        #[arg(long)]
+        record: bool,
         #[command(flatten)]
         author: Author,
     },
@@ -57,7 +64,9 @@ pub enum Plans {
         #[command(flatten)]
         author: Author,
     },
-    /// Take a plan off the list to measure, with a reason; its verdict stays
+    /// Record the plan's independent dose calculation
+    DoseCheck(record::DoseCheck),
+    /// Sign the plan's QA record, and take it off the list to measure; its verdict stays
     SignOff {
         #[command(flatten)]
         review: Review,
@@ -117,6 +126,7 @@ impl Plans {
             Self::Show {
                 id,
                 report,
+                record,
                 recompute,
                 pdf,
                 listing,
@@ -126,11 +136,26 @@ impl Plans {
                     report,
                     recompute,
                 };
-                return show::run(context, request, pdf.as_deref(), listing);
+                return show::run(context, request, record, pdf.as_deref(), listing);
             }
             Self::Resend {
                 id,
                 destination,
+                record: true,
+                author,
+            } => {
+                let by = author.name();
+                context.call(ResendRecord {
+                    id,
+                    destination,
+                    by,
+                })?;
+                say("The QA record is queued; the running node sends it.")?;
+            }
+            Self::Resend {
+                id,
+                destination,
+                record: false,
                 author,
             } => {
                 let by = author.name();
@@ -148,7 +173,8 @@ impl Plans {
                 let outcome = context.call(Reassess { id, by })?;
                 say(words::reassessment(&outcome.plan, outcome.has_new_report))?;
             }
-            Self::SignOff { review, report } => say_news(&context.call(review.sign_off(report))?)?,
+            Self::SignOff { review, report } => record::sign_off(context, review.sign_off(report))?,
+            Self::DoseCheck(check) => return check.run(context),
             Self::Order(review) => say_news(&context.call(review.order())?)?,
             Self::Fetch(fetch) => return fetch.run(context),
             Self::Import { paths, author } => return import::run(context, &paths, &author),

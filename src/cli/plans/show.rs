@@ -2,14 +2,17 @@
 
 use std::path::Path;
 
-use anyhow::{Context as _, Result};
+use anyhow::{Result, bail};
 
+use crate::app::Blob;
 use crate::app::outbox::rendering;
-use crate::app::plans::{PlanDetails, PlanSummary, ShowPlan, Status};
+use crate::app::plans::{FetchObject, PlanDetails, PlanSummary, ShowPlan, Status};
+use crate::app::qa_records::{RecordDetails, ShowRecord};
 use crate::cli::context::Context;
 use crate::cli::exit::Exit;
 use crate::cli::files;
 use crate::cli::output::{self, Format, Listing, or_empty, remark, say, say_blocks, say_json};
+use crate::domain::digest::Digest;
 use crate::domain::time::to_the_minute;
 use crate::formats::report::text;
 use crate::qa::verdict::Assessment;
@@ -77,31 +80,76 @@ pub fn deliveries(plan: &PlanSummary) -> String {
     states.join(", ")
 }
 
-/// `plans show`.
+/// `plans show`. `record_number` asks for one of the plan's signed QA records.
 pub fn run(
     context: &Context,
     request: ShowPlan,
+    record_number: Option<usize>,
     pdf: Option<&Path>,
     listing: Listing,
 ) -> Result<Exit> {
+    let asks_for_a_report = request.report.is_some();
     let details = context.call(request)?;
-    if let Some(path) = pdf {
-        let document = details
-            .document()
-            .context("this plan has no report, so there is no PDF")?;
-        files::write(path, &rendering::pdf(&document, &context.settings()?)?)?;
+    let mut record = None;
+    if !asks_for_a_report && details.summary.status != Status::Queued {
+        let found = context.call(ShowRecord {
+            id: details.record.id.to_string(),
+            number: record_number,
+        })?;
+        record = Some(found).filter(|found| found.document.says_more_than_the_report());
     }
 
-    print_details(listing, &details)?;
+    if let Some(path) = pdf {
+        let bytes = match &record {
+            Some(record) => record_pdf(context, record)?,
+            None => report_pdf(context, &details)?,
+        };
+        files::write(path, &bytes)?;
+    }
+
+    print_details(listing, &details, record.as_ref())?;
     if details.summary.in_doubt && !details.summary.superseded {
         remark(words::IN_DOUBT);
     }
     Ok(Exit::failed_if(details.reproduced == Some(false)))
 }
 
-fn print_details(listing: Listing, details: &PlanDetails) -> Result<()> {
+fn record_pdf(context: &Context, record: &RecordDetails) -> Result<Vec<u8>> {
+    let file = file_to_draw(context, record.plan_file);
+    Ok(rendering::record_pdf(
+        &record.document,
+        &file,
+        &context.settings()?,
+    )?)
+}
+
+fn report_pdf(context: &Context, details: &PlanDetails) -> Result<Vec<u8>> {
+    let (Some(report), Some(document)) = (&details.report, details.document()) else {
+        bail!("this plan has no report, so there is no PDF");
+    };
+    let document = rendering::with_pictures_of(&file_to_draw(context, report.object), document);
+    Ok(rendering::pdf(&document, &context.settings()?)?)
+}
+
+/// Empty if the plan's file cannot be had. The PDF then has no pictures.
+fn file_to_draw(context: &Context, object: Digest) -> Vec<u8> {
+    match context.call(FetchObject(object)) {
+        Ok(Blob(file)) => file,
+        Err(_) => Vec::new(),
+    }
+}
+
+fn print_details(
+    listing: Listing,
+    details: &PlanDetails,
+    record: Option<&RecordDetails>,
+) -> Result<()> {
     match listing.format {
-        Format::Json => say_json(&words::plan_json(details)),
+        Format::Json => {
+            let mut object = words::plan_json(details);
+            object["qa_record"] = record.map(words::qa_records::as_json).into();
+            say_json(&object)
+        }
         Format::Csv => match &details.assessment {
             Some(assessment) => output::write(&predictions_csv(assessment)?),
             None => list(listing, std::slice::from_ref(&details.summary)),
@@ -112,7 +160,9 @@ fn print_details(listing: Listing, details: &PlanDetails) -> Result<()> {
                 None => why_no_report(details),
             };
             say(format!("{report}\n"))?;
-            say_blocks(&words::trail(details))
+            let mut blocks = record.map(words::qa_records::in_brief).unwrap_or_default();
+            blocks.extend(words::trail(details));
+            say_blocks(&blocks)
         }
     }
 }

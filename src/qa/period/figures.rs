@@ -36,6 +36,7 @@ impl Course {
 }
 
 pub struct ReceivedPlan {
+    pub is_imported: bool,
     pub course: Course,
     pub has_dose_check: bool,
     pub has_failed_dose_check: bool,
@@ -52,6 +53,7 @@ pub struct Figures {
     pub waived: usize,
     pub to_measure: usize,
     pub replaced: usize,
+    pub imported: usize,
     pub saved_without_dose_check: usize,
     pub failed_dose_checks: usize,
     pub deviating_logs: usize,
@@ -73,6 +75,7 @@ impl Figures {
             Course::ToMeasure => self.to_measure += 1,
             Course::Replaced => self.replaced += 1,
         }
+        self.imported += usize::from(plan.is_imported);
         let lacks_dose_check = plan.course == Course::Saved && !plan.has_dose_check;
         self.saved_without_dose_check += usize::from(lacks_dose_check);
         self.failed_dose_checks += usize::from(plan.has_failed_dose_check);

@@ -1,7 +1,8 @@
 //! What a period's QA amounts to on each machine, for a committee or an auditor.
 //!
-//! A plan belongs to the period in which it was received, a failure to the one in which it was
-//! measured, and a void or a decision to the one in which it was recorded.
+//! A plan belongs to the period in which it was received or, if it was imported, first measured.
+//! A failure belongs to the one in which it was measured, and a void or a decision to the one in
+//! which it was recorded.
 
 mod charts;
 mod failures;

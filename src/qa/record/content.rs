@@ -16,6 +16,8 @@ pub struct QaRecord {
     pub plan: PlanId,
     /// The report whose prediction it gives, counted from 1. None for an imported plan.
     pub report: Option<usize>,
+    /// When a report last said "low risk", if a later one has taken that back.
+    pub cleared_earlier: Option<Moment>,
     pub treatment_site: Option<TreatmentSite>,
     pub particulars: Particulars,
     pub finding: Finding,

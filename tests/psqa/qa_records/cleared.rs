@@ -3,6 +3,7 @@
 use psqa::app::Blob;
 use psqa::app::admin::keep_house;
 use psqa::app::models::{ShowModel, Suspend};
+use psqa::app::outbox::next_parcel;
 use psqa::app::period::ReportPeriod;
 use psqa::app::plans::{AssessFile, Reassess};
 use psqa::app::qa_records::RecordDoseCheck;
@@ -14,9 +15,11 @@ use psqa::qa::verdict::Verdict;
 
 use super::{
     CHART, dose_check, measure, outcomes, record_of, says, send, send_again, send_this, sign_off,
-    words_of,
+    void_last_result, words_of,
 };
+use crate::need;
 use crate::support::clinic::{BY, Clinic, TRAINED, refused};
+use crate::support::peers::{destination, read_report};
 
 #[test]
 fn its_record_says_when_the_calculation_is_missing_and_when_the_model_is_in_doubt() {
@@ -49,6 +52,34 @@ fn its_record_says_when_the_calculation_is_missing_and_when_the_model_is_in_doub
 }
 
 #[test]
+fn its_structured_report_tells_predicted_from_measured_rates() {
+    let pacs = destination("pacs", 9) + "records = true\nreports = false\n";
+    let mut clinic = Clinic::live(&pacs);
+    let sent = send(&mut clinic);
+    measure(&mut clinic, &sent, 96.0);
+    void_last_result(&clinic, &sent);
+    measure(&mut clinic, &sent, 99.0);
+    sign_off(&clinic, &sent);
+
+    let parcel = next_parcel(&clinic.app, "pacs", clinic.now).unwrap();
+    let file = clinic.install.write("record.dcm", parcel.unwrap().bytes);
+    let report = need!(read_report(&file));
+    let [_, measured, predicted] = &report["groups"].as_array().unwrap()[..] else {
+        panic!("{report}");
+    };
+    let assessment = clinic.show(&sent.plan).assessment.unwrap();
+    assert_eq!(measured["numbers"]["MEA_3_2G10"], 99.0);
+    assert_eq!(
+        predicted["numbers"]["GPR_3_2G10"],
+        assessment.predictions[1].gpr
+    );
+    says(
+        report["text"].as_str().unwrap(),
+        &["96.0% for the plan was voided", "is missing"],
+    );
+}
+
+#[test]
 fn a_failed_calculation_takes_back_the_all_clear_for_good() {
     let mut clinic = Clinic::live(CHART);
     let sent = send(&mut clinic);
@@ -75,7 +106,10 @@ fn a_failed_calculation_takes_back_the_all_clear_for_good() {
     assert_eq!(verdict(&clinic), Verdict::Measure);
     sign_off(&clinic, &sent);
     let words = words_of(&record_of(&clinic, &sent, None));
-    says(&words, &["QA passed", "Earlier: FAILED"]);
+    says(
+        &words,
+        &["QA passed", "Earlier: FAILED", "had cleared the plan"],
+    );
 
     let copy = send_again(&clinic, &sent, |identity| {
         identity.sop_instance_uid += ".2";
@@ -116,6 +150,7 @@ fn the_periods_report_tells_saved_measurements_and_caught_from_missed_failures()
             "4 plans, 2 failures, 1 missed",
             "Measurements saved: 2 (50%)",
             "missing for 1 cleared plan.",
+            "TrueBeam1: 1 missed failure; 2 failures with no follow-up on record",
         ],
     );
     says(

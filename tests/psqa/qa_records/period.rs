@@ -1,8 +1,10 @@
 //! The period's report, in a clinic without a model.
 
 use chrono::TimeDelta;
+use psqa::app::Blob;
 use psqa::app::models::RecordEvent;
 use psqa::app::period::ReportPeriod;
+use psqa::app::plans::ImportPlans;
 use psqa::formats::report::{period, text};
 use psqa::learn::simulate::Design;
 use psqa::qa::period::{Figures, Period};
@@ -12,7 +14,7 @@ use super::{
     void_last_result,
 };
 use crate::need;
-use crate::support::clinic::{BY, Clinic, SECOND_MACHINE};
+use crate::support::clinic::{BY, Clinic, SECOND_MACHINE, file};
 
 const PROSTATE: &str = "[[treatment_sites]]\nname = 'Prostate'\nlabel_contains = ['prost']\n";
 
@@ -126,4 +128,19 @@ fn the_command_writes_a_pdf_or_html_with_tg_218s_limits() {
         "qa report a.pdf --from 01/02/2024 --to 2024-03-01",
         "not a date",
     );
+}
+
+#[test]
+fn an_imported_plan_counts_when_it_was_first_measured() {
+    let mut clinic = clinic_with("");
+    let plan = clinic.new_plan(Some(Design::SIMPLE));
+    let (files, by) = (vec![Blob(file(&plan))], BY.into());
+    clinic.run(ImportPlans { files, by }).unwrap();
+    let mut entry = clinic.entries(&plan, 0).remove(1);
+    entry.date = "2023-06-01T10:00:00".parse().unwrap();
+    clinic.enter(vec![entry]);
+
+    let then = report(&clinic, "2023-06-01", "2023-06-30").figures;
+    assert_eq!((then.plans, then.imported, then.measured), (1, 1, 1));
+    assert_eq!(report(&clinic, "2024-01-01", "2024-01-31").figures.plans, 0);
 }

@@ -2,8 +2,10 @@
 
 use psqa::app::admin::keep_house;
 use psqa::app::alerts::open_alerts;
+use psqa::app::logs::ImportLogs;
 use psqa::app::outbox::{ListUndelivered, MoveQueue, Resend, ResendRecord};
 use psqa::app::qa_records::{ReviewSeenPlan, ShowRecord};
+use psqa::learn::simulate::DeliveryFault;
 use psqa::net::destinations::Outcome;
 use psqa::qa::record::{DoseOutcome, Outdating};
 use serde_json::json;
@@ -12,6 +14,7 @@ use super::{
     CHART, Sent, attempt, clinic_with, deliver, dose_check, measure, outcomes, record_of, replan,
     review, says, send, send_again, sign_off, void_last_result, words_of,
 };
+use crate::logs::files;
 use crate::support::MACHINE;
 use crate::support::clinic::{BY, Clinic, refused};
 
@@ -22,9 +25,18 @@ fn passed_and_signed(clinic: &mut Clinic) -> Sent {
     sent
 }
 
+fn deliver_beam(clinic: &Clinic, sent: &Sent, fault: Option<DeliveryFault>) {
+    let log = files::log_of(&sent.plan, 0, fault, clinic.now.naive_local());
+    let (logs, by) = (vec![files::sent(&log)], BY.into());
+    clinic.run(ImportLogs { logs, by }).unwrap();
+}
+
 type Event = fn(&mut Clinic, &Sent);
 
-const LATER_EVENTS: [(Outdating, Event); 6] = [
+const LATER_EVENTS: [(Outdating, Event); 7] = [
+    (Outdating::DeviatingLog, |clinic, sent| {
+        deliver_beam(clinic, sent, Some(DeliveryFault::StuckLeaf));
+    }),
     (Outdating::Result, |clinic, sent| {
         measure(clinic, sent, 85.0)
     }),
@@ -99,6 +111,19 @@ fn whatever_outdates_a_delivered_record_sends_one_notice_after_it() {
             json!(["qa_outdated", false, [signed["record_id"]]])
         );
     }
+}
+
+#[test]
+fn a_log_as_planned_changes_nothing_and_one_that_deviates_ends_the_pass() {
+    let mut clinic = clinic_with(CHART);
+    let sent = passed_and_signed(&mut clinic);
+    deliver_beam(&clinic, &sent, None);
+    assert_eq!(outcomes(&clinic), ["qa_passed"]);
+
+    clinic.wait(chrono::TimeDelta::days(1));
+    deliver_beam(&clinic, &sent, Some(DeliveryFault::StuckLeaf));
+    sign_off(&clinic, &sent);
+    assert_eq!(outcomes(&clinic), ["qa_log_deviates"]);
 }
 
 #[test]

@@ -80,7 +80,7 @@ fn plot(chart: &ControlChart) -> Plot {
     let last = chart.rates.len().max(6) as f64;
     let across = |rate: f64| [(0.0, rate), (last, rate)];
 
-    let mut plot = Plot::new(title(chart), "Result", "Passing rate (%)");
+    let mut plot = Plot::new(title(chart), "Result, in order of date", "Passing rate (%)");
     plot = plot.with(Mark::Unseen, across(100.0));
     for limit in clinic_limits(chart).into_iter().flatten() {
         plot = plot.with(Mark::Guide, across(limit));

@@ -88,14 +88,14 @@ pub fn table(title: &str, rows: Vec<(String, &Figures)>) -> Block {
     Block::table(header, rows.into_iter().map(row))
 }
 
-/// On the left, what became of the plans, which adds up to all of them. On the right, their records.
+/// On the left, what became of the plans, which adds up to all of them. On the right, other counts.
 pub fn plans(machine: &MachinePeriod) -> Vec<Block> {
     let figures = &machine.figures;
-    if figures.plans == 0 {
+    if machine.by_site.is_empty() {
         return Vec::new();
     }
     let courses = [
-        ("Received", figures.plans),
+        ("All plans", figures.plans),
         ("Measured, in full or in part", figures.measured),
         ("Cleared, and not measured", figures.saved),
         ("Signed off without the measurement", figures.waived),
@@ -103,6 +103,7 @@ pub fn plans(machine: &MachinePeriod) -> Vec<Block> {
         ("Still to measure", figures.to_measure),
     ];
     let records = [
+        ("Imported as history", figures.imported),
         ("With a signed QA record", figures.signed_records),
         (
             "Cleared, dose calculation missing",
@@ -112,13 +113,13 @@ pub fn plans(machine: &MachinePeriod) -> Vec<Block> {
         ("With a deviating log", figures.deviating_logs),
     ];
     let fact = |(label, number): (&str, usize)| (label.to_string(), number.to_string());
-    vec![Block::FactColumns([
-        courses.map(fact).into(),
-        records.map(fact).into(),
-    ])]
+    vec![
+        Block::FactColumns([courses.map(fact).into(), records.map(fact).into()]),
+        by_site(machine),
+    ]
 }
 
-pub fn by_site(machine: &MachinePeriod) -> Vec<Block> {
+fn by_site(machine: &MachinePeriod) -> Block {
     let mut rows = Vec::new();
     for (site, figures) in &machine.by_site {
         let name = site
@@ -126,8 +127,5 @@ pub fn by_site(machine: &MachinePeriod) -> Vec<Block> {
             .map_or("Not known".into(), ToString::to_string);
         rows.push((name, figures));
     }
-    if rows.is_empty() {
-        return Vec::new();
-    }
-    vec![table("Treatment site", rows)]
+    table("Treatment site", rows)
 }

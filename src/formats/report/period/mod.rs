@@ -1,24 +1,26 @@
 //! The period's report, for a QA committee or an auditor. It names no patient.
 //!
 //! This file puts the parts in order. `figures` has the counts, `lists` the failures, checks, events
-//! and voids, and `charts` the control charts.
+//! and voids, `charts` the control charts, and `concerns` what page one draws from them.
 
 mod charts;
+mod concerns;
 mod figures;
 mod lists;
 
 use super::article::{Article, Block, Tone};
 use super::notices::{DEVICE_NOTICE, marked_foot, marked_headline};
+use super::plan_report::under_heading;
 use crate::domain::time::to_the_minute;
 use crate::qa::period::{MachinePeriod, Period};
 
 pub use figures::{headline, machine_name, needs_attention, summary};
 
-const HOW_IT_COUNTS: &str = "A plan counts in the period in which it was received, and a failure \
-    in the one in which it was measured. Imported plans count only among failures and in charts, \
-    and verification plans not at all. A failure is a plan with a result under the action limit. \
-    It was caught if a live model had flagged the plan, and missed if none had. Most cleared plans \
-    are never measured, so the misses that are known are only those that came to light.";
+const HOW_IT_COUNTS: &str = "A plan counts in the period in which it was received or, if it was \
+    imported, first measured. Verification plans do not count. A failure is a plan with a result \
+    under the action limit, and counts when that was measured. It was caught if a live model had \
+    flagged the plan, and missed if none had. Most cleared plans are never measured, so the misses \
+    that are known are only those that came to light.";
 
 pub fn article(period: &Period) -> Article {
     let mut blocks = vec![Block::Banner {
@@ -64,40 +66,64 @@ pub fn article(period: &Period) -> Article {
     }
 }
 
-/// The machines side by side.
+/// The machines side by side, and what needs a closer look.
 pub fn overview(period: &Period) -> Vec<Block> {
     let machines = period.machines.iter();
     let mut rows = Vec::from_iter(machines.map(|one| (machine_name(one), &one.figures)));
     if rows.len() != 1 {
         rows.push(("All machines".into(), &period.figures));
     }
-    vec![
+    let mut blocks = vec![
         figures::table("Machine", rows),
         Block::SmallPrint(format!(
             "{HOW_IT_COUNTS} What became of each plan is as of {}.",
             to_the_minute(period.made_at)
         )),
-    ]
+    ];
+    let concerns = concerns::concerns(period);
+    if !concerns.is_empty() {
+        blocks.extend([
+            Block::Heading("To discuss".into()),
+            Block::Bullets(concerns),
+        ]);
+    }
+    blocks
 }
 
 /// All on one machine, without its name.
 pub fn of_machine(machine: &MachinePeriod) -> Vec<Block> {
+    // Each has a heading, and a name for when it is empty.
     let sections = [
-        ("Plans", figures::plans(machine)),
-        ("By treatment site", figures::by_site(machine)),
-        ("Failures and their follow-up", lists::failures(machine)),
-        ("Checks", lists::checks(machine)),
-        ("Events, and changes to models", lists::events(machine)),
-        ("Voided results", lists::voids(machine)),
-        ("Control charts", charts::blocks(&machine.charts)),
+        ("Plans", "plans", figures::plans(machine)),
+        (
+            "Failures and their follow-up",
+            "failures",
+            lists::failures(machine),
+        ),
+        ("Checks", "checks", lists::checks(machine)),
+        (
+            "Events, and changes to models",
+            "events",
+            lists::events(machine),
+        ),
+        ("Voided results", "voided results", lists::voids(machine)),
+        (
+            "Control charts",
+            "results to chart",
+            charts::blocks(&machine.charts),
+        ),
     ];
     let mut blocks = Vec::new();
-    for (heading, content) in sections {
-        blocks.push(Block::Heading(heading.into()));
+    let mut absent = Vec::new();
+    for (heading, name, content) in sections {
         if content.is_empty() {
-            blocks.push(Block::Paragraph("None in this period.".into()));
+            absent.push(name);
         }
-        blocks.extend(content);
+        blocks.extend(under_heading(heading, content));
+    }
+    if !absent.is_empty() {
+        let none = format!("In this period it had no {}.", absent.join(", no "));
+        blocks.insert(0, Block::Paragraph(none));
     }
     blocks
 }

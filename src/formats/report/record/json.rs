@@ -61,6 +61,7 @@ fn predicted(document: &RecordDocument) -> Value {
     };
     json!({
         "report": document.record.report,
+        "cleared_earlier": document.record.cleared_earlier,
         "verdict": assessment.verdict,
         "reasons": assessment.reasons,
         "predictions": Vec::from_iter(assessment.charted_predictions()),

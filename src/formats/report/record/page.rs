@@ -32,10 +32,11 @@ pub fn article(document: &RecordDocument, pictures: Vec<Block>) -> Article {
         blocks.push(Block::Heading("Trajectory logs".into()));
         blocks.extend(logs::blocks(&record.logs));
         blocks.extend(beams(&record.particulars.beams));
+    }
+    blocks.push(Block::SmallPrint(identifiers(document)));
+    if !document.is_notice {
         blocks.extend(pictures);
     }
-    blocks.push(Block::Heading("Identity".into()));
-    blocks.push(identity_facts(document));
 
     let identity = document.identity();
     let foot = format!(
@@ -159,21 +160,19 @@ fn beams(beams: &[BeamLine]) -> Vec<Block> {
     ]
 }
 
-fn identity_facts(document: &RecordDocument) -> Block {
-    let mut facts = vec![
-        ("Plan revision".into(), document.record.plan.to_string()),
-        (
-            "Plan UID".into(),
-            document.identity().sop_instance_uid.clone(),
-        ),
-    ];
+fn identifiers(document: &RecordDocument) -> String {
+    let mut text = format!("Plan revision {}.", document.record.plan);
+    let uid = &document.identity().sop_instance_uid;
+    if !uid.is_empty() {
+        text += &format!(" Plan UID {uid}.");
+    }
     if let Some(assessment) = document.assessment() {
         for opinion in assessment.charted_models() {
-            facts.push(("Model (SHA-256)".into(), opinion.model.to_string()));
+            text += &format!(" Model (SHA-256) {}.", opinion.model);
         }
     }
     if let Some(issue) = &document.issue {
-        facts.push(("Record".into(), issue.uuid.to_string()));
+        text += &format!(" Record {}.", issue.uuid);
     }
-    Block::Facts(facts)
+    text
 }

@@ -1,5 +1,7 @@
 //! A QA record's measured rates against both limits: as a table, and as numbers for the SR.
 
+use std::collections::BTreeSet;
+
 use crate::domain::gamma::{Subject, decimals_to_tell_apart};
 use crate::formats::report::article::{Block, Cell, Table};
 use crate::formats::report::gauge::Gauge;
@@ -34,11 +36,19 @@ pub fn blocks(record: &QaRecord) -> Vec<Block> {
             header: header.map(String::from).into(),
             rows: rows.collect(),
         }),
-        Block::SmallPrint(LEGEND.into()),
+        Block::SmallPrint(format!("{LEGEND} {}", criteria_in_full(&record.results))),
     ];
     let voids = record.results.iter().filter_map(void_in_words);
     blocks.extend(voids.map(Block::SmallPrint));
     blocks
+}
+
+fn criteria_in_full(results: &[RecordedResult]) -> String {
+    let criteria = results
+        .iter()
+        .map(|result| result.measurement.criterion.in_full());
+    let distinct = Vec::from_iter(BTreeSet::from_iter(criteria));
+    format!("Analysed at {}.", distinct.join("; "))
 }
 
 fn row(result: &RecordedResult, lowest: f64) -> Vec<Cell> {

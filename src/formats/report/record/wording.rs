@@ -169,12 +169,19 @@ pub fn prediction(document: &RecordDocument) -> String {
     let Some(assessment) = document.assessment() else {
         return "None: the plan was imported as history.".into();
     };
-    format!(
+    let mut text = format!(
         "Report {} of {} {}.",
         document.record.report.unwrap_or(1),
         to_the_minute(assessment.assessed_at),
         verdict_in_the_past(assessment)
-    )
+    );
+    if let Some(at) = document.record.cleared_earlier {
+        text += &format!(
+            " An earlier one, of {}, had cleared the plan.",
+            to_the_minute(at)
+        );
+    }
+    text
 }
 
 fn verdict_in_the_past(assessment: &Assessment) -> &'static str {

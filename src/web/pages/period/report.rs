@@ -17,7 +17,7 @@ use crate::web::parts::{Tone, linked_text, status, table};
 use crate::web::problem::{Answer, Problem};
 use crate::web::visit::Visit;
 
-const TITLE: &str = "Period's report";
+const TITLE: &str = "QA report";
 
 pub fn page(visit: &Visit) -> Answer {
     let request = match choice::chosen(visit) {
