@@ -27,7 +27,7 @@ pub struct Init {
     /// Where the web console listens, such as 0.0.0.0:8443; beyond loopback it needs a certificate
     #[arg(long, value_name = "IP:PORT")]
     console: Option<SocketAddr>,
-    /// Make a certificate for the console, which browsers will warn of until they are told to trust it
+    /// Make a certificate for the console, of which browsers warn until told to trust it
     #[arg(long, requires = "console", conflicts_with_all = ["certificate", "key"])]
     self_signed: bool,
     /// A further name or address by which browsers reach this server; may be repeated
@@ -92,7 +92,7 @@ impl Init {
         if let Some(listen) = self.console {
             file.replace_table("web", &self.web_table(listen)?)?;
             // Real senders are added in the console, where the example would pass for one.
-            file.remove(Section::Senders.key(), 0)?;
+            file.comment_out(Section::Senders.key(), 0)?;
         }
         Ok(file.to_string())
     }

@@ -98,7 +98,7 @@ fn look_at_file(app: &App, now: Moment) -> Result<FileState> {
         Err(problem) => {
             error!("keeping the old settings: {problem}");
             raise(&mut change, catalogue::settings_refused(now))?;
-            let problem = without_quoted_lines(&problem);
+            let problem = without_secrets(&problem);
             Some(format!("The old settings stay in force, because {problem}"))
         }
     };
@@ -108,8 +108,12 @@ fn look_at_file(app: &App, now: Moment) -> Result<FileState> {
     Ok(FileState::Settled)
 }
 
-/// An error of syntax quotes the file, as in `12 | command = [...`. That line could hold a secret.
-fn without_quoted_lines(problem: &str) -> String {
+/// For the console. An error may quote a value, or a whole line as in `12 | command = [...`, and
+/// the alert command may hold a password.
+fn without_secrets(problem: &str) -> String {
+    if problem.contains("`alerts.command") {
+        return "alerts.command is not a list of texts".into();
+    }
     let is_quoted = |line: &&str| {
         let is_margin = |letter: char| letter == ' ' || letter.is_ascii_digit();
         line.trim_start_matches(is_margin).starts_with('|')

@@ -39,6 +39,13 @@ pub fn entries(settings: &Settings, section: Section) -> Result<Vec<Entry>> {
     })
 }
 
+/// The entry with this id, and its index. Refused if it has changed since it had that id.
+pub fn find_entry(settings: &Settings, section: Section, id: &str) -> Result<(usize, Entry)> {
+    let mut entries = entries(settings, section)?.into_iter().enumerate();
+    let found = entries.find(|(_, entry)| entry.id().to_string() == id);
+    Ok(found.ok_or(SettingsRefusal::ChangedMeanwhile)?)
+}
+
 fn usual_criteria() -> Vec<Entry> {
     let entry = |(criterion, limit): (Criterion, ActionLimit)| {
         Entry::default()
@@ -61,9 +68,7 @@ impl Edit {
         let (Action::Replace(id, _) | Action::Remove(id)) = &self.action else {
             return Ok(None);
         };
-        let mut entries = entries(settings, self.section)?.into_iter().enumerate();
-        let found = entries.find(|(_, entry)| entry.id() == *id);
-        Ok(Some(found.ok_or(SettingsRefusal::ChangedMeanwhile)?))
+        find_entry(settings, self.section, &id.to_string()).map(Some)
     }
 
     /// The keys that it gives a new value, with that value.

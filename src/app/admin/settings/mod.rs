@@ -8,6 +8,6 @@ mod probing;
 mod secrets;
 
 pub use changing::{ChangeSettings, Preview, PreviewSettings, Saved};
-pub use edit::{Action, Edit, entries};
+pub use edit::{Action, Edit, entries, find_entry};
 pub use offers::{LetIn, UnlistedMachine, unlisted_machines};
 pub use probing::look_into_inbox;

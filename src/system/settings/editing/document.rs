@@ -53,7 +53,7 @@ impl Document {
     /// Makes an entry equal to `new`. Keys that stay the same are not touched.
     pub fn replace(&mut self, section: &str, index: usize, new: &Entry) -> Result<(), EditError> {
         let old = self.table(section, index)?.entry;
-        // Keys are set before others are dropped, so that a dotted table does not vanish on the way.
+        // Keys are set before others are dropped, or a dotted table could vanish on the way.
         for (key, value) in new.iter() {
             if old.get(key) != Some(value) {
                 self.set(section, index, key, value)?;
@@ -86,6 +86,24 @@ impl Document {
             Style::Inline(braces) => self.body.remove_item(braces),
             Style::Dotted => {}
         }
+        Ok(())
+    }
+
+    /// Turns an entry under a header into an example, by putting a `#` before each of its lines.
+    pub fn comment_out(&mut self, section: &str, index: usize) -> Result<(), EditError> {
+        let table = self.table(section, index)?;
+        let Style::Headed(header) = &table.style else {
+            return Err(EditError::NoSuchEntry);
+        };
+        let span = header.start..table.end();
+        let mut example = String::new();
+        for line in self.body.text[span.clone()].split_inclusive('\n') {
+            if !line.starts_with('#') {
+                example.push('#');
+            }
+            example.push_str(line);
+        }
+        self.body.text.replace_range(span, &example);
         Ok(())
     }
 

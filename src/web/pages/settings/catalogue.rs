@@ -4,9 +4,7 @@ use maud::{Markup, html};
 
 use super::page::Page;
 use super::{clinic, peers};
-use crate::app::OpError;
-use crate::app::admin::settings::entries;
-use crate::app::refusals::settings::SettingsRefusal;
+use crate::app::admin::settings::{entries, find_entry};
 use crate::system::settings::Settings;
 use crate::system::settings::editing::Entry;
 use crate::web::frame;
@@ -49,12 +47,9 @@ pub fn entries_of(visit: &Visit, page: &Page) -> Result<Vec<Entry>, Problem> {
     Ok(entries(&visit.settings(), page.section)?)
 }
 
-/// The entry that the form names, with its index. Refused if it has changed since it was shown.
+/// The entry that the form names, with its index.
 pub fn chosen(visit: &Visit, page: &Page, settings: &Settings) -> Result<(usize, Entry), Problem> {
-    let id = visit.form.text(ROW);
-    let mut entries = entries(settings, page.section)?.into_iter().enumerate();
-    let found = entries.find(|(_, entry)| entry.id().to_string() == id);
-    found.ok_or_else(|| OpError::from(SettingsRefusal::ChangedMeanwhile).into())
+    Ok(find_entry(settings, page.section, &visit.form.text(ROW))?)
 }
 
 pub fn chosen_entry(visit: &Visit, page: &Page) -> Result<Entry, Problem> {

@@ -11,7 +11,7 @@ pub const PROFILES: Choices = &[
     ("halcyon", "Halcyon or Ethos"),
     ("clinac", "Clinac or Trilogy"),
     ("agility", "Elekta Agility"),
-    ("generic", "Another"),
+    ("generic", "Another type"),
 ];
 
 pub static MACHINES: Page = Page {
@@ -64,13 +64,11 @@ pub static CRITERIA: Page = Page {
         fields: &[
             required("name", "Criterion", Text).hint("Such as 3%/2mm."),
             required("action_limit", "Action limit", Number("%")).hint("A rate under it fails."),
-            optional("tolerance_limit", "Tolerance limit", Number("%")).hint(
-                "A rate under it passes, but is pointed out. Usually half way from the action \
-                 limit to 100.",
-            ),
-            optional("normalisation", "Normalisation", OneOf(NORMALISATIONS))
-                .hint("Usually global."),
-            optional("dose_threshold", "Dose threshold", Number("%")).hint("Usually 10."),
+            optional("tolerance_limit", "Tolerance limit", Number("%"))
+                .hint("A rate under it passes, but is pointed out.")
+                .usually("half way to 100%"),
+            optional("normalisation", "Normalisation", OneOf(NORMALISATIONS)).usually("global"),
+            optional("dose_threshold", "Dose threshold", Number("%")).usually("10%"),
             ON_MACHINES,
         ],
     }],
@@ -122,16 +120,18 @@ pub static CHECKS: Page = Page {
         name: "",
         noun: "the checks",
         fields: &[
-            optional("sample_share", "Random sample", Share).hint(
-                "Low-risk plans that are measured all the same. Usually 10%. Under 5%, no plan \
-                 is cleared.",
-            ),
+            optional("sample_share", "Random sample", Share)
+                .hint(
+                    "Low-risk plans that are measured all the same. Under 5%, no plan is cleared.",
+                )
+                .usually("10%"),
             optional(
                 "monthly_grace_days",
                 "Grace for the monthly check",
                 WholeNumber("days"),
             )
-            .hint("Usually 14. After that, the model is suspended on the machine."),
+            .hint("After that, the model is suspended on the machine.")
+            .usually("14 days"),
         ],
     }],
 };
@@ -165,13 +165,13 @@ pub static LOGS: Page = Page {
         name: "",
         noun: "the tolerances",
         fields: &[
-            optional("leaf_mm", "Any leaf", Number("mm")).hint("Usually 1."),
-            optional("jaw_mm", "Any jaw", Number("mm")).hint("Usually 2."),
-            optional("gantry_deg", "Gantry", Number("°")).hint("Usually 1."),
-            optional("collimator_deg", "Collimator", Number("°")).hint("Usually 1."),
-            optional("mu_percent", "MU", Number("%")).hint("Usually 1."),
-            optional("gamma_criterion", "Criterion for the fluence", Text).hint("Usually 2%/2mm."),
-            optional("gamma_percent", "Its lowest passing rate", Number("%")).hint("Usually 95."),
+            optional("leaf_mm", "Any leaf", Number("mm")).usually("1 mm"),
+            optional("jaw_mm", "Any jaw", Number("mm")).usually("2 mm"),
+            optional("gantry_deg", "Gantry", Number("°")).usually("1°"),
+            optional("collimator_deg", "Collimator", Number("°")).usually("1°"),
+            optional("mu_percent", "MU", Number("%")).usually("1%"),
+            optional("gamma_criterion", "Criterion for the fluence", Text).usually("2%/2mm"),
+            optional("gamma_percent", "Its lowest passing rate", Number("%")).usually("95%"),
         ],
     }],
 };

@@ -7,11 +7,12 @@ use super::field::Field;
 use super::inputs::inputs;
 use super::page::{KIND, Kind, Page};
 use super::reading::{read_entry, read_secret};
-use super::saving::{announce, carry_out, consequences, preview};
+use super::saving::{carry_out, consequences, preview};
 use crate::app::admin::settings::{Action, ChangeSettings, Edit};
 use crate::app::results::Consequences;
 use crate::system::settings::editing::{Entry, Value};
 use crate::system::settings::overrides_in;
+use crate::web::pages::results::consequences::{announce, ask_if};
 use crate::web::parts::{Fields, Question, Tone, status, table};
 use crate::web::problem::{Answer, Problem};
 use crate::web::visit::Visit;
@@ -87,19 +88,15 @@ fn try_to_save(visit: &Visit, page: &Page, form_path: &str) -> Answer {
     let mut foreseen = Consequences::default();
     if section.is_clinical() {
         let preview = preview(visit, kind, &edit)?;
-        if visit.form.optional("confirmed").is_some()
-            || preview.has_live_model
-            || !preview.consequences.is_empty()
-        {
-            let question = Question {
-                title: &format!("Save {}?", page.naming(&new)),
-                consequences: html! { (changes(kind, &old, &new)) (consequences(visit, &preview)) },
-                button: "Save",
-                back: form_path,
-            };
-            if let Some(asking) = question.unless_confirmed(visit)? {
-                return Ok(asking);
-            }
+        let question = Question {
+            title: &format!("Save {}?", page.naming(&new)),
+            consequences: html! { (changes(kind, &old, &new)) (consequences(visit, &preview)) },
+            button: "Save",
+            back: form_path,
+        };
+        let is_needed = preview.has_live_model || !preview.consequences.is_empty();
+        if let Some(asking) = ask_if(is_needed, visit, question)? {
+            return Ok(asking);
         }
         foreseen = preview.consequences;
     }
@@ -110,7 +107,7 @@ fn try_to_save(visit: &Visit, page: &Page, form_path: &str) -> Answer {
     };
     let mut lines = vec![format!("{verb} {}. It is in force now.", page.naming(&new))];
     lines.extend(carry_out(visit, kind, change)?);
-    announce(visit, page.paths.list, lines, &foreseen)
+    announce(visit, page.paths.list, lines.join("\n"), &foreseen, &[])
 }
 
 /// The entry that the form is for, before anything is typed.

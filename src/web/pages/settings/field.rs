@@ -15,6 +15,8 @@ pub struct Field {
     pub input: Input,
     pub need: Need,
     pub hint: &'static str,
+    /// In words, what applies if it is not set. Empty if that goes without saying.
+    pub usual: &'static str,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -60,6 +62,7 @@ pub const fn required(key: &'static str, label: &'static str, input: Input) -> F
         input,
         need: Need::Required,
         hint: "",
+        usual: "",
     }
 }
 
@@ -80,6 +83,10 @@ pub const fn rare(key: &'static str, label: &'static str, input: Input) -> Field
 impl Field {
     pub const fn hint(self, hint: &'static str) -> Self {
         Self { hint, ..self }
+    }
+
+    pub const fn usually(self, usual: &'static str) -> Self {
+        Self { usual, ..self }
     }
 }
 

@@ -1,6 +1,6 @@
 //! From an entry to the boxes of its form.
 
-use maud::{Markup, html};
+use maud::{Markup, Render, html};
 
 use super::field::{Choices, Field, Input, Need};
 use crate::system::settings::Settings;
@@ -60,13 +60,17 @@ fn input(form: &Fields, field: &Field, value: Option<&Value>, settings: &Setting
                 "" => form.text(&label, key, &text).wide(),
                 _ => form.number(&label, key, &text),
             };
-            html! { @if field.need == Need::Required { (text_box.required()) } @else { (text_box) } }
+            match field.need {
+                Need::Required => text_box.required().render(),
+                Need::Optional | Need::Rare => text_box.render(),
+            }
         }
     };
     html! {
         div.field {
             (control)
             @if !field.hint.is_empty() { p.hint { (field.hint) } }
+            @if !field.usual.is_empty() { p.hint { "If not set: " (field.usual) "." } }
             @if input == Input::Path { p.hint { (where_paths_may_lie(settings)) } }
         }
     }

@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 
 use super::catalogue::{entries_of, framed, page_of};
-use super::field::{Field, Input};
+use super::field::{Field, Input, Need};
 use super::notices::notice;
 use super::page::{Kind, Page};
 use crate::qa::verdict::sentence;
@@ -25,7 +25,10 @@ pub fn page(visit: &Visit) -> Answer {
     let content = html! {
         (file_problem(visit))
         (status(tone, &headline, html! { (page.purpose) }))
-        @if let Some(notice) = notice { (notice.detail) }
+        @if let Some(notice) = notice {
+            (notice.detail)
+            @if !entries.is_empty() { h2 { "In the settings" } }
+        }
         @for fixed in overrides_in(page.section.key()) {
             p.message.warning {
                 "The server's environment sets " code { (fixed.variable) } " to " (fixed.value)
@@ -108,8 +111,8 @@ fn shown(page: &Page, field: &Field, entry: &Entry) -> Option<String> {
         // The first field's value is the card's heading.
         Some(_) if field.key == page.kind_of(entry).fields[0].key && page.section.is_list() => None,
         Some(words) => Some(words).filter(|words| !words.is_empty()),
-        None if page.section.is_list() => None,
-        None => Some(format!("Not set. {}", field.hint)),
+        None if field.usual.is_empty() || field.need == Need::Rare => None,
+        None => Some(format!("{} (default)", field.usual)),
     }
 }
 
@@ -128,9 +131,8 @@ fn buttons(visit: &Visit, page: &Page, kind: &Kind, entry: &Entry) -> Markup {
             a.button.edit href=(page.form_path(kind, &id)) aria-label=(label("Edit")) { "Edit" }
             @if !page.section.is_clinical() { (post(page.paths.test, "Test")) }
             @if may_have_an_heir {
-                a.button.remove href={(page.paths.remove) "?row=" (id)} aria-label=(label("Remove")) {
-                    "Remove"
-                }
+                @let path = format!("{}?row={id}", page.paths.remove);
+                a.button.remove href=(path) aria-label=(label("Remove")) { "Remove" }
             } @else if page.section.is_list() {
                 (post(page.paths.remove, "Remove"))
             }

@@ -1,5 +1,5 @@
-//! The settings' pages. Each kind of entry is data: a `page` with a list of `field`s, in `peers` for
-//! admins and `clinic` for physicists. `list`, `editing` and `removing` serve them all.
+//! The settings' pages. Each kind of entry is data: a `page` with a list of `field`s, in `peers`
+//! for admins and `clinic` for physicists. `list`, `editing` and `removing` serve them all.
 
 mod catalogue;
 mod clinic;

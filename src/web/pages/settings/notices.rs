@@ -65,7 +65,9 @@ fn refused_row(visit: &Visit, refusal: &RefusedSender) -> Markup {
     let button = html! {
         input type="hidden" name="ae_title" value=(refusal.ae_title);
         input type="hidden" name="address" value=(refusal.address);
-        button.let-in aria-label={"Let in " (refusal.ae_title) " at " (refusal.address)} { "Let in" }
+        button.let-in aria-label={"Let in " (refusal.ae_title) " at " (refusal.address)} {
+            "Let in"
+        }
     };
     html! {
         tr {
@@ -126,18 +128,20 @@ fn machines_in_plans(visit: &Visit) -> Result<Option<Notice>, Problem> {
     if machines.is_empty() {
         return Ok(None);
     }
-    let rows = html! { @for machine in &machines { (machine_row(visit, machine)) } };
     let count = words::count(machines.len(), "machine", "machines");
     Ok(Some(Notice {
         headline: format!("Plans name {count} that the settings lack"),
         detail: html! {
-            (table(&["Machine", "Its newest plan", "Add it as"], rows))
-            p.hint { "If one is another name of a machine below, add it to that one's other names." }
+            div.cards { @for machine in &machines { (machine_offer(visit, machine)) } }
+            p.hint {
+                "If one is only another name of a listed machine, add it to that one's other "
+                "names. Plans that have arrived keep their reports until they are reassessed."
+            }
         },
     }))
 }
 
-fn machine_row(visit: &Visit, machine: &UnlistedMachine) -> Markup {
+fn machine_offer(visit: &Visit, machine: &UnlistedMachine) -> Markup {
     let form = Fields::new(visit, MACHINES.paths.edit);
     let guess = machine.profile.unwrap_or(ProfileName::Generic);
     let offer = html! {
@@ -146,10 +150,10 @@ fn machine_row(visit: &Visit, machine: &UnlistedMachine) -> Markup {
         button.add-machine aria-label={"Add " (machine.name)} { "Add" }
     };
     html! {
-        tr {
-            td { (machine.name) }
-            td { (record_link(&machine.newest_plan)) }
-            td { (form.form(offer)) }
+        section.card.offer {
+            h2 { (machine.name) }
+            p { "Last named by " (record_link(&machine.newest_plan)) }
+            (form.form(offer))
         }
     }
 }

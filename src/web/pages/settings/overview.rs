@@ -37,7 +37,7 @@ pub fn page(visit: &Visit) -> Answer {
         @for (page, tone, headline) in standings {
             tr {
                 td { a href=(page.paths.list) { (page.title) } }
-                td { (headline) @if tone >= Tone::Attention { " " (badge(tone, "Look")) } }
+                td { (headline) @if tone >= Tone::Attention { " " (badge(tone, "Needs a look")) } }
             }
         }
     };

@@ -65,7 +65,8 @@ const DICOM: &[Field] = &[
     AE_TITLE,
     ADDRESS,
     optional("formats", "Formats", AnyOf(DICOM_FORMATS))
-        .hint("With none ticked, the structured report. For ARIA and MOSAIQ, tick the image."),
+        .hint("For ARIA and MOSAIQ, tick the image.")
+        .usually("the structured report"),
     RECORDS,
     NO_REPORTS,
     ONLY_MACHINES,
@@ -79,7 +80,7 @@ const FOLDER_FORMATS: &[(&str, &str)] = &[("pdf", "PDF"), ("json", "JSON")];
 const REPORT_FOLDER: &[Field] = &[
     NAME,
     FOLDER,
-    optional("formats", "Formats", AnyOf(FOLDER_FORMATS)).hint("With none ticked, PDF."),
+    optional("formats", "Formats", AnyOf(FOLDER_FORMATS)).usually("PDF"),
     RECORDS,
     NO_REPORTS,
     rare("name_template", "File names", Text).hint(
@@ -108,7 +109,7 @@ const ARIA: &[Field] = &[
     RECORDS,
     NO_REPORTS,
     rare("ca_file", "Certificate to trust", Path).hint("A PEM file. Usually the system's."),
-    rare("timeout_s", "Longest wait", WholeNumber("s")).hint("Usually 30."),
+    rare("timeout_s", "Longest wait", WholeNumber("s")).usually("30 s"),
     ONLY_MACHINES,
     ONLY_VERDICTS,
 ];
@@ -156,7 +157,7 @@ pub static ARCHIVES: Page = Page {
             ADDRESS,
             rare("sends_as", "Sends under the title", AeTitle).hint("If that is another."),
             rare("sends_from", "Also sends from", Subnets).hint("IP addresses or subnets."),
-            rare("timeout_s", "Longest wait", WholeNumber("s")).hint("Usually 120."),
+            rare("timeout_s", "Longest wait", WholeNumber("s")).usually("120 s"),
             rare("pause_ms", "Rest before each request", WholeNumber("ms")),
             TLS_CA_FILE,
             TLS_CERTIFICATE,
@@ -166,7 +167,8 @@ pub static ARCHIVES: Page = Page {
 };
 
 const POLL: Field = rare("poll_s", "Pause between looks", Number("s"))
-    .hint("Usually 5. A file must stay unchanged for this long.");
+    .hint("A file must stay unchanged for this long.")
+    .usually("5 s");
 const DATE_ORDERS: &[(&str, &str)] = &[
     ("dmy", "Day, month, year"),
     ("mdy", "Month, day, year"),

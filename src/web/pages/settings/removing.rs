@@ -4,10 +4,11 @@ use maud::{Markup, html};
 
 use super::catalogue::{chosen_entry, framed, page_of};
 use super::page::Page;
-use super::saving::{announce, carry_out, consequences, preview};
+use super::saving::{carry_out, consequences, preview};
 use crate::app::admin::settings::{Action, ChangeSettings, Edit};
 use crate::app::outbox::ListUndelivered;
 use crate::system::settings::editing::Section;
+use crate::web::pages::results::consequences::announce;
 use crate::web::parts::{Fields, Question};
 use crate::web::problem::{Answer, Problem};
 use crate::web::visit::Visit;
@@ -39,7 +40,10 @@ pub fn choose_heir(visit: &Visit) -> Answer {
         div.entry-form {
             (form.form(html! {
                 (form.select("Taken over by", HEIR, "", options))
-                div.buttons { button.primary #next { "Next" } a href=(page.paths.list) { "Cancel" } }
+                div.buttons {
+                    button.primary #next { "Next" }
+                    a href=(page.paths.list) { "Cancel" }
+                }
             }))
         }
     };
@@ -86,7 +90,13 @@ fn try_to_remove(visit: &Visit, page: &Page) -> Answer {
     };
     let mut lines = vec![format!("Removed {}.", page.naming(&entry))];
     lines.extend(carry_out(visit, kind, change)?);
-    announce(visit, page.paths.list, lines, &preview.consequences)
+    announce(
+        visit,
+        page.paths.list,
+        lines.join("\n"),
+        &preview.consequences,
+        &[],
+    )
 }
 
 fn fate_of_queue(visit: &Visit, name: &str, heir: Option<&str>) -> Result<Markup, Problem> {
@@ -99,20 +109,21 @@ fn fate_of_queue(visit: &Visit, name: &str, heir: Option<&str>) -> Result<Markup
     Ok(html! {
         p { "It will get no more reports." }
         @if let Some(heir) = heir {
-            p { (heir) " takes over " (reports) ", and later corrections of what " (name) " holds." }
+            p { (heir) " takes over " (reports) ", and later corrections of what was sent." }
         } @else {
             @if !waiting.is_empty() {
                 p {
                     strong { (reports) " will be dropped" }
                     @if corrections > 0 {
-                        ", with " (words::count(corrections, "correction", "corrections")) " of a low-risk report"
+                        ", with " (words::count(corrections, "correction", "corrections"))
+                        " of a low-risk report"
                     }
                     "."
                 }
             }
             p {
-                "If a low-risk report that it holds is withdrawn later, it cannot be told. An alert "
-                "will then ask for the chart to be corrected by hand."
+                "If a low-risk report that it holds is withdrawn later, it cannot be told. "
+                "An alert will then say so, and the chart has to be corrected by hand."
             }
         }
     })

@@ -6,12 +6,11 @@ use super::field::Field;
 use super::page::Kind;
 use crate::app::admin::settings::{ChangeSettings, Edit, Preview, PreviewSettings, Saved};
 use crate::app::refusals::settings::SettingsRefusal;
-use crate::app::results::{Consequences, ModelOnMachine};
+use crate::app::results::ModelOnMachine;
 use crate::app::{Op, OpError, Refusal};
 use crate::qa::clearance::Cause;
-use crate::qa::verdict::sentence;
-use crate::web::parts::{model_link, plan_link};
-use crate::web::problem::{Answer, Problem};
+use crate::web::pages::results::consequences::list;
+use crate::web::problem::Problem;
 use crate::web::visit::Visit;
 use crate::words;
 
@@ -40,32 +39,6 @@ pub fn carry_out(
         lines.push(format!("Dropped {reports}."));
     }
     Ok(lines)
-}
-
-/// Ends on the list. A change that has stopped a model or withdrawn a report is no plain success.
-pub fn announce(
-    visit: &Visit,
-    path: &str,
-    mut lines: Vec<String>,
-    consequences: &Consequences,
-) -> Answer {
-    if consequences.suspended.is_empty() && consequences.withdrawn.is_empty() {
-        return visit.then_show(path, Ok(lines));
-    }
-    for stopped in &consequences.suspended {
-        lines.push(format!("No plan is cleared on {} now.", stopped.machine));
-    }
-    if !consequences.withdrawn.is_empty() {
-        let reports = words::count(
-            consequences.withdrawn.len(),
-            "low-risk report",
-            "low-risk reports",
-        );
-        lines.push(format!(
-            "Withdrew {reports}; the worklist shows what to measure."
-        ));
-    }
-    visit.then_warn(path, lines)
 }
 
 fn run<O: Op>(visit: &Visit, kind: &Kind, op: O) -> Result<O::Reply, Problem> {
@@ -97,40 +70,22 @@ fn in_the_forms_words(problem: &str, fields: &[Field]) -> String {
 /// What a change does to live models and to cleared plans.
 pub fn consequences(visit: &Visit, preview: &Preview) -> Markup {
     let consequences = &preview.consequences;
+    let is_mendable = |stopped: &ModelOnMachine| {
+        let mut causes = stopped.causes.iter();
+        causes.all(|cause| matches!(cause, Cause::Settings(_)))
+    };
     html! {
-        h2 { "Live models" }
-        @for stopped in &consequences.suspended { (stopped_model(stopped)) }
-        @for resumed in &consequences.resumed {
-            p { "Model " (model_link(resumed.model)) " will clear plans on " (resumed.machine) " again." }
+        (list(visit, consequences))
+        @if consequences.suspended.iter().any(is_mendable) {
+            p { "That lasts until this change is undone, or a newly trained model goes live." }
         }
         @if !preview.has_live_model {
             p { "No model is live." }
         } @else if consequences.suspended.is_empty() && consequences.resumed.is_empty() {
-            p { "No model stops or starts clearing plans. New plans are judged by the new settings." }
+            p { "No live model is stopped. New plans are judged by the new settings." }
         }
-
-        h2 { "Cleared plans" }
         @if consequences.withdrawn.is_empty() {
-            p { "No low-risk report is withdrawn now." }
-        } @else {
-            p {
-                strong { (words::count(consequences.withdrawn.len(), "plan", "plans")) " will have to be measured. " }
-                "Each gets a new report, which goes wherever the low-risk one went."
-            }
-            ul { @for plan in &consequences.withdrawn { li { (plan_link(visit, *plan)) } } }
-        }
-    }
-}
-
-fn stopped_model(stopped: &ModelOnMachine) -> Markup {
-    let is_mendable = |cause: &Cause| matches!(cause, Cause::Settings(_));
-    html! {
-        p {
-            strong { "Model " (model_link(stopped.model)) " will stop clearing plans on " (stopped.machine) ". " }
-            @for cause in &stopped.causes { (sentence(&cause.to_string())) " " }
-            @if stopped.causes.iter().all(is_mendable) {
-                "Every plan there is then measured, until you undo this change or another model goes live."
-            }
+            p { "No low-risk report that has gone out is withdrawn." }
         }
     }
 }

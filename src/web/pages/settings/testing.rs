@@ -103,7 +103,8 @@ fn archive(visit: &Visit, archive: &Archive) -> Finding {
         Ok(()) => Finding {
             works: true,
             lines: vec![format!(
-                "{name} answers queries. Whether it can send to {our_title} shows at the first fetch."
+                "{name} answers queries. Whether it can send to {our_title} shows at the first \
+                 fetch."
             )],
         },
         Err(problem) => failure(name, &problem.to_string()),

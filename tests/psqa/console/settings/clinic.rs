@@ -80,7 +80,7 @@ fn a_physicist_is_told_first_which_model_stops_and_which_reports_are_withdrawn()
     let row = rows(&physicist, "machines").remove(0);
     let retyped = [("row", &*row), ("name", "TrueBeam1"), ("profile", "clinac")];
     let question = submit(&physicist, "machines/edit", &retyped);
-    assert_says(&question, "will stop clearing plans on TrueBeam1");
+    assert_says(&question, "on TrueBeam1 will be suspended");
 
     // Agreeing to one change does not agree to another.
     let rule = [("name", "Simple"), ("label_contains", "simple")];
@@ -90,12 +90,12 @@ fn a_physicist_is_told_first_which_model_stops_and_which_reports_are_withdrawn()
         "rules/edit",
         &[&rule[..], &[("confirmed", &agreement)]].concat(),
     );
-    assert_says(&question, "1 plan will have to be measured");
+    assert_says(&question, "1 low-risk report will be withdrawn");
     assert_says(&question, &format!("/plans/{cleared}"));
     assert_eq!(console.install.read("psqa.toml"), before);
     assert_eq!(verdict(), "low_risk");
 
     let (_, outcome) = confirm(&physicist, "rules/edit", &rule);
-    assert_says(&outcome, "Withdrew 1 low-risk report");
+    assert_says(&outcome, "withdrawn 1 low-risk report");
     assert_eq!(verdict(), "measure");
 }

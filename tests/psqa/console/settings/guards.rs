@@ -48,6 +48,15 @@ fn nobodys_change_is_overwritten_be_it_from_the_console_or_an_editor() {
     let overview = admin.get("/settings").body;
     assert_says(&overview, "The old settings stay in force");
     assert!(!overview.contains("hunter"));
+
+    install.write(
+        "psqa.toml",
+        saved.replace("['true', 'hunter2']", "'true hunter2'"),
+    );
+    let overview = eventually("the node to refuse the command", || {
+        Some(admin.get("/settings").body).filter(|page| page.contains("alerts.command"))
+    });
+    assert!(!overview.contains("hunter"));
 }
 
 #[test]
