@@ -25,6 +25,10 @@ pub enum StoreError {
          nothing that was accepted is lost"
     )]
     Unsound(String),
+    #[error(
+        "a restore into {0} is running or was cut off. If it has ended, run `psqa restore` again"
+    )]
+    HalfRestored(PathBuf),
     #[error("{0}")]
     Backup(String),
     #[error("the store's index failed: {0}")]

@@ -13,6 +13,8 @@ use crate::domain::clinic::Purpose;
 use crate::domain::digest::Digest;
 
 pub(super) const MANIFEST: &str = "psqa-data.json";
+/// A file that is there from the start of a restore to its end.
+pub(super) const RESTORING: &str = "RESTORE-UNFINISHED";
 
 /// What is fixed when the data directory is made.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -46,6 +48,9 @@ impl Installation {
 
     /// None if `folder` is not yet a data directory.
     pub fn read(folder: &Path) -> Result<Option<Self>> {
+        if folder.join(RESTORING).exists() {
+            return Err(StoreError::HalfRestored(folder.into()));
+        }
         let path = folder.join(MANIFEST);
         let bytes = match fs::read(&path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),

@@ -1,9 +1,11 @@
 //! Backups and damage.
 
 use std::fs;
+use std::io::Write;
+use std::process::{Command, Stdio};
 
 use crate::support::clinic::{Clinic, TRAINED, file};
-use crate::support::{Install, MACHINE, codes, eventually, id, patched, text, wire};
+use crate::support::{Install, MACHINE, codes, eventually, files_in, id, patched, psqa, text, wire};
 
 #[test]
 fn a_backup_of_a_running_node_restores_whole_and_goes_on_in_order() {
@@ -90,4 +92,48 @@ fn a_record_that_the_index_lost_is_noticed_and_stops_all_clearing() {
     let _node = install.serve();
     assert!(codes(install.settled().last().unwrap()).contains(&"model_suspended"));
     install.run("qa daily").fails(1, "restore it from a backup");
+}
+
+#[test]
+fn a_killed_restore_is_never_taken_for_a_clinic_and_can_be_run_again() {
+    let Clinic { install, app, .. } = Clinic::trained("");
+    drop(app);
+    install.run("backup whole.tar").ok();
+    let whole = fs::read(install.path("whole.tar")).unwrap();
+
+    // The backup comes through a pipe, which holds the restore still half way.
+    let restored = Install::new(MACHINE);
+    let mut restore = psqa(["restore", "/dev/stdin"]);
+    let restore = restore.current_dir(restored.folder()).stdin(Stdio::piped());
+    let mut restore = restore.spawn().unwrap();
+    let mut pipe = restore.stdin.take().unwrap();
+    pipe.write_all(&whole[..whole.len() / 2]).unwrap();
+    restored.write("whole.tar", &whole);
+    restored.run("restore whole.tar").fails(1, "another psqa process");
+    restore.kill().and(restore.wait()).unwrap();
+
+    restored.write("wrong.tar", "no backup");
+    restored.run("restore wrong.tar").fails(1, "not a whole psqa backup");
+    for command in ["serve", "verify", "plans list", "users add a"] {
+        restored.run(command).fails(1, "was cut off");
+    }
+    restored.run("restore whole.tar").ok();
+    assert_eq!(restored.json("audit"), install.json("audit"));
+}
+
+#[test]
+fn a_backup_has_no_name_until_it_is_whole() {
+    let Clinic { install, app, .. } = Clinic::trained("");
+    drop(app);
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("backup.tar");
+    // The system kills a process that writes past this limit, here after the records' snapshot.
+    let script = "ulimit -c 0; ulimit -f 10000; exec \"$0\" backup \"$1\"";
+    let mut backup = Command::new("sh");
+    backup.args(["-c", script, env!("CARGO_BIN_EXE_psqa"), text(&file)]);
+    let status = backup.current_dir(install.folder()).status().unwrap();
+
+    assert_eq!(status.code(), None, "it was not killed");
+    assert!(files_in(folder.path()).is_empty());
+    assert!(files_in(&install.path("data/partial")).is_empty());
 }

@@ -1,0 +1,103 @@
+//! Taking a backup.
+
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, BufWriter, Seek, Write};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::store::error::{Result, at};
+use crate::store::installation::{Installation, MANIFEST};
+use crate::store::objects::{OBJECTS, PARTIAL, PARTIAL_PREFIX};
+use crate::store::writer::Store;
+use crate::domain::digest::{Digest, PartHasher};
+use crate::system::platform;
+
+const RECORDS: &str = "records.jsonl";
+
+/// All records at one moment, in a file of the data directory that its taker removes.
+#[derive(Serialize, Deserialize)]
+pub struct Snapshot {
+    file: PathBuf,
+    installation: Installation,
+}
+
+/// The first entry of a backup.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Contents {
+    #[serde(flatten)]
+    pub installation: Installation,
+    /// Of each record's line in turn, so that a changed one is noticed.
+    pub checksum: Digest,
+}
+
+impl Snapshot {
+    /// Assessments wait meanwhile, and reception goes on.
+    pub fn take(store: &Store) -> Result<Self> {
+        let partial = store.folder.join(PARTIAL);
+        let file = tempfile::Builder::new()
+            .prefix(PARTIAL_PREFIX)
+            .tempfile_in(&partial)
+            .map_err(at(&partial))?;
+        let _turn = store.change();
+        let mut lines = BufWriter::new(&file);
+        for entry in store.index.db.iter() {
+            let (key, record) = entry?;
+            let quoted_key = serde_json::to_vec(&String::from_utf8_lossy(&key))?;
+            let line = [&quoted_key[..], b"\t", &record, b"\n"].concat();
+            lines.write_all(&line).map_err(at(&partial))?;
+        }
+        lines.flush().map_err(at(&partial))?;
+        drop(lines);
+
+        let installation = Installation {
+            first_key: store.next_place()?.0,
+            ..store.installation.clone()
+        };
+        let (_, file) = file.keep().map_err(|failure| at(&partial)(failure.error))?;
+        Ok(Self { file, installation })
+    }
+
+    /// The backup is written whole or not at all, and for its owner only. It has no name until it
+    /// is whole, so even a kill leaves no patient data behind.
+    pub fn write_backup(self, data_dir: &Path, path: &Path) -> io::Result<()> {
+        let folder = path.parent().unwrap_or(path);
+        let file = tempfile::tempfile_in(folder).inspect_err(|_| drop(fs::remove_file(&self.file)))?;
+        self.write_archive(data_dir, BufWriter::new(&file))?;
+        file.sync_data()?;
+        platform::give_name(file, path)?;
+        platform::sync_folder(folder)
+    }
+
+    /// Objects are stored before the records that name them, so all that the snapshot needs are
+    /// there.
+    pub fn write_archive(self, data_dir: &Path, writer: impl Write) -> io::Result<()> {
+        let mut records = File::open(&self.file)?;
+        fs::remove_file(&self.file)?;
+        let contents = Contents {
+            installation: self.installation,
+            checksum: checksum(BufReader::new(&records))?,
+        };
+        records.rewind()?;
+
+        let manifest = serde_json::to_vec_pretty(&contents)?;
+        let mut header = tar::Header::new_gnu();
+        header.set_size(manifest.len() as u64);
+        header.set_mode(0o600);
+
+        let mut archive = tar::Builder::new(writer);
+        archive.append_data(&mut header, MANIFEST, manifest.as_slice())?;
+        archive.append_file(RECORDS, &mut records)?;
+        archive.append_dir_all(OBJECTS, data_dir.join(OBJECTS))?;
+        archive.into_inner()?.flush()
+    }
+}
+
+fn checksum(lines: impl BufRead) -> io::Result<Digest> {
+    let mut hasher = PartHasher::default();
+    for line in lines.split(b'\n') {
+        hasher.add(&line?);
+    }
+    Ok(hasher.finish())
+}
+
