@@ -1,7 +1,7 @@
 //! All that differs between Unix and Windows. Only Linux is tested.
 
 use std::fs::{File, Metadata};
-use std::io;
+use std::io::{self, Seek};
 use std::net::IpAddr;
 use std::path::Path;
 
@@ -77,6 +77,38 @@ pub fn sync_folder(folder: &Path) -> io::Result<()> {
     } else {
         Ok(())
     }
+}
+
+/// Gives a finished file that has no name yet the name `path`, for its owner only. Where the file
+/// system cannot link it, it is copied, under a name that says so until the copy is whole.
+pub fn give_name(mut file: File, path: &Path) -> io::Result<()> {
+    let unfinished = path.with_added_extension("unfinished");
+    // What a killed copy left.
+    let _ = std::fs::remove_file(&unfinished);
+    if link(&file, &unfinished).is_err() {
+        let mut options = File::options();
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+        let mut copy = options.write(true).create_new(true).open(&unfinished)?;
+        file.rewind()?;
+        io::copy(&mut file, &mut copy)
+            .and_then(|_| copy.sync_data())
+            .inspect_err(|_| drop(std::fs::remove_file(&unfinished)))?;
+    }
+    std::fs::rename(&unfinished, path).inspect_err(|_| drop(std::fs::remove_file(&unfinished)))
+}
+
+#[cfg(target_os = "linux")]
+fn link(file: &File, path: &Path) -> io::Result<()> {
+    use rustix::fs::{AtFlags, CWD, linkat};
+    file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600))?;
+    let open = format!("/proc/self/fd/{}", std::os::fd::AsRawFd::as_raw_fd(file));
+    Ok(linkat(CWD, open, CWD, path, AtFlags::SYMLINK_FOLLOW)?)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn link(_: &File, _: &Path) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
 }
 
 /// Calls `use_path` with a path to the socket `name` in `folder`. A socket's path may have only

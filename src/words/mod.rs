@@ -19,7 +19,6 @@ mod plans;
 mod plural;
 pub mod qa_records;
 pub mod results;
-pub mod settings;
 pub mod situation;
 pub mod survey;
 

@@ -5,7 +5,9 @@ use std::io::Write;
 use std::process::{Command, Stdio};
 
 use crate::support::clinic::{Clinic, TRAINED, file};
-use crate::support::{Install, MACHINE, codes, eventually, files_in, id, patched, psqa, text, wire};
+use crate::support::{
+    Install, MACHINE, codes, eventually, files_in, id, patched, psqa, text, wire,
+};
 
 #[test]
 fn a_backup_of_a_running_node_restores_whole_and_goes_on_in_order() {
@@ -109,11 +111,15 @@ fn a_killed_restore_is_never_taken_for_a_clinic_and_can_be_run_again() {
     let mut pipe = restore.stdin.take().unwrap();
     pipe.write_all(&whole[..whole.len() / 2]).unwrap();
     restored.write("whole.tar", &whole);
-    restored.run("restore whole.tar").fails(1, "another psqa process");
+    restored
+        .run("restore whole.tar")
+        .fails(1, "another psqa process");
     restore.kill().and(restore.wait()).unwrap();
 
     restored.write("wrong.tar", "no backup");
-    restored.run("restore wrong.tar").fails(1, "not a whole psqa backup");
+    restored
+        .run("restore wrong.tar")
+        .fails(1, "not a whole psqa backup");
     for command in ["serve", "verify", "plans list", "users add a"] {
         restored.run(command).fails(1, "was cut off");
     }

@@ -7,9 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::refusals::accounts::AccountRefusal;
 use super::refusals::jobs::JobRefusal;
-use super::refusals::logs::LogRefusal;
 use super::refusals::qa_records::QaRecordRefusal;
-use super::refusals::results::ResultsRefusal;
 use super::refusals::settings::SettingsRefusal;
 use crate::domain::digest::Digest;
 use crate::domain::gamma::MeasurementId;
@@ -224,11 +222,7 @@ pub enum Refusal {
     #[error(transparent)]
     Job(#[from] JobRefusal),
     #[error(transparent)]
-    Log(#[from] LogRefusal),
-    #[error(transparent)]
     QaRecord(#[from] QaRecordRefusal),
-    #[error(transparent)]
-    Results(#[from] ResultsRefusal),
     #[error(transparent)]
     Settings(#[from] SettingsRefusal),
 }

@@ -162,7 +162,7 @@ pub fn pictures(document: &Document) -> Vec<Block> {
 }
 
 /// Nothing if there are no blocks.
-fn under_heading(heading: &str, mut blocks: Vec<Block>) -> Vec<Block> {
+pub(super) fn under_heading(heading: &str, mut blocks: Vec<Block>) -> Vec<Block> {
     if !blocks.is_empty() {
         blocks.insert(0, Block::Heading(heading.into()));
     }

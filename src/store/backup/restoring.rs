@@ -7,14 +7,14 @@ use std::path::Path;
 
 use super::taking::Contents;
 use super::verifying::{damage, inventory};
+use crate::domain::clinic::Purpose;
+use crate::domain::digest::{Digest, PartHasher};
 use crate::store::error::{Result, StoreError, at};
 use crate::store::format::FORMAT;
 use crate::store::installation::{Installation, MANIFEST, RESTORING};
 use crate::store::migration;
 use crate::store::objects::{OBJECTS, PARTIAL_PREFIX};
 use crate::store::writer::{INDEX, RECORDS_DAMAGED, Store, check_owner};
-use crate::domain::clinic::Purpose;
-use crate::domain::digest::{Digest, PartHasher};
 use crate::system::platform;
 
 const MAX_MANIFEST_BYTES: u64 = 1 << 20;
@@ -93,7 +93,11 @@ fn mark_empty_folder(data_dir: &Path) -> Result<File> {
     platform::sync_folder(data_dir).map_err(at(data_dir))?;
 
     for path in left_behind {
-        let removed = if path.is_dir() { fs::remove_dir_all(&path) } else { fs::remove_file(&path) };
+        let removed = if path.is_dir() {
+            fs::remove_dir_all(&path)
+        } else {
+            fs::remove_file(&path)
+        };
         removed.map_err(at(&path))?;
     }
     Ok(mark)

@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use crate::domain::digest::{Digest, PartHasher};
 use crate::store::error::{Result, at};
 use crate::store::installation::{Installation, MANIFEST};
 use crate::store::objects::{OBJECTS, PARTIAL, PARTIAL_PREFIX};
 use crate::store::writer::Store;
-use crate::domain::digest::{Digest, PartHasher};
 use crate::system::platform;
 
 const RECORDS: &str = "records.jsonl";
@@ -62,7 +62,8 @@ impl Snapshot {
     /// is whole, so even a kill leaves no patient data behind.
     pub fn write_backup(self, data_dir: &Path, path: &Path) -> io::Result<()> {
         let folder = path.parent().unwrap_or(path);
-        let file = tempfile::tempfile_in(folder).inspect_err(|_| drop(fs::remove_file(&self.file)))?;
+        let file =
+            tempfile::tempfile_in(folder).inspect_err(|_| drop(fs::remove_file(&self.file)))?;
         self.write_archive(data_dir, BufWriter::new(&file))?;
         file.sync_data()?;
         platform::give_name(file, path)?;
@@ -100,4 +101,3 @@ fn checksum(lines: impl BufRead) -> io::Result<Digest> {
     }
     Ok(hasher.finish())
 }
-

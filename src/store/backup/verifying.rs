@@ -6,12 +6,12 @@ use std::path::Path;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::domain::digest::Digest;
 use crate::store::error::{Result, StoreError};
 use crate::store::format::{Key, NamedObject, Table, TableVisitor, visit_every_table};
 use crate::store::objects::Objects;
 use crate::store::records::Records;
 use crate::store::writer::Store;
-use crate::domain::digest::Digest;
 
 /// Each object that a record names, with what it is.
 pub type NeededObjects = BTreeMap<Digest, String>;
@@ -80,4 +80,3 @@ pub fn damage(data_dir: &Path, needed: &NeededObjects) -> Vec<String> {
     }
     lines
 }
-

@@ -29,7 +29,11 @@ impl<'a> Page<'a> {
             return Self::open(http, reply.headers["location"].to_str().unwrap());
         }
         assert_eq!(reply.status, 200, "{path}: {}", reply.body);
-        let page = Self { http, path: path.into(), html: reply.body };
+        let page = Self {
+            http,
+            path: path.into(),
+            html: reply.body,
+        };
         let text = page.text();
         assert!(!text.contains('`') && !text.contains(" --"), "{text}");
         page
@@ -42,7 +46,11 @@ impl<'a> Page<'a> {
 
     #[track_caller]
     fn says(&self, words: &str) -> &Self {
-        assert!(self.text().contains(words), "no {words:?} in {}", self.text());
+        assert!(
+            self.text().contains(words),
+            "no {words:?} in {}",
+            self.text()
+        );
         self
     }
 
@@ -54,7 +62,10 @@ impl<'a> Page<'a> {
         let Some(form) = forms.find(|form| form.contains(marker)) else {
             panic!("no form with {marker:?} in {}", self.html);
         };
-        let action = &Regex::new(r#"action="([^"]*)""#).unwrap().captures(form).unwrap()[1];
+        let action = &Regex::new(r#"action="([^"]*)""#)
+            .unwrap()
+            .captures(form)
+            .unwrap()[1];
         let hidden = Regex::new(r#"type="hidden" name="([^"]*)" value="([^"]*)""#).unwrap();
         let mut fields = typed.to_vec();
         for field in hidden.captures_iter(form) {
@@ -101,7 +112,10 @@ fn upload<'a>(http: &'a Http, path: &str, files: &[(&str, &[u8])]) -> Page<'a> {
     };
     let mut body = part("name=\"form_token\"", http.form_token.as_bytes());
     for (name, content) in files {
-        body.extend(part(&format!("name=\"file\"; filename=\"{name}\""), content));
+        body.extend(part(
+            &format!("name=\"file\"; filename=\"{name}\""),
+            content,
+        ));
     }
     body.extend(b"--parting--\r\n");
     let request = http.client.post(format!("{}{path}", http.url));

@@ -2,7 +2,5 @@
 
 pub mod accounts;
 pub mod jobs;
-pub mod logs;
 pub mod qa_records;
-pub mod results;
 pub mod settings;

@@ -72,6 +72,7 @@ pub fn page(visit: &Visit) -> Answer {
     let content = html! {
         (heading(&details))
         (situation(visit, &details))
+        (logs::warning(visit, record)?)
         @if let Some(report) = report {
             div.report { (blocks(&plan_report::findings(report))?) }
         }

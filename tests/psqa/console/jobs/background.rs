@@ -40,7 +40,10 @@ fn zipped(files: &[(&str, &[u8])]) -> Vec<u8> {
 
 fn statuses(console: &Console) -> Vec<String> {
     let plans = console.install.settled();
-    plans.iter().map(|plan| plan["status"].as_str().unwrap().into()).collect()
+    plans
+        .iter()
+        .map(|plan| plan["status"].as_str().unwrap().into())
+        .collect()
 }
 
 /// An archive with one plan of the patient A. It tells of each move, and never ends one.
@@ -72,7 +75,11 @@ fn uploaded_plans_become_history_and_the_outcome_names_what_was_not_taken() {
         ("export/Doe <b>.dcm", &plan(3, "C")[..20_000]),
         ("Thumbs.db", b"other"),
     ]);
-    let files = [("first.dcm", &first[..]), ("all.zip", &zip), ("cut.zip", &zip[..200])];
+    let files = [
+        ("first.dcm", &first[..]),
+        ("all.zip", &zip),
+        ("cut.zip", &zip[..200]),
+    ];
     let job = upload(&physicist, "/jobs/import", &files).at_its_end();
     job.says("2 plans imported, 1 stored already")
         .says("2 files could not be imported")
@@ -100,10 +107,15 @@ fn a_fetch_takes_ids_as_they_are_pasted_and_names_the_patient_that_it_did_not_fi
     node_port.set(console.node.port).unwrap();
     let physicist = console.as_role("physicist");
 
-    let typed = [("archive", "pacs"), ("patients", " A;A\r\nNobody\r\n"), ("from", "01/02/2020")];
+    let typed = [
+        ("archive", "pacs"),
+        ("patients", " A;A\r\nNobody\r\n"),
+        ("from", "01/02/2020"),
+    ];
     let form = Page::open(&physicist, "/jobs/fetch").send("fetch-named", &typed);
     form.says("is not a date").says("A;A Nobody");
-    form.send("fetch-everyone", &typed[..1]).says("give the first day");
+    form.send("fetch-everyone", &typed[..1])
+        .says("give the first day");
 
     form.send("fetch-named", &typed[..2])
         .at_its_end()
@@ -122,14 +134,22 @@ fn a_waiting_job_and_a_running_one_are_cancelled_and_plans_come_in_meanwhile() {
 
     let import = upload(&physicist, "/jobs/import", &[("plan.dcm", &plan(2, "B"))]);
     import.says("It starts after Fetch the plans of 1 patient");
-    import.send("Cancel the job", &[]).confirm().says("physicist cancelled it. It had not started.");
-    import.send("Cancel the job", &[]).says("Not done: this job has ended already");
+    import
+        .send("Cancel the job", &[])
+        .confirm()
+        .says("physicist cancelled it. It had not started.");
+    import
+        .send("Cancel the job", &[])
+        .says("Not done: this job has ended already");
 
     wire::send(console.node.port, &plan(3, "C"));
     assert_eq!(statuses(&console), ["reported"]);
     let question = fetch.send("Cancel the job", &[]);
     fetch.again().says("Running");
-    question.confirm().at_its_end().says("physicist cancelled it. The plans that came until then stay.");
+    question
+        .confirm()
+        .at_its_end()
+        .says("physicist cancelled it. The plans that came until then stay.");
 }
 
 #[test]
@@ -147,8 +167,12 @@ fn after_a_crash_or_a_stop_the_running_job_is_cut_off_and_the_waiting_one_is_don
         let console = Console::start(console.install);
         let viewer = console.as_role("viewer");
 
-        Page::open(&viewer, &import.path).at_its_end().says("1 plan imported");
-        Page::open(&viewer, &fetch.path).says("Cut off").says("It is not started again by itself");
+        Page::open(&viewer, &import.path)
+            .at_its_end()
+            .says("1 plan imported");
+        Page::open(&viewer, &fetch.path)
+            .says("Cut off")
+            .says("It is not started again by itself");
         Page::open(&viewer, "/jobs").says("No job is running");
         assert_eq!(scripted.plans_asked_for(), 1);
     }
@@ -156,13 +180,22 @@ fn after_a_crash_or_a_stop_the_running_job_is_cut_off_and_the_waiting_one_is_don
 
 #[test]
 fn results_overtake_a_training_but_a_training_waits_for_earlier_results() {
-    let Clinic { app, now, install: _install, .. } = Clinic::empty();
+    let Clinic {
+        app,
+        now,
+        install: _install,
+        ..
+    } = Clinic::empty();
     let train = |seed| {
         let mut choice = TrainingChoice::default();
         choice.recipe.seed = seed;
         jobs::queue_training(&app, choice, BY, now).unwrap()
     };
-    let start = |lane| jobs::start_next_job(&app, lane, now).unwrap().map(|job| job.id);
+    let start = |lane| {
+        jobs::start_next_job(&app, lane, now)
+            .unwrap()
+            .map(|job| job.id)
+    };
     let end = |id| {
         let mut outcome = JobOutcome::new(Ending::Done, Vec::new());
         outcome.problems.push("Doe.dcm: damaged".into());
