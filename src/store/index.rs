@@ -235,6 +235,18 @@ impl Index {
         Ok(checksum)
     }
 
+    /// For a copy of `original`'s records that were written without the ledger: makes them durable
+    /// under the original's checksum, so that copying hides no damage.
+    pub fn continue_from(&self, original: &Self) -> Result<()> {
+        *locked(&self.ledger) = *locked(&original.ledger);
+        self.apply(sled::Batch::default(), 0)
+    }
+
+    /// Nothing more is written from now on.
+    pub fn fail(&self, cause: String) {
+        self.failure.get_or_init(|| cause);
+    }
+
     pub fn is_whole(&self) -> Result<bool> {
         Ok(self.discrepancy()? == 0)
     }

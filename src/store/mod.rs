@@ -10,6 +10,7 @@ pub mod backup;
 mod change;
 mod error;
 pub mod format;
+mod generations;
 mod index;
 mod installation;
 mod migration;

@@ -12,7 +12,7 @@ use super::format::{
     DECISIONS, DELIVERIES, Delivery, DeliveryKey, Key, MEASUREMENTS, MeasurementRecord, OUTBOX,
     OutboxKey, PREDICTIONS, Report, Table,
 };
-use super::index::Index;
+use super::generations::Generations;
 use super::installation::Installation;
 use super::objects::Objects;
 use super::peers::PeerCache;
@@ -27,7 +27,7 @@ use crate::qa::complexity::{Cohort, Peer};
 pub struct Records {
     pub installation: Installation,
     pub objects: Objects,
-    pub(super) index: Arc<Index>,
+    pub(super) index: Arc<Generations>,
     /// Only in a rehearsal, which writes here and never to the index.
     pub(super) overlay: Option<Overlay>,
     pub(super) peers: PeerCache,
@@ -62,7 +62,7 @@ impl Records {
         key: impl Borrow<K>,
     ) -> Result<Option<T>> {
         let key = table.full_key(key.borrow());
-        let mut record = self.index.db.get(&key)?;
+        let mut record = self.index.current().db.get(&key)?;
         if let Some(overlay) = &self.overlay {
             record = overlay.over_record(&key, record);
         }
@@ -122,7 +122,7 @@ impl Records {
     ) -> impl Entries<K, T> + use<K, T> {
         let (from, to) = (table.prefix(from), table.prefix(to));
         let rehearsed = self.rehearsed(&from, |key| key < to.as_str());
-        let stored = self.index.db.range(from..to);
+        let stored = self.index.scan(|db| db.range(from..to));
         entries_of(table, rehearsal::merged(stored, rehearsed))
     }
 
@@ -131,7 +131,7 @@ impl Records {
         prefix: &str,
     ) -> impl DoubleEndedIterator<Item = sled::Result<(IVec, IVec)>> + use<> {
         let rehearsed = self.rehearsed(prefix, |key| key.starts_with(prefix));
-        rehearsal::merged(self.index.db.scan_prefix(prefix), rehearsed)
+        rehearsal::merged(self.index.scan(|db| db.scan_prefix(prefix)), rehearsed)
     }
 
     fn rehearsed(&self, from: &str, is_within: impl Fn(&str) -> bool) -> Vec<(IVec, Option<IVec>)> {
@@ -163,9 +163,7 @@ impl Records {
 
     /// A place after every earlier one, also across restarts.
     pub fn next_place(&self) -> Result<Place> {
-        Ok(Place(
-            self.installation.first_key + self.index.db.generate_id()?,
-        ))
+        Ok(Place(self.installation.first_key + self.index.next_id()?))
     }
 
     /// The whole clinic's decisions, oldest first.

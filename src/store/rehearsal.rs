@@ -6,6 +6,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use sled::IVec;
 
+use super::generations::Scan;
+
 /// A full key and its record.
 type Stored = sled::Result<(IVec, IVec)>;
 
@@ -42,7 +44,7 @@ impl Overlay {
 
 /// The stored records of a range of keys, with what a rehearsal has `written` there.
 pub(super) fn merged(
-    stored: sled::Iter,
+    stored: Scan,
     written: Vec<(IVec, Option<IVec>)>,
 ) -> impl DoubleEndedIterator<Item = Stored> {
     // A range that the rehearsal has not touched is read only as far as the caller goes.
@@ -54,7 +56,7 @@ pub(super) fn merged(
     untouched.into_iter().flatten().chain(touched)
 }
 
-fn apply(stored: sled::Iter, written: Vec<(IVec, Option<IVec>)>) -> Vec<Stored> {
+fn apply(stored: Scan, written: Vec<(IVec, Option<IVec>)>) -> Vec<Stored> {
     let mut records: BTreeMap<IVec, IVec> = match stored.collect() {
         Ok(records) => records,
         Err(error) => return vec![Err(error)],

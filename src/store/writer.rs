@@ -3,12 +3,12 @@
 use std::fs;
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard};
 
 use super::change::Change;
 use super::error::{Result, StoreError, at};
 use super::format::{FETCHED, FetchedCopy, JOBS, Job};
-use super::index::Index;
+use super::generations::Generations;
 use super::installation::{Installation, MANIFEST};
 use super::objects::{OBJECTS, Objects, PARTIAL};
 use super::peers::PeerCache;
@@ -28,6 +28,8 @@ pub struct Store {
     pub(super) records: Records,
     pub(super) folder: PathBuf,
     writer: Mutex<()>,
+    /// Shared by all who have a file that no record names yet.
+    pub(super) adding_files: RwLock<()>,
 }
 
 impl Deref for Store {
@@ -44,16 +46,13 @@ impl Store {
         check_owner(folder)?;
         // An unknown format is refused before anything is touched.
         let existed = Installation::read(folder)?.is_some();
-        if existed && !folder.join(INDEX).join("db").exists() {
-            return Err(StoreError::Damaged("its index is missing".into()));
-        }
         make_folders(folder)?;
-        let index = Index::open(&folder.join(INDEX))?;
+        let index = Generations::open(&folder.join(INDEX), existed)?;
 
-        // Read again, now that we hold sled's lock: another process may have made it meanwhile.
+        // Read again, now that we hold the lock: another process may have made it meanwhile.
         let installation = match Installation::read(folder)? {
             Some(installation) => installation,
-            None if !index.db.is_empty() => {
+            None if !index.current().db.is_empty() => {
                 return Err(StoreError::Damaged(format!("{MANIFEST} is missing")));
             }
             None => {
@@ -74,6 +73,7 @@ impl Store {
             },
             folder: folder.into(),
             writer: Mutex::new(()),
+            adding_files: RwLock::default(),
         })
     }
 
@@ -91,6 +91,7 @@ impl Store {
             },
             folder: self.folder.clone(),
             writer: Mutex::new(()),
+            adding_files: RwLock::default(),
         }
     }
 
@@ -100,9 +101,24 @@ impl Store {
         Change::new(&self.records, turn)
     }
 
+    /// Whoever puts a file outside a change holds this until a record names the file, so that no
+    /// sweep takes it for a leftover. It is taken with no change open.
+    pub fn adding_files(&self) -> RwLockReadGuard<'_, ()> {
+        self.adding_files
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Leaves the index's files with nothing but the records as they are now. The caller has no
+    /// scan open.
+    pub fn renew_index(&self) -> Result<()> {
+        self.index.renew()
+    }
+
     /// Stores a plan and its job durably. It does not wait for the writer, so that nothing delays
     /// reception.
     pub fn queue(&self, file: &[u8], sender: &str, received_at: Moment) -> Result<()> {
+        let _adding = self.adding_files();
         self.objects.put_and_record(file, |object| {
             let job = Job {
                 object,
@@ -117,6 +133,7 @@ impl Store {
 
     /// As [`Self::queue`], for what an archive has sent. `file` is the copy's object, if any.
     pub fn hold(&self, copy: &FetchedCopy, file: Option<&[u8]>) -> Result<()> {
+        let _adding = self.adding_files();
         let record = || {
             let key = FETCHED.full_key(&self.next_place()?);
             self.write([(key, Some(serde_json::to_vec(copy)?))])
@@ -133,19 +150,19 @@ impl Store {
 
     /// Fails for good once a write has failed.
     pub fn check_sound(&self) -> Result<()> {
-        self.index.check_sound()
+        self.index.current().check_sound()
     }
 
     /// Whether a change could be committed now.
     pub fn check_writable(&self) -> Result<()> {
-        self.index.check_sound()?;
-        self.index.check_room()
+        self.index.current().check_sound()?;
+        self.index.current().check_room()
     }
 
     /// Reads every record, and says so if some are missing or have changed.
     pub fn damage_to_records(&self) -> Result<Option<String>> {
         let _turn = self.change();
-        if self.index.is_whole()? {
+        if self.index.current().is_whole()? {
             return Ok(None);
         }
         Ok(Some(RECORDS_DAMAGED.into()))

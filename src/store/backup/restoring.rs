@@ -44,7 +44,7 @@ fn fill(backup: impl Read, data_dir: &Path) -> Result<Vec<String>> {
         .map_err(at(data_dir))?;
     let mut store = Store::open_unmigrated(scratch.path(), Purpose::Clinic)?;
     store.records.installation = unpack(backup, &store)?;
-    let records_are_whole = store.index.accept_records()?;
+    let records_are_whole = store.index.current().accept_records()?;
     while store.installation.format < FORMAT {
         migration::migrate_one_step(&mut store)?;
     }
@@ -149,6 +149,7 @@ fn unpack_records(lines: impl Read, store: &Store) -> Result<Digest> {
             .map_err(|_| not_a_backup("a record has changed"))?;
         store
             .index
+            .current()
             .db
             .insert(key, parts.next().unwrap_or_default())?;
         hasher.add(&line);

@@ -41,7 +41,7 @@ impl Snapshot {
             .map_err(at(&partial))?;
         let _turn = store.change();
         let mut lines = BufWriter::new(&file);
-        for entry in store.index.db.iter() {
+        for entry in store.index.scan(|db| db.iter()) {
             let (key, record) = entry?;
             let quoted_key = serde_json::to_vec(&String::from_utf8_lossy(&key))?;
             let line = [&quoted_key[..], b"\t", &record, b"\n"].concat();

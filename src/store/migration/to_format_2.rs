@@ -9,7 +9,7 @@ use crate::store::format::{
 use crate::store::{Change, Store};
 
 pub fn migrate(store: &Store) -> Result<()> {
-    store.index.accept_records()?;
+    store.index.current().accept_records()?;
     let mut change = store.change();
     list_measured_kin(&mut change)?;
     recover_orders(&mut change)?;
