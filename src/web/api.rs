@@ -10,6 +10,8 @@ use super::problem::Answer;
 use super::visit::Visit;
 use crate::app::admin::NodeStatus;
 use crate::app::models::{ListModels, QaStatus, ShowModel};
+use crate::app::plans::Status;
+use crate::app::qa_records::ShowRecord;
 use crate::system::settings::{Destination, Sender};
 use crate::words;
 
@@ -24,7 +26,18 @@ pub fn plans(visit: &Visit) -> Answer {
 
 pub fn plan(visit: &Visit) -> Answer {
     let details = plan::details(visit)?;
-    as_json(words::plan_json(&details))
+    let mut record = None;
+    if details.summary.status != Status::Queued {
+        let found = visit.run(ShowRecord {
+            id: visit.id.clone(),
+            number: None,
+        })?;
+        record = Some(found).filter(|found| found.document.says_more_than_the_report());
+    }
+    as_json(words::qa_records::plan_with_record(
+        &details,
+        record.as_ref(),
+    ))
 }
 
 pub fn models(visit: &Visit) -> Answer {

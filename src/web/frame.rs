@@ -12,7 +12,6 @@ use super::navigation;
 use super::problem::{Answer, Problem};
 use super::visit::Visit;
 use crate::domain::clinic::Purpose;
-use crate::domain::plan::PlanId;
 use crate::formats::report::{DEVICE_NOTICE, SIMULATED};
 use crate::qa::verdict::{Verdict, sentence};
 use crate::words::console::plain;
@@ -114,11 +113,6 @@ fn header(visit: &Visit, tab_path: &str) -> Result<Markup, Problem> {
     })
 }
 
-/// One of a row of links, of which one is marked as the page on show.
-pub fn tab_link(target: &str, name: &str, is_current: bool) -> Markup {
-    html! { a href=(target) aria-current=[is_current.then_some("page")] { (name) } }
-}
-
 /// A form that posts to `path`, with the token that the gate asks for.
 pub fn form(visit: &Visit, path: &str, content: Markup) -> Markup {
     html! {
@@ -139,40 +133,6 @@ pub fn verdict_badge(verdict: Option<Verdict>) -> Markup {
         @match verdict {
             Some(verdict) => span class={"badge " (verdict.as_str())} { (verdict.in_words()) },
             None => span.small { "No report" },
-        }
-    }
-}
-
-pub fn plan_link(id: PlanId) -> Markup {
-    html! { a href={"/plans/" (id)} { code { (id.short()) } } }
-}
-
-/// A labelled list to choose from. Each option is a value and its words.
-pub fn select<'a>(
-    label: &str,
-    name: &str,
-    chosen: &str,
-    options: impl IntoIterator<Item = (&'a str, &'a str)>,
-) -> Markup {
-    html! {
-        label {
-            (label)
-            select name=(name) {
-                @for (value, words) in options {
-                    option value=(value) selected[value == chosen] { (words) }
-                }
-            }
-        }
-    }
-}
-
-pub fn table(header: &[&str], rows: Markup) -> Markup {
-    html! {
-        div.scroll {
-            table {
-                thead { tr { @for title in header { th scope="col" { (title) } } } }
-                tbody { (rows) }
-            }
         }
     }
 }

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::deliveries::in_plain_words;
+use crate::app::plans::PlanDetails;
 use crate::app::qa_records::{RecordDetails, SignedRecord};
 use crate::domain::time::to_the_minute;
 use crate::formats::report::article::Block;
@@ -33,7 +34,7 @@ pub fn in_brief(details: &RecordDetails) -> Vec<Block> {
 }
 
 /// The record as a destination gets it, with its deliveries and the plan's other signed records.
-pub fn as_json(details: &RecordDetails) -> Value {
+fn as_json(details: &RecordDetails) -> Value {
     let deliveries = details.deliveries.iter().map(|delivery| {
         json!({
             "destination": delivery.destination,
@@ -103,4 +104,11 @@ pub fn delivery(delivery: &Delivery) -> String {
     };
     let format = delivery.format.to_string().to_uppercase();
     format!("To {}, as {format}: {state}", delivery.destination)
+}
+
+/// A plan as `plans show` and the API give it.
+pub fn plan_with_record(details: &PlanDetails, record: Option<&RecordDetails>) -> Value {
+    let mut object = super::plans::plan_json(details);
+    object["qa_record"] = record.map(as_json).into();
+    object
 }

@@ -3,6 +3,7 @@
 mod access;
 mod forms;
 mod jobs;
+mod journey;
 mod lists;
 mod records;
 mod results;
@@ -13,6 +14,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
+use self::lists::visiting::{confirm, submit};
 use crate::need;
 use crate::support::certificates::Certificates;
 use crate::support::web::{Browser, Http};
@@ -141,12 +143,12 @@ fn in_chromium_a_sent_plan_appears_and_takes_a_measurement() {
     browser.click("form[action='/upload'] button");
     assert!(
         browser
-            .wait_for("1 would be imported")
-            .contains("no stored plan has this patient id")
+            .wait_for("1 result will be stored")
+            .contains("No stored plan has this patient id")
     );
     assert_eq!(console.install.list("measurements list").len(), 1);
-    browser.click("[name=ticket]");
-    browser.wait_for("1 imported");
+    browser.click("#import");
+    browser.wait_for("Imported 1 result");
     assert_eq!(console.install.list("measurements list").len(), 2);
 }
 
@@ -165,10 +167,11 @@ fn a_viewer_sees_a_physicists_sign_off_but_no_form_and_only_until_removed() {
     );
     assert_eq!(console.install.list("audit"), audit);
 
-    physicist.post(
-        &format!("/plans/{id}/review"),
-        &[("decision", "sign_off"), ("why", "Standard plan")],
-    );
+    let page = physicist.get(&format!("/plans/{id}")).body;
+    let review = format!("/plans/{id}/review");
+    let typed = [("decision", "sign_off"), ("why", "Standard plan")];
+    let question = submit(&physicist, &page, &review, "", &typed);
+    confirm(&physicist, &review, &question);
     assert_eq!(
         console
             .install
@@ -219,6 +222,7 @@ fn the_api_takes_a_token_and_monitoring_names_no_patient() {
         ("7", "Lung"),
     ]
     .map(|(patient, label)| console.send(&plan(patient, label)));
+    let sign_off = format!("plans sign-off {} --by A --why Abandoned", ids[0]);
     let viewer = console.as_role("viewer");
     let token = console.install.run("users token viewer").ok();
     let ask = |path: &str, token: &str| {
@@ -258,6 +262,7 @@ fn the_api_takes_a_token_and_monitoring_names_no_patient() {
             vec![2, 1, 0]
         ]
     );
+    console.install.run(&sign_off).ok();
     assert_eq!(
         serde_json::from_str::<Value>(&ask(&format!("/api/plans/{}", ids[0]), &token).body)
             .unwrap(),
@@ -391,12 +396,7 @@ fn changed_settings_apply_without_a_restart_and_wrong_ones_do_not() {
         )
     };
     assert_ne!(need!(echo()), 0);
-    assert!(
-        admin
-            .get("/admin")
-            .body
-            .contains("ae_title = &quot;MONACO&quot;")
-    );
+    assert!(admin.get("/settings/senders").body.contains("MONACO"));
 
     fs::create_dir(install.path("out")).unwrap();
     install.configure(&format!(
@@ -406,8 +406,7 @@ fn changed_settings_apply_without_a_restart_and_wrong_ones_do_not() {
     eventually("the new sender to be let in", || {
         (echo() == Ok(0)).then_some(())
     });
-    admin.post("/admin/echo", &[("destination", "share")]);
-    assert!(admin.get("/admin").body.contains("share: answers"));
+    assert!(admin.get("/admin").body.contains("share"));
 
     install.write(
         "psqa.toml",

@@ -145,11 +145,7 @@ fn print_details(
     record: Option<&RecordDetails>,
 ) -> Result<()> {
     match listing.format {
-        Format::Json => {
-            let mut object = words::plan_json(details);
-            object["qa_record"] = record.map(words::qa_records::as_json).into();
-            say_json(&object)
-        }
+        Format::Json => say_json(&words::qa_records::plan_with_record(details, record)),
         Format::Csv => match &details.assessment {
             Some(assessment) => output::write(&predictions_csv(assessment)?),
             None => list(listing, std::slice::from_ref(&details.summary)),

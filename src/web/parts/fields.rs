@@ -95,14 +95,6 @@ impl<'a> Fields<'a> {
         }
     }
 
-    /// For a new password. Its name must hold the word `password`, which keeps it from coming back.
-    pub fn new_password(&self, label: &str, name: &str) -> Input {
-        Input {
-            kind: "password",
-            ..self.text(label, name, "").required()
-        }
-    }
-
     /// Each option is a value and its words.
     pub fn select<V: AsRef<str>, W: AsRef<str>>(
         &self,
@@ -183,16 +175,11 @@ impl Input {
 impl Render for Input {
     fn render(&self) -> Markup {
         // A browser must not offer one patient's values in another's form.
-        let autocomplete = if self.kind == "password" {
-            "new-password"
-        } else {
-            "off"
-        };
         html! {
             label {
                 (self.label)
                 input type=(self.kind) name=(self.name) value=(self.value) class=[self.class]
-                    inputmode=[self.is_number.then_some("decimal")] autocomplete=(autocomplete)
+                    inputmode=[self.is_number.then_some("decimal")] autocomplete="off"
                     required[self.is_required];
                 @if let Some(hint) = &self.hint { span.hint { (hint) } }
             }

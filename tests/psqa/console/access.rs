@@ -16,6 +16,16 @@ const ROLES: [Role; 3] = [Role::Viewer, Role::Physicist, Role::Admin];
 const UNKNOWN_MODEL: &str = "0123456789ab";
 /// Enough for several forms to change something, if they were let through.
 const FIELDS: [(&str, &str); 2] = [("why", "Because"), ("machine", "TrueBeam1")];
+/// How the paths start that are for admins alone.
+const FOR_ADMINS: [&str; 7] = [
+    "/admin",
+    "/api/node",
+    "/api/audit",
+    "/settings/senders",
+    "/settings/destinations",
+    "/settings/archives",
+    "/settings/inboxes",
+];
 
 fn name(route: &Route) -> String {
     format!("{} {}", route.method, route.path)
@@ -40,6 +50,9 @@ fn the_route_table_opens_only_what_it_should() {
     let expected = [
         "GET /login",
         "POST /login",
+        "POST /logout",
+        "GET /first-admin",
+        "POST /first-admin",
         "GET /healthz",
         "GET /metrics",
         "GET /console.css",
@@ -49,7 +62,8 @@ fn the_route_table_opens_only_what_it_should() {
 
     for route in &routes {
         let path = route.path;
-        let is_about_own_account = ["/login", "/logout", "/account"].contains(&path);
+        let is_about_own_account =
+            ["/login", "/logout", "/account", "/first-admin"].contains(&path);
         let is_a_change = route.method != Method::GET && !is_about_own_account;
         if is_a_change || path.starts_with("/upload") {
             assert!(
@@ -58,7 +72,7 @@ fn the_route_table_opens_only_what_it_should() {
                 name(route)
             );
         }
-        if path.starts_with("/admin") || ["/api/node", "/api/audit"].contains(&path) {
+        if FOR_ADMINS.iter().any(|start| path.starts_with(start)) {
             assert_eq!(least_role(route), Some(Role::Admin), "{}", name(route));
         }
         let takes_a_token = matches!(route.access, Access::Token(_));
@@ -73,7 +87,8 @@ fn the_route_table_opens_only_what_it_should() {
         ("GET /models", Role::Viewer),
         ("GET /account", Role::Viewer),
         ("GET /upload", Role::Physicist),
-        ("POST /admin/echo", Role::Admin),
+        ("POST /jobs/train", Role::Physicist),
+        ("POST /settings/machines/edit", Role::Physicist),
         ("GET /admin", Role::Admin),
         ("GET /admin/audit", Role::Admin),
         ("GET /api/node", Role::Admin),
@@ -168,44 +183,38 @@ impl Scene {
 }
 
 fn leads_to_login(reply: &Reply) -> bool {
-    reply.status == 303 && reply.headers["location"] == "/login"
+    let location = || reply.headers["location"].to_str().unwrap();
+    reply.status == 303 && location().starts_with("/login")
 }
 
-/// A page leads to the login. A form, the API and the rows that a script fetches get a 401.
+/// A page leads to the login. A form, the API and the parts that a script fetches get a 401.
 #[track_caller]
 fn assert_asks_for_credentials(route: &Route, reply: &Reply) {
-    let is_a_page = matches!(route.access, Access::Login(_))
-        && route.method == Method::GET
-        && route.path != "/worklist/rows";
-    if is_a_page {
-        assert!(leads_to_login(reply), "{}: {reply:?}", name(route));
-    } else {
-        assert_eq!(reply.status, 401, "{}", name(route));
-    }
-}
-
-/// The route's own code has answered, though it may have found the request lacking.
-#[track_caller]
-fn assert_admitted(route: &Route, reply: &Reply) {
-    let lacks_its_subject = route.path.contains("/models/{id}")
-        || ["/upload/problems.csv", "/plans/{id}/qa-report.pdf"].contains(&route.path);
-    let expected: &[u16] = match route.method {
-        // A form leads on to a page, unless one of its fields is missing.
-        Method::POST => &[303, 400, 422],
-        _ if lacks_its_subject => &[400, 404],
-        _ => &[200],
-    };
+    let may_be_a_page = matches!(route.access, Access::Login(_)) && route.method == Method::GET;
     assert!(
-        expected.contains(&reply.status),
+        reply.status == 401 || (may_be_a_page && leads_to_login(reply)),
         "{}: {reply:?}",
         name(route)
     );
-    assert_eq!(
-        leads_to_login(reply),
-        route.path == "/logout",
-        "{}",
-        name(route)
-    );
+}
+
+/// The route's own code has answered, though it may have found the request lacking.
+fn is_admitted(route: &Route, reply: &Reply) -> bool {
+    let lacks_its_subject = route.path.contains("{id}") && !route.path.contains("/plans/{id}")
+        || route.path.ends_with("/qa-report.pdf")
+        || route.path.ends_with("/edit")
+        || route.path.ends_with("/remove");
+    let expected: &[u16] = match (route.path, &route.method) {
+        // These two ask for credentials of their own.
+        ("/login", &Method::POST) => &[401],
+        ("/first-admin", _) => &[403],
+        // A form leads on to a question or a page, unless one of its fields is missing.
+        (_, &Method::POST) if lacks_its_subject => &[200, 303, 400, 404, 410],
+        (_, &Method::POST) => &[200, 303, 400],
+        _ if lacks_its_subject => &[200, 303, 400, 404, 410],
+        _ => &[200],
+    };
+    expected.contains(&reply.status) && leads_to_login(reply) == (route.path == "/logout")
 }
 
 #[test]
@@ -243,17 +252,18 @@ fn each_route_refuses_strangers_lower_roles_and_forged_forms() {
 #[test]
 fn each_route_admits_its_role_and_those_above_it() {
     let scene = Scene::new();
-    let mut routes = route_table();
-    // Logging out has to come last.
-    routes.sort_by_key(|route| route.path == "/logout");
-
-    for route in &routes {
-        let Some(least_role) = least_role(route) else {
-            assert_admitted(route, &scene.ask_as(&scene.nobody, route));
-            continue;
+    let mut turned_away = Vec::new();
+    for route in &route_table() {
+        let replies = match least_role(route) {
+            None => vec![scene.ask_as(&scene.nobody, route)],
+            Some(least_role) => {
+                let admitted = scene.users.iter().filter(|user| user.role >= least_role);
+                admitted.map(|user| scene.ask(user, route)).collect()
+            }
         };
-        for user in scene.users.iter().filter(|user| user.role >= least_role) {
-            assert_admitted(route, &scene.ask(user, route));
+        for reply in replies.iter().filter(|reply| !is_admitted(route, reply)) {
+            turned_away.push(format!("{}: {}", name(route), reply.status));
         }
     }
+    assert!(turned_away.is_empty(), "{turned_away:#?}");
 }

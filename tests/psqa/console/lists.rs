@@ -5,4 +5,4 @@ mod audit;
 mod search;
 mod status;
 mod views;
-mod visiting;
+pub mod visiting;

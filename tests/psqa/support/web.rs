@@ -127,7 +127,9 @@ impl Browser {
             _driver: driver,
             _profile: profile,
         };
-        let wanted = json!({"capabilities": {"alwaysMatch": {"goog:chromeOptions": options}}});
+        // As a user does with the console's self-signed certificate.
+        let wanted = json!({"goog:chromeOptions": options, "acceptInsecureCerts": true});
+        let wanted = json!({"capabilities": {"alwaysMatch": wanted}});
         let session = browser.command("", wanted).unwrap();
         browser.session.url += &format!("/{}", session["sessionId"].as_str().unwrap());
         Ok(browser)
@@ -208,19 +210,25 @@ impl Browser {
         self.command("/goog/cdp/execute", command).unwrap();
     }
 
+    /// Empty while a page is loading.
+    pub fn text(&self) -> String {
+        let text = self.script("return document.body.innerText");
+        text.as_str().unwrap_or_default().into()
+    }
+
     /// Waits until the page shows these words, and gives all its text.
     pub fn wait_for(&self, words: &str) -> String {
         eventually(words, || {
-            self.script("return document.body.innerText")
-                .as_str()
-                .filter(|text| text.contains(words))
-                .map(String::from)
+            Some(self.text()).filter(|text| text.contains(words))
         })
     }
 }
 
 impl Drop for Browser {
     fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("The page on show says:\n{}", self.text());
+        }
         self.session
             .send(self.session.client.delete(&self.session.url));
     }
