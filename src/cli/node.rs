@@ -1,7 +1,10 @@
 //! `check` and `serve`.
 
+use std::pin::pin;
+
 use anyhow::Result;
 use tokio::runtime::Runtime;
+use tracing::info;
 
 use super::context::Context;
 use super::exit::{Exit, UsageError};
@@ -133,8 +136,15 @@ pub fn serve(context: &Context) -> Result<Exit> {
 
     let runtime = Runtime::new()?;
     let outcome = runtime.block_on(async {
-        let signal = platform::stop_signal()?;
-        let node = Node::start(settings).await?;
+        let mut signal = pin!(platform::stop_signal()?);
+        // Like all else, a start can be cut off at any moment.
+        let node = tokio::select! {
+            started = Node::start(settings) => started?,
+            () = &mut signal => {
+                info!("stopped before the start was complete");
+                return Ok(Exit::Done);
+            }
+        };
         if let Some(link) = &node.first_admin_link {
             // The node must run even if nobody reads its output.
             let _ = say(format!(

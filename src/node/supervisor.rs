@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::net::TcpListener;
-use tokio::task::{JoinSet, block_in_place};
+use tokio::task::{JoinSet, spawn_blocking};
 use tokio::time::timeout;
 use tracing::{error, info};
 
@@ -73,7 +73,7 @@ impl Node {
         let address = settings.node.listen;
         let console = bind_console(&mut settings).await?;
 
-        let opened = block_in_place(|| control::take_store(&settings)).map(Arc::new);
+        let opened = open_store(settings.clone()).await;
         reception.end_waiting(opened.as_ref().ok().cloned());
         let app = opened?;
 
@@ -125,6 +125,14 @@ impl Node {
         let _ = timeout(STOPPING_TIME, all_ended).await;
         info!("stopped");
         outcome
+    }
+}
+
+/// On a thread of its own, so that the start can be given up while another process holds the store.
+async fn open_store(settings: Settings) -> Result<Arc<App>, NodeError> {
+    match spawn_blocking(move || control::take_store(&settings)).await {
+        Ok(opened) => Ok(Arc::new(opened?)),
+        Err(_panic) => Err(NodeError::TaskEnded),
     }
 }
 

@@ -148,6 +148,46 @@ pub fn use_one_heap() {
     }
 }
 
+/// Hands the heap's free pages back to the system, which glibc does not do for those in its middle.
+pub fn return_free_memory() {
+    // SAFETY: it takes an integer, and touches only memory that is free.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}
+
+/// Raises the process's limit on open files to `wanted`, as far as the system lets it. Gives how
+/// many of those it may then have.
+#[cfg(unix)]
+pub fn allow_open_files(wanted: usize) -> usize {
+    use rustix::process::{Resource, getrlimit, setrlimit};
+    let of_wanted = |limit: Option<u64>| limit.unwrap_or(u64::MAX).min(wanted as u64);
+    let mut limit = getrlimit(Resource::Nofile);
+    if of_wanted(limit.current) < of_wanted(limit.maximum) {
+        limit.current = Some(of_wanted(limit.maximum));
+        let _ = setrlimit(Resource::Nofile, limit);
+    }
+    of_wanted(getrlimit(Resource::Nofile).current) as usize
+}
+
+#[cfg(not(unix))]
+pub fn allow_open_files(wanted: usize) -> usize {
+    wanted
+}
+
+/// Whether the process, or the whole system, can open no more files for now.
+pub fn is_out_of_files(error: &io::Error) -> bool {
+    #[cfg(unix)]
+    let codes = [libc::EMFILE, libc::ENFILE];
+    // ERROR_TOO_MANY_OPEN_FILES.
+    #[cfg(not(unix))]
+    let codes = [4];
+    error
+        .raw_os_error()
+        .is_some_and(|code| codes.contains(&code))
+}
+
 /// Leaves the processor to a node on the same machine. Threads started later inherit it.
 pub fn lower_priority() {
     #[cfg(unix)]

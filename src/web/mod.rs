@@ -14,6 +14,7 @@ mod api;
 mod assets;
 mod attempts;
 mod caller;
+mod connections;
 mod form;
 mod frame;
 mod gate;

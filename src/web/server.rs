@@ -1,18 +1,16 @@
-//! The console's listener. It limits its connections, since each takes one of the process's open
-//! files, and DICOM needs those too.
+//! The console's HTTP server.
 
-use std::future::{Ready, ready};
 use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum_server::Handle;
-use axum_server::accept::Accept;
 use axum_server::tls_rustls::{RustlsAcceptor, RustlsConfig};
+use axum_server::{Handle, Server};
 use hyper_util::rt::TokioTimer;
-use tokio::net::{TcpListener, TcpStream};
+use tokio::net::TcpListener;
 
+use super::connections::{LimitedAddress, LimitedListener};
 use super::routes::router;
 use super::state::ConsoleState;
 use crate::app::App;
@@ -20,7 +18,6 @@ use crate::system::platform::reachable_host;
 use crate::system::settings::Web;
 use crate::system::stop::Stop;
 
-const MAX_CONNECTIONS: usize = 256;
 /// For a connection's first request, and for each one's headers. The TLS handshake has as long.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long open requests get to finish when the node stops.
@@ -29,7 +26,7 @@ const STOPPING_TIME: Duration = Duration::from_secs(2);
 /// A console that has its port, and does not answer yet.
 pub struct Console {
     pub address: SocketAddr,
-    listener: std::net::TcpListener,
+    listener: TcpListener,
     tls: Option<RustlsConfig>,
 }
 
@@ -41,7 +38,7 @@ impl Console {
             tls = Some(RustlsConfig::from_config(config));
         }
 
-        let listener = TcpListener::bind(settings.listen).await?.into_std()?;
+        let listener = TcpListener::bind(settings.listen).await?;
         Ok(Self {
             address: listener.local_addr()?,
             listener,
@@ -72,9 +69,12 @@ impl Console {
 
         let handle = Handle::new();
         tokio::spawn(shut_down_on(stop, handle.clone()));
-        let within_limit = WithinLimit(handle.clone());
+        let listener = LimitedListener {
+            listener: self.listener,
+            server: handle.clone(),
+        };
 
-        let mut server = axum_server::from_tcp(self.listener)?
+        let mut server = Server::<LimitedAddress>::from_listener(listener)
             .handle(handle)
             .http1_only()
             .first_request_timeout(REQUEST_TIMEOUT);
@@ -86,33 +86,17 @@ impl Console {
 
         match self.tls {
             Some(tls) => {
-                let acceptor = RustlsAcceptor::new(tls).acceptor(within_limit);
-                server.acceptor(acceptor).serve(service).await
+                server
+                    .acceptor(RustlsAcceptor::new(tls))
+                    .serve(service)
+                    .await
             }
-            None => server.acceptor(within_limit).serve(service).await,
+            None => server.serve(service).await,
         }
     }
 }
 
-async fn shut_down_on(stop: Stop, server: Handle<SocketAddr>) {
+async fn shut_down_on(stop: Stop, server: Handle<LimitedAddress>) {
     stop.requested().await;
     server.graceful_shutdown(Some(STOPPING_TIME));
-}
-
-/// Closes a new connection at once if the server has too many.
-#[derive(Clone)]
-struct WithinLimit(Handle<SocketAddr>);
-
-impl<S> Accept<TcpStream, S> for WithinLimit {
-    type Stream = TcpStream;
-    type Service = S;
-    type Future = Ready<io::Result<(TcpStream, S)>>;
-
-    fn accept(&self, stream: TcpStream, service: S) -> Self::Future {
-        if self.0.connection_count() <= MAX_CONNECTIONS {
-            ready(Ok((stream, service)))
-        } else {
-            ready(Err(io::ErrorKind::ConnectionRefused.into()))
-        }
-    }
 }

@@ -1,5 +1,7 @@
 //! Receive, store, assess, deliver.
 
+mod bad_days;
+
 use dicom_dictionary_std::uids;
 use serde_json::{Value, json};
 

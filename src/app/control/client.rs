@@ -3,7 +3,7 @@
 use std::io;
 use std::time::{Duration, Instant};
 
-use tracing::error;
+use tracing::{error, warn};
 
 use super::requests::Request;
 use super::wire::{SentError, connect, read_line, write_line};
@@ -18,6 +18,8 @@ use crate::system::settings::Settings;
 /// How long to wait for another command to let go of the store.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
 const BUSY_POLL: Duration = Duration::from_millis(25);
+/// Commands often meet for a moment, which is not worth a word.
+const SILENT_WAIT: Duration = Duration::from_secs(2);
 
 #[derive(Debug, thiserror::Error)]
 pub enum ControlError {
@@ -100,6 +102,7 @@ enum Access {
 
 fn reach(settings: &Settings) -> Result<Access, OpError> {
     let started = Instant::now();
+    let mut has_told = false;
     loop {
         if let Ok(stream) = connect(&settings.data_dir) {
             return Ok(Access::Node(stream));
@@ -110,6 +113,15 @@ fn reach(settings: &Settings) -> Result<Access, OpError> {
                 return Ok(Access::Store(Box::new(app)));
             }
             Err(StoreError::Busy) if started.elapsed() < BUSY_TIMEOUT => {
+                if !has_told && started.elapsed() > SILENT_WAIT {
+                    warn!(
+                        "waiting up to {} s for another psqa process, which holds {}; it may be a \
+                         command that was stopped with Ctrl-Z",
+                        BUSY_TIMEOUT.as_secs(),
+                        settings.data_dir.display()
+                    );
+                    has_told = true;
+                }
                 std::thread::sleep(BUSY_POLL)
             }
             Err(error) => return Err(error.into()),

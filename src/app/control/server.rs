@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread::JoinHandle;
 use std::time::Duration;
 use std::{fs, io, thread};
 
@@ -14,9 +15,11 @@ use crate::app::admin::follow_settings_for_a_command;
 use crate::app::base::App;
 use crate::store;
 use crate::system::clock;
+use crate::system::open_files::ConnectionLimits;
 use crate::system::platform::{LocalListener, LocalStream, with_socket_path};
 
 const AFTER_ERROR: Duration = Duration::from_millis(100);
+const WHILE_BUSY: Duration = Duration::from_millis(5);
 
 /// Answers requests until it is dropped.
 pub struct Server {
@@ -54,6 +57,8 @@ impl Drop for Server {
 }
 
 fn accept(listener: &LocalListener, app: &Arc<App>, stopping: &AtomicBool) {
+    let most_at_once = ConnectionLimits::of_this_process().commands;
+    let mut answering: Vec<JoinHandle<()>> = Vec::new();
     for stream in listener.incoming() {
         if stopping.load(Ordering::SeqCst) {
             return;
@@ -63,11 +68,18 @@ fn accept(listener: &LocalListener, app: &Arc<App>, stopping: &AtomicBool) {
             continue;
         };
         let app = app.clone();
-        thread::spawn(move || {
+        answering.push(thread::spawn(move || {
             if let Err(error) = answer(&app, &stream) {
                 warn!("could not answer a command: {error}");
             }
-        });
+        }));
+
+        // Further commands wait in the socket's queue, where they take none of our open files.
+        answering.retain(|thread| !thread.is_finished());
+        while answering.len() >= most_at_once {
+            thread::sleep(WHILE_BUSY);
+            answering.retain(|thread| !thread.is_finished());
+        }
     }
 }
 

@@ -129,6 +129,16 @@ impl Assembler {
         matches!(self.state, State::Idle)
     }
 
+    /// How much of an unfinished object is in memory.
+    pub fn held_bytes(&self) -> usize {
+        if let State::Data(message) = &self.state
+            && let Payload::Kept(body) = &message.payload
+        {
+            return body.len();
+        }
+        0
+    }
+
     /// The message, if this fragment ends one.
     pub fn push(&mut self, fragment: Fragment) -> Result<Option<Message>, ProtocolError> {
         match std::mem::replace(&mut self.state, State::Idle) {

@@ -2,6 +2,7 @@
 
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::time::Duration;
 
 use dicom_ul::pdu::{
     AbortRQServiceProviderReason, AbortRQSource, AssociationRJ, AssociationRJResult,
@@ -14,15 +15,17 @@ use tokio::time::{Instant, timeout_at};
 use tracing::{error, info, warn};
 
 use super::host::{Host, NotSaved, Origin};
+use super::room::{Room, Slots};
 use crate::formats::dicom::dimse::{C_CANCEL, C_ECHO, C_STORE, RESPONSE, Status};
 use crate::formats::dicom::file::MAX_OBJECT_BYTES;
 use crate::formats::dicom::reassembly::{Assembler, Message, Payload};
 use crate::net::fragments::{fragment, pdus};
 use crate::net::link::{Fault, Link};
 use crate::net::negotiation::{self, Caller};
+use crate::system::large_inputs;
+use crate::system::open_files::ConnectionLimits;
 use crate::system::stop::Stop;
 
-pub const MAX_ASSOCIATIONS: usize = 32;
 /// One object may take this many idle timeouts in all, so that a sender who trickles bytes cannot
 /// hold its memory for ever.
 const TIMEOUTS_FOR_OBJECT: u32 = 5;
@@ -36,6 +39,7 @@ pub struct Shared<H> {
     pub host: Arc<H>,
     pub stop: Stop,
     pub association_slots: Semaphore,
+    pub room: Room,
 }
 
 pub async fn serve<H: Host>(
@@ -107,7 +111,8 @@ async fn associate<H: Host>(
     }
     shared.host.note_admission(calling, address);
     let Ok(slot) = shared.association_slots.try_acquire() else {
-        warn!("refused {calling:?} at {address} for now: {MAX_ASSOCIATIONS} associations are open");
+        let open = ConnectionLimits::of_this_process().associations;
+        warn!("refused {calling:?} at {address} for now: {open} associations are open");
         return Some(reject_as_busy());
     };
 
@@ -191,6 +196,7 @@ impl<H: Host> Association<'_, H> {
             .await?;
 
         let mut assembler = Assembler::new(accepted.contexts, H::wants);
+        let mut slots = Slots::default();
         loop {
             // A stop takes effect only between messages, so that an object in flight can finish.
             let pdu = if assembler.is_idle() {
@@ -199,7 +205,10 @@ impl<H: Host> Association<'_, H> {
                     None => return Ok(Ending::NodeStopping),
                 }
             } else {
-                self.receive_within_message().await?
+                let waiting_since = Instant::now();
+                let room = &self.shared.room;
+                room.make(&mut slots, assembler.held_bytes()).await;
+                self.receive_within_message(waiting_since.elapsed()).await?
             };
 
             let values = match pdu {
@@ -212,15 +221,18 @@ impl<H: Host> Association<'_, H> {
                 if let Some(message) = assembler.push(fragment(value))? {
                     self.object_deadline = None;
                     self.respond(message, accepted.peer_max_pdu_bytes).await?;
+                    slots = Slots::default();
                 }
             }
         }
     }
 
-    async fn receive_within_message(&mut self) -> Result<Pdu, Fault> {
+    /// The time that the sender has `waited` for us does not count against it.
+    async fn receive_within_message(&mut self, waited: Duration) -> Result<Pdu, Fault> {
         let allowed = TIMEOUTS_FOR_OBJECT * self.link.pdu_timeout;
-        let deadline = *self.object_deadline.get_or_insert(Instant::now() + allowed);
-        match timeout_at(deadline, self.link.receive()).await {
+        let deadline = self.object_deadline.get_or_insert(Instant::now() + allowed);
+        *deadline += waited;
+        match timeout_at(*deadline, self.link.receive()).await {
             Ok(received) => received,
             Err(_) => Err(Fault::Slow),
         }
@@ -297,7 +309,10 @@ impl<H: Host> Association<'_, H> {
             is_sender: self.is_sender,
             move_originator: message.command.move_originator.clone(),
         };
-        let saving = move || host.save(&message.envelope(&body), &origin);
+        let saving = move || {
+            let _turn = large_inputs::take_turn_for(body.len());
+            host.save(&message.envelope(&body), &origin)
+        };
         match tokio::task::spawn_blocking(saving).await {
             Ok(saved) => saved,
             Err(_) => Err(NotSaved::Failed("saving it failed unexpectedly".into())),

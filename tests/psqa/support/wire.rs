@@ -155,6 +155,17 @@ impl Sender {
     }
 }
 
+/// The object's data set, followed by this much Data Set Trailing Padding.
+pub fn padded(object: &Envelope, bytes: usize) -> Vec<u8> {
+    let mut body = [object.body, b"\xFC\xFF\xFC\xFF"].concat();
+    if object.transfer_syntax != dicom_dictionary_std::uids::IMPLICIT_VR_LITTLE_ENDIAN {
+        body.extend(b"OB\0\0");
+    }
+    body.extend((bytes as u32).to_le_bytes());
+    body.resize(body.len() + bytes, 0);
+    body
+}
+
 /// Sends a file's data set byte for byte, however broken it is, and expects Success.
 pub fn send(port: u16, file: &[u8]) {
     let object = Envelope::open(file).unwrap();
