@@ -82,15 +82,14 @@ pub fn enter(
     Ok(findings)
 }
 
-/// The record of a declined plan lists no beams, so those that await a log are noted here.
+/// A plan's record lacks the beams that were left out of its assessment, and all beams if it was
+/// declined. They await a log all the same, so they are noted here.
 fn list_unread_beams(change: &mut Change, found: &Match) -> Result<()> {
-    if !found.record.beams.is_empty() {
-        return Ok(());
-    }
     for beam in &found.beams {
         let key = key_of(found.record.id, Some(beam.number));
         let is_imaging = matches!(beam.content, BeamContent::Imaging);
-        if !is_imaging && change.get(LOGGED_BEAMS, &key)?.is_none() {
+        let is_listed = found.record.beam_numbers().any(|own| own == beam.number);
+        if !is_imaging && !is_listed && change.get(LOGGED_BEAMS, &key)?.is_none() {
             let history = BeamHistory::new(Some(beam.number), &beam.name);
             change.put(LOGGED_BEAMS, key, &history)?;
         }

@@ -53,7 +53,8 @@ pub fn search(
     tolerances: &Tolerances,
 ) -> Result<Search> {
     let candidates: Vec<Candidate> = plans.iter().map(candidate).collect();
-    let found = match find_plan(&read.log.stated, &candidates) {
+    let field_names = Vec::from_iter(read.log.fields.iter().map(|field| field.name.as_str()));
+    let found = match find_plan(&read.log.stated, &field_names, &candidates) {
         Ok(found) => found,
         Err(why) => return Ok(Search::NotFound(why)),
     };

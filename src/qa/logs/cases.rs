@@ -66,6 +66,7 @@ fn a_plan_is_found_by_uid_or_else_by_names_and_never_among_several() {
         ("3", "P_7", "Neck"),
         ("4", "P_7", "Pelvis"),
         ("5", "P_7", "Pelvis_boost"),
+        ("6", "P_7", "Lung:1"),
     ]
     .map(|(uid, patient_id, label)| Candidate {
         lineage: lineage(uid),
@@ -78,6 +79,11 @@ fn a_plan_is_found_by_uid_or_else_by_names_and_never_among_several() {
     for (name, notes, expected) in [
         ("p_7_LUNG_Arc 1", None, plan("1")),
         ("P_7_Lung2_Arc 1", None, Err(Unchecked::NoPlan)),
+        ("P_7_Lung_QA_Arc 1", None, Err(Unchecked::NoPlan)),
+        ("P_7_Lung_QA_A_TX", None, Err(Unchecked::NoPlan)),
+        ("P_7_Lung_1_Arc 1", None, plan("6")),
+        ("P_7_Pelvis_boost_Arc 1", None, plan("5")),
+        ("P_7_Lung_renamed", None, plan("1")),
         ("P_7_Neck_Arc 1", None, Err(Unchecked::SeveralPlans)),
         ("P_7_Pelvis_boost_1", None, Err(Unchecked::SeveralPlans)),
         ("P_7_Neck_Arc 1", Some(("P_7", "3")), plan("3")),
@@ -100,6 +106,7 @@ fn a_plan_is_found_by_uid_or_else_by_names_and_never_among_several() {
             plan_uid: notes.map(|(_, uid)| uid.into()),
             ..Stated::default()
         };
-        assert_eq!(find_plan(&stated, &plans), expected, "{name} {notes:?}");
+        let found = find_plan(&stated, &["Arc 1", "A:TX"], &plans);
+        assert_eq!(found, expected, "{name} {notes:?}");
     }
 }

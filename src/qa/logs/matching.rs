@@ -38,8 +38,13 @@ pub fn possible_patient_ids(stated: &Stated) -> Vec<&str> {
     ends.map(|(end, _)| &stated.name[..end]).collect()
 }
 
-pub fn find_plan(stated: &Stated, candidates: &[Candidate]) -> Result<Found, Unchecked> {
-    let namesakes = || candidates.iter().filter(|plan| has_names(stated, plan));
+pub fn find_plan(
+    stated: &Stated,
+    field_names: &[&str],
+    candidates: &[Candidate],
+) -> Result<Found, Unchecked> {
+    let is_named = |plan: &&Candidate| has_names(stated, field_names, plan);
+    let namesakes = || candidates.iter().filter(is_named);
     let Some(uid) = &stated.plan_uid else {
         return only_lineage(namesakes()).map(Found::Plan);
     };
@@ -69,7 +74,7 @@ fn only_lineage<'a>(
 }
 
 /// Whether the log names this plan's patient and label.
-fn has_names(stated: &Stated, plan: &Candidate) -> bool {
+fn has_names(stated: &Stated, field_names: &[&str], plan: &Candidate) -> bool {
     let id = stated.patient_id.as_deref();
     if plan.patient_id.is_empty() || id.is_some_and(|id| !is_alike(id, plan.patient_id)) {
         return false;
@@ -77,9 +82,26 @@ fn has_names(stated: &Stated, plan: &Candidate) -> bool {
     if let (Some(_), Some(label)) = (id, &stated.plan_label) {
         return is_alike(label, plan.label);
     }
-    let start = format!("{}_{}_", plan.patient_id.trim(), plan.label.trim());
-    let name = format!("{}_", stated.name);
-    name.to_lowercase().starts_with(&start.to_lowercase())
+
+    // A file's name is the id, the label and a field's name. Only the last shows where the label
+    // ends: without it, the log of "Pelvis_QA" would pass for one of "Pelvis".
+    let name = as_in_a_file_name(&stated.name);
+    let id_and_label =
+        as_in_a_file_name(&format!("{}_{}", plan.patient_id.trim(), plan.label.trim()));
+    let mut before_a_field = Vec::new();
+    for field in field_names {
+        before_a_field.extend(name.strip_suffix(&format!("_{}", as_in_a_file_name(field))));
+    }
+    if before_a_field.is_empty() {
+        return format!("{name}_").starts_with(&format!("{id_and_label}_"));
+    }
+    before_a_field.contains(&id_and_label.as_str())
+}
+
+/// In lower case, and with an underscore for each character that Windows forbids.
+fn as_in_a_file_name(text: &str) -> String {
+    let forbidden = ['\\', '/', ':', '*', '?', '"', '<', '>', '|'];
+    text.trim().to_lowercase().replace(forbidden, "_")
 }
 
 fn is_alike(one: &str, other: &str) -> bool {

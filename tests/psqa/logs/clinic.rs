@@ -3,10 +3,11 @@
 use chrono::{NaiveDateTime, TimeDelta};
 use psqa::app::admin::keep_house;
 use psqa::app::alerts::open_alerts;
-use psqa::app::logs::{ImportLogs, ListLogs, MatchWaitingLogs, deliveries_of};
+use psqa::app::logs::{ImportLogs, ListLogs, MatchWaitingLogs, ShowLogs, deliveries_of};
 use psqa::app::plans::ImportPlans;
 use psqa::app::{App, Blob};
 use psqa::domain::digest::Digest;
+use psqa::formats::dicom::rtplan;
 use psqa::formats::trajectory::{self, Version, WrittenLog};
 use psqa::learn::simulate::{DeliveryFault, Design, SimulatedPlan};
 use psqa::qa::logs::{Outcome, PlanDeliveries};
@@ -14,8 +15,8 @@ use psqa::store::format::CONSEQUENCES_DUE;
 use psqa::store::format::logs::{DEVIATED_KIN, WAITING_LOGS};
 
 use super::files::{delivered, log_of, sent, shortened};
-use crate::support::MACHINE;
 use crate::support::clinic::{BY, Clinic, file, is, outcome};
+use crate::support::{MACHINE, patched};
 
 const STUCK: Option<DeliveryFault> = Some(DeliveryFault::StuckLeaf);
 
@@ -282,6 +283,36 @@ fn a_beam_that_the_plan_lacks_keeps_it_from_being_as_planned() {
     assert_eq!(deliver(&mut clinic, &plan, 1, None), Outcome::NotChecked);
     let all = deliveries_of(&clinic.app.store, &record).unwrap();
     assert_eq!(all.outcome(), Some(Outcome::NotChecked));
+}
+
+#[test]
+fn a_beam_that_was_left_out_of_the_assessment_still_awaits_its_log() {
+    let mut clinic = Clinic::empty();
+    let plan = shortened(clinic.new_plan(None));
+    // The first beam gets a delivery type that nobody knows.
+    let file = patched(&file(&plan), "TREATMENT ", "UNHEARDOF ");
+    assert!(clinic.take_in(&file));
+    let reading = rtplan::read(&file);
+    assert_eq!(reading.plan.unwrap().beams().count(), 1);
+
+    let mut outcome_after = |beam| {
+        assert_eq!(deliver(&mut clinic, &plan, beam, None), Outcome::AsPlanned);
+        let id = reading.id.to_string();
+        clinic.run(ShowLogs { id }).unwrap().outcome()
+    };
+    assert_eq!(outcome_after(1), Some(Outcome::NotChecked));
+    assert_eq!(outcome_after(0), Some(Outcome::AsPlanned));
+}
+
+#[test]
+fn without_its_text_file_a_log_does_not_go_to_a_plan_whose_label_only_starts_its_own() {
+    let (mut clinic, plan) = with_a_short_plan();
+    let label = format!("{}_QA", plan.identity.plan_label);
+    let phantom = copy_of(&plan, "2.25.1", &label);
+    let mut log = log_of(&phantom, 0, None, next_time(&mut clinic));
+    log.file.notes = None;
+    assert_eq!(import(&clinic, &log), Outcome::NotChecked);
+    assert_eq!(deliveries(&clinic, &plan).outcome(), None);
 }
 
 #[test]
