@@ -11,7 +11,7 @@ use crate::qa::verdict::Verdict;
 
 /// Which of the two is the simpler, if they are ranked among the same kind of plans.
 pub fn comparison_headline(plans: &[PlanProfile; 2]) -> &'static str {
-    let [Some(first), Some(second)] = plans.each_ref().map(|plan| plan.complexity.as_ref()) else {
+    let [Some(first), Some(second)] = plans.each_ref().map(PlanProfile::complexity) else {
         return "These plans do not both have a rank";
     };
     let [first_plan, second_plan] = plans;

@@ -22,10 +22,10 @@ pub struct ProfilePlan(pub String);
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct PlanProfile {
+    /// Its rank is among the plans that are stored now, so that two plans are ranked among the
+    /// same others.
     #[serde(flatten)]
     pub summary: PlanSummary,
-    /// Among the plans that are stored now, so that two plans are ranked among the same others.
-    pub complexity: Option<Complexity>,
     /// Empty if the plan was declined.
     pub metrics: Vec<GroupMetrics>,
     /// The lowest under each criterion.
@@ -33,9 +33,13 @@ pub struct PlanProfile {
 }
 
 impl PlanProfile {
+    pub fn complexity(&self) -> Option<&Complexity> {
+        self.summary.finding.complexity.as_ref()
+    }
+
     pub fn key_figures(&self) -> KeyFigures {
         let predictions = &self.summary.finding.predictions;
-        KeyFigures::new(predictions, self.complexity.as_ref(), &self.metrics)
+        KeyFigures::new(predictions, self.complexity(), &self.metrics)
     }
 
     pub fn main_metrics(&self) -> MainMetrics {
@@ -53,9 +57,10 @@ impl PlanProfile {
                 })
                 .unwrap_or_default(),
         };
+        let mut summary = PlanSummary::of(records, outlook, &record, report)?;
+        summary.finding.complexity = rank_of(records, outlook, &record, None)?;
         Ok(Self {
-            summary: PlanSummary::of(records, outlook, &record, report)?,
-            complexity: rank_of(records, outlook, &record, None)?,
+            summary,
             metrics,
             measured_rates: record.lowest_rates,
         })

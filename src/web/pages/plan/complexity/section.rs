@@ -65,7 +65,7 @@ fn rank(
         return Ok(blocks(&report.rank.blocks())?);
     }
     let today = visit.run(ProfilePlan(details.record.id.to_string()))?;
-    let part = RankPart::of(&today.main_metrics(), today.complexity.as_ref());
+    let part = RankPart::of(&today.main_metrics(), today.complexity());
     Ok(html! {
         (blocks(&part.blocks())?)
         @if today.metrics.is_empty() {
