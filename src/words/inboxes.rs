@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::plural::count;
 use crate::app::inboxes::{Contents, InboxStatus};
 use crate::domain::time::to_the_minute;
 use crate::store::format::OutageCause;
@@ -18,9 +19,9 @@ pub fn troubles(inboxes: &[InboxStatus]) -> Vec<String> {
         let path = &inbox.path;
         lines.extend(outage(inbox));
         if inbox.unusable_files > 0 {
+            let files = count(inbox.unusable_files, "file", "files");
             lines.push(format!(
-                "{} files in the inbox {path} cannot be imported; `psqa history` names them.",
-                inbox.unusable_files
+                "{files} in the inbox {path} cannot be imported; `psqa history` says which."
             ));
         }
     }

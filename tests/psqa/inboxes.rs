@@ -364,10 +364,7 @@ fn the_node_follows_the_settings_and_check_looks_at_each_inbox() {
     );
 
     eventually("both files", || {
-        let is_told = install
-            .run("qa status")
-            .out
-            .contains("1 files in the inbox");
+        let is_told = install.run("qa status").out.contains("1 file in the inbox");
         (is_told && install.list("measurements list").len() == 1).then_some(())
     });
     assert!(install.run("history").ok().contains("Smith.txt"));

@@ -202,7 +202,7 @@ pub fn replaces(document: &RecordDocument) -> Option<String> {
 
 pub fn prescription(particulars: &Particulars) -> String {
     let of_groups = particulars.prescriptions.iter().map(prescription_of_group);
-    or_not_stated(of_groups.collect(), "; ")
+    or_not_read(of_groups.collect(), "; ")
 }
 
 fn prescription_of_group(prescription: &Prescription) -> String {
@@ -228,7 +228,7 @@ pub fn energy(particulars: &Particulars) -> String {
             energies.push(beam.energy.clone());
         }
     }
-    or_not_stated(energies, ", ")
+    or_not_read(energies, ", ")
 }
 
 pub fn approval_status(particulars: &Particulars) -> String {
@@ -241,9 +241,10 @@ pub fn approval_status(particulars: &Particulars) -> String {
     format!("{status}, as exported from the planning system")
 }
 
-fn or_not_stated(parts: Vec<String>, separator: &str) -> String {
+/// There are no parts if the plan was declined, though it may well state them.
+fn or_not_read(parts: Vec<String>, separator: &str) -> String {
     if parts.is_empty() {
-        NOT_STATED.into()
+        "not read from this plan".into()
     } else {
         parts.join(separator)
     }
@@ -252,6 +253,13 @@ fn or_not_stated(parts: Vec<String>, separator: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_declined_plan_is_not_said_to_lack_what_was_not_read() {
+        let declined = Particulars::default();
+        assert_eq!(prescription(&declined), "not read from this plan");
+        assert_eq!(energy(&declined), "not read from this plan");
+    }
 
     #[test]
     fn a_prescription_gives_what_the_plan_states() {
