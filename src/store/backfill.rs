@@ -1,19 +1,21 @@
-//! Works out the treatment site and the complexity of plans that an earlier version stored without
-//! them. It reads each plan's file, once in a data directory's life.
+//! Works out the treatment site, the complexity and the lowest rates of plans that an earlier version
+//! stored without them. It reads each plan's file, once in a data directory's life.
 
 use rayon::prelude::{IntoParallelRefMutIterator, ParallelIterator};
 use tracing::info;
 
 use super::error::{Result, StoreError};
 use super::format::complexity::PEERS_REVISION;
+use super::format::stock::DeviceResults;
 use super::format::{MeasurementRecord, PLANS, PlanRecord};
 use super::records::Records;
 use super::writer::Store;
 use crate::formats::dicom::rtplan;
+use crate::qa::clearance::results::mark_unrepeated_setup_errors;
 use crate::qa::complexity::{ComplexitySummary, LowestRate};
 
 /// Raise it when a [`ComplexitySummary`] would come out differently, and all are made anew.
-const REVISION: u32 = 1;
+const REVISION: u32 = 2;
 /// So that memory does not grow with the store.
 const PLANS_PER_CHANGE: usize = 500;
 
@@ -56,6 +58,12 @@ fn summarise_all(store: &Store) -> Result<()> {
 }
 
 fn summarise(records: &Records, plan: &mut PlanRecord) -> Result<()> {
+    let results = records.results_of(plan.id)?;
+    let mut attempts: Vec<_> = results.iter().map(MeasurementRecord::attempt).collect();
+    mark_unrepeated_setup_errors(&mut attempts);
+    plan.lowest_rates = LowestRate::of(&attempts);
+    plan.results_by_device = DeviceResults::of(&attempts);
+
     let file = match records.objects.get(plan.object) {
         Ok(file) => file,
         // `verify` names such a file. It must not keep the directory from opening.
@@ -65,9 +73,5 @@ fn summarise(records: &Records, plan: &mut PlanRecord) -> Result<()> {
     let reading = rtplan::read(&file);
     plan.stated_site = reading.stated_site().cloned();
     plan.complexity = ComplexitySummary::of(&reading);
-
-    let results = records.results_of(plan.id)?;
-    let attempts: Vec<_> = results.iter().map(MeasurementRecord::attempt).collect();
-    plan.lowest_rates = LowestRate::of(&attempts);
     Ok(())
 }

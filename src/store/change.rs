@@ -81,6 +81,7 @@ impl<'a> Change<'a> {
     pub fn put_plan(&mut self, record: &PlanRecord) -> Result<()> {
         let old = self.get(PLANS, record.id)?;
         self.put_peer(old.as_ref(), record)?;
+        self.recount(old.as_ref(), Some(record))?;
         let old_keys = match old {
             Some(old) => old.index_keys(),
             None => Default::default(),

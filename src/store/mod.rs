@@ -13,6 +13,7 @@ pub mod format;
 mod generations;
 mod index;
 mod installation;
+mod lookups;
 mod migration;
 mod objects;
 mod opening;

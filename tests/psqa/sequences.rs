@@ -18,15 +18,17 @@ use proptest::strategy::{Just, Strategy};
 use proptest::test_runner::TestRunner;
 use psqa::app::admin::keep_house;
 use psqa::app::models::{
-    ListModels, MonthlyCheck, RecordCommissioning, RecordEvent, Revalidate, Suspend,
+    ListModels, MonthlyCheck, RecordCommissioning, RecordEvent, Revalidate, ShowModel, Suspend,
 };
 use psqa::app::results::{Entered, VoidMeasurement};
 use psqa::formats::dicom::rtplan;
 use psqa::formats::sheets::Entry;
 use psqa::learn::model::ModelId;
 use psqa::learn::simulate::{Design, SimulatedPlan};
+use psqa::qa::clearance::{Dossier, Summary};
 use psqa::qa::commissioning::{Commissioning, Outcome};
 use psqa::qa::verdict::{Assessment, Verdict};
+use psqa::store::format::SUMMARIES;
 use psqa::system::settings::Settings;
 use psqa::words;
 
@@ -395,6 +397,20 @@ impl Run<'_> {
         }
         self.clinic.wait(TimeDelta::minutes(1));
         keep_house(&self.clinic.app, self.clinic.now).unwrap();
+        self.hold_the_summaries_to_all_facts();
+    }
+
+    /// A stored summary was worked out from a carry-over, and only the newest facts.
+    fn hold_the_summaries_to_all_facts(&self) {
+        let store = &self.clinic.app.store;
+        let decisions = store.decisions().unwrap();
+        for &model in &self.models {
+            let card = self.clinic.run(ShowModel(model.to_string())).unwrap().card;
+            let plans = store.followed(model, &card).unwrap();
+            let dossiers = Dossier::all(model, &card, &decisions, plans);
+            let from_all_facts = Summary::of(model, &card, &decisions, &dossiers);
+            assert_eq!(store.get(SUMMARIES, model).unwrap(), Some(from_all_facts));
+        }
     }
 
     /// Three of each live model's.

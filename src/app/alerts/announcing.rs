@@ -93,7 +93,7 @@ fn note_failed_command(
     // This one is stored but not announced, since the command is what does not work.
     let failure = catalogue::alert_command_failed(alert, problem);
     if change.get(ALERTS, failure.id)?.is_none() {
-        change.put(ALERTS, failure.id, &failure)?;
+        change.put_alert(&failure)?;
     }
     app.commit(change)
 }

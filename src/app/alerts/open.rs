@@ -9,8 +9,7 @@ use crate::store::format::{ALERTS, Alert};
 
 /// Oldest first.
 pub fn open_alerts(records: &Records) -> Result<Vec<Alert>> {
-    let mut alerts = records.all(ALERTS)?;
-    alerts.retain(|alert| alert.acknowledged.is_none());
+    let mut alerts = records.unacknowledged_alerts()?;
     alerts.sort_by_key(|alert| alert.at);
     Ok(alerts)
 }
@@ -44,7 +43,7 @@ impl Op for Acknowledge {
                 }
                 .into());
             }
-            change.put(ALERTS, alert.id, alert)?;
+            change.put_alert(alert)?;
             audit(
                 &mut change,
                 &signature,

@@ -13,7 +13,7 @@ pub fn raise(change: &mut Change, alert: Alert) -> Result<Option<News>> {
         return Ok(None);
     }
     warn!("alert: {}", alert.text);
-    change.put(ALERTS, alert.id, &alert)?;
+    change.put_alert(&alert)?;
     change.push(UNANNOUNCED, &alert)?;
     Ok(Some(News::AlertRaised(Box::new(alert))))
 }

@@ -10,14 +10,14 @@ use serde::Serialize;
 use tracing::warn;
 
 use crate::app::base::{App, Result, failed};
-use crate::app::facts::{Outlook, latest_order, state_of};
+use crate::app::facts::{Outlook, clearances_in_doubt, latest_order, state_of};
 use crate::app::reporting::refresh_and_put_plan;
 use crate::domain::digest::Digest;
 use crate::domain::plan::PlanId;
 use crate::qa::clearance::plan_state::PlanState;
 use crate::store::Records;
 use crate::store::format::indexes::LISTED_UNDER;
-use crate::store::format::{CLEARANCES, MEASUREMENTS, PLANS, TERMS, Term, View};
+use crate::store::format::{MEASUREMENTS, PLANS, TERMS, Term, View};
 
 /// So that plans that arrive meanwhile do not wait for long.
 const PLANS_PER_CHANGE: usize = 200;
@@ -95,15 +95,7 @@ fn with_results(records: &Records, _: &Outlook) -> Result<BTreeSet<PlanId>> {
 fn in_doubt(records: &Records, outlook: &Outlook) -> Result<BTreeSet<PlanId>> {
     let mut plans = BTreeSet::from_iter(records.all_under(TERMS, &Term::view(View::ToReview))?);
     for model in &outlook.models {
-        for entry in records.entries_under(CLEARANCES, &model.record.id) {
-            let ((_, plan), clearance) = entry?;
-            let doubt = model
-                .summary
-                .doubt(&clearance.machine, clearance.stamp.place);
-            if doubt.is_some() {
-                plans.insert(plan);
-            }
-        }
+        plans.extend(clearances_in_doubt(records, &model.summary, |_| true)?.into_keys());
     }
     Ok(plans)
 }

@@ -12,6 +12,7 @@ use crate::qa::clearance::{Dossier, Standing, Summary};
 use crate::qa::routine::is_predicting;
 use crate::store::Change;
 use crate::store::format::ALERTS;
+use crate::store::format::indexes::MODEL_ALERTS;
 
 pub struct ModelAlerts<'a, 'b> {
     change: &'a mut Change<'b>,
@@ -95,9 +96,13 @@ impl<'a, 'b> ModelAlerts<'a, 'b> {
     /// Gives all the news. Acknowledged alerts are removed too, so that taking the void back raises
     /// them anew; the audit log keeps them.
     pub fn end_those_without_cause(mut self) -> Result<Vec<News>> {
-        for alert in self.change.committed().all(ALERTS)? {
-            if alert.model == Some(self.model) && !self.with_cause.contains(&alert.id) {
-                self.change.remove(ALERTS, alert.id);
+        let records = self.change.committed();
+        for entry in records.entries_under(MODEL_ALERTS, &self.model) {
+            let ((_, id), ()) = entry?;
+            if !self.with_cause.contains(&id)
+                && let Some(alert) = records.get(ALERTS, id)?
+            {
+                self.change.remove_alert(&alert);
                 audit(
                     self.change,
                     &by_node("", self.now),

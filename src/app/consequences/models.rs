@@ -10,7 +10,8 @@ use crate::app::base::{App, News, Result};
 use crate::app::facts::{ModelFacts, Outlook, own_summary};
 use crate::domain::time::Moment;
 use crate::learn::model::ModelId;
-use crate::qa::clearance::Stage;
+use crate::qa::clearance::{Carryover, Stage};
+use crate::store::format::indexes::{CARRIED_TO_REVIEW, CARRIED_TO_VALIDATION};
 use crate::store::format::{MODELS, SUMMARIES};
 
 /// Reviews each model whose cached summary a new fact has removed.
@@ -24,7 +25,7 @@ pub fn review_models(app: &App, now: Moment) -> Result<Vec<News>> {
         if app.store.get(SUMMARIES, record.id)?.is_some() || !is_readable(record.id) {
             continue;
         }
-        news.extend(review_model(app, record.id, now)?);
+        news.extend(review(app, record.id, ModelFacts::since_last_review, now)?);
         reviewed.insert(record.id);
         if let Some(summary) = app.store.get(SUMMARIES, record.id)? {
             concerns_others |= summary.has_been_validated();
@@ -39,7 +40,7 @@ pub fn review_models(app: &App, now: Moment) -> Result<Vec<News>> {
         for model in Outlook::of(app)?.models {
             let id = model.record.id;
             if model.summary.stage() == Stage::Live && !reviewed.contains(&id) && is_readable(id) {
-                news.extend(review_model(app, id, now)?);
+                news.extend(review(app, id, ModelFacts::since_last_review, now)?);
             }
         }
     }
@@ -52,13 +53,36 @@ pub fn review_models(app: &App, now: Moment) -> Result<Vec<News>> {
     Ok(news)
 }
 
-/// Works the model's summary out from its facts, and makes its alerts agree with that.
+/// As [`review_models`] does for one, but from all its facts, and so without trusting any cache.
 pub fn review_model(app: &App, model: ModelId, now: Moment) -> Result<Vec<News>> {
+    review(app, model, ModelFacts::load, now)
+}
+
+/// Works the model's summary out from its facts, and makes its alerts agree with that.
+fn review(
+    app: &App,
+    model: ModelId,
+    load: fn(&App, ModelId) -> Result<ModelFacts>,
+    now: Moment,
+) -> Result<Vec<News>> {
     let mut change = app.store.change();
-    let mut facts = ModelFacts::load(app, model)?;
+    let mut facts = load(app, model)?;
+    let has_every_plan = facts.has_every_plan();
     let (summary, dossiers) = facts.take_summary_and_dossiers();
-    if change.get(SUMMARIES, model)?.as_ref() != Some(&summary) {
+    if has_every_plan || change.get(SUMMARIES, model)?.as_ref() != Some(&summary) {
+        let made = app.store.next_place()?;
         change.put(SUMMARIES, model, &summary)?;
+        change.put(
+            CARRIED_TO_REVIEW,
+            model,
+            &Carryover::up_to_now(&dossiers, made),
+        )?;
+        if has_every_plan {
+            match Carryover::up_to_last_validation(&dossiers, made) {
+                Some(carryover) => change.put(CARRIED_TO_VALIDATION, model, &carryover)?,
+                None => change.remove(CARRIED_TO_VALIDATION, model),
+            }
+        }
     }
 
     let mut others = Vec::new();

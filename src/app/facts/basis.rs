@@ -33,7 +33,8 @@ fn latest_among_kin(
     order_under: impl Fn(Digest) -> Result<Option<Order>>,
 ) -> Result<Option<Order>> {
     let mut orders = Vec::new();
-    for kin in record.kin_and_replans() {
+    // Erasing a patient who had a failure leaves an order under the patient's key.
+    for kin in record.kin_and_replans().chain(record.patient_key()) {
         orders.extend(order_under(kin)?);
     }
     Ok(orders.into_iter().max_by_key(|order| order.place))
@@ -121,7 +122,12 @@ fn measured_plans_of_the_patient(
     ids.remove(&record.id);
     let mut plans = Vec::new();
     for id in ids {
-        plans.extend(records.get(PLANS, id)?);
+        // If the store has lost its record, it could be a copy of this plan.
+        let lost = || PlanRecord {
+            id,
+            ..record.clone()
+        };
+        plans.push(records.get(PLANS, id)?.unwrap_or_else(lost));
     }
     Ok(plans)
 }

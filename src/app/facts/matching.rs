@@ -1,18 +1,18 @@
 //! Which plans a result might be of, and which waiting results might be a plan's.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use crate::app::base::Result;
 use crate::domain::clinic::Clinic;
 use crate::domain::digest::Digest;
 use crate::domain::plan::PlanId;
 use crate::domain::time::Moment;
-use crate::formats::sheets::{KnownPlan, Matcher, Row, loose_patient_id};
+use crate::formats::sheets::{Entry, KnownPlan, Matcher, Row, loose_patient_id};
 use crate::qa::verdict::Verdict;
 use crate::store::format::{AWAITED, PLANS, PlanRecord, Term, WAITING, WaitingResult};
 use crate::store::{Records, search};
 
-/// For rows that name more plans than this, reading all plans is quicker than looking each up.
+/// For rows that name more patients than this, reading all plans is quicker than looking each up.
 const MOST_LOOKED_UP: usize = 500;
 /// DICOM's limit for a patient's id.
 const LONGEST_PATIENT_ID: usize = 64;
@@ -34,9 +34,30 @@ pub fn known_plan(record: PlanRecord) -> KnownPlan {
     }
 }
 
-/// For all stored plans.
-pub fn matcher<'a>(records: &Records, clinic: &'a Clinic, now: Moment) -> Result<Matcher<'a>> {
-    matcher_for_ids(records, [""], clinic, now)
+/// What a row or an entry says of its plan. Any of them may be empty.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct PlanNames<'a> {
+    psqa_id: &'a str,
+    sop_instance_uid: &'a str,
+    patient_id: &'a str,
+}
+
+impl<'a> PlanNames<'a> {
+    fn in_row(row: &'a Row) -> Self {
+        Self {
+            psqa_id: &row.psqa_id,
+            sop_instance_uid: &row.sop_instance_uid,
+            patient_id: &row.patient_id,
+        }
+    }
+
+    fn in_entry(entry: &'a Entry) -> Self {
+        Self {
+            psqa_id: &entry.psqa_id,
+            sop_instance_uid: &entry.sop_instance_uid,
+            patient_id: &entry.patient_id,
+        }
+    }
 }
 
 /// For all plans that these rows could be matched to, or could put in doubt.
@@ -46,34 +67,67 @@ pub fn matcher_for_rows<'a, 'b>(
     clinic: &'a Clinic,
     now: Moment,
 ) -> Result<Matcher<'a>> {
-    let mut one_row_of_each = BTreeMap::new();
-    for row in rows {
-        let names = (&row.psqa_id, &row.sop_instance_uid, &row.patient_id);
-        one_row_of_each.insert(names, row);
-        if one_row_of_each.len() > MOST_LOOKED_UP {
-            return matcher(records, clinic, now);
+    let plans = plans_for_rows(records, rows)?;
+    Ok(Matcher::new(plans, clinic, now.date_naive()))
+}
+
+/// At least the plans that these rows name. One may come twice.
+pub fn plans_for_rows<'a>(
+    records: &Records,
+    rows: impl IntoIterator<Item = &'a Row>,
+) -> Result<Vec<KnownPlan>> {
+    candidates(records, rows.into_iter().map(PlanNames::in_row))
+}
+
+/// For all plans that these entries could be matched to.
+pub fn matcher_for_entries<'a>(
+    records: &Records,
+    entries: &[Entry],
+    clinic: &'a Clinic,
+    now: Moment,
+) -> Result<Matcher<'a>> {
+    let plans = candidates(records, entries.iter().map(PlanNames::in_entry))?;
+    Ok(Matcher::new(plans, clinic, now.date_naive()))
+}
+
+fn candidates<'a>(
+    records: &Records,
+    names: impl Iterator<Item = PlanNames<'a>>,
+) -> Result<Vec<KnownPlan>> {
+    let different: BTreeSet<PlanNames> = names.collect();
+    let patients = different
+        .iter()
+        .filter(|names| !names.patient_id.is_empty());
+    let mut plans = Vec::new();
+    if patients.count() > MOST_LOOKED_UP {
+        for entry in records.entries(PLANS) {
+            plans.push(known_plan(entry?.1));
+        }
+    } else {
+        for names in different {
+            plans.extend(plans_with(records, names)?.into_iter().map(known_plan));
         }
     }
-    let mut plans = Vec::new();
-    for row in one_row_of_each.into_values() {
-        plans.extend(plans_named_by(records, row)?.into_iter().map(known_plan));
-    }
-    Ok(Matcher::new(plans, clinic, now.date_naive()))
+    Ok(plans)
 }
 
 /// The plans with the row's id, its UID or its patient, in that order. One may come twice.
 pub fn plans_named_by(records: &Records, row: &Row) -> Result<Vec<PlanRecord>> {
+    plans_with(records, PlanNames::in_row(row))
+}
+
+fn plans_with(records: &Records, names: PlanNames) -> Result<Vec<PlanRecord>> {
     let mut plans = Vec::new();
-    if !row.psqa_id.is_empty() {
-        for entry in records.entries_starting_with(PLANS, &row.psqa_id.to_lowercase()) {
+    if !names.psqa_id.is_empty() {
+        for entry in records.entries_starting_with(PLANS, &names.psqa_id.to_lowercase()) {
             plans.push(entry?.1);
         }
     }
-    if !row.sop_instance_uid.is_empty() {
-        let term = Term::uid(&row.sop_instance_uid);
+    if !names.sop_instance_uid.is_empty() {
+        let term = Term::uid(names.sop_instance_uid);
         plans.extend(search::plans_with(records, &term)?);
     }
-    for id in spellings_of_patient_id(&row.patient_id) {
+    for id in spellings_of_patient_id(names.patient_id) {
         if let Some(key) = PlanRecord::key_of_patient(&id) {
             plans.extend(search::plans_with(records, &Term::patient(key))?);
         }
@@ -95,24 +149,6 @@ fn spellings_of_patient_id(in_row: &str) -> Vec<String> {
         spellings.push(format!("{loose:0>width$}.0"));
     }
     spellings
-}
-
-/// For the plans whose ids start with one of `starts`.
-pub fn matcher_for_ids<'a, 'b>(
-    records: &Records,
-    starts: impl IntoIterator<Item = &'b str>,
-    clinic: &'a Clinic,
-    now: Moment,
-) -> Result<Matcher<'a>> {
-    let starts: BTreeSet<String> = starts.into_iter().map(str::to_lowercase).collect();
-    let mut plans = Vec::new();
-    for start in &starts {
-        for entry in records.entries_starting_with(PLANS, start) {
-            let (_, record) = entry?;
-            plans.push(known_plan(record));
-        }
-    }
-    Ok(Matcher::new(plans, clinic, now.date_naive()))
 }
 
 /// The key under which a result waits for a plan of this patient.
@@ -165,8 +201,13 @@ pub fn has_waiting_failure(records: &Records, plan: &PlanRecord, clinic: &Clinic
 
 /// By the criteria of any machine.
 pub fn waiting_that_might_fail(records: &Records, clinic: &Clinic) -> Result<Vec<WaitingResult>> {
-    let mut waiting = records.all(WAITING)?;
-    waiting.retain(|result| result.row.might_fail(&clinic.criteria));
+    let mut waiting = Vec::new();
+    for entry in records.entries(WAITING) {
+        let (_, result) = entry?;
+        if result.row.might_fail(&clinic.criteria) {
+            waiting.push(result);
+        }
+    }
     Ok(waiting)
 }
 

@@ -1,17 +1,19 @@
 //! The plans that a model cleared between a last good check and the end of the suspension that
 //! followed.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::app::base::Result;
-use crate::app::facts::{Outlook, state_of};
+use crate::app::facts::{Outlook, clearances_in_doubt, state_of};
 use crate::domain::names::MachineName;
 use crate::domain::plan::PlanId;
 use crate::domain::time::Moment;
 use crate::qa::clearance::Summary;
 use crate::qa::clearance::plan_state::PlanState;
 use crate::store::Records;
-use crate::store::format::{CLEARANCES, PLANS};
+use crate::store::format::{CLEARANCES, Clearance, PLANS, TERMS, Term, View};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct ClearedPlan {
@@ -26,29 +28,42 @@ pub struct ClearedPlan {
     pub is_suspension_open: bool,
 }
 
-/// Oldest first.
+/// All that ever were in doubt, oldest first.
 pub(super) fn doubted_clearances(
     records: &Records,
     outlook: &Outlook,
     summary: &Summary,
 ) -> Result<Vec<ClearedPlan>> {
-    if summary
-        .machines
-        .iter()
-        .all(|machine| machine.holds.is_empty())
-    {
-        return Ok(Vec::new());
-    }
-    let mut doubted = Vec::new();
-    for entry in records.entries_under(CLEARANCES, &summary.model) {
-        let ((_, plan), clearance) = entry?;
-        if summary
-            .doubt(&clearance.machine, clearance.stamp.place)
-            .is_some()
+    let doubted = clearances_in_doubt(records, summary, |_| true)?;
+    cleared_plans(records, outlook, summary, doubted)
+}
+
+/// Those whose machine is still suspended, and those that still await their review. Oldest first.
+pub(super) fn clearances_still_in_doubt(
+    records: &Records,
+    outlook: &Outlook,
+    summary: &Summary,
+) -> Result<Vec<ClearedPlan>> {
+    let mut doubted = clearances_in_doubt(records, summary, |hold| hold.ended.is_none())?;
+    for plan in records.all_under(TERMS, &Term::view(View::ToReview))? {
+        if let Some(clearance) = records.get(CLEARANCES, (summary.model, plan))?
+            && summary
+                .doubt(&clearance.machine, clearance.stamp.place)
+                .is_some()
         {
-            doubted.push((plan, clearance));
+            doubted.insert(plan, clearance);
         }
     }
+    cleared_plans(records, outlook, summary, doubted)
+}
+
+fn cleared_plans(
+    records: &Records,
+    outlook: &Outlook,
+    summary: &Summary,
+    doubted: BTreeMap<PlanId, Clearance>,
+) -> Result<Vec<ClearedPlan>> {
+    let mut doubted = Vec::from_iter(doubted);
     doubted.sort_by_key(|(_, clearance)| clearance.stamp.place);
 
     let mut plans = Vec::new();

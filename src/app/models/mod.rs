@@ -20,7 +20,6 @@ pub use checking::{CheckPage, Checked};
 pub use commissioning::{FetchBackground, RecordCommissioning};
 pub use daily::{DailyCheck, check_models, check_records_if_a_model_is_live};
 pub use doubts::ClearedPlan;
-pub(in crate::app) use history::first_rates;
 pub use history::{FetchHistory, Fetched};
 pub use monthly::MonthlyCheck;
 pub use preview::{CheckPreview, GoingLive, MachinePreview, PreviewCheck};

@@ -11,10 +11,14 @@ use crate::domain::gamma::Criterion;
 use crate::domain::time::Moment;
 use crate::learn::model::ModelId;
 use crate::qa::clearance::checks::{self, Findings, Request, ToMeasure};
-use crate::qa::clearance::{CheckKind, Hold, Standing};
+use crate::qa::clearance::{CheckKind, Hold, Stage, Standing, Summary};
 use crate::qa::routine;
 use crate::store::Records;
 use crate::store::format::PLANS;
+
+/// A live model has cleared hundreds of plans that could be measured. The newest are enough for any
+/// check.
+const PLANS_OFFERED: usize = 20;
 
 #[derive(Serialize, Deserialize)]
 pub struct PreviewCheck {
@@ -61,12 +65,16 @@ impl Op for PreviewCheck {
         let record = find_model(&app.store, &self.id)?;
         let outlook = Outlook::of(app)?;
         let summary = outlook.summary_of(&record)?;
-        let mut facts = ModelFacts::load(app, record.id)?;
         let request = Request {
             kind: self.kind,
             now,
             has_reason: false,
             waiting_failures: waiting_failures(&app.store, outlook.clinic(), now)?,
+        };
+        let mut facts = if self.kind == CheckKind::EndToEnd && may_be_tested_again(summary) {
+            ModelFacts::load(app, record.id)?
+        } else {
+            ModelFacts::since_last_validation(app, record.id, &request.plans_in_doubt())?
         };
 
         let mut preview = CheckPreview {
@@ -108,6 +116,12 @@ impl Op for PreviewCheck {
     }
 }
 
+/// An end-to-end test also takes plans from before a machine's last validation.
+fn may_be_tested_again(summary: &Summary) -> bool {
+    let mut machines = summary.machines.iter();
+    machines.any(|machine| machine.validation.is_some() && machine.stage != Stage::Live)
+}
+
 /// Nobody should be sent to measure a plan that will not be treated.
 fn without_superseded(records: &Records, plans: Vec<ToMeasure>) -> Result<Vec<ToMeasure>> {
     let mut current = Vec::new();
@@ -115,6 +129,9 @@ fn without_superseded(records: &Records, plans: Vec<ToMeasure>) -> Result<Vec<To
         let record = records.get(PLANS, to_measure.plan)?;
         if record.is_some_and(|plan| !plan.superseded && plan.replaced_by.is_none()) {
             current.push(to_measure);
+        }
+        if current.len() == PLANS_OFFERED {
+            break;
         }
     }
     Ok(current)

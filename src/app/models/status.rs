@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::doubts::{ClearedPlan, doubted_clearances};
+use super::doubts::{ClearedPlan, clearances_still_in_doubt};
 use super::view::ModelView;
 use crate::app::admin::keep_house;
 use crate::app::alerts::open_alerts;
@@ -20,8 +20,6 @@ use crate::qa::clearance::{Charts, CheckKind, Dossier, Pair, Stage};
 use crate::qa::routine::{self, Due, Progress};
 use crate::store::Records;
 use crate::store::format::{Alert, JOBS, WAITING};
-
-const PLANS_CHARTED: usize = 100;
 
 #[derive(Serialize, Deserialize)]
 pub struct QaStatus;
@@ -103,7 +101,7 @@ impl Op for QaStatus {
         }
         let mut models = Vec::new();
         for model in &outlook.models {
-            let doubted = doubted_clearances(records, &outlook, &model.summary)?;
+            let doubted = clearances_still_in_doubt(records, &outlook, &model.summary)?;
             if model.summary.is_predicting() || doubted.iter().any(is_to_review) {
                 models.push(model_status(app, &outlook, model, doubted, &mut request)?);
             }
@@ -162,7 +160,7 @@ fn model_status(
         status.due.push(ModelDue::FileDamaged);
         return Ok(status);
     }
-    let mut facts = ModelFacts::load(app, record.id)?;
+    let mut facts = ModelFacts::since_last_validation(app, record.id, &request.plans_in_doubt())?;
     if let Some(feature) = facts.model.card.outdated_feature() {
         status
             .due
@@ -202,8 +200,7 @@ fn model_status(
 }
 
 fn latest_pairs(dossier: &Dossier) -> Vec<Pair> {
-    let counted = dossier.observed.iter().filter(|plan| plan.counts());
-    let latest = counted.rev().take(PLANS_CHARTED);
+    let latest = dossier.latest_counted();
     latest.flat_map(|plan| plan.pairs.clone()).collect()
 }
 

@@ -1,7 +1,5 @@
 //! The period's results: failures with their follow-up, voids, and the control charts.
 
-use std::collections::BTreeSet;
-
 use crate::app::base::Result;
 use crate::app::facts::{Outlook, assessment_in};
 use crate::domain::clinic::Clinic;
@@ -12,22 +10,12 @@ use crate::domain::voids::VoidedResult;
 use crate::qa::clearance::{Attempt, results};
 use crate::qa::period::{Catch, ChartKey, ControlChart, FailedPlan, FollowUp, first_attempts};
 use crate::store::Records;
-use crate::store::format::{ALERTS, Alert, MEASUREMENTS, PLANS, PlanRecord};
+use crate::store::format::{ALERTS, Alert, PLANS, PlanRecord};
 
 /// The plans with a result that was measured or voided on these days, whenever they were received.
 pub fn plans_with_results_in(records: &Records, days: Days) -> Result<Vec<PlanRecord>> {
-    let mut ids = BTreeSet::new();
-    for entry in records.entries(MEASUREMENTS) {
-        let (_, result) = entry?;
-        let voided_on = result.voided.map(|void| void.signature.at.date_naive());
-        if days.contains(result.measurement.date.date())
-            || voided_on.is_some_and(|day| days.contains(day))
-        {
-            ids.insert(result.measurement.plan);
-        }
-    }
     let mut plans = Vec::new();
-    for id in ids {
+    for id in records.plans_with_results_in(days)? {
         plans.extend(records.get(PLANS, id)?);
     }
     Ok(plans)

@@ -2,10 +2,9 @@
 //! plan is written then, so they are looked for here.
 
 use crate::app::base::{App, Result, failed};
-use crate::app::facts::Outlook;
+use crate::app::facts::{Outlook, clearances_in_doubt};
 use crate::domain::digest::Digest;
 use crate::qa::clearance::Summary;
-use crate::store::format::CLEARANCES;
 use crate::store::format::qa_records::{DOUBTS_FOLLOWED, QA_RECORDS, RECORDS_DUE};
 
 /// A model's plans are read only when its suspensions have changed.
@@ -19,10 +18,8 @@ pub fn note_doubted_records(app: &App) -> Result<()> {
         if change.get(DOUBTS_FOLLOWED, id)? == Some(doubts) {
             continue;
         }
-        for entry in app.store.entries_under(CLEARANCES, &id) {
-            let ((_, plan), cleared) = entry?;
-            let doubt = model.summary.doubt(&cleared.machine, cleared.stamp.place);
-            if doubt.is_some() && change.get(QA_RECORDS, plan)?.is_some() {
+        for plan in clearances_in_doubt(&app.store, &model.summary, |_| true)?.into_keys() {
+            if change.get(QA_RECORDS, plan)?.is_some() {
                 change.put(RECORDS_DUE, plan, &plan)?;
             }
         }

@@ -14,8 +14,9 @@ use crate::formats::dicom::rtplan;
 use crate::qa::clearance::Summary;
 use crate::qa::complexity::ComplexitySummary;
 use crate::qa::verdict::{self, Assessment, Basis, Role, Verdict};
+use crate::store::format::indexes::JOURNAL;
 use crate::store::format::{
-    Arrival, CLEARANCES, Clearance, DRAWS, Order, PLANS, PREDICTIONS, PlanRecord, Report, SUMMARIES,
+    Arrival, Clearance, DRAWS, Order, PLANS, PREDICTIONS, PlanRecord, Report, SUMMARIES,
 };
 use crate::store::{Change, Records, StoreError};
 
@@ -236,6 +237,7 @@ fn freeze_predictions(
             continue;
         };
         change.put(PREDICTIONS, key, &frozen)?;
+        change.put(JOURNAL, (opinion.model, place), &assessment.id)?;
 
         // A prediction without a result changes no standing, so the cached summary may stay,
         // unless it lacks this machine.
@@ -266,7 +268,7 @@ fn note_draw_and_clearance(
             stamp,
         };
         for opinion in assessment.charted_models() {
-            change.put(CLEARANCES, (opinion.model, record.id), &clearance)?;
+            change.put_clearance(opinion.model, record.id, &clearance)?;
         }
     }
     Ok(())

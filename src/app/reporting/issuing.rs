@@ -13,6 +13,7 @@ use crate::formats::report::Issue;
 use crate::qa::clearance::plan_state::PlanState;
 use crate::qa::complexity::LowestRate;
 use crate::qa::verdict::Assessment;
+use crate::store::format::stock::DeviceResults;
 use crate::store::format::{CURRENT, LABELS, Order, PLANS, PlanRecord, Report, Table};
 use crate::store::{Change, Records};
 use crate::system::settings::Settings;
@@ -163,6 +164,7 @@ pub fn refresh_and_put_plan(
     let facts = plan_facts(outlook, record, &attempts, order, doubted);
     record.measured = facts.is_measured();
     record.lowest_rates = LowestRate::of(&attempts);
+    record.results_by_device = DeviceResults::of(&attempts);
     record.awaits_measurement = facts.awaits_measurement();
     record.has_failed = facts.state() == PlanState::Failed;
     record.awaits_review = facts.state() == PlanState::ToReview;

@@ -28,13 +28,7 @@ impl Op for AddMeasurements {
     fn run(self, app: &App, now: Moment) -> Result<Self::Reply> {
         let settings = app.settings();
         let mut entering = Entering::start(app, sign(&self.by, "", now)?, self.source)?;
-        // Entries that name their plans need no look at all the others.
-        let matcher = if self.entries.iter().all(|entry| !entry.psqa_id.is_empty()) {
-            let ids = self.entries.iter().map(|entry| entry.psqa_id.as_str());
-            facts::matcher_for_ids(&app.store, ids, &settings.clinic, now)?
-        } else {
-            facts::matcher(&app.store, &settings.clinic, now)?
-        };
+        let matcher = facts::matcher_for_entries(&app.store, &self.entries, &settings.clinic, now)?;
         let mut outcomes = Vec::new();
         for entry in &self.entries {
             outcomes.push(entering.enter(&matcher, entry, None)?);

@@ -19,13 +19,14 @@ use crate::qa::clearance::{Act, Limits, Signature};
 use crate::qa::entry::repeats::{
     is_same_day_and_kind, is_time_of_typing, may_be_same_time, times_decide,
 };
+use crate::store::format::indexes::JOURNAL;
 use crate::store::format::{
-    CONSEQUENCES_DUE, MEASURED_KIN, MEASUREMENTS, MODELS, MeasurementRecord, PLANS, PREDICTIONS,
-    PlanRecord, SUMMARIES, Settled, WaitingResult,
+    CONSEQUENCES_DUE, MEASURED_KIN, MODELS, MeasurementRecord, PLANS, PREDICTIONS, PlanRecord,
+    SUMMARIES, Settled, WaitingResult,
 };
 use crate::store::{Change, Records};
 
-const REPEATS_NAMED: usize = 20;
+pub(super) const REPEATS_NAMED: usize = 20;
 
 /// Where results come from. A file's name may hold a patient's, so the audit log gets its hash.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -154,7 +155,7 @@ impl<'a> Entering<'a> {
         for record in self.results.entry(plan).or_default() {
             if record.id == result && record.pdf.is_none() && pdf.is_some() {
                 record.pdf = pdf;
-                self.change.put(MEASUREMENTS, record.key(), record)?;
+                self.change.put_result(record)?;
             }
         }
         Ok(())
@@ -230,7 +231,7 @@ impl<'a> Entering<'a> {
                 record.order = waiting.entered.place.to_string();
             }
         }
-        self.change.put(MEASUREMENTS, record.key(), &record)?;
+        self.change.put_result(&record)?;
         self.results
             .entry(plan.id)
             .or_default()
@@ -332,12 +333,13 @@ pub(super) fn note_changed_results(change: &mut Change, plan: PlanId) -> Result<
     for key in record.kin().chain(record.patient_key()) {
         change.put(MEASURED_KIN, (key, plan), &plan)?;
     }
+    let place = change.push(CONSEQUENCES_DUE, &plan)?;
     for model in records.all(MODELS)? {
         if records.get(PREDICTIONS, (model.id, plan))?.is_some() {
             change.remove(SUMMARIES, model.id);
+            change.put(JOURNAL, (model.id, place), &plan)?;
         }
     }
-    change.push(CONSEQUENCES_DUE, &plan)?;
     Ok(())
 }
 

@@ -2,11 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::app::base::{App, IfNoStore, Op, Result, find_plan, plan_record};
+use crate::app::base::{App, IfNoStore, Op, Result, find_plan};
 use crate::app::facts::Outlook;
 use crate::domain::time::Moment;
 use crate::qa::clearance::results;
-use crate::store::format::{MEASUREMENTS, MeasurementRecord};
+use crate::store::format::{MEASUREMENTS, MeasurementRecord, PLANS};
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct ListMeasurements {
@@ -41,7 +41,10 @@ impl Op for ListMeasurements {
         let outlook = Outlook::of(app)?;
         let mut summaries = Vec::new();
         for of_one_plan in stored.chunk_by(|a, b| a.measurement.plan == b.measurement.plan) {
-            let plan = plan_record(records, of_one_plan[0].measurement.plan)?;
+            // An erased plan's results may stay, without a name, as facts about a model.
+            let Some(plan) = records.get(PLANS, of_one_plan[0].measurement.plan)? else {
+                continue;
+            };
             let attempts = outlook.attempts(records, &plan)?;
             let attempts = results::in_order_made(&attempts);
             for record in of_one_plan {

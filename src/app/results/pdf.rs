@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::app::base::{App, Blob, Noun, Op, Refusal, Result, only_one};
 use crate::domain::time::Moment;
-use crate::store::format::{MEASUREMENTS, WAITING};
+use crate::store::format::WAITING;
 
 /// The file as it was imported. `id` is the start of a stored or a waiting result's.
 #[derive(Serialize, Deserialize)]
@@ -21,11 +21,8 @@ impl Op for FetchResultPdf {
         let start = self.id.to_lowercase();
         // A result that was voided as another plan's also waits, under the same id.
         let mut found = BTreeMap::new();
-        for entry in app.store.entries(MEASUREMENTS) {
-            let (_, result) = entry?;
-            if result.id.to_string().starts_with(&start) {
-                found.insert(result.id.0, result.pdf);
-            }
+        for result in app.store.results_starting_with(&start)? {
+            found.insert(result.id.0, result.pdf);
         }
         for entry in app.store.entries_starting_with(WAITING, &start) {
             let (_, waiting) = entry?;

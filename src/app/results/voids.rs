@@ -117,20 +117,12 @@ fn for_the_audit_log(result: &MeasurementRecord) -> String {
     )
 }
 
-/// Results are stored by their plan, so finding one by its own id reads them all. That is spared
-/// if its plan's whole id and a slash come first.
+/// Its plan's whole id and a slash may come first.
 fn find_result(records: &Records, start: &str) -> Result<MeasurementRecord> {
     if start.contains('/') {
         return by_prefix(records, MEASUREMENTS, Noun::Measurement, start);
     }
-    let in_lower_case = start.to_lowercase();
-    let mut found = Vec::new();
-    for entry in records.entries(MEASUREMENTS) {
-        let (_, result) = entry?;
-        if result.id.to_string().starts_with(&in_lower_case) {
-            found.push(result);
-        }
-    }
+    let found = records.results_starting_with(&start.to_lowercase())?;
     only_one(found, Noun::Measurement, start)
 }
 
@@ -196,7 +188,7 @@ fn commit_and_follow_up(
     now: Moment,
 ) -> Result<Vec<News>> {
     let suspended_before = suspended_machines(&Outlook::of(app)?, now);
-    change.put(MEASUREMENTS, result.key(), result)?;
+    change.put_result(result)?;
     note_changed_results(&mut change, result.measurement.plan)?;
     app.commit(change)?;
 

@@ -49,7 +49,7 @@ pub fn remove(change: &mut Change, waiting: &WaitingResult) -> Result<Option<New
     let Some(alert) = change.get(ALERTS, id)? else {
         return Ok(None);
     };
-    change.remove(ALERTS, id);
+    change.remove_alert(&alert);
     Ok(Some(News::AlertEnded(Box::new(alert))))
 }
 

@@ -2,17 +2,17 @@
 //! worst beam.
 
 use std::collections::BTreeMap;
+use std::iter::repeat_n;
 
 use serde::{Deserialize, Serialize};
 
 use crate::domain::clinic::Clinic;
 use crate::domain::gamma::{ActionLimit, Criterion};
 use crate::domain::names::{DeviceName, MachineName};
-use crate::domain::stats;
 use crate::learn::model::{Goal, Level};
-use crate::learn::train::Rate;
 use crate::learn::train::limits::{self, MeasuredGoal};
 use crate::learn::train::needs::Needs;
+use crate::store::format::stock::RateKind;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct CriterionCount {
@@ -33,14 +33,22 @@ pub struct CriterionCount {
 pub struct Measured {
     /// Repeats too, but none that is void.
     pub results: usize,
-    /// Each measured plan's first attempts.
-    pub plans: Vec<Vec<Rate>>,
+    /// How many plans have just these kinds of rates.
+    pub plans_by_kinds: Vec<(Vec<RateKind>, usize)>,
+    /// How many plans have this as their worst rate of a kind.
+    pub plans_by_worst_rate: Vec<(RateKind, f64, usize)>,
 }
 
 #[derive(Default)]
 pub struct MachineCounts {
     pub plans: usize,
     pub devices: BTreeMap<DeviceName, Measured>,
+}
+
+impl MachineCounts {
+    pub fn on(&mut self, device: DeviceName) -> &mut Measured {
+        self.devices.entry(device).or_default()
+    }
 }
 
 pub struct Counted {
@@ -52,12 +60,8 @@ pub struct Counted {
 
 impl Measured {
     pub fn count(&self, machine: &MachineName, clinic: &Clinic) -> Counted {
-        let is_listed = |rate: &Rate| clinic.action_limit(machine, &rate.criterion).is_some();
-        let plans_at = |level| {
-            let is_usable = |rate: &Rate| rate.level() == level && is_listed(rate);
-            let plans = self.plans.iter();
-            plans.filter(|rates| rates.iter().any(is_usable)).count()
-        };
+        let is_listed = |kind: &RateKind| clinic.action_limit(machine, &kind.criterion).is_some();
+        let plans_at = |level| self.plans_with(|kind| kind.level == level && is_listed(kind));
         let level = Level::commoner(plans_at(Level::Plan), plans_at(Level::Beam));
 
         let mut goals = Vec::new();
@@ -97,11 +101,18 @@ impl Measured {
         }
     }
 
+    /// How many plans have a rate of such a kind.
+    pub fn plans_with(&self, is_meant: impl Fn(&RateKind) -> bool) -> usize {
+        let groups = self.plans_by_kinds.iter();
+        let meant = groups.filter(|(kinds, _)| kinds.iter().any(&is_meant));
+        meant.map(|(_, plans)| plans).sum()
+    }
+
     /// Each level and criterion that has a result.
     fn kinds(&self) -> Vec<(Level, Criterion)> {
         let mut kinds = Vec::new();
-        for rate in self.plans.iter().flatten() {
-            let kind = (rate.level(), rate.criterion);
+        for (kind, ..) in &self.plans_by_worst_rate {
+            let kind = (kind.level, kind.criterion);
             if !kinds.contains(&kind) {
                 kinds.push(kind);
             }
@@ -112,12 +123,13 @@ impl Measured {
 
     /// Each plan's worst rate, sorted.
     fn lowest_rates(&self, level: Level, criterion: Criterion) -> Vec<f64> {
-        stats::sorted(self.plans.iter().filter_map(|rates| {
-            rates
-                .iter()
-                .filter(|rate| rate.level() == level && rate.criterion == criterion)
-                .map(|rate| rate.gpr)
-                .min_by(f64::total_cmp)
-        }))
+        let mut counts = self.plans_by_worst_rate.clone();
+        counts.retain(|(kind, ..)| *kind == RateKind { level, criterion });
+        counts.sort_by(|(_, a, _), (_, b, _)| a.total_cmp(b));
+        let mut rates = Vec::new();
+        for (_, gpr, plans) in counts {
+            rates.extend(repeat_n(gpr, plans));
+        }
+        rates
     }
 }

@@ -1,5 +1,5 @@
-//! How far each machine and QA device is on its way to a model. It reads the records and no plan's
-//! file, so it is quick.
+//! How far each machine and QA device is on its way to a model. It reads counts and no plan,
+//! so it is quick.
 //!
 //! `counts` has what is stored, `waiting` what has no plan yet, and `steps` what to do next.
 //! `checklist` says the same for the installation as a whole.

@@ -1,6 +1,6 @@
 //! The request behind `psqa history`.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
@@ -8,17 +8,15 @@ use super::counts::{CriterionCount, MachineCounts, Measured};
 use super::steps::{self, ModelOnMachine, Step};
 use super::waiting::{self, WaitingGroup};
 use crate::app::base::{App, IfNoStore, Op, Result};
-use crate::app::facts::{Outlook, awaited_patient, awaited_uid};
+use crate::app::facts::Outlook;
 use crate::app::inboxes::{self, InboxStatus, UnusableInInbox};
-use crate::app::models::first_rates;
-use crate::domain::digest::Digest;
+use crate::domain::clinic::Clinic;
 use crate::domain::names::{DeviceName, MachineName};
 use crate::domain::time::Moment;
 use crate::learn::model::Level;
 use crate::learn::train::needs::Needs;
-use crate::qa::clearance::results;
-use crate::store::Records;
-use crate::store::format::{PLANS, PlanRecord};
+use crate::store::format::indexes::STOCK;
+use crate::store::format::stock::{Heading, PlanCount};
 
 #[derive(Serialize, Deserialize)]
 pub struct SurveyHistory;
@@ -66,11 +64,11 @@ impl Op for SurveyHistory {
         let records = &app.store;
         let outlook = Outlook::of(app)?;
         let mut stock = Stock::default();
-        for entry in records.entries(PLANS) {
-            stock.add_plan(records, &outlook, &entry?.1)?;
+        for count in records.all(STOCK)? {
+            stock.add(count, outlook.clinic());
         }
         stock.add_what_has_no_results(&outlook);
-        let waiting = waiting::groups(records, outlook.clinic(), &stock.keys)?;
+        let waiting = waiting::groups(records, outlook.clinic())?;
 
         let mut machines = Vec::new();
         for (name, counts) in &stock.machines {
@@ -99,48 +97,47 @@ impl Op for SurveyHistory {
     }
 }
 
-/// What one pass over the plans gives.
+/// What the store has counted.
 #[derive(Default)]
 struct Stock {
     /// By the settings' name, or else by that in the plans.
     machines: BTreeMap<MachineName, MachineCounts>,
     verification_plans: usize,
     unreadable_plans: usize,
-    /// Those under which results wait for these plans.
-    keys: HashSet<Digest>,
 }
 
 impl Stock {
-    fn add_plan(&mut self, records: &Records, outlook: &Outlook, plan: &PlanRecord) -> Result<()> {
-        self.keys.extend(awaited_patient(&plan.patient_id));
-        self.keys.extend(awaited_uid(&plan.sop_instance_uid));
-        if plan.verification {
-            self.verification_plans += 1;
-            return Ok(());
+    fn add(&mut self, count: PlanCount, clinic: &Clinic) {
+        let plans = count.plans;
+        match count.heading {
+            Heading::Verification => self.verification_plans += plans,
+            Heading::Unreadable => self.unreadable_plans += plans,
+            Heading::OnMachine(machine) => self.machine(&machine, clinic).plans += plans,
+            Heading::Measured {
+                machine,
+                device,
+                results,
+                kinds,
+            } => {
+                let measured = self.machine(&machine, clinic).on(device);
+                measured.results += plans * results;
+                measured.plans_by_kinds.push((kinds, plans));
+            }
+            Heading::WorstRate {
+                machine,
+                device,
+                kind,
+                gpr,
+            } => {
+                let measured = self.machine(&machine, clinic).on(device);
+                measured.plans_by_worst_rate.push((kind, gpr, plans));
+            }
         }
-        let Some(in_plan) = plan.machine.as_ref().filter(|_| !plan.beams.is_empty()) else {
-            self.unreadable_plans += 1;
-            return Ok(());
-        };
-        let name = outlook.clinic().machine_name(in_plan);
-        let machine = self.machines.entry(name.clone()).or_default();
-        machine.plans += 1;
+    }
 
-        let attempts = outlook.attempts(records, plan)?;
-        let counting = results::in_order_made(&attempts);
-        let mut rates_by_device = BTreeMap::<_, Vec<_>>::new();
-        for rate in first_rates(&counting) {
-            let device = rate.device.clone();
-            rates_by_device.entry(device).or_default().push(rate);
-        }
-        for (device, rates) in rates_by_device {
-            let on_device = counting.iter().filter(|it| it.measurement.device == device);
-            let results = on_device.count();
-            let measured = machine.devices.entry(device).or_default();
-            measured.results += results;
-            measured.plans.push(rates);
-        }
-        Ok(())
+    fn machine(&mut self, name_in_plan: &MachineName, clinic: &Clinic) -> &mut MachineCounts {
+        let name = clinic.machine_name(name_in_plan);
+        self.machines.entry(name.clone()).or_default()
     }
 
     /// Every machine of the settings is listed, with its own device and those of its models.
@@ -187,7 +184,7 @@ fn machine_history(
         in_settings,
         device: device.cloned(),
         plans: counts.plans,
-        measured_plans: measured.plans.len(),
+        measured_plans: measured.plans_with(|_| true),
         results: measured.results,
         criteria: counted.criteria,
         level: counted.level,

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use crate::app::base::Result;
+use crate::app::facts::{awaited_patient, awaited_uid, plans_for_rows};
 use crate::domain::clinic::Clinic;
 use crate::domain::digest::Digest;
 use crate::domain::names::DeviceName;
@@ -56,15 +57,17 @@ impl WaitingCause {
     }
 }
 
-pub fn groups(
-    records: &Records,
-    clinic: &Clinic,
-    stored: &HashSet<Digest>,
-) -> Result<Vec<WaitingGroup>> {
+pub fn groups(records: &Records, clinic: &Clinic) -> Result<Vec<WaitingGroup>> {
+    let waiting = records.all(WAITING)?;
+    let mut stored = HashSet::new();
+    for plan in plans_for_rows(records, waiting.iter().map(|result| &result.row))? {
+        stored.extend(awaited_patient(&plan.patient_id));
+        stored.extend(awaited_uid(&plan.sop_instance_uid));
+    }
+
     let mut groups = BTreeMap::new();
-    for entry in records.entries(WAITING) {
-        let (_, result) = entry?;
-        let cause = WaitingCause::of(&result, stored);
+    for result in waiting {
+        let cause = WaitingCause::of(&result, &stored);
         let device = &result.row.device;
         let group = groups
             .entry((cause, device.clone()))

@@ -8,8 +8,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::cleared::ClearedPlans;
 use super::observation::{Failure, Followed};
-use super::sampling::Sampling;
 use crate::domain::plan::PlanId;
 use crate::domain::time::{Place, Stamp};
 use crate::learn::model::ModelCard;
@@ -66,7 +66,9 @@ struct Step {
 
 /// Every step of one machine's charts, before any sum is taken.
 #[derive(Default)]
-pub(super) struct Steps {
+pub(super) struct Steps<'a> {
+    /// The charts as they stood at a place. They stand in for all steps up to it.
+    earlier: Option<(Place, &'a Charts)>,
     worse: Vec<Step>,
     better: Vec<Step>,
     missed: Vec<Step>,
@@ -94,21 +96,33 @@ impl ResidualSteps {
 }
 
 impl Chart {
-    /// Sums the steps that come after `from` and before `until`.
-    fn of(limit: f64, steps: &[Step], from: Place, until: Place) -> Self {
-        let mut points = Vec::new();
-        let mut sum = 0.0;
-        for step in steps {
-            if step.stamp.place > from && step.stamp.place < until {
-                sum = f64::max(sum + step.size, 0.0);
-                points.push(ChartPoint {
-                    plan: step.plan,
-                    stamp: step.stamp,
-                    sum,
-                });
-            }
+    /// Sums the steps that come after `from` and before `until`, going on from the `earlier` chart.
+    fn of(limit: f64, earlier: Option<&Self>, steps: &[Step], from: Place, until: Place) -> Self {
+        let is_within = |stamp: Stamp| stamp.place > from && stamp.place < until;
+        let mut points = earlier.map_or(Vec::new(), |chart| chart.points.clone());
+        points.retain(|point| is_within(point.stamp));
+
+        let mut sum = points.last().map_or(0.0, |point| point.sum);
+        for step in steps.iter().filter(|step| is_within(step.stamp)) {
+            sum = f64::max(sum + step.size, 0.0);
+            points.push(ChartPoint {
+                plan: step.plan,
+                stamp: step.stamp,
+                sum,
+            });
         }
         Self { points, limit }
+    }
+
+    /// With only the points that later steps need: the alarm, and the last.
+    fn abridged(&self) -> Self {
+        let needed = self.alarm().into_iter().chain(self.points.last());
+        let mut points: Vec<ChartPoint> = needed.copied().collect();
+        points.dedup();
+        Self {
+            points,
+            limit: self.limit,
+        }
     }
 
     /// The first point that reached the limit.
@@ -124,15 +138,22 @@ impl Chart {
     }
 }
 
-impl Steps {
-    /// `charted` are those of the machine's `plans` that test the model as it is in use.
-    pub fn of(card: &ModelCard, plans: &[Followed], charted: &[&Followed]) -> Self {
-        let cleared = ClearedPlans::of(plans);
+impl<'a> Steps<'a> {
+    /// `charted` are those of the machine's plans that test the model as it is in use.
+    pub fn of(
+        card: &ModelCard,
+        charted: &[&Followed],
+        cleared: &ClearedPlans,
+        earlier: Option<(Place, &'a Charts)>,
+    ) -> Self {
         // Unseen plans are unfamiliar more often than the training plans were.
         let usual_share = (card.baseline.unfamiliar_share + 0.05).min(0.3);
         let raised_share = usual_share + 0.25;
 
-        let mut steps = Self::default();
+        let mut steps = Self {
+            earlier,
+            ..Self::default()
+        };
         for plan in charted {
             let size = log_likelihood_ratio(plan.frozen.unfamiliar, usual_share, raised_share);
             steps.unfamiliar.push(Step {
@@ -140,7 +161,7 @@ impl Steps {
                 stamp: plan.frozen.stamp,
                 size,
             });
-            steps.add_results(card, plan, &cleared);
+            steps.add_results(card, plan, cleared);
         }
 
         for chart in [
@@ -149,6 +170,7 @@ impl Steps {
             &mut steps.missed,
             &mut steps.unfamiliar,
         ] {
+            chart.retain(|step| earlier.is_none_or(|(until, _)| step.stamp.place > until));
             chart.sort_by_key(|step| step.stamp.place);
         }
         steps
@@ -208,45 +230,33 @@ impl Steps {
 
     /// The charts of the steps that come after `from` and before `until`.
     pub fn charts(&self, from: Place, until: Place) -> Charts {
+        let chart = |limit, steps, which: fn(&Charts) -> &Chart| {
+            let earlier = self.earlier.map(|(_, charts)| which(charts));
+            Chart::of(limit, earlier, steps, from, until)
+        };
         Charts {
-            worse_than_predicted: Chart::of(RESIDUAL_LIMIT, &self.worse, from, until),
-            better_than_predicted: Chart::of(RESIDUAL_LIMIT, &self.better, from, until),
-            missed_failures: Chart::of(EVIDENCE_LIMIT, &self.missed, from, until),
-            unfamiliar_plans: Chart::of(2.0 * EVIDENCE_LIMIT, &self.unfamiliar, from, until),
+            worse_than_predicted: chart(RESIDUAL_LIMIT, &self.worse, |it| &it.worse_than_predicted),
+            better_than_predicted: chart(RESIDUAL_LIMIT, &self.better, |it| {
+                &it.better_than_predicted
+            }),
+            missed_failures: chart(EVIDENCE_LIMIT, &self.missed, |it| &it.missed_failures),
+            unfamiliar_plans: chart(2.0 * EVIDENCE_LIMIT, &self.unfamiliar, |it| {
+                &it.unfamiliar_plans
+            }),
         }
-    }
-}
-
-/// When plans were cleared, and when those were measured all the same; each in order.
-struct ClearedPlans {
-    cleared: Vec<Place>,
-    measured: Vec<Place>,
-}
-
-impl ClearedPlans {
-    fn of(plans: &[Followed]) -> Self {
-        let mut cleared = Vec::new();
-        let mut measured = Vec::new();
-        for plan in plans.iter().filter(|plan| plan.frozen.selection.cleared) {
-            let cleared_at = plan.frozen.stamp.place;
-            cleared.push(cleared_at);
-            if let Some(first_result) = plan.attempts.iter().find(|attempt| attempt.counts()) {
-                measured.push(first_result.entered.place.max(cleared_at));
-            }
-        }
-        cleared.sort();
-        measured.sort();
-        Self { cleared, measured }
-    }
-
-    /// The sampling as it was known at this place.
-    fn sampling_at(&self, place: Place) -> Sampling {
-        let so_far = |places: &[Place]| places.partition_point(|&other| other <= place);
-        Sampling::of_cleared_plans(so_far(&self.cleared), so_far(&self.measured))
     }
 }
 
 impl Charts {
+    pub(super) fn abridged(&self) -> Self {
+        Self {
+            worse_than_predicted: self.worse_than_predicted.abridged(),
+            better_than_predicted: self.better_than_predicted.abridged(),
+            missed_failures: self.missed_failures.abridged(),
+            unfamiliar_plans: self.unfamiliar_plans.abridged(),
+        }
+    }
+
     /// Each chart, with what its alarm would mean.
     pub fn named(&self) -> [(String, &Chart); 4] {
         [

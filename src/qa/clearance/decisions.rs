@@ -175,6 +175,11 @@ pub struct Check {
 }
 
 impl Decision {
+    /// Whether it is about this model, or is an event.
+    pub fn concerns(&self, model: ModelId) -> bool {
+        self.model.is_none_or(|other| other == model)
+    }
+
     pub fn stamp(&self) -> Stamp {
         Stamp {
             place: self.place,

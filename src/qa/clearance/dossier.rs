@@ -1,14 +1,15 @@
-//! All the facts about one model on one machine.
+//! All the facts about one model on one machine. A carry-over may stand in for most old plans.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::NaiveDate;
 
 use super::charts::{Charts, Steps};
+use super::cleared::ClearedPlans;
 use super::decisions::{Act, Check, Decision, PastFailure};
+use super::earlier::{Earlier, RecordedFailure};
 use super::observation::{Followed, Observed};
 use super::results::Attempt;
-use super::sampling::Sampling;
 use super::tally::Tally;
 use crate::domain::gamma::{Criterion, MeasurementId};
 use crate::domain::names::MachineName;
@@ -16,6 +17,9 @@ use crate::domain::plan::{PlanId, PlanningSystem};
 use crate::domain::time::{Place, Stamp};
 use crate::domain::voids::VoidKind;
 use crate::learn::model::{ModelCard, ModelId};
+
+/// So many of a machine's latest plans are shown, even right after a validation.
+pub(super) const LATEST_PLANS: usize = 100;
 
 pub struct Dossier<'a> {
     pub card: &'a ModelCard,
@@ -26,10 +30,13 @@ pub struct Dossier<'a> {
     pub machine: MachineName,
     /// The decisions that bear on this model and machine, oldest first.
     pub decisions: Vec<&'a Decision>,
-    /// Every plan that the model predicted here, in the order of prediction.
+    /// Every plan that the model predicted here, in the order of prediction, unless `earlier`
+    /// stands in for it.
     pub plans: Vec<Followed>,
     /// Those whose results say something about the model, in the order of their first results.
     pub observed: Vec<Observed>,
+    pub(super) earlier: Option<&'a Earlier>,
+    pub(super) cleared: ClearedPlans,
     /// When each void result was voided.
     voided: BTreeMap<MeasurementId, Stamp>,
 }
@@ -58,9 +65,20 @@ impl<'a> Dossier<'a> {
         decisions: &'a [Decision],
         plans: Vec<Followed>,
     ) -> Vec<Self> {
+        Self::all_after(&[], model, card, decisions, plans)
+    }
+
+    /// The same, where `plans` may lack those that `earlier` stands in for.
+    pub(super) fn all_after(
+        earlier: &'a [Earlier],
+        model: ModelId,
+        card: &'a ModelCard,
+        decisions: &'a [Decision],
+        plans: Vec<Followed>,
+    ) -> Vec<Self> {
         let decisions: Vec<&Decision> = decisions
             .iter()
-            .filter(|decision| decision.model.is_none_or(|other| other == model))
+            .filter(|decision| decision.concerns(model))
             .collect();
 
         let mut by_name = BTreeMap::<MachineName, Vec<Followed>>::new();
@@ -87,7 +105,10 @@ impl<'a> Dossier<'a> {
 
         by_name
             .into_iter()
-            .map(|(name, plans)| Self::new(card, name, &decisions, plans))
+            .map(|(name, plans)| {
+                let earlier = earlier.iter().find(|earlier| earlier.name == name);
+                Self::new(card, name, &decisions, earlier, plans)
+            })
             .collect()
     }
 
@@ -95,6 +116,7 @@ impl<'a> Dossier<'a> {
         card: &'a ModelCard,
         name: MachineName,
         decisions: &[&'a Decision],
+        earlier: Option<&'a Earlier>,
         mut plans: Vec<Followed>,
     ) -> Self {
         plans.sort_by_key(|plan| plan.frozen.stamp.place);
@@ -116,11 +138,14 @@ impl<'a> Dossier<'a> {
             decisions,
             plans,
             observed: Vec::new(),
+            earlier,
+            cleared: ClearedPlans::default(),
             voided,
         };
         // This changes which results count, so it must come before they are observed.
         dossier.refuse_further_setup_errors();
-        dossier.observed = observe(card, &dossier.plans);
+        dossier.cleared = ClearedPlans::of(&dossier.plans, earlier.map(|earlier| earlier.cleared));
+        dossier.observed = observe(card, &dossier.plans, &dossier.cleared);
         dossier
     }
 
@@ -155,6 +180,12 @@ impl<'a> Dossier<'a> {
         self.plans
             .iter()
             .filter(|plan| ids.contains(&plan.frozen.plan))
+    }
+
+    /// The latest of the plans that count in judging the model, newest first.
+    pub fn latest_counted(&self) -> impl Iterator<Item = &Observed> {
+        let counted = self.observed.iter().filter(|plan| plan.counts());
+        counted.rev().take(LATEST_PLANS)
     }
 
     /// Every check, passed or failed, oldest first.
@@ -248,8 +279,9 @@ impl<'a> Dossier<'a> {
     }
 
     /// The steps of the drift charts, over the machine's whole history.
-    pub(super) fn steps(&self) -> Steps {
-        Steps::of(self.card, &self.plans, &self.charted_plans())
+    pub(super) fn steps(&self) -> Steps<'a> {
+        let earlier = self.earlier.map(|earlier| (earlier.until, &earlier.charts));
+        Steps::of(self.card, &self.charted_plans(), &self.cleared, earlier)
     }
 
     /// The plans whose planning system was in scope when they were predicted. A new version is
@@ -290,16 +322,30 @@ impl<'a> Dossier<'a> {
                 failures.insert(failure.plan, (failure.fails_action_limit, failure.flagged));
             }
         }
-        for plan in &self.observed {
-            let frozen = &plan.frozen;
-            if frozen.selection.is_of_a_time_without_clearing()
-                && has_failed_since(plan, last_event)
-            {
-                let fails_action_limit = plan.action_failure.is_some();
-                failures.insert(frozen.plan, (fails_action_limit, frozen.flagged));
+        for failure in self.recorded_failures() {
+            if last_event.is_none_or(|event| failure.place > event.place) {
+                failures.insert(failure.plan, (failure.fails_action_limit, failure.flagged));
             }
         }
         Tally::poor_among(failures.into_values())
+    }
+
+    /// The failures that the node observed at times when every plan was measured.
+    pub(super) fn recorded_failures(&self) -> Vec<RecordedFailure> {
+        let mut failures = Vec::new();
+        if let Some(earlier) = self.earlier {
+            // A plan that is at hand speaks for itself.
+            let at_hand: BTreeSet<PlanId> =
+                self.plans.iter().map(|plan| plan.frozen.plan).collect();
+            failures.extend(
+                earlier
+                    .record
+                    .iter()
+                    .filter(|old| !at_hand.contains(&old.plan)),
+            );
+        }
+        failures.extend(self.observed.iter().filter_map(RecordedFailure::of));
+        failures
     }
 }
 
@@ -334,23 +380,12 @@ fn void_stamps(plans: &[Followed]) -> BTreeMap<MeasurementId, Stamp> {
 }
 
 /// The plans whose results say something about the model, each weighted for the random sample.
-fn observe(card: &ModelCard, plans: &[Followed]) -> Vec<Observed> {
-    let selections = plans
-        .iter()
-        .map(|plan| (plan.frozen.selection, plan.is_measured()));
-    let sampling = Sampling::of(selections);
-
+fn observe(card: &ModelCard, plans: &[Followed], cleared: &ClearedPlans) -> Vec<Observed> {
+    let sampling = cleared.sampling_at(Place::END);
     let mut observed: Vec<Observed> = plans.iter().filter_map(|plan| plan.observe(card)).collect();
     for plan in &mut observed {
         plan.weight = sampling.weight(plan.frozen.selection);
     }
     observed.sort_by_key(|plan| plan.entered.place);
     observed
-}
-
-fn has_failed_since(plan: &Observed, event: Option<Stamp>) -> bool {
-    let Some(failure) = plan.failure else {
-        return false;
-    };
-    event.is_none_or(|event| failure.stamp.place > event.place)
 }

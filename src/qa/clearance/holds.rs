@@ -1,6 +1,7 @@
 //! What keeps a model from clearing plans on a machine, and the way back from each.
 
 use std::fmt;
+use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
@@ -159,11 +160,13 @@ impl Hold {
 
     /// Whether a plan that was cleared at this place is to be reviewed because of it.
     pub fn casts_doubt_on(&self, cleared: Place) -> bool {
-        let is_since_last_good_check = self
-            .last_good_check
-            .is_some_and(|check| cleared >= check.place);
-        let is_before_the_end = self.ended.is_none_or(|end| cleared < end);
-        is_since_last_good_check && is_before_the_end
+        self.places_in_doubt().contains(&cleared)
+    }
+
+    /// From its last good check until it ended. There are none if it had no such check.
+    pub fn places_in_doubt(&self) -> Range<Place> {
+        let start = self.last_good_check.map_or(Place::END, |check| check.place);
+        start..self.ended.unwrap_or(Place::END)
     }
 }
 

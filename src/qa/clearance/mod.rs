@@ -13,14 +13,19 @@
 //! 5. [`checks::judge`] decides an end-to-end test, a monthly check or a revalidation. Its
 //!    outcome is stored as a new decision.
 //!
+//! A [`Carryover`] spares reading most old plans for steps 2 to 5.
+//!
 //! The rules about a single plan are in [`results`], [`plan_state`] and [`related`].
 
+mod carryover;
 mod charts;
 pub mod checks;
 mod circumstances;
+mod cleared;
 mod decisions;
 mod deviation;
 mod dossier;
+mod earlier;
 mod holds;
 mod machine_summary;
 mod observation;
@@ -39,6 +44,7 @@ pub mod terms;
 mod timeline;
 mod validation;
 
+pub use carryover::Carryover;
 pub use charts::{Chart, ChartPoint, Charts, Drift, TARGET_SENSITIVITY};
 pub use circumstances::Circumstances;
 pub use decisions::{

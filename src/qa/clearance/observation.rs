@@ -11,7 +11,7 @@ use crate::domain::gamma::{Criterion, MeasurementId, Subject};
 use crate::domain::names::{DeviceName, MachineName};
 use crate::domain::plan::{PlanId, PlanningSystem};
 use crate::domain::stats::{self, Trial};
-use crate::domain::time::Stamp;
+use crate::domain::time::{Place, Stamp};
 use crate::learn::model::{ModelCard, to_root};
 
 /// Residuals are clipped to this many standard deviations, so that one mistyped result cannot
@@ -132,6 +132,12 @@ impl Followed {
 
     pub fn is_measured(&self) -> bool {
         self.attempts.iter().any(Attempt::counts)
+    }
+
+    /// The place of its newest fact.
+    pub fn last_change(&self) -> Place {
+        let changes = self.attempts.iter().map(Attempt::last_change);
+        changes.fold(self.frozen.stamp.place, Place::max)
     }
 
     /// None if its results say nothing about the model. The weight is left at 1.

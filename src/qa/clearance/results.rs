@@ -163,6 +163,12 @@ impl Attempt {
         self.entered.place > stamp.place && is_dated_from(self.measurement.date, stamp.at)
     }
 
+    /// When it was last entered, voided or restored.
+    pub fn last_change(&self) -> Place {
+        let voided = self.void.as_ref().map(|void| void.place);
+        self.counts_from().max(voided.unwrap_or_default())
+    }
+
     /// The place since which it has counted without a break.
     pub fn counts_from(&self) -> Place {
         self.restored.unwrap_or(self.entered.place)

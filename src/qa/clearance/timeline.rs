@@ -105,7 +105,9 @@ impl<'a> Timeline<'a> {
         for decision in &self.dossier.decisions {
             holds.extend(self.decided_hold(decision));
         }
-        holds.extend(self.measured_holds());
+        for (cause, since) in self.alarms_of_periods_before(Place::END) {
+            holds.push(self.hold(cause, since));
+        }
         holds.extend(self.commissioning_holds());
         holds.extend(self.reopened_test_hold());
         holds.extend(self.poor_record_hold());
@@ -230,37 +232,41 @@ impl<'a> Timeline<'a> {
             .any(|attempt| attempt.counts() && attempt.fails_action_limit())
     }
 
-    /// The holds that results raise by themselves. From each validation to the next, these are the
-    /// first drift alarm and the first reference plan that changed.
-    fn measured_holds(&self) -> Vec<Hold> {
-        let mut holds = Vec::new();
+    /// The alarms that results raise by themselves, in the periods that begin before `end`. From
+    /// each validation to the next, these are the first drift and the first reference plan that
+    /// changed.
+    pub fn alarms_of_periods_before(&self, end: Place) -> Vec<(Cause, Stamp)> {
         if self.first_test.is_none() {
-            return holds;
+            return Vec::new();
         }
+        let (mut alarms, start) = match self.dossier.earlier {
+            Some(earlier) => (earlier.alarms.clone(), earlier.validated_from),
+            None => Default::default(),
+        };
 
         let steps = self.dossier.steps();
         for (validated, check) in &self.validations {
             let from = validated.place;
-            if !self.was_tested_by(from) {
+            if !(start..end).contains(&from) || !self.was_tested_by(from) {
                 continue;
             }
             let until = self.validation_after(from).unwrap_or(Place::END);
             if let Some((drift, since)) = steps.charts(from, until).drift() {
-                holds.push(self.hold(Cause::Drift(drift), since));
+                alarms.push((Cause::Drift(drift), since));
             }
-            holds.extend(self.changed_reference_plan_hold(&check.plans, from, until));
+            alarms.extend(self.changed_reference_plan(&check.plans, from, until));
         }
-        holds
+        alarms
     }
 
-    /// The hold for the first repeat that is too far off. A month runs from one good check to the
-    /// next, and its repeats are compared with the last results from before it.
-    fn changed_reference_plan_hold(
+    /// The first repeat that is too far off. A month runs from one good check to the next, and its
+    /// repeats are compared with the last results from before it.
+    fn changed_reference_plan(
         &self,
         reference_set: &[PlanId],
         from: Place,
         until: Place,
-    ) -> Option<Hold> {
+    ) -> Option<(Cause, Stamp)> {
         for check in &self.checks {
             let month_start = check.place;
             if !(from..until).contains(&month_start) {
@@ -270,7 +276,7 @@ impl<'a> Timeline<'a> {
             for repeat in Repeat::all(self.dossier, reference_set, month_start, month_end) {
                 if repeat.comparison.exceeds(MONTHLY_POINTS) {
                     let cause = Cause::ReferencePlanChanged(repeat.comparison);
-                    return Some(self.hold(cause, repeat.attempt.entered));
+                    return Some((cause, repeat.attempt.entered));
                 }
             }
         }

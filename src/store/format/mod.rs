@@ -21,6 +21,7 @@ mod plans;
 pub mod qa_records;
 mod results;
 pub mod search_words;
+pub mod stock;
 mod tables;
 pub mod terms;
 

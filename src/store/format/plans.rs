@@ -6,6 +6,7 @@ use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 
 use super::search_words;
+use super::stock::{DeviceResults, Heading};
 use super::terms::{Term, View};
 use crate::domain::digest::Digest;
 use crate::domain::names::MachineName;
@@ -81,6 +82,9 @@ pub struct PlanRecord {
     /// Of the measurements that count.
     #[serde(default)]
     pub lowest_rates: Vec<LowestRate>,
+    /// Likewise, for the counts of what the history holds.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub results_by_device: Vec<DeviceResults>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -172,6 +176,7 @@ impl PlanRecord {
             stated_site: reading.stated_site().cloned(),
             complexity: None,
             lowest_rates: Vec::new(),
+            results_by_device: Vec::new(),
         }
     }
 
@@ -214,6 +219,21 @@ impl PlanRecord {
         }
         let peer = self.as_peer()?;
         Some(((peer.summary.cohort, self.order.clone()), peer))
+    }
+
+    /// All that it is counted under.
+    pub(in crate::store) fn headings(&self) -> Vec<Heading> {
+        if self.verification {
+            return vec![Heading::Verification];
+        }
+        let Some(machine) = self.machine.as_ref().filter(|_| !self.beams.is_empty()) else {
+            return vec![Heading::Unreadable];
+        };
+        let mut headings = vec![Heading::OnMachine(machine.clone())];
+        for results in &self.results_by_device {
+            headings.extend(results.headings(machine));
+        }
+        headings
     }
 
     pub fn arrival(&self) -> Arrival {

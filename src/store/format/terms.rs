@@ -60,9 +60,9 @@ pub struct Term(String);
 wrapped_keys!(Term);
 
 impl Term {
-    /// Raise it whenever stored records would get other terms. The indexes are then made anew when
+    /// Raise it whenever stored records would get other terms, or there is a new index. The indexes are then made anew when
     /// the store is opened.
-    pub const REVISION: u32 = 1;
+    pub const REVISION: u32 = 2;
 
     /// For one of [`search_words`].
     pub(super) fn word(word: &str) -> Self {

@@ -1,8 +1,8 @@
-//! Makes the indexes of terms anew, for records that were stored under other rules for terms.
+//! Makes the indexes anew, for records that were stored under other rules for them.
 
 use crate::store::error::{Result, StoreError};
-use crate::store::format::indexes::{AUDIT_TERMS, TERMS_REVISION};
-use crate::store::format::{AUDIT, PLANS, TERMS, Term};
+use crate::store::format::indexes::{AUDIT_TERMS, JOURNAL, STOCK, TERMS_REVISION};
+use crate::store::format::{ALERTS, AUDIT, CLEARANCES, MEASUREMENTS, PLANS, TERMS, Term};
 use crate::store::{Change, Store};
 
 /// So that memory does not grow with the store.
@@ -30,12 +30,16 @@ fn index_anew(store: &Store) -> Result<()> {
         change.remove(AUDIT_TERMS, key);
         Ok(())
     })?;
+    in_batches(store, store.entries(STOCK), |change, (key, _)| {
+        change.remove(STOCK, key);
+        Ok(())
+    })?;
 
     in_batches(store, store.entries(PLANS), |change, (id, record)| {
         for key in record.index_keys() {
             change.put(TERMS, key, &id)?;
         }
-        Ok(())
+        change.recount(None, Some(&record))
     })?;
     in_batches(store, store.entries(AUDIT), |change, (place, entry)| {
         for term in entry.terms() {
@@ -43,6 +47,19 @@ fn index_anew(store: &Store) -> Result<()> {
         }
         Ok(())
     })?;
+    in_batches(store, store.entries(ALERTS), |change, (_, alert)| {
+        change.index_alert(&alert)
+    })?;
+    in_batches(store, store.entries(MEASUREMENTS), |change, (_, result)| {
+        change.index_result(&result)
+    })?;
+    in_batches(
+        store,
+        store.entries(CLEARANCES),
+        |change, ((model, plan), clearance)| {
+            change.put(JOURNAL, (model, clearance.stamp.place), &plan)
+        },
+    )?;
 
     let mut change = store.change();
     change.put(TERMS_REVISION, (), &Term::REVISION)?;

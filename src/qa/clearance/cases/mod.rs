@@ -6,6 +6,7 @@ mod case;
 mod world;
 
 // A model on its machines.
+mod carryover;
 mod checks;
 mod clock_and_settings;
 mod going_live;

@@ -39,7 +39,7 @@ pub struct World {
     /// The major version of the planning system that new plans come from.
     pub version: u32,
     place: Place,
-    decisions: Vec<Decision>,
+    pub decisions: Vec<Decision>,
     /// The cases know a plan by its index here.
     plans: Vec<PredictedPlan>,
 }
@@ -60,7 +60,7 @@ pub fn criterion() -> Criterion {
     Criterion::defaults()[1].0
 }
 
-fn model() -> ModelId {
+pub fn model() -> ModelId {
     ModelId(Digest::of(b"model"))
 }
 
@@ -268,6 +268,17 @@ impl World {
 
     fn predict(&mut self, name: &str, flagged: bool) -> usize {
         let is_live = self.standing(name).may_clear();
+        self.predict_as(name, flagged, is_live, |_| {})
+    }
+
+    /// Predicts a new plan, lets `edit` change the prediction, and gives its index.
+    pub fn predict_as(
+        &mut self,
+        name: &str,
+        flagged: bool,
+        is_live: bool,
+        edit: impl FnOnce(&mut Frozen),
+    ) -> usize {
         let live = Selection {
             left_to_chance: !flagged,
             cleared: false,
@@ -278,7 +289,7 @@ impl World {
         } else {
             vec![Subject::Beam(1), Subject::Beam(2)]
         };
-        let frozen = Frozen {
+        let mut frozen = Frozen {
             apertures: None,
             plan: PlanId(Digest::of(&self.plans.len().to_le_bytes())),
             stamp: self.stamp(),
@@ -295,6 +306,7 @@ impl World {
             selection: if is_live { live } else { Selection::CERTAIN },
             flagged_for_devices: Vec::new(),
         };
+        edit(&mut frozen);
         self.plans.push(PredictedPlan {
             frozen,
             attempts: Vec::new(),
@@ -373,7 +385,7 @@ impl World {
         self.measure_new(A, 3, new_plans_gpr)
     }
 
-    fn attempt(&mut self, id: MeasurementId) -> &mut Attempt {
+    pub fn attempt(&mut self, id: MeasurementId) -> &mut Attempt {
         self.plans
             .iter_mut()
             .flat_map(|plan| &mut plan.attempts)
@@ -406,12 +418,15 @@ impl World {
         attempt.restored = Some(place);
     }
 
-    fn dossiers(&self) -> Vec<Dossier<'_>> {
-        let plans = self
-            .plans
-            .iter()
-            .map(|plan| Followed::new(&self.card, plan.frozen.clone(), plan.attempts.clone()));
-        Dossier::all(model(), &self.card, &self.decisions, plans.collect())
+    pub fn followed(&self) -> Vec<Followed> {
+        let follow = |plan: &PredictedPlan| {
+            Followed::new(&self.card, plan.frozen.clone(), plan.attempts.clone())
+        };
+        self.plans.iter().map(follow).collect()
+    }
+
+    pub fn dossiers(&self) -> Vec<Dossier<'_>> {
+        Dossier::all(model(), &self.card, &self.decisions, self.followed())
     }
 
     fn summary(&self) -> Summary {

@@ -14,3 +14,13 @@ pub struct Request {
     /// The failing results that still wait for their plan, each with a plan that it might be of.
     pub waiting_failures: Vec<(Digest, PlanId)>,
 }
+
+impl Request {
+    /// The plans that the waiting failures might be of.
+    pub fn plans_in_doubt(&self) -> Vec<PlanId> {
+        self.waiting_failures
+            .iter()
+            .map(|&(_, plan)| plan)
+            .collect()
+    }
+}

@@ -20,9 +20,6 @@ use crate::web::problem::Problem;
 use crate::web::visit::Visit;
 use crate::words::count;
 
-/// A live model has cleared hundreds of plans that could be measured. The newest are enough.
-const PLANS_OFFERED: usize = 20;
-
 /// Nothing once the check has all its plans.
 pub fn still_to_measure(visit: &Visit, preview: &CheckPreview, machine: &MachinePreview) -> Markup {
     let findings = &machine.findings;
@@ -52,10 +49,7 @@ pub fn still_to_measure(visit: &Visit, preview: &CheckPreview, machine: &Machine
         }
         @if new_lacking > 0 {
             h3 { (count(new_lacking, "more new plan", "more new plans")) }
-            (plan_list(visit, "to-measure", &offered[..offered.len().min(PLANS_OFFERED)]))
-            @if offered.len() > PLANS_OFFERED {
-                p.small { "These are the newest " (PLANS_OFFERED) " of " (offered.len()) " that would count." }
-            }
+            (plan_list(visit, "to-measure", offered))
             @if to_send > 0 {
                 p {
                     @if !is_predicting(&machine.standing) { "Put the model in shadow first. " }
