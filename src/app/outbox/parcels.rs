@@ -7,7 +7,7 @@ use super::contents::{Contents, Subject};
 use super::folders::make_folder_at_first_use;
 use super::order::{next_delivery, pending_predecessors};
 use super::outcomes::record_outcome;
-use super::rendering;
+use super::rendering::Renderer;
 use crate::app::base::{App, OpError, Refusal, Result, failed};
 use crate::app::consequences::{correct_report, still_clears};
 use crate::app::facts;
@@ -179,7 +179,7 @@ fn render_and_store(
     let _turn = RENDERING.lock().unwrap_or_else(PoisonError::into_inner);
     set_unfinished_renderings(app, &delivery.key(), delivery.unfinished_renderings + 1)?;
     let attempt = || {
-        let bytes = rendering::render(&app.store, &app.settings(), contents, delivery.form)?;
+        let bytes = Renderer::new(&app.store, &app.settings(), contents)?.render(delivery.form)?;
         Ok((app.store.objects.put(&bytes)?, bytes))
     };
     let outcome = match catch_unwind(AssertUnwindSafe(attempt)) {

@@ -1,5 +1,7 @@
 //! A report's or a QA record's bytes in each form, all from the one document.
 
+use std::cell::OnceCell;
+
 use serde_json::{Value, json};
 
 use super::contents::{Contents, Subject};
@@ -9,52 +11,79 @@ use crate::formats::dicom::filing::{Filing, Spelling};
 use crate::formats::dicom::{encapsulated_pdf, record_sr, rtplan, secondary_capture, sr};
 use crate::formats::report::article::{Article, Block};
 use crate::formats::report::complexity::beam_pictures::BeamPictures;
-use crate::formats::report::pages::{self, Fonts};
+use crate::formats::report::pages::{Fonts, Pages};
 use crate::formats::report::record::{self, RecordDocument};
 use crate::formats::report::{Document, plan_report};
 use crate::store::format::{Form, Report};
 use crate::store::{Records, StoreError};
 use crate::system::settings::Settings;
 
-pub(super) fn render(
-    records: &Records,
-    settings: &Settings,
-    contents: &Contents,
-    form: Form,
-) -> Result<Vec<u8>> {
-    let file = plan_file(records, contents.plan_file)?;
-    let filing = Filing {
-        document: &contents.document,
-        issue: &contents.issue,
-        predecessors: &contents.predecessors,
-        device: records.installation.device,
-        spelling: Spelling::of_plan(&file),
-    };
-    let structured_report = |class| match &contents.subject {
-        Subject::Report(_) => sr::write(&filing, class),
-        Subject::Record(record) => record_sr::write(&filing, record, class),
-    };
-    let article = || match &contents.subject {
-        Subject::Report(_) => {
-            plan_report::article(&with_pictures_of(&file, contents.document.clone()))
-        }
-        Subject::Record(record) => record_article(record, &file),
-    };
+/// Renders one report or QA record. The plan is read once, and the pages are laid out once, for
+/// all its forms.
+pub(super) struct Renderer<'a> {
+    settings: &'a Settings,
+    contents: &'a Contents,
+    plan_file: Vec<u8>,
+    filing: Filing<'a>,
+    pages: OnceCell<Pages>,
+}
 
-    let [enhanced_sr, comprehensive_sr] = sr::CLASSES;
-    match form {
-        Form::EnhancedSr => structured_report(enhanced_sr).map_err(failed),
-        Form::ComprehensiveSr => structured_report(comprehensive_sr).map_err(failed),
-        Form::EncapsulatedPdf => {
-            encapsulated_pdf::write(&filing, article_pdf(article(), settings)?).map_err(failed)
+impl<'a> Renderer<'a> {
+    pub fn new(records: &Records, settings: &'a Settings, contents: &'a Contents) -> Result<Self> {
+        let plan_file = plan_file(records, contents.plan_file)?;
+        let filing = Filing {
+            document: &contents.document,
+            issue: &contents.issue,
+            predecessors: &contents.predecessors,
+            device: records.installation.device,
+            spelling: Spelling::of_plan(&plan_file),
+        };
+        Ok(Self {
+            settings,
+            contents,
+            plan_file,
+            filing,
+            pages: OnceCell::new(),
+        })
+    }
+
+    pub fn render(&self, form: Form) -> Result<Vec<u8>> {
+        let [enhanced_sr, comprehensive_sr] = sr::CLASSES;
+        let pdf = || self.pages()?.pdf().map_err(failed);
+        match form {
+            Form::EnhancedSr => self.structured_report(enhanced_sr),
+            Form::ComprehensiveSr => self.structured_report(comprehensive_sr),
+            Form::EncapsulatedPdf => encapsulated_pdf::write(&self.filing, pdf()?).map_err(failed),
+            Form::SecondaryCapture => {
+                let image = self.pages()?.image_of_first().map_err(failed)?;
+                secondary_capture::write(&self.filing, image).map_err(failed)
+            }
+            Form::Pdf => pdf(),
+            Form::Json => as_json(self.contents).map_err(failed),
         }
-        Form::SecondaryCapture => {
-            let fonts = fonts(settings)?;
-            let page = pages::first_page(&with_font_note(article(), &fonts), &fonts);
-            secondary_capture::write(&filing, page.map_err(failed)?).map_err(failed)
+    }
+
+    fn structured_report(&self, class: &str) -> Result<Vec<u8>> {
+        let written = match &self.contents.subject {
+            Subject::Report(_) => sr::write(&self.filing, class),
+            Subject::Record(record) => record_sr::write(&self.filing, record, class),
+        };
+        written.map_err(failed)
+    }
+
+    fn pages(&self) -> Result<&Pages> {
+        if let Some(pages) = self.pages.get() {
+            return Ok(pages);
         }
-        Form::Pdf => article_pdf(article(), settings),
-        Form::Json => as_json(contents).map_err(failed),
+        let article = match &self.contents.subject {
+            Subject::Report(_) => {
+                let document = self.contents.document.clone();
+                plan_report::article(&with_pictures_of(&self.plan_file, document))
+            }
+            Subject::Record(record) => record_article(record, &self.plan_file),
+        };
+        let pages = pages_of(article, self.settings)?;
+        Ok(self.pages.get_or_init(|| pages))
     }
 }
 
@@ -119,8 +148,12 @@ fn record_article(record: &RecordDocument, plan_file: &[u8]) -> Article {
 }
 
 pub fn article_pdf(article: Article, settings: &Settings) -> Result<Vec<u8>> {
+    pages_of(article, settings)?.pdf().map_err(failed)
+}
+
+fn pages_of(article: Article, settings: &Settings) -> Result<Pages> {
     let fonts = fonts(settings)?;
-    pages::pdf(&with_font_note(article, &fonts), &fonts).map_err(failed)
+    Pages::of(&with_font_note(article, &fonts), &fonts).map_err(failed)
 }
 
 fn with_font_note(mut article: Article, fonts: &Fonts) -> Article {

@@ -91,7 +91,9 @@ fn picture(picture: &Picture) -> Markup {
     html! {
         figure.wide[is_wide] {
             svg role="img" aria-label=(picture.caption)
-                viewBox={"0 0 " (picture.width) " " (picture.height)} { (picture.shapes) }
+                viewBox={"0 0 " (picture.width) " " (picture.height)} {
+                (picture.shapes_and_labels())
+            }
             figcaption { (picture.caption) }
         }
     }

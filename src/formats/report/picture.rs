@@ -11,6 +11,60 @@ pub struct Picture {
     pub width: f64,
     pub height: f64,
     pub shapes: Markup,
+    /// Kept apart from the shapes, since a page draws text faster than SVG does.
+    pub labels: Vec<Label>,
+}
+
+/// Small text in a picture.
+#[derive(Debug, Clone)]
+pub struct Label {
+    pub text: String,
+    pub anchor: Anchor,
+    pub x: f64,
+    pub baseline: f64,
+}
+
+impl Label {
+    /// In points.
+    pub const SIZE: f64 = 5.0;
+}
+
+/// The part of a label that lies at its `x`.
+#[derive(Debug, Clone, Copy)]
+pub enum Anchor {
+    Start,
+    Middle,
+    End,
+}
+
+impl Anchor {
+    pub fn share_of_text_before(self) -> f64 {
+        match self {
+            Self::Start => 0.0,
+            Self::Middle => 0.5,
+            Self::End => 1.0,
+        }
+    }
+
+    fn in_svg(self) -> &'static str {
+        match self {
+            Self::Start => "start",
+            Self::Middle => "middle",
+            Self::End => "end",
+        }
+    }
+}
+
+impl Picture {
+    pub fn shapes_and_labels(&self) -> Markup {
+        html! {
+            (self.shapes)
+            @for label in &self.labels {
+                text x=(label.x) y=(label.baseline) text-anchor=(label.anchor.in_svg())
+                    font-size=(Label::SIZE) fill="#333" { (label.text) }
+            }
+        }
+    }
 }
 
 /// A map in `shades` from light to dark, one unit a pixel. `values` go line by line from the top.

@@ -7,7 +7,7 @@ use crate::domain::plan::{Beam, Plan};
 use crate::formats::report::article::Block;
 use crate::formats::report::names::beam_title;
 use crate::formats::report::numbers::whole_percent;
-use crate::formats::report::picture::{Picture, shaded};
+use crate::formats::report::picture::{Anchor, Label, Picture, shaded};
 use crate::metrics::pictures::{FluenceMaps, NARROW_GAP_MM, NarrowGaps, Stretch};
 
 pub const HEADING: &str = "Where the narrow gaps are";
@@ -29,7 +29,6 @@ const CHART_LEFT: f64 = 2.0 * MAP + MAP_GAP + 21.0;
 const CHART_WIDTH: f64 = 96.0;
 const CHART_HEIGHT: f64 = MAP - 8.0;
 const WIDTH_WITH_CHART: f64 = CHART_LEFT + CHART_WIDTH + 8.0;
-const FONT_SIZE: f64 = 5.0;
 /// The chart has at most this many bars.
 const BARS: usize = 48;
 
@@ -76,12 +75,17 @@ fn picture(beam: &Beam) -> Option<Picture> {
     let darkest = peak(&maps.all);
     // On a scale of its own, even a trace would look alarming.
     let darkest_narrow = peak(&maps.through_narrow_gaps).max(darkest / 4.0);
+    let mut labels = vec![
+        map_title(0.0, "All", darkest),
+        map_title(MAP + MAP_GAP, "Narrow", darkest_narrow),
+    ];
+    if gaps.is_arc {
+        labels.extend(chart_labels(&gaps));
+    }
     let shapes = html! {
-        g font-size=(FONT_SIZE) fill="#333" {
-            (map(0.0, "All", &maps.all, darkest, &BLUES))
-            (map(MAP + MAP_GAP, "Narrow", &maps.through_narrow_gaps, darkest_narrow, &REDS))
-            @if gaps.is_arc { (chart(&gaps, stretch.as_ref())) }
-        }
+        (map(0.0, &maps.all, darkest, &BLUES))
+        (map(MAP + MAP_GAP, &maps.through_narrow_gaps, darkest_narrow, &REDS))
+        @if gaps.is_arc { (chart(&gaps, stretch.as_ref())) }
     };
 
     let mut caption = format!(
@@ -102,6 +106,7 @@ fn picture(beam: &Beam) -> Option<Picture> {
         },
         height: TITLE_HEIGHT + MAP + 1.0,
         shapes,
+        labels,
     })
 }
 
@@ -115,10 +120,24 @@ fn share_in_words(share: f64) -> String {
     }
 }
 
-fn map(left: f64, title: &str, values: &[f32], darkest_mu: f32, shades: &[&str]) -> Markup {
-    let mu = f64::from(darkest_mu);
+fn title(left: f64, text: String) -> Label {
+    Label {
+        text,
+        anchor: Anchor::Start,
+        x: left,
+        baseline: Label::SIZE,
+    }
+}
+
+fn map_title(left: f64, name: &str, darkest_mu: f32) -> Label {
+    title(
+        left,
+        format!("{name}: 0–{} MU", f64::from(darkest_mu).ceil()),
+    )
+}
+
+fn map(left: f64, values: &[f32], darkest_mu: f32, shades: &[&str]) -> Markup {
     html! {
-        text x=(left) y=(FONT_SIZE) { (title) ": 0–" (mu.ceil()) " MU" }
         g transform={"translate(" (left + 0.25) " " (TITLE_HEIGHT) ")"} {
             (shaded(values, FluenceMaps::PIXELS, darkest_mu, shades))
             rect width=(MAP) height=(MAP) fill="none" stroke="#888" stroke-width="0.4" {}
@@ -131,7 +150,6 @@ fn map(left: f64, title: &str, values: &[f32], darkest_mu: f32, shades: &[&str])
 fn chart(gaps: &NarrowGaps, stretch: Option<&Stretch>) -> Markup {
     let edges = interval_edges(gaps);
     html! {
-        text x=(CHART_LEFT) y=(FONT_SIZE) { "Narrow gaps along the arc" }
         g transform={"translate(" (CHART_LEFT) " " (TITLE_HEIGHT) ")"} {
             path d=(bars(gaps, &edges)) fill=(REDS[2]) {}
             rect width=(CHART_WIDTH) height=(CHART_HEIGHT)
@@ -141,12 +159,11 @@ fn chart(gaps: &NarrowGaps, stretch: Option<&Stretch>) -> Markup {
                 rect x=(tenths(from)) width=(tenths((to - from).max(1.0))) height=(CHART_HEIGHT)
                     fill="none" stroke="#000" stroke-width="0.8" {}
             }
-            @for (label, y) in [("100%", 4.0), ("50%", CHART_HEIGHT / 2.0 + 2.0)] {
-                text x="-1.5" y=(y) text-anchor="end" { (label) }
-            }
             path d={"M0 " (CHART_HEIGHT / 2.0) "h" (CHART_WIDTH)}
                 stroke="#888" stroke-width="0.3" stroke-dasharray="1 1" {}
-            (gantry_labels(gaps, &edges))
+            @for x in quarters() {
+                path d={"M" (x) " " (CHART_HEIGHT) "v1.5"} stroke="#888" stroke-width="0.4" {}
+            }
         }
     }
 }
@@ -196,17 +213,32 @@ fn bars(gaps: &NarrowGaps, edges: &[f64]) -> String {
     path + &format!("V{CHART_HEIGHT}z")
 }
 
-/// The gantry's angle at the start, after each quarter of its travel, and at the end.
-fn gantry_labels(gaps: &NarrowGaps, edges: &[f64]) -> Markup {
-    html! {
-        @for quarter in 0..=4 {
-            @let x = CHART_WIDTH * f64::from(quarter) / 4.0;
-            path d={"M" (x) " " (CHART_HEIGHT) "v1.5"} stroke="#888" stroke-width="0.4" {}
-            text x=(x) y=(CHART_HEIGHT + FONT_SIZE + 1.5) text-anchor="middle" {
-                ((gantry_deg_at(x, gaps, edges).round() as i32).rem_euclid(360)) "°"
-            }
-        }
+/// Where on the chart the gantry starts, and has done each quarter of its travel.
+fn quarters() -> [f64; 5] {
+    [0.0, 0.25, 0.5, 0.75, 1.0].map(|share| share * CHART_WIDTH)
+}
+
+fn chart_labels(gaps: &NarrowGaps) -> Vec<Label> {
+    let mut labels = vec![title(CHART_LEFT, "Narrow gaps along the arc".into())];
+    for (share, y) in [("100%", 4.0), ("50%", CHART_HEIGHT / 2.0 + 2.0)] {
+        labels.push(Label {
+            text: share.into(),
+            anchor: Anchor::End,
+            x: CHART_LEFT - 1.5,
+            baseline: TITLE_HEIGHT + y,
+        });
     }
+    let edges = interval_edges(gaps);
+    for x in quarters() {
+        let gantry_deg = gantry_deg_at(x, gaps, &edges).round() as i32;
+        labels.push(Label {
+            text: format!("{}°", gantry_deg.rem_euclid(360)),
+            anchor: Anchor::Middle,
+            x: CHART_LEFT + x,
+            baseline: TITLE_HEIGHT + CHART_HEIGHT + Label::SIZE + 1.5,
+        });
+    }
+    labels
 }
 
 fn gantry_deg_at(x: f64, gaps: &NarrowGaps, edges: &[f64]) -> f64 {

@@ -116,6 +116,7 @@ fn framed(caption: String, map: &Fluence, shapes: Markup) -> Picture {
             g transform=(transform) { (shapes) }
             rect width=(SIDE_PT) height=(SIDE_PT) fill="none" stroke="#c9ced4" {}
         },
+        labels: Vec::new(),
     }
 }
 

@@ -4,33 +4,41 @@
 use std::sync::Arc;
 
 use resvg::usvg::fontdb::{Database, ID, Source};
-use skrifa::instance::{LocationRef, Size};
 use skrifa::{FontRef, MetadataProvider};
 
+use super::typeface::Typeface;
 use crate::formats::report::plot::DrawError;
+
+/// From black at 0 to white at 255.
+#[derive(Clone, Copy)]
+pub struct Grey(pub u8);
+
+impl Grey {
+    pub const BLACK: Self = Self(0);
+    pub const DARK: Self = Self(0x33);
+    pub const LIGHT: Self = Self(0xcc);
+    pub const WHITE: Self = Self(0xff);
+}
 
 #[derive(Clone, Copy)]
 pub struct Style {
     /// In points.
     pub size: f64,
     pub bold: bool,
-    pub colour: &'static str,
+    pub grey: Grey,
 }
 
+#[derive(Clone)]
 pub struct Fonts {
     database: Arc<Database>,
-    regular: FontRef<'static>,
-    bold: FontRef<'static>,
 }
 
 impl Fonts {
     /// `extra` is the content of a font file.
     pub fn new(extra: Option<Vec<u8>>) -> Result<Self, DrawError> {
-        let regular = dejavu::sans::regular();
-        let bold = dejavu::sans::bold();
         let mut database = Database::new();
-        for face in [regular, bold] {
-            database.load_font_source(Source::Binary(Arc::new(face)));
+        for bold in [false, true] {
+            database.load_font_source(Source::Binary(Arc::new(Typeface::of(bold).file)));
         }
         // Without this, text that asks for sans-serif vanishes.
         database.set_sans_serif_family("DejaVu Sans");
@@ -44,11 +52,8 @@ impl Fonts {
             }
         }
 
-        let parse = |face| FontRef::new(face).map_err(|error| DrawError(error.to_string()));
         Ok(Self {
             database: Arc::new(database),
-            regular: parse(regular)?,
-            bold: parse(bold)?,
         })
     }
 
@@ -77,20 +82,11 @@ impl Fonts {
 
     /// In points. A letter from another font is taken to be square, as East Asian letters are.
     pub(super) fn width(&self, text: &str, style: Style) -> f64 {
-        let font = if style.bold {
-            &self.bold
-        } else {
-            &self.regular
-        };
-        let glyphs = font.charmap();
-        let metrics = font.glyph_metrics(Size::new(style.size as f32), LocationRef::default());
-        let letter_width = |letter: char| {
-            let advance = glyphs
-                .map(letter)
-                .and_then(|glyph| metrics.advance_width(glyph));
-            advance.map_or(style.size, f64::from)
-        };
-        text.chars().map(letter_width).sum()
+        let typeface = Typeface::of(style.bold);
+        let widths_em = text
+            .chars()
+            .map(|letter| typeface.width(letter).unwrap_or(1.0));
+        style.size * widths_em.sum::<f64>()
     }
 
     /// Breaks text into lines at spaces, and inside a word only if it is wider than a line.

@@ -4,10 +4,9 @@ use std::slice;
 
 use maud::{PreEscaped, html};
 
-use super::flow::{
-    BODY, BOTTOM, Flow, LEFT, PAGE_HEIGHT, SMALL, STRONG, WIDTH, line_height, page, rule, text,
-};
-use super::fonts::{Fonts, Style};
+use super::flow::{BODY, BOTTOM, Flow, LEFT, SMALL, STRONG, WIDTH, line_height, text};
+use super::fonts::{Fonts, Grey, Style};
+use super::marks::{Mark, PAGE_HEIGHT, Page};
 use super::{pictures, table};
 use crate::formats::report::article::{Article, Block, Tone};
 use crate::formats::report::plot::{self, DrawError, Plot};
@@ -32,8 +31,7 @@ const FACT_COLUMN: Style = Style {
     ..STRONG
 };
 
-/// Each page as an SVG document.
-pub fn pages(article: &Article, fonts: &Fonts) -> Result<Vec<String>, DrawError> {
+pub fn pages(article: &Article, fonts: &Fonts) -> Result<Vec<Page>, DrawError> {
     // The page number stands to the right of the running head.
     let mut head = fonts.wrap(&article.running_head, RUNNING_HEAD, WIDTH - 70.0);
     head.truncate(MOST_HEAD_LINES);
@@ -51,16 +49,15 @@ pub fn pages(article: &Article, fonts: &Fonts) -> Result<Vec<String>, DrawError>
 
     let count = contents.len();
     let mut pages = Vec::new();
-    for (index, content) in contents.iter().enumerate() {
+    for (index, content) in contents.into_iter().enumerate() {
         let number = format!("Page {} of {count}", index + 1);
         let number_x = LEFT + WIDTH - fonts.width(&number, RUNNING_HEAD);
-        pages.push(page(html! {
-            (text(&head, RUNNING_HEAD, LEFT, HEAD_TOP))
-            (text(&[number], RUNNING_HEAD, number_x, HEAD_TOP))
-            (rule(LEFT, top - 7.0, WIDTH, "#000"))
-            (PreEscaped(content))
-            (text(&foot, SMALL, LEFT, BOTTOM + 8.0))
-        }));
+        let mut page = text(&head, RUNNING_HEAD, LEFT, HEAD_TOP);
+        page.extend(text(&[number], RUNNING_HEAD, number_x, HEAD_TOP));
+        page.push(Mark::rule(LEFT, top - 7.0, WIDTH, Grey::BLACK));
+        page.extend(content);
+        page.extend(text(&foot, SMALL, LEFT, BOTTOM + 8.0));
+        pages.push(page);
     }
     Ok(pages)
 }
@@ -150,7 +147,7 @@ fn draw_fact_columns(flow: &mut Flow, [left, right]: &[Vec<(String, String)>; 2]
 fn draw_facts(flow: &mut Flow, facts: &[(String, String)], x: f64, width: f64, style: Style) {
     const MOST_LINES: usize = 6;
     let label_style = Style {
-        colour: "#333",
+        grey: Grey::DARK,
         bold: false,
         ..style
     };
@@ -179,18 +176,18 @@ fn draw_facts(flow: &mut Flow, facts: &[(String, String)], x: f64, width: f64, s
 fn draw_banner(flow: &mut Flow, tone: Tone, headline: &str, detail: &str) {
     const PADDING: f64 = 10.0;
     let (ink, paper) = match tone {
-        Tone::Urgent => ("#fff", "#000"),
-        Tone::Calm => ("#000", "#fff"),
+        Tone::Urgent => (Grey::WHITE, "#000"),
+        Tone::Calm => (Grey::BLACK, "#fff"),
     };
     let headline_style = Style {
         size: 18.0,
         bold: true,
-        colour: ink,
+        grey: ink,
     };
     let detail_style = Style {
         size: 10.0,
         bold: false,
-        colour: ink,
+        grey: ink,
     };
 
     let text_width = WIDTH - 2.0 * PADDING;
@@ -202,12 +199,13 @@ fn draw_banner(flow: &mut Flow, tone: Tone, headline: &str, detail: &str) {
 
     flow.make_room(height);
     let text_top = flow.y + PADDING - 3.0;
-    flow.draw(html! {
+    flow.draw_svg(html! {
         rect x=(LEFT) y=(flow.y) width=(WIDTH) height=(height)
             fill=(paper) stroke="#000" stroke-width="1.5" {}
-        (text(&headline, headline_style, LEFT + PADDING, text_top))
-        (text(&detail, detail_style, LEFT + PADDING, text_top + headline_height))
     });
+    flow.draw(text(&headline, headline_style, LEFT + PADDING, text_top));
+    let detail_top = text_top + headline_height;
+    flow.draw(text(&detail, detail_style, LEFT + PADDING, detail_top));
     flow.y += height + 2.0;
 }
 
@@ -221,12 +219,12 @@ fn draw_plots(flow: &mut Flow, pair: &[Plot]) -> Result<(), DrawError> {
     for (index, plot) in pair.iter().enumerate() {
         let x = LEFT + index as f64 * WIDTH / 2.0;
         let caption = flow.fonts.wrap(&plot.caption, SMALL, width);
-        flow.draw(html! {
+        flow.draw_svg(html! {
             g transform={"translate(" (x) " " (flow.y) ") scale(" (scale) ")"} {
                 (PreEscaped(plot.svg()?))
             }
-            (text(&caption, SMALL, x, flow.y + height))
         });
+        flow.draw(text(&caption, SMALL, x, flow.y + height));
     }
     flow.y += height + 2.5 * line_height(SMALL);
     Ok(())
@@ -241,7 +239,7 @@ fn draw_signatures(flow: &mut Flow, captions: &[String]) {
     for (index, caption) in captions.iter().enumerate() {
         let x = LEFT + index as f64 * column_width;
         let caption = flow.fonts.wrap(caption, SMALL, line_width);
-        flow.draw(rule(x, flow.y + 40.0, line_width, "#000"));
+        flow.draw([Mark::rule(x, flow.y + 40.0, line_width, Grey::BLACK)]);
         flow.draw(text(&caption, SMALL, x, flow.y + 42.0));
     }
     flow.y += HEIGHT;

@@ -3,8 +3,9 @@
 use maud::html;
 
 use super::flow::{BOTTOM, Flow, LEFT, SMALL, WIDTH, line_height, text};
-use super::fonts::Fonts;
-use crate::formats::report::picture::Picture;
+use super::fonts::{Fonts, Style};
+use super::marks::Mark;
+use crate::formats::report::picture::{Label, Picture};
 
 /// Any smaller, and the letters in a picture could not be read.
 const LEAST_SCALE: f64 = 0.8;
@@ -37,14 +38,27 @@ pub fn draw(flow: &mut Flow, pictures: &[Picture]) {
         flow.make_room(row.height());
         for (index, (picture, caption)) in row.pictures.iter().zip(&row.captions).enumerate() {
             let x = LEFT + index as f64 * (row.column_width + GAP);
-            flow.draw(html! {
-                g transform={"translate(" (x) " " (flow.y) ") scale(" (row.scale) ")"} {
-                    (picture.shapes)
-                }
-                (text(caption, SMALL, x, flow.y + row.picture_height()))
-            });
+            draw_picture(flow, picture, x, row.scale);
+            flow.draw(text(caption, SMALL, x, flow.y + row.picture_height()));
         }
         flow.y += row.height();
+    }
+}
+
+fn draw_picture(flow: &mut Flow, picture: &Picture, left: f64, scale: f64) {
+    flow.draw_svg(html! {
+        g transform={"translate(" (left) " " (flow.y) ") scale(" (scale) ")"} { (picture.shapes) }
+    });
+    let style = Style {
+        size: scale * Label::SIZE,
+        ..SMALL
+    };
+    for label in &picture.labels {
+        let before_anchor =
+            label.anchor.share_of_text_before() * flow.fonts.width(&label.text, style);
+        let x = left + scale * label.x - before_anchor;
+        let baseline = flow.y + scale * label.baseline;
+        flow.draw([Mark::text(&label.text, style, x, baseline)]);
     }
 }
 

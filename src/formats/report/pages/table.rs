@@ -2,8 +2,9 @@
 
 use maud::html;
 
-use super::flow::{BODY, Flow, LEFT, WIDTH, line_height, rule, text};
-use super::fonts::{Fonts, Style};
+use super::flow::{BODY, Flow, LEFT, WIDTH, line_height, text};
+use super::fonts::{Fonts, Grey, Style};
+use super::marks::Mark;
 use crate::formats::report::article::{Cell, Table};
 use crate::formats::report::gauge;
 
@@ -11,8 +12,8 @@ use crate::formats::report::gauge;
 const PADDING: f64 = 7.0;
 /// Small enough for a plan's metrics to fill two pages, and for nine columns to fit.
 const TEXT: Style = Style { size: 8.0, ..BODY };
-const HEADER_RULE: &str = "#000";
-const ROW_RULE: &str = "#ccc";
+const HEADER_RULE: Grey = Grey::BLACK;
+const ROW_RULE: Grey = Grey::LIGHT;
 
 pub fn draw(flow: &mut Flow, table: &Table) {
     let fonts = flow.fonts;
@@ -31,11 +32,11 @@ pub fn draw(flow: &mut Flow, table: &Table) {
     }
 }
 
-fn draw_row(flow: &mut Flow, cells: &[Cell], widths: &[f64], rule_colour: &str) {
+fn draw_row(flow: &mut Flow, cells: &[Cell], widths: &[f64], rule_grey: Grey) {
     let mut x = LEFT;
     for (cell, &width) in cells.iter().zip(widths) {
         if let Some((gauge, gauge_width)) = &cell.gauge {
-            flow.draw(html! {
+            flow.draw_svg(html! {
                 g transform={"translate(" (x - 3.0) " " (flow.y + 1.0) ")"} {
                     (gauge.shapes(*gauge_width))
                 }
@@ -51,7 +52,7 @@ fn draw_row(flow: &mut Flow, cells: &[Cell], widths: &[f64], rule_colour: &str) 
         x += width;
     }
     flow.y += row_height(flow.fonts, cells, widths);
-    flow.draw(rule(LEFT, flow.y, WIDTH, rule_colour));
+    flow.draw([Mark::rule(LEFT, flow.y, WIDTH, rule_grey)]);
 }
 
 fn style(cell: &Cell) -> Style {
