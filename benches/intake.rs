@@ -4,7 +4,9 @@
 //! A model predicts each plan. PSQA_TEST_DATA names the public plans.
 //!
 //! A second node does the same, but has a history to rank each plan in: 50,000 plans of the same
-//! kind, or as many as PSQA_PLANS says. PSQA_BATCH sets the number of plans that are sent at once.
+//! kind, or as many as PSQA_PLANS says. A third sends the PDF and the image too.
+//!
+//! Plans are sent one at a time, and then in batches of PSQA_BATCH.
 
 #[path = "../tests/psqa/support/mod.rs"]
 #[allow(dead_code, unused_imports, reason = "the tests use more of it")]
@@ -14,7 +16,8 @@ use std::cell::Cell;
 use std::fs;
 use std::hint::black_box;
 use std::ops::Range;
-use std::time::Instant;
+use std::thread::sleep;
+use std::time::{Duration, Instant};
 
 use chrono::TimeDelta;
 use psqa::app::Blob;
@@ -32,8 +35,15 @@ use support::clinic::{BY, Clinic, TRAINED};
 use support::peers::{Orthanc, Pacs, destination, free_port, storescu};
 use support::{Install, MACHINE, eventually, from_environment, patched, real_plan};
 use tokio::runtime::Runtime;
+use walkdir::WalkDir;
 
 const ROUNDS: usize = 5;
+const LONE_PLANS: usize = 21;
+/// Long enough for every program to be idle, and for the node to see no burst.
+const PAUSE: Duration = Duration::from_millis(100);
+const POLL: Duration = Duration::from_micros(300);
+const DISK_BLOCK_BYTES: u64 = 4096;
+const ALL_FORMATS: &str = "formats = ['sr', 'pdf', 'image']\n";
 /// Each has a rule in the settings. The last is the site of all the plans, which is the most work.
 const SITES: [&str; 8] = [
     "prost", "lung", "brain", "breast", "neck", "rectum", "spine", "CS_",
@@ -47,12 +57,18 @@ struct Times {
     whole_job: Vec<f64>,
     /// The same, in the node that ranks it.
     whole_job_with_history: Vec<f64>,
+    /// The same, until the PACS has the SR, the PDF and the image.
+    all_formats: Vec<f64>,
     parsing_storescp: Vec<f64>,
     /// With `+B`, storescp writes the bytes as they come.
     raw_storescp: Vec<f64>,
     orthanc: Vec<f64>,
     intake_with_nagle: Vec<f64>,
     storescp_with_nagle: Vec<f64>,
+    /// These have one figure for each plan that was sent alone.
+    lone_whole_job: Vec<f64>,
+    lone_all_formats: Vec<f64>,
+    lone_orthanc: Vec<f64>,
 }
 
 fn main() -> Result<(), String> {
@@ -64,27 +80,56 @@ fn main() -> Result<(), String> {
     let _raw = Pacs::start(raw_port, &["+B"])?;
     let pacs = Pacs::start(pacs_port, &["+B"])?;
     let orthanc = Orthanc::start()?;
-    let mut settings = destination("pacs", pacs_port);
+    let mut sites = String::new();
     for site in SITES {
-        settings += &format!("[[treatment_sites]]\nname = '{site}'\nlabel_contains = '{site}'\n");
+        sites += &format!("[[treatment_sites]]\nname = '{site}'\nlabel_contains = '{site}'\n");
     }
+    let settings = format!("{sites}{}", destination("pacs", pacs_port));
     let past_plans = from_environment("PSQA_PLANS", 50_000);
     let batch_plans = from_environment("PSQA_BATCH", 100);
     let install = with_a_model(&settings, &file, 0);
     let with_history = with_a_model(&settings, &file, past_plans);
+    let with_all_formats = with_a_model(&format!("{settings}{ALL_FORMATS}"), &file, 0);
+    let bytes_before = disk_bytes(&with_all_formats);
     let node = install.serve();
+    let all_formats_node = with_all_formats.serve();
     let ranking_node = with_history.serve();
-    let sent = Cell::new(0);
-    let wait_for_reports = || {
-        sent.set(sent.get() + batch_plans);
-        eventually("the reports", || (pacs.count() >= sent.get()).then_some(()))
+    let expected = Cell::new(0);
+    let has_all = || (pacs.count() >= expected.get()).then_some(());
+    let wait_for = |reports: usize| {
+        expected.set(expected.get() + reports);
+        eventually("the reports", has_all)
+    };
+    let wait_for_reports = || wait_for(batch_plans);
+    let watch_closely_for = |reports: usize| {
+        expected.set(expected.get() + reports);
+        let started = Instant::now();
+        while has_all().is_none() {
+            assert!(started.elapsed().as_secs() < 60, "a report is missing");
+            sleep(POLL);
+        }
     };
 
     let mut times = Times::default();
+    // First, while the PACS has so few files that counting them takes no time.
+    for plan in copies(&file, 0..LONE_PLANS).chunks(1) {
+        sleep(PAUSE);
+        let whole_job_ms = time_ms(plan, node.port, || watch_closely_for(1));
+        times.lone_whole_job.push(whole_job_ms);
+        sleep(PAUSE);
+        let all_formats_ms = time_ms(plan, all_formats_node.port, || watch_closely_for(3));
+        times.lone_all_formats.push(all_formats_ms);
+        sleep(PAUSE);
+        let orthanc_ms = time_ms(plan, orthanc.dicom_port, || ());
+        times.lone_orthanc.push(orthanc_ms);
+    }
     for round in 0..ROUNDS {
         // The node gets three batches in each round, since a plan that it knows is less work.
         let [first, second, third] =
-            [0, 1, 2].map(|number| batch(&file, 3 * round + number, batch_plans));
+            [0, 1, 2].map(|number| {
+            let start = LONE_PLANS + (3 * round + number) * batch_plans;
+            copies(&file, start..start + batch_plans)
+        });
 
         times.intake.push(time_ms(&first, node.port, || ()));
         wait_for_reports();
@@ -97,6 +142,8 @@ fn main() -> Result<(), String> {
         times.whole_job.push(whole_job_ms);
         let with_history_ms = time_ms(&second, ranking_node.port, wait_for_reports);
         times.whole_job_with_history.push(with_history_ms);
+        let all_formats_ms = time_ms(&second, all_formats_node.port, || wait_for(3 * batch_plans));
+        times.all_formats.push(all_formats_ms);
         times
             .orthanc
             .push(time_ms(&first, orthanc.dicom_port, || ()));
@@ -115,7 +162,22 @@ fn main() -> Result<(), String> {
         ranked["complexity"]["among"]
     );
     report(times, unranked_work_ms(&file));
+
+    let growth_bytes = disk_bytes(&with_all_formats) - bytes_before;
+    let bytes_per_plan = growth_bytes as usize / (LONE_PLANS + ROUNDS * batch_plans);
+    println!(
+        "disk for a plan with all three formats {} KB, {:.2} times the plan",
+        bytes_per_plan / 1000,
+        bytes_per_plan as f64 / file.len() as f64
+    );
     Ok(())
+}
+
+/// The whole data directory, with its index, in whole blocks.
+fn disk_bytes(install: &Install) -> u64 {
+    let entries = WalkDir::new(install.path("data")).into_iter().flatten();
+    let sizes = entries.filter_map(|entry| Some(entry.metadata().ok()?.len()));
+    sizes.map(|size| size.next_multiple_of(DISK_BLOCK_BYTES)).sum()
 }
 
 /// As in the demo, where a model of a simulated linac also predicts real plans.
@@ -182,11 +244,11 @@ fn unranked_work_ms(file: &[u8]) -> f64 {
     }))
 }
 
-/// Copies of the plan, with UIDs that no batch of another number has.
-fn batch(file: &[u8], number: usize, size: usize) -> Vec<Vec<u8>> {
+/// Copies of the plan, each with a UID of its own.
+fn copies(file: &[u8], serials: Range<usize>) -> Vec<Vec<u8>> {
     let uid = rtplan::read_identity(file).sop_instance_uid;
     let mut plans = Vec::new();
-    for serial in number * size..(number + 1) * size {
+    for serial in serials {
         let new_uid = format!("2.25.1{serial:0width$}", width = uid.len() - 6);
         // The UID stands in the file's header, and again in its data set.
         let with_new_header = patched(file, &uid, &new_uid);
@@ -256,9 +318,24 @@ fn report(times: Times, unranked_work_ms: f64) {
         orthanc / whole_job
     );
 
+    let all_formats = stats::median(times.all_formats);
+    println!(
+        "the same with the PDF and the image {all_formats:.2} ms; Orthanc {:.2} times as long",
+        orthanc / all_formats
+    );
+
+    let [lone_job, lone_all_formats, lone_orthanc] =
+        [times.lone_whole_job, times.lone_all_formats, times.lone_orthanc].map(stats::median);
+    println!(
+        "a plan that comes alone, to the SR {lone_job:.2} ms, and to all three \
+         {lone_all_formats:.2} ms; Orthanc's storing {lone_orthanc:.2} ms, {:.2} and {:.2} times as long",
+        lone_orthanc / lone_job,
+        lone_orthanc / lone_all_formats
+    );
+
     let with_history = stats::median(times.whole_job_with_history);
     println!(
-        "the same with a rank {with_history:.2} ms, {:.2} times as long as without; \
+        "a batch with a rank {with_history:.2} ms, {:.2} times as long as without; \
          in both, the summary and the hard spot take {unranked_work_ms:.2} ms, or {:.1}%",
         with_history / whole_job,
         100.0 * unranked_work_ms / whole_job

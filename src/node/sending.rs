@@ -81,6 +81,10 @@ async fn send_outbox(app: Arc<App>, destination: Destination, stop: Stop) -> Str
         }
     }
 
+    // No next parcel will share its sync with the last one's outcome.
+    if let Err(error) = blocking(&app, |app, _| Ok(app.store.sync()?)).await {
+        pause_after(error, &format!("deliver to {name}"), &stop).await;
+    }
     courier.disconnect().await;
     destination.name
 }

@@ -5,6 +5,7 @@
 
 use std::borrow::Borrow;
 use std::collections::BTreeMap;
+use std::mem;
 use std::sync::MutexGuard;
 
 use serde::Serialize;
@@ -119,9 +120,22 @@ impl<'a> Change<'a> {
         self.pending.is_empty()
     }
 
-    pub fn commit(self) -> Result<()> {
+    /// On disk when it returns, and before the next change opens.
+    pub fn commit(mut self) -> Result<()> {
+        self.add_to_records()?;
+        self.records.sync()
+    }
+
+    /// Everybody sees the change at once, but a crash can undo it until the next
+    /// [sync](Records::sync) or commit. So several changes can share one wait for the disk. The
+    /// caller syncs before anything that rests on the change leaves the node.
+    pub fn commit_unsynced(mut self) -> Result<()> {
+        self.add_to_records()
+    }
+
+    fn add_to_records(&mut self) -> Result<()> {
         let peers = PeerWrites::among(&self.pending)?;
-        self.records.write(self.pending)?;
+        self.records.write_unsynced(mem::take(&mut self.pending))?;
         self.records.peers.take_in(peers);
         Ok(())
     }

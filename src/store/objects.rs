@@ -1,12 +1,16 @@
 //! Plans, assessments, reports and models, each a file named by its hash. Nothing here is ever
-//! changed or removed.
+//! changed.
 
 use std::collections::HashMap;
 use std::fs;
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::thread::{self, ScopedJoinHandle};
 
+use flate2::Compression;
+use flate2::read::GzDecoder;
+use flate2::write::GzEncoder;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -17,10 +21,13 @@ use crate::system::platform;
 pub(super) const OBJECTS: &str = "objects";
 pub(super) const PARTIAL: &str = "partial";
 pub(super) const PARTIAL_PREFIX: &str = ".psqa-";
+/// How a gzip file starts (RFC 1952), and none of our reports.
+const GZIP_START: [u8; 2] = [0x1f, 0x8b];
 
 pub struct Objects {
     folder: PathBuf,
     partial: PathBuf,
+    making_folders: Mutex<()>,
     /// Only in a rehearsal, whose new files stay here and never reach the disk.
     rehearsed: Option<Mutex<Files>>,
 }
@@ -44,6 +51,12 @@ pub fn write_durably(scratch_folder: &Path, path: &Path, bytes: &[u8]) -> io::Re
     platform::sync_folder(path.parent().unwrap_or(scratch_folder))
 }
 
+fn joined<T>(thread: ScopedJoinHandle<T>) -> T {
+    thread
+        .join()
+        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
 impl Objects {
     /// The caller holds the store's lock, so any partial file is left over from a crash.
     pub(super) fn open(data_dir: &Path) -> Result<Self> {
@@ -64,6 +77,7 @@ impl Objects {
         Self {
             folder: data_dir.join(OBJECTS),
             partial: data_dir.join(PARTIAL),
+            making_folders: Mutex::default(),
             rehearsed: None,
         }
     }
@@ -88,6 +102,8 @@ impl Objects {
     /// Gives the path, whose folder then exists.
     fn make_place(&self, digest: Digest) -> Result<PathBuf> {
         let path = self.path(digest);
+        // Nobody may use a new folder before its name is on disk.
+        let _turn = self.making_folders.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(shard) = path.parent().filter(|shard| !shard.exists()) {
             fs::create_dir_all(shard).map_err(at(shard))?;
             platform::sync_folder(&self.folder).map_err(at(shard))?;
@@ -104,6 +120,21 @@ impl Objects {
         }
         write_durably(&self.partial, &self.make_place(digest)?, bytes).map_err(at(&self.folder))?;
         Ok(digest)
+    }
+
+    /// As [`Self::put`] for each, but they wait for the disk together.
+    pub fn put_all(&self, files: &[Vec<u8>]) -> Result<Vec<Digest>> {
+        let Some((first, others)) = files.split_first() else {
+            return Ok(Vec::new());
+        };
+        thread::scope(|scope| {
+            let others = Vec::from_iter(others.iter().map(|bytes| scope.spawn(|| self.put(bytes))));
+            let mut digests = vec![self.put(first)?];
+            for other in others {
+                digests.push(joined(other)?);
+            }
+            Ok(digests)
+        })
     }
 
     /// As [`Self::put`] and then `record`, but the two wait for the disk together. So a power cut
@@ -124,13 +155,11 @@ impl Objects {
             // What is stored already is replaced only by what is durable.
             Err(_) => return record(self.put(bytes)?),
         };
-        std::thread::scope(|scope| {
+        thread::scope(|scope| {
             let recording = scope.spawn(move || record(digest));
             file.sync_data().map_err(at(&self.folder))?;
             platform::sync_folder(path.parent().unwrap_or(&path)).map_err(at(&self.folder))?;
-            recording
-                .join()
-                .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            joined(recording)
         })
     }
 
@@ -150,6 +179,28 @@ impl Objects {
                 Err(StoreError::Damaged(format!("the file {digest} is missing")))
             }
             Err(error) => Err(at(&path)(error)),
+        }
+    }
+
+    /// A report as a gzip file, to be stored in its place.
+    pub fn packed(report: &[u8]) -> io::Result<Vec<u8>> {
+        let mut packer = GzEncoder::new(Vec::new(), Compression::fast());
+        packer.write_all(report)?;
+        packer.finish()
+    }
+
+    /// A report as it is sent, whether or not it was stored [packed](Self::packed).
+    pub fn get_unpacked(&self, digest: Digest) -> Result<Vec<u8>> {
+        let file = self.get(digest)?;
+        if !file.starts_with(&GZIP_START) {
+            return Ok(file);
+        }
+        let mut report = Vec::new();
+        match GzDecoder::new(file.as_slice()).read_to_end(&mut report) {
+            Ok(_) => Ok(report),
+            Err(error) => Err(StoreError::Damaged(format!(
+                "the file {digest} cannot be unpacked: {error}"
+            ))),
         }
     }
 

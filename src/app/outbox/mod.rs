@@ -1,5 +1,6 @@
 //! Each destination's queue of reports and QA records: what goes next, what came of it, and sending again.
 
+mod batches;
 mod contents;
 mod folders;
 mod moving;

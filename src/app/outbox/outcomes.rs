@@ -5,7 +5,7 @@ use tracing::{info, warn};
 use crate::app::alerts::catalogue::{self, Obstacle, delivery_in_words};
 use crate::app::alerts::raise;
 use crate::app::base::{App, Result};
-use crate::app::facts::{self, is_of_current_report};
+use crate::app::facts::is_of_current_report;
 use crate::app::reporting::{corrections, queue};
 use crate::domain::time::Moment;
 use crate::net::destinations::Outcome;
@@ -14,9 +14,13 @@ use crate::store::format::{
     DELIVERIES, Delivery, DeliveryKey, DeliveryState, FAILED, Form, OUTBOX,
 };
 
+/// A success is on disk only after the next sync, which [`next_parcel`](super::next_parcel) makes.
 pub fn record_outcome(app: &App, key: &DeliveryKey, outcome: Outcome, now: Moment) -> Result<()> {
     let mut change = app.store.change();
-    let mut delivery = facts::delivery(&app.store, key)?;
+    let Some(mut delivery) = change.get(DELIVERIES, key)? else {
+        // Its plan was erased meanwhile.
+        return Ok(());
+    };
     delivery.attempts += 1;
     match outcome {
         Outcome::Delivered(receipt) => {
@@ -31,6 +35,10 @@ pub fn record_outcome(app: &App, key: &DeliveryKey, outcome: Outcome, now: Momen
                 now,
             );
             corrections::alert_if_sent_elsewhere(&mut change, &delivery, now)?;
+            change.put(DELIVERIES, key, &delivery)?;
+            change.commit_unsynced()?;
+            app.wake_tasks();
+            return Ok(());
         }
         _ if delivery.withdrawn => {}
         Outcome::WantsComprehensiveSr => {

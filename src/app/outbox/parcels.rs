@@ -1,19 +1,14 @@
 //! Takes the next report or QA record from a destination's queue, and makes it ready to go.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Mutex, PoisonError};
-
+use super::batches::render_batch;
 use super::contents::{Contents, Subject};
 use super::folders::make_folder_at_first_use;
 use super::order::{next_delivery, pending_predecessors};
 use super::outcomes::record_outcome;
-use super::rendering::Renderer;
-use crate::app::base::{App, OpError, Refusal, Result, failed};
+use crate::app::base::{App, OpError, Refusal, Result};
 use crate::app::consequences::{correct_report, still_clears};
-use crate::app::facts;
 use crate::app::qa_records::{note_if_outdated, note_outdated_records};
 use crate::app::reporting::queue;
-use crate::domain::digest::Digest;
 use crate::domain::time::Moment;
 use crate::formats::report::Issue;
 use crate::net::destinations::{Outcome, Parcel};
@@ -24,12 +19,16 @@ use crate::system::settings::Route;
 
 /// A report that was being rendered at this many crashes is set aside. Fewer could be power cuts.
 const MOST_RENDERINGS: u32 = 3;
-/// One report is rendered at a time, so that their memory does not add up, and so that a crash is
-/// blamed on the right one.
-static RENDERING: Mutex<()> = Mutex::new(());
 
-/// None if the queue has nothing that may go now.
+/// None if the queue has nothing that may go now. When this returns, the parcel's departure is on
+/// disk, and so is the outcome of the one before: the two share a sync.
 pub fn next_parcel(app: &App, destination: &str, now: Moment) -> Result<Option<Parcel>> {
+    let parcel = first_that_may_go(app, destination, now);
+    app.store.sync()?;
+    parcel
+}
+
+fn first_that_may_go(app: &App, destination: &str, now: Moment) -> Result<Option<Parcel>> {
     note_outdated_records(app, now)?;
     while let Some(delivery) = next_delivery(app, destination)? {
         match prepare(app, &delivery, now) {
@@ -57,7 +56,7 @@ fn is_fault_of_one_report(error: &OpError) -> bool {
     }
 }
 
-/// None if the report has left the queue.
+/// None if the queue needs another look: the report has left it, or has only now been rendered.
 fn prepare(app: &App, delivery: &Delivery, now: Moment) -> Result<Option<Parcel>> {
     let key = delivery.key();
     let contents = Contents::of(&app.store, delivery)?;
@@ -85,11 +84,12 @@ fn prepare(app: &App, delivery: &Delivery, now: Moment) -> Result<Option<Parcel>
         withdraw_predecessors(app, &delivery.destination, &contents.predecessors, now)?;
     }
 
-    let (object, bytes) = match delivery.object {
-        Some(object) => (object, app.store.objects.get(object)?),
-        None => render_and_store(app, delivery, &contents)?,
+    let Some(object) = delivery.object else {
+        render_batch(app, delivery)?;
+        return Ok(None);
     };
-    if !note_departure(app, &key, object, route)? {
+    let bytes = app.store.objects.get_unpacked(object)?;
+    if !note_departure(app, &key, route)? {
         return Ok(None);
     }
     Ok(Some(Parcel {
@@ -99,7 +99,7 @@ fn prepare(app: &App, delivery: &Delivery, now: Moment) -> Result<Option<Parcel>
         kind: delivery.kind,
         is_notice: contents.is_notice(),
         document: contents.document,
-        is_repeat: delivery.object.is_some(),
+        is_repeat: !delivery.is_only_rendered,
         supersedes: contents
             .predecessors
             .iter()
@@ -113,7 +113,8 @@ fn prepare(app: &App, delivery: &Delivery, now: Moment) -> Result<Option<Parcel>
 /// the delivery has been withdrawn.
 fn still_holds(app: &App, delivery: &Delivery, contents: &Contents, now: Moment) -> Result<bool> {
     let is_pending = || -> Result<bool> {
-        Ok(facts::delivery(&app.store, &delivery.key())?.state == DeliveryState::Pending)
+        let stored = app.store.get(DELIVERIES, delivery.key())?;
+        Ok(stored.is_some_and(|stored| stored.state == DeliveryState::Pending))
     };
     match &contents.subject {
         Subject::Report(assessment) => {
@@ -134,25 +135,21 @@ fn still_holds(app: &App, delivery: &Delivery, contents: &Contents, now: Moment)
 }
 
 /// From here on the report may arrive, and whoever supersedes it must be able to see that. False if
-/// it has been withdrawn meanwhile.
-fn note_departure(
-    app: &App,
-    key: &DeliveryKey,
-    object: Digest,
-    route: Option<&Route>,
-) -> Result<bool> {
+/// it has been withdrawn or erased meanwhile.
+fn note_departure(app: &App, key: &DeliveryKey, route: Option<&Route>) -> Result<bool> {
     let mut change = app.store.change();
-    let mut delivery = facts::delivery(&app.store, key)?;
+    let Some(mut delivery) = change.get(DELIVERIES, key)? else {
+        return Ok(false);
+    };
     if delivery.state != DeliveryState::Pending {
         return Ok(false);
     }
     let route = route.map(Route::to_string);
-    if delivery.object != Some(object) || delivery.route != route {
-        delivery.object = Some(object);
+    if delivery.is_only_rendered || delivery.route != route {
+        delivery.is_only_rendered = false;
         delivery.route = route;
-        delivery.unfinished_renderings = 0;
         change.put(DELIVERIES, key, &delivery)?;
-        change.commit()?;
+        change.commit_unsynced()?;
     }
     Ok(true)
 }
@@ -168,37 +165,4 @@ fn withdraw_predecessors(
         queue::withdraw(&mut change, older, queue::SUPERSEDED, now)?;
     }
     app.commit(change)
-}
-
-/// A panic can be caught. Running out of memory cannot, so the attempt is counted on disk first.
-fn render_and_store(
-    app: &App,
-    delivery: &Delivery,
-    contents: &Contents,
-) -> Result<(Digest, Vec<u8>)> {
-    let _turn = RENDERING.lock().unwrap_or_else(PoisonError::into_inner);
-    set_unfinished_renderings(app, &delivery.key(), delivery.unfinished_renderings + 1)?;
-    let attempt = || {
-        let bytes = Renderer::new(&app.store, &app.settings(), contents)?.render(delivery.form)?;
-        Ok((app.store.objects.put(&bytes)?, bytes))
-    };
-    let outcome = match catch_unwind(AssertUnwindSafe(attempt)) {
-        Ok(outcome) => outcome,
-        Err(_panic) => Err(failed(
-            "it is set aside, because the program failed on it; please report this",
-        )),
-    };
-    if outcome.is_err() {
-        // The node lives, so this was no crash.
-        set_unfinished_renderings(app, &delivery.key(), 0)?;
-    }
-    outcome
-}
-
-fn set_unfinished_renderings(app: &App, key: &DeliveryKey, count: u32) -> Result<()> {
-    let mut change = app.store.change();
-    let mut delivery = facts::delivery(&app.store, key)?;
-    delivery.unfinished_renderings = count;
-    change.put(DELIVERIES, key, &delivery)?;
-    Ok(change.commit()?)
 }

@@ -1,7 +1,7 @@
 //! The queue: a plan is made durable first, and assessed afterwards.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tracing::{error, info};
 
@@ -26,6 +26,10 @@ const RESERVED_BYTES: u64 = 32 << 20;
 pub const BURST_GAP: Duration = Duration::from_millis(40);
 /// No burst keeps a plan from being assessed for longer than this.
 const LONGEST_DELAY: Duration = Duration::from_secs(2);
+/// Plans are assessed in batches, which share their waits for the disk.
+const MOST_IN_A_BATCH: usize = 16;
+/// No further plan of a batch is begun after this time.
+const LONGEST_BATCH: Duration = Duration::from_millis(100);
 
 pub fn check_room_for(store: &Store, bytes: u64) -> Result<()> {
     store.check_sound()?;
@@ -81,41 +85,81 @@ fn oldest_job(records: &Records) -> Result<Option<(Place, Job)>> {
     Ok(records.entries(JOBS).next().transpose()?)
 }
 
-/// Assesses the oldest plan in the queue; false if there is none.
+/// Assesses a batch of the oldest plans in the queue; false if there are none.
 pub fn assess_next(app: &App, now: Moment) -> Result<bool> {
-    let Some((place, job)) = oldest_job(&app.store)? else {
+    let batch = next_batch(&app.store)?;
+    if batch.is_empty() {
         return Ok(false);
-    };
-    // Counted first, so that a plan that kills the process is found out.
-    set_attempts(&app.store, place, &job, job.attempts + 1)?;
-    match catch_unwind(AssertUnwindSafe(|| assess_job(app, place, &job, now))) {
-        Ok(Ok(())) => Ok(true),
-        Ok(Err(error)) => {
-            // A failing disk is not the plan's fault.
-            set_attempts(&app.store, place, &job, job.attempts)?;
-            Err(error)
-        }
-        Err(_panic) if job.attempts > MOST_ATTEMPTS => Err(failed(
-            "even setting a plan aside fails; please report this",
-        )),
-        Err(_panic) => {
-            error!("assessing the object {} failed", job.object.short());
-            Ok(true)
-        }
     }
+    // Counted first, so that a plan that kills the process is found out.
+    set_attempts(&app.store, &batch, |job| job.attempts + 1)?;
+    app.store.sync()?;
+
+    let mut untried = batch.as_slice();
+    let outcome = assess_in_turn(app, &mut untried, now);
+    set_attempts(&app.store, untried, |job| job.attempts)?;
+    app.wake_tasks();
+    app.store.sync()?;
+    outcome.map(|()| true)
 }
 
-fn set_attempts(store: &Store, place: Place, job: &Job, attempts: u32) -> Result<()> {
+/// A plan that was in a batch at a crash is assessed alone from then on, so that the one that
+/// caused it is found out.
+fn next_batch(records: &Records) -> Result<Vec<(Place, Job)>> {
+    let mut batch = Vec::new();
+    for entry in records.entries(JOBS).take(MOST_IN_A_BATCH) {
+        match entry {
+            Ok((place, job)) if job.attempts == 0 => batch.push((place, job)),
+            entry if batch.is_empty() => return Ok(vec![entry?]),
+            _ => break,
+        }
+    }
+    Ok(batch)
+}
+
+/// Leaves in `untried` the jobs whose attempt does not count.
+fn assess_in_turn(app: &App, untried: &mut &[(Place, Job)], now: Moment) -> Result<()> {
+    let started = Instant::now();
+    while let [(place, job), rest @ ..] = *untried {
+        match catch_unwind(AssertUnwindSafe(|| assess_job(app, *place, job, now))) {
+            Ok(Ok(())) => *untried = rest,
+            // A failing disk is not the plan's fault.
+            Ok(Err(error)) => return Err(error),
+            Err(_panic) => {
+                *untried = rest;
+                return note_panic(job);
+            }
+        }
+        if started.elapsed() > LONGEST_BATCH {
+            break;
+        }
+    }
+    Ok(())
+}
+
+fn note_panic(job: &Job) -> Result<()> {
+    if job.attempts > MOST_ATTEMPTS {
+        return Err(failed(
+            "even setting a plan aside fails; please report this",
+        ));
+    }
+    error!("assessing the object {} failed", job.object.short());
+    Ok(())
+}
+
+fn set_attempts(store: &Store, jobs: &[(Place, Job)], count: fn(&Job) -> u32) -> Result<()> {
+    if jobs.is_empty() {
+        return Ok(());
+    }
     let mut change = store.change();
-    change.put(
-        JOBS,
-        place,
-        &Job {
-            attempts,
-            ..job.clone()
-        },
-    )?;
-    Ok(change.commit()?)
+    for (place, job) in jobs {
+        // It may have been erased meanwhile.
+        if let Some(mut stored) = change.get(JOBS, place)? {
+            stored.attempts = count(job);
+            change.put(JOBS, place, &stored)?;
+        }
+    }
+    Ok(change.commit_unsynced()?)
 }
 
 fn assess_job(app: &App, place: Place, job: &Job, now: Moment) -> Result<()> {
@@ -126,6 +170,10 @@ fn assess_job(app: &App, place: Place, job: &Job, now: Moment) -> Result<()> {
 
     // One change: the job is gone exactly when the report is queued.
     let mut change = app.store.change();
+    let is_erased = change.get(JOBS, place)?.is_none();
+    if is_erased {
+        return Ok(());
+    }
     let report = Assessor::new(app, now)?.assess_and_report(&mut change, &reading, &arrival)?;
     change.remove(JOBS, place);
     if let Some(why) = set_aside {
@@ -134,7 +182,7 @@ fn assess_job(app: &App, place: Place, job: &Job, now: Moment) -> Result<()> {
             catalogue::plan_set_aside(reading.id, place, why, now),
         )?;
     }
-    app.commit(change)?;
+    change.commit_unsynced()?;
 
     let mut outcome = "already reported with the same result";
     if let Some(report) = report {

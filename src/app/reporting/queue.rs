@@ -32,11 +32,10 @@ pub fn enqueue_again(change: &mut Change, mut delivery: Delivery, route: &Route)
             return enqueue(change, earlier);
         }
         delivery.attempts = earlier.attempts;
-        delivery.route = earlier.route;
         if earlier.form.fits(route) {
-            delivery.object = earlier.object;
-            delivery.form = earlier.form;
+            delivery.take_bytes_of(&earlier);
         }
+        delivery.route = earlier.route;
     }
     change.remove(FAILED, delivery.key());
     enqueue(change, delivery)

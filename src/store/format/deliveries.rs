@@ -31,6 +31,9 @@ pub struct Delivery {
     pub finished_at: Option<Moment>,
     /// Set before the first attempt, so that every retry sends the same bytes.
     pub object: Option<Digest>,
+    /// It has its object, but has not yet set out.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_only_rendered: bool,
     pub form: Form,
     /// It was superseded or dropped before it went out.
     pub withdrawn: bool,
@@ -173,6 +176,7 @@ impl Delivery {
             queued_at: now,
             finished_at: None,
             object: None,
+            is_only_rendered: false,
             form,
             withdrawn: false,
             outbox_key: OutboxKey::default(),
@@ -185,7 +189,14 @@ impl Delivery {
 
     /// An attempt can get through although its answer is lost.
     pub fn may_have_arrived(&self) -> bool {
-        self.attempts > 0 || self.object.is_some()
+        self.attempts > 0 || (self.object.is_some() && !self.is_only_rendered)
+    }
+
+    /// So that the same bytes go again.
+    pub fn take_bytes_of(&mut self, earlier: &Self) {
+        self.object = earlier.object;
+        self.is_only_rendered = earlier.is_only_rendered;
+        self.form = earlier.form;
     }
 
     /// It was refused, and could be sent again once the cause is mended.

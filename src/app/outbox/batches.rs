@@ -1,0 +1,128 @@
+//! Renders and stores the next reports of a queue together, so that they share their waits for the
+//! disk.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use super::contents::Contents;
+use super::rendering::Renderer;
+use crate::app::base::{App, Result, failed};
+use crate::domain::digest::Digest;
+use crate::store::format::{DELIVERIES, Delivery, Form};
+use crate::store::{Change, Objects, Records};
+
+/// Eight reports in three formats.
+const MOST_DELIVERIES: usize = 24;
+/// No further report is begun after this time, so that a correction is not kept waiting.
+const LONGEST_BATCH: Duration = Duration::from_millis(100);
+/// One report is rendered at a time, so that their memory does not add up, and so that a crash is
+/// blamed on the right one.
+static RENDERING: Mutex<()> = Mutex::new(());
+
+/// Gives `first` its object, and some of those behind it theirs. An error is about `first` or the
+/// store: another delivery that fails here is tried again when its turn comes.
+pub(super) fn render_batch(app: &App, first: &Delivery) -> Result<()> {
+    let _turn = RENDERING.lock().unwrap_or_else(PoisonError::into_inner);
+    let _adding = app.store.adding_files();
+    let batch = batch_from(&app.store, first)?;
+
+    // A panic can be caught. Running out of memory cannot, so the attempt is counted on disk first.
+    let mut change = app.store.change();
+    for delivery in &batch {
+        update(&mut change, delivery, |stored| {
+            stored.unfinished_renderings += 1;
+        })?;
+    }
+    change.commit_unsynced()?;
+    app.store.sync()?;
+
+    let stored = render_and_store(app, &batch);
+    let objects = stored.as_deref().unwrap_or_default();
+    let mut change = app.store.change();
+    for (index, delivery) in batch.iter().enumerate() {
+        update(&mut change, delivery, |stored| {
+            // The node lives, so there was no crash.
+            stored.unfinished_renderings = 0;
+            if let Some(&object) = objects.get(index)
+                && stored.object.is_none()
+                && stored.form == delivery.form
+            {
+                stored.object = Some(object);
+                stored.is_only_rendered = true;
+            }
+        })?;
+    }
+    change.commit_unsynced()?;
+    stored.map(drop)
+}
+
+/// A report that was in a batch at a crash is rendered alone from then on, so that the one that
+/// caused it is found out.
+fn batch_from(records: &Records, first: &Delivery) -> Result<Vec<Delivery>> {
+    let mut batch = vec![first.clone()];
+    if first.unfinished_renderings > 0 || first.is_correction {
+        return Ok(batch);
+    }
+    for entry in records.queue_of(&first.destination).take(MOST_DELIVERIES) {
+        let (_, key) = entry?;
+        // One that cannot be read fails when its turn comes.
+        if let Ok(Some(other)) = records.get(DELIVERIES, &key)
+            && key != first.key()
+            && other.object.is_none()
+            && other.unfinished_renderings == 0
+        {
+            batch.push(other);
+        }
+    }
+    Ok(batch)
+}
+
+/// Does nothing if the delivery has been erased meanwhile.
+fn update(
+    change: &mut Change,
+    delivery: &Delivery,
+    edit: impl FnOnce(&mut Delivery),
+) -> Result<()> {
+    if let Some(mut stored) = change.get(DELIVERIES, delivery.key())? {
+        edit(&mut stored);
+        change.put(DELIVERIES, delivery.key(), &stored)?;
+    }
+    Ok(())
+}
+
+/// The objects of as many deliveries as were done, which is at least the first.
+fn render_and_store(app: &App, batch: &[Delivery]) -> Result<Vec<Digest>> {
+    let started = Instant::now();
+    let mut files = Vec::new();
+    for of_one_report in batch.chunk_by(|delivery, next| delivery.report == next.report) {
+        let attempt = AssertUnwindSafe(|| render_forms(app, of_one_report, &mut files));
+        let outcome = catch_unwind(attempt).unwrap_or_else(|_panic| {
+            Err(failed(
+                "it is set aside, because the program failed on it; please report this",
+            ))
+        });
+        match outcome {
+            Err(error) if files.is_empty() => return Err(error),
+            Ok(()) if started.elapsed() < LONGEST_BATCH => {}
+            _ => break,
+        }
+    }
+    Ok(app.store.objects.put_all(&files)?)
+}
+
+/// Adds a file for each of one report's deliveries, up to the first that fails.
+fn render_forms(app: &App, deliveries: &[Delivery], files: &mut Vec<Vec<u8>>) -> Result<()> {
+    let settings = app.settings();
+    let contents = Contents::of(&app.store, &deliveries[0])?;
+    let renderer = Renderer::new(&app.store, &settings, &contents)?;
+    for delivery in deliveries {
+        let bytes = renderer.render(delivery.form)?;
+        files.push(match delivery.form {
+            // It is two megabytes, nearly all white.
+            Form::SecondaryCapture => Objects::packed(&bytes).map_err(failed)?,
+            _ => bytes,
+        });
+    }
+    Ok(())
+}
