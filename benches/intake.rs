@@ -125,8 +125,7 @@ fn main() -> Result<(), String> {
     }
     for round in 0..ROUNDS {
         // The node gets three batches in each round, since a plan that it knows is less work.
-        let [first, second, third] =
-            [0, 1, 2].map(|number| {
+        let [first, second, third] = [0, 1, 2].map(|number| {
             let start = LONE_PLANS + (3 * round + number) * batch_plans;
             copies(&file, start..start + batch_plans)
         });
@@ -177,7 +176,9 @@ fn main() -> Result<(), String> {
 fn disk_bytes(install: &Install) -> u64 {
     let entries = WalkDir::new(install.path("data")).into_iter().flatten();
     let sizes = entries.filter_map(|entry| Some(entry.metadata().ok()?.len()));
-    sizes.map(|size| size.next_multiple_of(DISK_BLOCK_BYTES)).sum()
+    sizes
+        .map(|size| size.next_multiple_of(DISK_BLOCK_BYTES))
+        .sum()
 }
 
 /// As in the demo, where a model of a simulated linac also predicts real plans.
@@ -324,8 +325,12 @@ fn report(times: Times, unranked_work_ms: f64) {
         orthanc / all_formats
     );
 
-    let [lone_job, lone_all_formats, lone_orthanc] =
-        [times.lone_whole_job, times.lone_all_formats, times.lone_orthanc].map(stats::median);
+    let [lone_job, lone_all_formats, lone_orthanc] = [
+        times.lone_whole_job,
+        times.lone_all_formats,
+        times.lone_orthanc,
+    ]
+    .map(stats::median);
     println!(
         "a plan that comes alone, to the SR {lone_job:.2} ms, and to all three \
          {lone_all_formats:.2} ms; Orthanc's storing {lone_orthanc:.2} ms, {:.2} and {:.2} times as long",

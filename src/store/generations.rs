@@ -141,8 +141,22 @@ impl Generations {
         Ok(current.generation.first_id + current.index.db.generate_id()?)
     }
 
-    /// As [`Index::write`].
+    /// Atomic, and durable when it returns. None removes a record.
     pub fn write(
+        &self,
+        records: impl IntoIterator<Item = (String, Option<Vec<u8>>)>,
+    ) -> Result<()> {
+        self.write_unsynced(records)?;
+        self.sync()
+    }
+
+    /// As [`Index::sync`]. A new generation is durable with all that was written to the old one.
+    pub fn sync(&self) -> Result<()> {
+        self.current().sync()
+    }
+
+    /// As [`Index::write_unsynced`].
+    pub fn write_unsynced(
         &self,
         records: impl IntoIterator<Item = (String, Option<Vec<u8>>)>,
     ) -> Result<()> {
@@ -151,7 +165,7 @@ impl Generations {
         if let Some(written) = &mut *locked(&self.written) {
             written.extend(records.iter().map(|(key, _)| key.clone()));
         }
-        self.current().write(records)
+        self.current().write_unsynced(records)
     }
 
     /// There is one at a time.

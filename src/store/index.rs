@@ -43,12 +43,18 @@ fn fingerprint(key: &[u8], record: &[u8]) -> u64 {
     u64::from_le_bytes([a, b, c, d, e, f, g, h])
 }
 
+/// Whoever holds it is the one who syncs.
+struct Witness {
+    file: File,
+    synced_batches: u64,
+}
+
 pub(super) struct Index {
     pub db: sled::Db,
     folder: PathBuf,
     file: Handle,
     ledger: Mutex<Ledger>,
-    witness: Mutex<File>,
+    witness: Mutex<Witness>,
     /// Each with its length, since one may be met while it is still being written.
     synced_blobs: Mutex<HashSet<(OsString, u64)>>,
     failure: OnceLock<String>,
@@ -120,7 +126,10 @@ impl Index {
             folder: folder.into(),
             file: Handle::from_file(file).map_err(at(folder))?,
             ledger: ledger.into(),
-            witness: witness.into(),
+            witness: Mutex::new(Witness {
+                file: witness,
+                synced_batches: witnessed,
+            }),
             synced_blobs: Mutex::default(),
             failure: OnceLock::new(),
         })
@@ -152,8 +161,8 @@ impl Index {
         Ok(())
     }
 
-    /// Atomic, and durable when it returns. None removes a record.
-    pub fn write(
+    /// Atomic, and durable after the next [`Self::sync`]. None removes a record.
+    pub fn write_unsynced(
         &self,
         records: impl IntoIterator<Item = (String, Option<Vec<u8>>)>,
     ) -> Result<()> {
@@ -171,35 +180,53 @@ impl Index {
                 None => batch.remove(key.as_bytes()),
             }
         }
-        self.apply(batch, difference)
+        self.fail_for_good(self.add(batch, difference))
     }
 
+    /// Makes all earlier writes durable. Those who wait at the same time share one sync.
+    pub fn sync(&self) -> Result<()> {
+        let wanted = locked(&self.ledger).batches;
+        let mut witness = locked(&self.witness);
+        // A sync that follows a failed one can succeed although the data is lost.
+        if witness.synced_batches < wanted && self.failure.get().is_none() {
+            return self.fail_for_good(self.try_to_sync(&mut witness));
+        }
+        self.check_sound()
+    }
+
+    /// It syncs whatever the count says, since records were written without the ledger.
     fn apply(&self, batch: sled::Batch, difference: u64) -> Result<()> {
-        if let Err(error) = self.try_to_apply(batch, difference) {
+        self.fail_for_good(self.add(batch, difference))?;
+        self.fail_for_good(self.try_to_sync(&mut locked(&self.witness)))
+    }
+
+    fn fail_for_good(&self, written: io::Result<()>) -> Result<()> {
+        if let Err(error) = written {
             self.failure.get_or_init(|| error.to_string());
         }
         self.check_sound()
     }
 
-    fn try_to_apply(&self, mut batch: sled::Batch, difference: u64) -> io::Result<()> {
-        let batches = {
-            let mut ledger = locked(&self.ledger);
-            *ledger = Ledger {
-                batches: ledger.batches + 1,
-                checksum: ledger.checksum ^ difference,
-            };
-            batch.insert(LEDGER, serde_json::to_vec(&*ledger)?);
-            self.db.apply_batch(batch)?;
-            ledger.batches
+    fn add(&self, mut batch: sled::Batch, difference: u64) -> io::Result<()> {
+        let mut ledger = locked(&self.ledger);
+        *ledger = Ledger {
+            batches: ledger.batches + 1,
+            checksum: ledger.checksum ^ difference,
         };
-        self.sync_blobs()?;
+        batch.insert(LEDGER, serde_json::to_vec(&*ledger)?);
+        self.db.apply_batch(batch)?;
+        self.sync_blobs()
+    }
+
+    fn try_to_sync(&self, witness: &mut Witness) -> io::Result<()> {
+        let batches = locked(&self.ledger).batches;
         // sled's flush does not fsync on Linux.
         self.db.flush()?;
         self.file.as_file().sync_data()?;
+        witness.synced_batches = batches;
         // It needs no fsync, since it may lag behind.
-        let mut witness = locked(&self.witness);
-        witness.rewind()?;
-        witness.write_all(format!("{batches:020}").as_bytes())
+        witness.file.rewind()?;
+        witness.file.write_all(format!("{batches:020}").as_bytes())
     }
 
     /// sled puts a large page in a file of its own, which it never syncs.
@@ -272,7 +299,10 @@ mod tests {
         let index = Index::open(folder).unwrap();
         for key in keys {
             let record = format!("value of {key}").into();
-            index.write([(key.to_string(), Some(record))]).unwrap();
+            index
+                .write_unsynced([(key.to_string(), Some(record))])
+                .unwrap();
+            index.sync().unwrap();
         }
         index
     }
@@ -319,11 +349,28 @@ mod tests {
     }
 
     #[test]
+    fn only_what_is_synced_is_witnessed() {
+        let folder = tempfile::tempdir().unwrap();
+        let index = with_records(folder.path(), &["a"]);
+        let witnessed = || {
+            fs::read_to_string(folder.path().join(WITNESS))
+                .unwrap()
+                .parse()
+        };
+        for key in ["b", "c"] {
+            index.write_unsynced([(key.into(), Some(vec![1]))]).unwrap();
+        }
+        assert_eq!(witnessed(), Ok(1));
+        index.sync().unwrap();
+        assert_eq!(witnessed(), Ok(3));
+    }
+
+    #[test]
     fn the_checksum_follows_changes_and_notices_a_lost_record() {
         let folder = tempfile::tempdir().unwrap();
         let index = with_records(folder.path(), &["a", "b", "c"]);
         index
-            .write([
+            .write_unsynced([
                 ("a".into(), None),
                 ("b".into(), Some(vec![1])),
                 ("never there".into(), None),

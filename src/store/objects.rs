@@ -103,7 +103,10 @@ impl Objects {
     fn make_place(&self, digest: Digest) -> Result<PathBuf> {
         let path = self.path(digest);
         // Nobody may use a new folder before its name is on disk.
-        let _turn = self.making_folders.lock().unwrap_or_else(PoisonError::into_inner);
+        let _turn = self
+            .making_folders
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
         if let Some(shard) = path.parent().filter(|shard| !shard.exists()) {
             fs::create_dir_all(shard).map_err(at(shard))?;
             platform::sync_folder(&self.folder).map_err(at(shard))?;

@@ -161,6 +161,24 @@ impl Records {
         Ok(())
     }
 
+    pub(super) fn write_unsynced(
+        &self,
+        records: impl IntoIterator<Item = (String, Option<Vec<u8>>)>,
+    ) -> Result<()> {
+        match &self.overlay {
+            Some(_) => self.write(records),
+            None => self.index.write_unsynced(records),
+        }
+    }
+
+    /// When this returns, all that was committed before is on disk.
+    pub fn sync(&self) -> Result<()> {
+        match &self.overlay {
+            Some(_) => Ok(()),
+            None => self.index.sync(),
+        }
+    }
+
     /// A place after every earlier one, also across restarts.
     pub fn next_place(&self) -> Result<Place> {
         Ok(Place(self.installation.first_key + self.index.next_id()?))
