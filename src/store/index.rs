@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::error::{Result, StoreError, at};
 use super::format::{FETCHED, JOBS};
 use crate::domain::digest::Digest;
-use crate::system::platform;
+use crate::system::{open_files, platform};
 
 const CACHE_BYTES: u64 = 16 << 20;
 /// sled never recovers from a failed write, so none is tried with less room than this.
@@ -215,7 +215,7 @@ impl Index {
         };
         batch.insert(LEDGER, serde_json::to_vec(&*ledger)?);
         self.db.apply_batch(batch)?;
-        self.sync_blobs()
+        open_files::patiently(|| self.sync_blobs())
     }
 
     fn try_to_sync(&self, witness: &mut Witness) -> io::Result<()> {

@@ -21,6 +21,8 @@ use crate::system::platform;
 pub(super) const OBJECTS: &str = "objects";
 pub(super) const PARTIAL: &str = "partial";
 pub(super) const PARTIAL_PREFIX: &str = ".psqa-";
+/// Each takes a thread and an open file.
+const MOST_WRITTEN_AT_ONCE: usize = 8;
 /// How a gzip file starts (RFC 1952), and none of our reports.
 const GZIP_START: [u8; 2] = [0x1f, 0x8b];
 
@@ -99,6 +101,11 @@ impl Objects {
         self.folder.join(&name[..2]).join(name)
     }
 
+    /// In bytes. 0 if the file cannot be found, which [`Self::get`] then explains.
+    pub fn size(&self, digest: Digest) -> usize {
+        fs::metadata(self.path(digest)).map_or(0, |file| file.len() as usize)
+    }
+
     /// Gives the path, whose folder then exists.
     fn make_place(&self, digest: Digest) -> Result<PathBuf> {
         let path = self.path(digest);
@@ -127,17 +134,21 @@ impl Objects {
 
     /// As [`Self::put`] for each, but they wait for the disk together.
     pub fn put_all(&self, files: &[Vec<u8>]) -> Result<Vec<Digest>> {
-        let Some((first, others)) = files.split_first() else {
-            return Ok(Vec::new());
-        };
-        thread::scope(|scope| {
-            let others = Vec::from_iter(others.iter().map(|bytes| scope.spawn(|| self.put(bytes))));
-            let mut digests = vec![self.put(first)?];
-            for other in others {
-                digests.push(joined(other)?);
-            }
-            Ok(digests)
-        })
+        let mut digests = Vec::new();
+        for files in files.chunks(MOST_WRITTEN_AT_ONCE) {
+            thread::scope(|scope| -> Result<()> {
+                let others = files[1..]
+                    .iter()
+                    .map(|bytes| scope.spawn(|| self.put(bytes)));
+                let others = Vec::from_iter(others);
+                digests.push(self.put(&files[0])?);
+                for other in others {
+                    digests.push(joined(other)?);
+                }
+                Ok(())
+            })?;
+        }
+        Ok(digests)
     }
 
     /// As [`Self::put`] and then `record`, but the two wait for the disk together. So a power cut

@@ -17,6 +17,7 @@ use crate::formats::dicom::file::Envelope;
 use crate::formats::dicom::rtplan;
 use crate::store::format::{JOBS, Job};
 use crate::store::{Records, Store, StoreError};
+use crate::system::large_inputs;
 
 /// A plan that was in hand at this many crashes is set aside, and reported as not assessed.
 const MOST_ATTEMPTS: u32 = 3;
@@ -163,6 +164,14 @@ fn set_attempts(store: &Store, jobs: &[(Place, Job)], count: fn(&Job) -> u32) ->
 }
 
 fn assess_job(app: &App, place: Place, job: &Job, now: Moment) -> Result<()> {
+    let _turn = large_inputs::take_turn_for(app.store.objects.size(job.object));
+    // Erasure waits for this, so it cannot remove the job from now on.
+    let _adding = app.store.adding_files();
+    let is_erased = app.store.get(JOBS, place)?.is_none();
+    if is_erased {
+        return Ok(());
+    }
+
     let (reading, set_aside) = read_job(&app.store, job)?;
     let arrival = job.arrival();
     match_waiting_before_assessing(app, &reading, &arrival, now)?;
@@ -170,10 +179,6 @@ fn assess_job(app: &App, place: Place, job: &Job, now: Moment) -> Result<()> {
 
     // One change: the job is gone exactly when the report is queued.
     let mut change = app.store.change();
-    let is_erased = change.get(JOBS, place)?.is_none();
-    if is_erased {
-        return Ok(());
-    }
     let report = Assessor::new(app, now)?.assess_and_report(&mut change, &reading, &arrival)?;
     change.remove(JOBS, place);
     if let Some(why) = set_aside {
