@@ -23,6 +23,8 @@ pub mod alerts;
 
 pub mod facts;
 
+mod erased;
+
 pub mod complexity;
 
 mod reporting;
@@ -50,6 +52,8 @@ pub mod models;
 pub mod survey;
 
 pub mod period;
+
+pub mod erasure;
 
 pub mod control;
 

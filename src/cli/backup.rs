@@ -11,7 +11,9 @@ use super::exit::Exit;
 use super::output::{say, say_lines};
 use crate::app::admin::{TakeInventory, TakeSnapshot};
 use crate::app::control;
-use crate::store::backup;
+use crate::app::erasure::FinishErasure;
+use crate::store::{FilesInUse, backup};
+use crate::system::settings::Settings;
 
 pub fn backup(context: &Context, file: &Path) -> Result<Exit> {
     let settings = context.settings()?;
@@ -26,6 +28,7 @@ pub fn backup(context: &Context, file: &Path) -> Result<Exit> {
         bail!("write the backup outside the data directory");
     }
 
+    let _files = hold_files(&settings)?;
     control::call(&settings, TakeSnapshot)?
         .write_backup(&settings.data_dir, &file)
         .with_context(|| format!("cannot write {}", file.display()))?;
@@ -33,7 +36,13 @@ pub fn backup(context: &Context, file: &Path) -> Result<Exit> {
         "Wrote {}. It holds patient data, unencrypted, and not the settings.",
         file.display()
     ))?;
-    verify(context)
+    check_all(&settings)
+}
+
+/// Keeps an erasure or a sweep from removing a file that is about to be read.
+fn hold_files(settings: &Settings) -> Result<FilesInUse> {
+    control::call(settings, FinishErasure)?;
+    Ok(FilesInUse::take(&settings.data_dir)?)
 }
 
 /// Follows links. The file need not exist yet.
@@ -69,7 +78,12 @@ pub fn restore(context: &Context, file: &Path) -> Result<Exit> {
 
 pub fn verify(context: &Context) -> Result<Exit> {
     let settings = context.settings()?;
-    let inventory = control::call(&settings, TakeInventory)?;
+    let _files = hold_files(&settings)?;
+    check_all(&settings)
+}
+
+fn check_all(settings: &Settings) -> Result<Exit> {
+    let inventory = control::call(settings, TakeInventory)?;
     let mut damage = Vec::from_iter(inventory.damage_to_records);
     damage.extend(backup::damage(&settings.data_dir, &inventory.objects));
 

@@ -5,9 +5,11 @@
 //!   a time. [`Store::rehearsal`] gives a view of it whose changes stay in memory.
 //! - [`open`] makes or opens the directory, and migrates it from an earlier format.
 
+mod adding_files;
 mod backfill;
 pub mod backup;
 mod change;
+pub mod erasure;
 mod error;
 pub mod format;
 mod generations;
@@ -21,6 +23,7 @@ mod peers;
 mod records;
 mod rehearsal;
 pub mod search;
+mod sweep;
 mod writer;
 
 pub use change::Change;
@@ -29,4 +32,5 @@ pub use installation::Installation;
 pub use objects::{Objects, write_durably};
 pub use opening::open;
 pub use records::Records;
+pub use sweep::{Broom, FilesInUse};
 pub use writer::{RUN, Store};

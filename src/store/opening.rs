@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::backfill;
+use super::erasure;
 use super::error::Result;
 use super::format::FORMAT;
 use super::migration;
@@ -18,6 +19,7 @@ pub fn open(folder: &Path, purpose: Purpose) -> Result<Store> {
     }
     migration::terms::bring_up_to_date(&store)?;
     backfill::summarise_earlier_plans(&store)?;
+    erasure::finish_if_due(&store);
     Ok(store)
 }
 

@@ -3,8 +3,9 @@
 use std::fs;
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard};
+use std::sync::{Arc, Mutex, PoisonError, RwLockReadGuard, RwLockWriteGuard};
 
+use super::adding_files::AddingFiles;
 use super::change::Change;
 use super::error::{Result, StoreError, at};
 use super::format::{FETCHED, FetchedCopy, JOBS, Job};
@@ -28,8 +29,7 @@ pub struct Store {
     pub(super) records: Records,
     pub(super) folder: PathBuf,
     writer: Mutex<()>,
-    /// Shared by all who have a file that no record names yet.
-    pub(super) adding_files: RwLock<()>,
+    adding_files: AddingFiles,
 }
 
 impl Deref for Store {
@@ -73,7 +73,7 @@ impl Store {
             },
             folder: folder.into(),
             writer: Mutex::new(()),
-            adding_files: RwLock::default(),
+            adding_files: AddingFiles::default(),
         })
     }
 
@@ -91,7 +91,7 @@ impl Store {
             },
             folder: self.folder.clone(),
             writer: Mutex::new(()),
-            adding_files: RwLock::default(),
+            adding_files: AddingFiles::default(),
         }
     }
 
@@ -104,9 +104,13 @@ impl Store {
     /// Whoever puts a file outside a change holds this until a record names the file, so that no
     /// sweep takes it for a leftover. It is taken with no change open.
     pub fn adding_files(&self) -> RwLockReadGuard<'_, ()> {
-        self.adding_files
-            .read()
-            .unwrap_or_else(PoisonError::into_inner)
+        self.adding_files.shared()
+    }
+
+    /// Waits until nobody is [`Self::adding_files`], and keeps it so. Reception waits meanwhile. It
+    /// is taken with no change open.
+    pub fn without_new_files(&self) -> RwLockWriteGuard<'_, ()> {
+        self.adding_files.alone()
     }
 
     /// Leaves the index's files with nothing but the records as they are now. The caller has no

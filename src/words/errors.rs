@@ -71,7 +71,7 @@ pub fn struck_out(void: &StruckOut) -> String {
 
 fn option_for(missing: Missing) -> &'static str {
     match missing {
-        Missing::Analysis => " in a new result (`psqa measurements add`), and discard this one",
+        Missing::Analysis => " (`--normalisation`, `--dose-threshold`)",
         Missing::Beam => " (`--beam`)",
         Missing::Date => " (`--date`)",
         Missing::Device => " (`--device`)",

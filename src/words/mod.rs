@@ -6,6 +6,7 @@ pub mod complexity;
 pub mod console;
 pub mod deliveries;
 mod destinations;
+pub mod erasure;
 mod errors;
 pub mod fetch;
 mod import;

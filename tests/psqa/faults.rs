@@ -1,143 +1,23 @@
-//! Kills, signals and failing disks: nothing that was accepted is lost.
+//! Signals and failing disks: nothing that was accepted is lost.
 
-use std::collections::BTreeMap;
 use std::fs;
 use std::process::Command;
-use std::time::Duration;
 
 use dicom_ul::pdu::Pdu;
-use psqa::domain::random;
 use psqa::formats::dicom::dimse::Status;
 use psqa::formats::dicom::file::Envelope;
-use psqa::net::sender::Association;
-use rand::RngExt;
 
+use crate::kills::send_until_killed;
 use crate::need;
-use crate::support::disk::Disk;
-use crate::support::peers::{Pacs, destination, free_port, tool};
+use crate::support::peers::{free_port, tool};
 use crate::support::wire::{Part, fragment};
-use crate::support::{
-    Install, MACHINE, Process, codes, eventually, example, files_in, from_environment, psqa, run,
-    text, wire,
-};
+use crate::support::{Install, MACHINE, Process, eventually, example, psqa, run, text, wire};
 
 fn numbered_plan(number: usize) -> Vec<u8> {
     example("simple", |identity, _| {
         (identity.patient_id, identity.sop_instance_uid) =
             (format!("P{number}"), format!("2.25.{}", number + 1))
     })
-}
-
-/// Sends new plans until the node is gone, and notes each that got Success.
-fn send_until_killed(port: u16, next: &mut usize, accepted: &mut Vec<usize>) -> Option<()> {
-    tokio::runtime::Runtime::new().unwrap().block_on(async {
-        let (sample, peer) = (
-            numbered_plan(0),
-            format!("PSQA@127.0.0.1:{port}").parse().unwrap(),
-        );
-        let sample = Envelope::open(&sample).unwrap();
-        let title = "ECLIPSE".to_string().try_into().unwrap();
-        let mut association = Association::open(
-            &title,
-            &peer,
-            &[(&sample.sop_class_uid, &[&sample.transfer_syntax])],
-        )
-        .await
-        .ok()?;
-        loop {
-            *next += 1;
-            let plan = numbered_plan(*next);
-            let receipt = association
-                .store(
-                    &sample.sop_class_uid,
-                    &format!("2.25.{}", *next + 1),
-                    Envelope::open(&plan).unwrap().body,
-                )
-                .await
-                .ok()?;
-            accepted.extend(receipt.status.is_stored().then_some(*next));
-        }
-    })
-}
-
-/// Kills the node again and again under load, while the PACS comes and goes.
-fn check_one_report_for_each_accepted_plan(install: &Install, after_each_kill: impl Fn()) {
-    need!(tool("storescp"));
-    let (port, inbox, mut random) = (
-        free_port(),
-        tempfile::tempdir().unwrap(),
-        random::stream(1, "kills", 0),
-    );
-    let start_pacs = || Pacs::start(port, &["+B", "-od", text(inbox.path())]).unwrap();
-    install.configure(&format!("{MACHINE}{}", destination("pacs", port)));
-    let kills = from_environment("PSQA_KILLS", 12);
-    let (mut next, mut accepted, mut pacs) = (0, Vec::new(), None);
-    for _ in 0..kills {
-        let node = install.serve();
-        pacs = if random.random_bool(0.6) {
-            pacs.or_else(|| Some(start_pacs()))
-        } else {
-            None
-        };
-        std::thread::scope(|scope| {
-            let (port, next, accepted) = (node.port, &mut next, &mut accepted);
-            scope.spawn(move || send_until_killed(port, next, accepted));
-            std::thread::sleep(Duration::from_millis(random.random_range(5..120)));
-            drop(node);
-        });
-        after_each_kill();
-    }
-    let (_pacs, _node) = (pacs.unwrap_or_else(start_pacs), install.serve());
-    let plans = install.settled();
-    let mut reports = BTreeMap::<String, usize>::new();
-    for file in files_in(inbox.path()) {
-        let report = dicom_object::open_file(file).unwrap();
-        *reports
-            .entry(
-                report
-                    .element_by_name("PatientID")
-                    .unwrap()
-                    .to_str()
-                    .unwrap()
-                    .into(),
-            )
-            .or_default() += 1;
-    }
-    assert!(
-        !accepted.is_empty()
-            && accepted
-                .iter()
-                .all(|number| reports.get(&format!("P{number}")) == Some(&1))
-    );
-    assert!(
-        plans.len() == reports.len()
-            && plans
-                .iter()
-                .all(|plan| plan["superseded"] == false
-                    && plan["deliveries"][0]["state"] == "delivered")
-    );
-    install.run("verify").ok();
-    let set_aside = plans
-        .iter()
-        .filter(|plan| codes(plan) == ["internal_error"])
-        .count();
-    println!(
-        "{kills} kills, {} plans accepted, {} reported, {set_aside} of them set aside",
-        accepted.len(),
-        plans.len()
-    );
-}
-
-#[test]
-fn after_kills_under_load_every_accepted_plan_has_exactly_one_report() {
-    check_one_report_for_each_accepted_plan(&Install::empty(), || ());
-}
-
-#[test]
-fn after_power_cuts_under_load_every_accepted_plan_has_exactly_one_report() {
-    let install = Install::empty();
-    let disk = need!(Disk::mount(install.path("data")));
-    check_one_report_for_each_accepted_plan(&install, || disk.cut_power());
 }
 
 fn is_stored(port: u16, number: usize) -> bool {
@@ -240,20 +120,15 @@ fn after_a_failed_write_to_the_index_the_node_stops_and_nothing_accepted_is_lost
     let install = Install::new(&format!("{MACHINE}{NOTE_ALERTS}"));
     // No file may grow past 128 KiB, which only the index tries.
     let mut node = install.serve_after("trap '' XFSZ; ulimit -f 256");
-    let (mut next, mut accepted) = (0, Vec::new());
-    send_until_killed(node.port, &mut next, &mut accepted);
+    let mut accepted = Vec::new();
+    send_until_killed(node.port, 0, &mut accepted);
     assert_eq!(
         (node.exit_code(), install.read("alerts").as_str()),
         (1, "store_failed\n")
     );
     let _node = install.serve();
     let stored = patients(&install);
-    assert!(
-        !accepted.is_empty()
-            && accepted
-                .iter()
-                .all(|number| stored.contains(&format!("P{number}")))
-    );
+    assert!(!accepted.is_empty() && accepted.iter().all(|patient| stored.contains(patient)));
     install.run("verify").ok();
 }
 

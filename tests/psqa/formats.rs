@@ -17,7 +17,7 @@ use crate::support::clinic::BY;
 use crate::support::{Install, codes, id, in_project};
 
 /// Never make these files anew: they stand for what users have stored.
-fn stored_in_format(format: u32) -> Install {
+pub fn stored_in_format(format: u32) -> Install {
     let (install, file) = (
         Install::empty(),
         fs::File::open(in_project(&format!("testdata/format-{format}.tar.gz"))),

@@ -11,6 +11,7 @@ pub(in crate::app) mod logs;
 mod open;
 pub(in crate::app) mod qa_records;
 mod raising;
+pub(in crate::app) mod retention;
 
 pub use announcing::{TestAlert, announce_alerts, count_unannounced, run_alert_command};
 pub(in crate::app) use disk::check_disk;

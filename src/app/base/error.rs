@@ -6,6 +6,7 @@ use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 
 use super::refusals::accounts::AccountRefusal;
+use super::refusals::erasure::ErasureRefusal;
 use super::refusals::jobs::JobRefusal;
 use super::refusals::qa_records::QaRecordRefusal;
 use super::refusals::settings::SettingsRefusal;
@@ -220,6 +221,8 @@ pub enum Refusal {
     #[error(transparent)]
     Account(#[from] AccountRefusal),
     #[error(transparent)]
+    Erasure(#[from] ErasureRefusal),
+    #[error(transparent)]
     Job(#[from] JobRefusal),
     #[error(transparent)]
     QaRecord(#[from] QaRecordRefusal),
@@ -240,7 +243,7 @@ pub enum Noun {
 /// What a person has to supply before a waiting result can be stored.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum Missing {
-    /// The normalisation or the dose threshold. Neither can be supplied, so it is entered anew.
+    /// The normalisation or the dose threshold.
     Analysis,
     Beam,
     Date,

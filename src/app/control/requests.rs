@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::wire::{SentError, write_line};
 use crate::app::base::{App, Op};
 use crate::app::{
-    admin, alerts, fetching, logs, models, outbox, period, plans, qa_records, results, survey,
+    admin, alerts, erasure, fetching, logs, models, outbox, period, plans, qa_records, results,
+    survey,
 };
 use crate::system::clock;
 use crate::system::platform::LocalStream;
@@ -49,6 +50,9 @@ requests! {
     ListUsers: admin::users::ListUsers,
     Acknowledge: alerts::Acknowledge,
     TestAlert: alerts::TestAlert,
+    ErasePatient: erasure::ErasePatient,
+    FinishErasure: erasure::FinishErasure,
+    PreviewErasure: erasure::PreviewErasure,
     AskFor: fetching::AskFor,
     BeginFetch: fetching::BeginFetch,
     EndFetch: fetching::EndFetch,
@@ -61,6 +65,7 @@ requests! {
     Activate: models::Activate,
     AddModel: models::AddModel,
     DailyCheck: models::DailyCheck,
+    FetchEvidence: models::FetchEvidence,
     FetchHistory: models::FetchHistory,
     #[serde(rename = "FetchObserved")]
     FetchBackground: models::FetchBackground,

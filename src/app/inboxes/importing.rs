@@ -150,7 +150,9 @@ impl Round<'_> {
         content: Digest,
     ) -> Result<()> {
         let inbox = self.reader.inbox;
-        if sheet.pdf.is_some() {
+        let is_a_report = sheet.pdf.is_some();
+        rows::drop_those_of_erased_patients(self.app, &mut sheet)?;
+        if is_a_report {
             rows::drop_those_dealt_with(&self.app.store, inbox, &mut sheet.rows)?;
             if !sheet.rows.is_empty() {
                 self.reports.request.add(&sheet, name);

@@ -5,9 +5,12 @@ use std::collections::HashMap;
 use super::share::{Listed, key_of};
 use crate::app::alerts::{catalogue, logs, raise_unless_open};
 use crate::app::base::{App, Result};
+use crate::app::erased;
 use crate::domain::digest::Digest;
 use crate::domain::time::Moment;
 use crate::store::Records;
+use crate::store::erasure::ERASED;
+use crate::store::format::UnusableFile;
 use crate::store::format::{INBOX_FILES, INBOX_SHEETS, SeenFile, UNUSABLE_FILES};
 use crate::system::settings::{Inbox, InboxKind};
 
@@ -95,7 +98,8 @@ impl Ledger {
                 // People go on writing results into it, so they are reminded once a day.
                 causes.push(format!("{file} {}", now.date_naive()));
             }
-            let unusable = fate.file.as_unusable(inbox, problem.clone());
+            let mut unusable = fate.file.as_unusable(inbox, problem.clone());
+            keep_out_erased_patients(&app.store, &mut unusable, was_unusable.as_ref())?;
             if was_unusable.as_ref() != Some(&unusable) {
                 change.put(UNUSABLE_FILES, key, &unusable)?;
             }
@@ -129,4 +133,23 @@ impl Ledger {
         self.files.retain(|key, _| is_there(key));
         Ok(())
     }
+}
+
+/// Only their id is known again, so what an erasure has blanked once stays as it was left.
+fn keep_out_erased_patients(
+    records: &Records,
+    file: &mut UnusableFile,
+    before: Option<&UnusableFile>,
+) -> Result<()> {
+    for (text, before) in [
+        (&mut file.path, before.map(|file| &file.path)),
+        (&mut file.problem, before.map(|file| &file.problem)),
+    ] {
+        if let Some(blanked) = before.filter(|before| before.contains(ERASED)) {
+            text.clone_from(blanked);
+        } else if erased::named_in(records, text)?.is_some() {
+            *text = ERASED.into();
+        }
+    }
+    Ok(())
 }

@@ -8,12 +8,14 @@ use std::collections::HashSet;
 use chrono::NaiveDate;
 
 use super::share::key_of;
-use crate::app::base::Result;
+use crate::app::base::{App, Result};
+use crate::app::erased;
 use crate::app::results::Entered;
 use crate::domain::digest::Digest;
-use crate::formats::sheets::{ProblemKind, Row};
+use crate::formats::sheets::{ProblemKind, Row, Sheet};
 use crate::store::format::{INBOX_ROWS, SETTLED, SeenRow};
 use crate::store::{Change, Records};
+use crate::system::clock;
 use crate::system::settings::Inbox;
 
 /// Leaves the rows that are new or still wait. An old row stays beside a new one of its plan and
@@ -39,6 +41,20 @@ pub fn drop_those_dealt_with(records: &Records, inbox: &Inbox, rows: &mut Vec<Ro
         let (is_open, is_read_as_before) = states.next().unwrap_or((true, false));
         is_open || (is_read_as_before && open_days.contains(&plan_and_day(row)))
     });
+    Ok(())
+}
+
+/// A report that has such a row names the patient, so it is not kept with its other rows either.
+pub fn drop_those_of_erased_patients(app: &App, sheet: &mut Sheet) -> Result<()> {
+    if !erased::has_any(&app.store) {
+        return Ok(());
+    }
+    if erased::drop_rows(app, &mut sheet.rows, clock::now())? > 0 {
+        sheet.pdf = None;
+        for row in &mut sheet.rows {
+            row.pdf = None;
+        }
+    }
     Ok(())
 }
 

@@ -3,7 +3,7 @@
 use super::progress::{Progress, compute};
 use crate::app::base::{Blob, OpError, Refusal};
 use crate::app::control::{Client, ControlError};
-use crate::app::models::{FetchBackground, FetchHistory, RecordCommissioning};
+use crate::app::models::{FetchBackground, FetchEvidence, RecordCommissioning};
 use crate::app::plans::FetchObject;
 use crate::learn::model::{Model, ModelCard};
 use crate::learn::train::Cancelled;
@@ -35,8 +35,7 @@ pub fn commission(
     let model = Model::from_bytes(&file).map_err(|error| {
         ControlError::from(OpError::from(Refusal::BadModelFile(error.to_string())))
     })?;
-    let machines = Vec::new();
-    let history = compute(progress, || client.call(FetchHistory { machines }))?.history;
+    let history = compute(progress, || client.call(FetchEvidence(background.model)))?;
 
     progress.start(ticks(&model.card));
     let evidence = compute(progress, || {

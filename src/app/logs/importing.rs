@@ -10,12 +10,15 @@ use super::unmatched;
 use crate::app::alerts::{logs as alerts, raise};
 use crate::app::base::{App, Blob, Op, Result, sign};
 use crate::app::consequences::follow_up;
+use crate::app::erased;
 use crate::domain::digest::Digest;
 use crate::domain::time::Moment;
 use crate::formats::trajectory::{LogError, LogFile};
 use crate::qa::clearance::Signature;
 use crate::qa::logs::{Outcome, Unchecked};
+use crate::qa::logs::{Stated, possible_patient_ids};
 use crate::store::format::PlanRecord;
+use crate::store::format::erasure::ErasedPatient;
 use crate::store::format::logs::{UnmatchedLog, WAITING_LOGS};
 
 #[derive(Serialize, Deserialize)]
@@ -48,6 +51,7 @@ impl Op for ImportLogs {
 /// All comparing and all writing of files is done before a change is opened, so that plans wait
 /// only for one small commit.
 pub fn import_log(app: &App, sent: &SentLog, signature: &Signature) -> Result<Findings> {
+    let _adding = app.store.adding_files();
     let digest = Digest::of(&sent.bytes.0);
     let waiting = app.store.get(WAITING_LOGS, digest)?;
     let import = Import {
@@ -126,6 +130,10 @@ impl Import<'_> {
         let fields = read.compare(Err(why), &self.app.settings().logs);
         let mut waiting =
             unmatched::to_wait(records, read, &sent.file, &fields, tried, self.came_at)?;
+        let erased = self.erased_patient(&read.log.stated)?;
+        // It may be of a plan that will be sent anew, and must not count for nothing then.
+        let speaks_against_a_plan = waiting.as_ref().is_some_and(|log| !log.is_uneventful);
+        waiting.take_if(|_| erased.is_some());
         if waiting.is_some() && records.get(WAITING_LOGS, read.digest)?.is_none() {
             if self.has_room_for_files()? {
                 records.objects.put(&sent.bytes.0)?;
@@ -150,12 +158,30 @@ impl Import<'_> {
         if let Some(waiting) = &waiting {
             unmatched::start_waiting(&mut change, waiting)?;
         }
-        if let Some(gravest) = findings.fields.iter().max_by_key(|field| field.result) {
+        if let Some(patient) = erased {
+            let keys = patient.patient_key.filter(|_| speaks_against_a_plan);
+            erased::leave_order(&mut change, keys, self.signature.at)?;
+        } else if let Some(gravest) = findings.fields.iter().max_by_key(|field| field.result) {
             let is_grave = gravest.result == Outcome::Deviates;
             unmatched::list(&mut change, &self.for_the_list(gravest, is_grave))?;
         }
         self.app.commit(change)?;
         Ok(findings)
+    }
+
+    /// Nothing that names such a patient is kept.
+    fn erased_patient(&self, stated: &Stated) -> Result<Option<ErasedPatient>> {
+        let records = &self.app.store;
+        for id in possible_patient_ids(stated) {
+            if let Some(patient) = erased::with_id(records, id)? {
+                return Ok(Some(patient));
+            }
+        }
+        let uid = stated
+            .plan_uid
+            .as_deref()
+            .filter(|_| stated.patient_id.is_none());
+        erased::with_uid(records, uid.unwrap_or_default())
     }
 
     /// The last of the disk is left to plans. An outcome is stored all the same.
@@ -174,7 +200,9 @@ impl Import<'_> {
         let is_grave = *error != LogError::Empty;
         let mut change = self.app.store.change();
         unmatched::stop_waiting(&mut change, digest)?;
-        unmatched::list(&mut change, &self.for_the_list(&field, is_grave))?;
+        if erased::named_in(&self.app.store, &self.sent.file.name)?.is_none() {
+            unmatched::list(&mut change, &self.for_the_list(&field, is_grave))?;
+        }
         self.app.commit(change)?;
         Ok(Findings::of(field))
     }

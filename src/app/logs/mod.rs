@@ -21,4 +21,5 @@ pub use items::{CheckedField, Findings};
 pub use overview::{
     ListLogs, LoggedPlan, LogsOverview, ShowLogs, WATCHED_DAYS, deliveries_of, traces_of,
 };
+pub(in crate::app) use unmatched::stop_waiting;
 pub use waiting::{MatchWaitingLogs, match_logs_before_assessing};

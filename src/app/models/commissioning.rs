@@ -14,10 +14,10 @@ use crate::learn::model::Scope;
 use crate::qa::clearance::{Act, Approval, Page};
 use crate::qa::commissioning::{Background, Commissioning, EarlierAttempt};
 use crate::store::Records;
-use crate::store::format::MODELS;
+use crate::store::format::{AuditEntry, MODELS};
 
 /// The audit log's action and detail, from which the earlier attempts are read back.
-const COMMISSIONED: &str = "commissioned";
+const COMMISSIONED: &str = AuditEntry::COMMISSIONED;
 const FELL_SHORT: &str = "fell short";
 
 /// What commissioning a model needs beside the history, by the start of the model's id.
@@ -101,6 +101,7 @@ impl Op for RecordCommissioning {
             at: now,
         };
         let html = report::html(&signed).map_err(failed)?;
+        let _adding = app.store.adding_files();
         let machines = commissioning.machines().iter();
         let approval = Approval {
             by: signature.by.clone(),

@@ -7,6 +7,7 @@ use super::checking::Checked;
 use crate::app::alerts::{catalogue, raise};
 use crate::app::base::{App, LoadedModels, News, Op, Result, by_node};
 use crate::app::consequences::{catch_up, review_model, review_models};
+use crate::app::erased;
 use crate::app::facts::Outlook;
 use crate::app::reporting::decide;
 use crate::app::results::MatchWaiting;
@@ -173,7 +174,7 @@ fn check_machine(
     Ok(News::DailyCheckPassed {
         model,
         machine,
-        reference_plans: reference_plans(&standing).len(),
+        reference_plans: reference_plans(records, &standing)?.len(),
     })
 }
 
@@ -202,11 +203,15 @@ fn suspend(
     decide(change, Some(record.id), signature, act)
 }
 
-fn reference_plans(standing: &Standing) -> &[PlanId] {
-    match &standing.validation {
-        Some(validation) => &validation.reference_set,
-        None => &[],
+/// Without those that were erased. One that is merely missing fails the check.
+fn reference_plans(records: &Records, standing: &Standing) -> Result<Vec<PlanId>> {
+    let mut plans = Vec::new();
+    for &plan in standing.validation.iter().flat_map(|it| &it.reference_set) {
+        if !erased::is_plan(records, plan)? {
+            plans.push(plan);
+        }
     }
+    Ok(plans)
 }
 
 /// Assesses the reference plans again from the files on disk, and gives the first difference.
@@ -231,7 +236,7 @@ pub(super) fn reproduce_reference_set(
     };
     let basis = Basis::new(outlook.purpose, outlook.clinic().clone(), vec![in_use]);
 
-    for &plan in reference_plans(standing) {
+    for plan in reference_plans(records, standing)? {
         // A plan that is missing or damaged reads as an empty file, and so gets no prediction.
         let file = match records.get(PLANS, plan)? {
             Some(record) => records.objects.get(record.object).unwrap_or_default(),

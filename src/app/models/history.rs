@@ -12,11 +12,14 @@ use crate::domain::plan::Declined;
 use crate::domain::time::Moment;
 use crate::domain::voids::VoidKind;
 use crate::formats::dicom::rtplan;
+use crate::learn::model::ModelId;
 use crate::learn::train::{Case, History, PastVoid, Rate};
 use crate::metrics;
-use crate::qa::clearance::{Attempt, Sampling, results};
+use crate::qa::clearance::{Attempt, Sampling, Selection, results};
 use crate::qa::verdict::ReasonCode;
 use crate::store::Records;
+use crate::store::erasure::ERASED;
+use crate::store::format::erasure::ERASED_PLANS;
 use crate::store::format::{PLANS, PlanRecord};
 use crate::system::settings::{Settings, known_machines};
 
@@ -56,52 +59,136 @@ impl Op for FetchHistory {
 
     fn run(self, app: &App, _: Moment) -> Result<Self::Reply> {
         let outlook = Outlook::of(app)?;
-        let clinic = outlook.clinic();
         let plans = self.past_plans(&app.store, &outlook)?;
-        // A measured plan stands for the unmeasured ones that had the same chance.
-        let sampling = Sampling::of(
-            plans
-                .iter()
-                .map(|plan| (plan.record.selection, plan.is_measured())),
-        );
-
-        let mut history = History::default();
-        for plan in &plans {
-            let PastPlan { record, attempts } = plan;
-            if plan.is_measured() {
-                let weight = sampling.weight(record.selection);
-                match case(
-                    &app.store,
-                    record,
-                    &results::in_order_made(attempts),
-                    weight,
-                    &outlook.settings,
-                ) {
-                    Ok(case) => history.cases.push(case),
-                    Err(reason) => *history.left_out.entry(reason).or_default() += 1,
-                }
-            }
-            for result in attempts.iter().filter_map(Attempt::as_voided) {
-                history.voids.push(PastVoid {
-                    name_in_plan: record.name_in_plan(),
-                    result,
-                });
-            }
-            let mut typos = results::unreplaced_failures(attempts);
-            typos.retain(|attempt| attempt.is_voided_as(VoidKind::Typo));
-            if !typos.is_empty()
-                && let Ok(case) = case(&app.store, record, &typos, 1.0, &outlook.settings)
-            {
-                history.voided_failures.push(case);
-            }
-        }
-        history.cases.sort_by_key(|case| (case.date, case.plan));
         Ok(Fetched {
-            history,
-            clinic: clinic.clone(),
+            history: history_of(&app.store, &outlook, &plans, Vec::new()),
+            clinic: outlook.clinic().clone(),
             purpose: outlook.purpose,
         })
     }
+}
+
+/// The history that a model is commissioned on. It includes the plans that were erased since the
+/// model was added, so that erasing its misses cannot make it pass.
+#[derive(Serialize, Deserialize)]
+pub struct FetchEvidence(pub ModelId);
+
+impl Op for FetchEvidence {
+    type Reply = History;
+
+    fn run(self, app: &App, _: Moment) -> Result<Self::Reply> {
+        let outlook = Outlook::of(app)?;
+        let machines = Vec::new();
+        let mut plans = FetchHistory { machines }.past_plans(&app.store, &outlook)?;
+        let mut erased = Vec::new();
+        for entry in app.store.entries(ERASED_PLANS) {
+            let (id, plan) = entry?;
+            if !plan.models.contains(&self.0) {
+                continue;
+            }
+            // One that is stored anew counts once, and as it was first measured.
+            if app.store.get(PLANS, id)?.is_some() {
+                if plan.history.is_none() {
+                    continue;
+                }
+                plans.retain(|stored| stored.record.id != id);
+            }
+            let history = match plan.history {
+                Some(object) => app.store.objects.get_json(object)?,
+                None => History::default(),
+            };
+            erased.push((plan.selection, history));
+        }
+        Ok(history_of(&app.store, &outlook, &plans, erased))
+    }
+}
+
+/// What the plan adds to the history, with nothing that names its patient. None if that is nothing.
+pub fn nameless_history(
+    records: &Records,
+    outlook: &Outlook,
+    record: &PlanRecord,
+    patient: Digest,
+) -> Result<Option<History>> {
+    let attempts = outlook.attempts(records, record)?;
+    if attempts.is_empty() {
+        return Ok(None);
+    }
+    let record = record.clone();
+    let mut history = history_of(
+        records,
+        outlook,
+        &[PastPlan { record, attempts }],
+        Vec::new(),
+    );
+    for case in history.cases.iter_mut().chain(&mut history.voided_failures) {
+        case.patient = patient;
+    }
+    for void in &mut history.voids {
+        void.result.why = ERASED.into();
+    }
+    // A reason may quote the plan.
+    history.left_out.clear();
+    Ok(Some(history))
+}
+
+/// `erased` has what [`nameless_history`] gave for each erased plan.
+fn history_of(
+    records: &Records,
+    outlook: &Outlook,
+    plans: &[PastPlan],
+    erased: Vec<(Selection, History)>,
+) -> History {
+    // A measured plan stands for the unmeasured ones that had the same chance.
+    let of_stored = plans
+        .iter()
+        .map(|plan| (plan.record.selection, plan.is_measured()));
+    let of_erased = erased
+        .iter()
+        .map(|(selection, own)| (*selection, !own.cases.is_empty()));
+    let sampling = Sampling::of(of_stored.chain(of_erased));
+
+    let mut history = History::default();
+    for plan in plans {
+        let PastPlan { record, attempts } = plan;
+        if plan.is_measured() {
+            let weight = sampling.weight(record.selection);
+            match case(
+                records,
+                record,
+                &results::in_order_made(attempts),
+                weight,
+                &outlook.settings,
+            ) {
+                Ok(case) => history.cases.push(case),
+                Err(reason) => *history.left_out.entry(reason).or_default() += 1,
+            }
+        }
+        for result in attempts.iter().filter_map(Attempt::as_voided) {
+            history.voids.push(PastVoid {
+                name_in_plan: record.name_in_plan(),
+                result,
+            });
+        }
+        let mut typos = results::unreplaced_failures(attempts);
+        typos.retain(|attempt| attempt.is_voided_as(VoidKind::Typo));
+        if !typos.is_empty()
+            && let Ok(case) = case(records, record, &typos, 1.0, &outlook.settings)
+        {
+            history.voided_failures.push(case);
+        }
+    }
+    for (selection, own) in erased {
+        let weight = sampling.weight(selection);
+        let cases = own.cases.into_iter();
+        history
+            .cases
+            .extend(cases.map(|case| Case { weight, ..case }));
+        history.voids.extend(own.voids);
+        history.voided_failures.extend(own.voided_failures);
+    }
+    history.cases.sort_by_key(|case| (case.date, case.plan));
+    history
 }
 
 impl FetchHistory {

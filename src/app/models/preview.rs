@@ -6,6 +6,7 @@ use super::activation::{earlier_check_that_holds, replaced_on};
 use super::view::ModelView;
 use crate::app::base::{App, Op, Result, find_model};
 use crate::app::consequences::catch_up;
+use crate::app::erased;
 use crate::app::facts::{ModelFacts, Outlook, waiting_failures};
 use crate::domain::gamma::Criterion;
 use crate::domain::time::Moment;
@@ -95,8 +96,11 @@ impl Op for PreviewCheck {
             let standing = &machine.standing;
             match self.kind {
                 CheckKind::Monthly => {
-                    machine.reference_plans_to_measure =
-                        checks::reference_plans_to_measure(&dossier, standing);
+                    for plan in checks::reference_plans_to_measure(&dossier, standing) {
+                        if !erased::is_plan(&app.store, plan.plan)? {
+                            machine.reference_plans_to_measure.push(plan);
+                        }
+                    }
                 }
                 CheckKind::EndToEnd => {
                     let earlier = earlier_check_that_holds(&outlook, &record, standing, now);

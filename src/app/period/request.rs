@@ -9,6 +9,7 @@ use super::happenings::happenings_on;
 use super::measured::{MeasuredPlan, control_charts, plans_with_results_in};
 use super::received::received_plan;
 use crate::app::base::{App, Op, Result};
+use crate::app::erased;
 use crate::app::facts::Outlook;
 use crate::domain::clinic::Purpose;
 use crate::domain::gamma::Measurement;
@@ -16,6 +17,7 @@ use crate::domain::names::MachineName;
 use crate::domain::time::{Days, Moment};
 use crate::qa::period::{Figures, MachinePeriod, Period};
 use crate::store::format::PlanRecord;
+use crate::store::format::erasure::ERASED_PLANS;
 use crate::store::{Records, search};
 
 /// Both days are included.
@@ -68,6 +70,8 @@ impl Op for ReportPeriod {
             gatherer.add_results(&plan)?;
         }
 
+        gatherer.add_erased_plans()?;
+
         Ok(Period {
             first_day: self.first_day,
             last_day: self.last_day,
@@ -117,6 +121,20 @@ impl Gatherer<'_> {
         machine.period.failures.extend(failure);
         machine.period.voids.extend(measured.voids());
         machine.first_attempts.extend(measured.first_attempts());
+        Ok(())
+    }
+
+    fn add_erased_plans(&mut self) -> Result<()> {
+        for entry in self.records.entries(ERASED_PLANS) {
+            let (id, plan) = entry?;
+            let is_of_period = plan.received_on.is_some_and(|day| self.days.contains(day));
+            if is_of_period && erased::is_plan(self.records, id)? {
+                let name = self.outlook.clinic().machine_name(&plan.machine);
+                let machine = &mut self.machines.entry(name.clone()).or_default().period;
+                machine.erased_plans += 1;
+                machine.erased_failures += usize::from(plan.has_failed);
+            }
+        }
         Ok(())
     }
 

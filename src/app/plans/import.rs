@@ -42,6 +42,7 @@ impl Op for ImportPlans {
         let settings = app.settings();
 
         // The files are written before the change is opened, so that the node is not kept waiting.
+        let _adding = app.store.adding_files();
         let mut outcomes = Vec::new();
         let mut new_plans = BTreeMap::new();
         for Blob(file) in &self.files {

@@ -27,3 +27,4 @@ pub use sheets::{FetchMappings, ImportSheet};
 pub use voids::{RestoreMeasurement, VoidMeasurement};
 pub(in crate::app) use waiting::match_waiting_before_assessing;
 pub use waiting::{ListWaiting, MatchWaiting};
+pub(in crate::app) use waiting_list::settle as settle_waiting;

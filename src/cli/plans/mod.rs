@@ -2,6 +2,7 @@
 
 mod assess;
 mod compare;
+mod erase;
 mod fetch;
 mod import;
 mod list;
@@ -85,6 +86,8 @@ pub enum Plans {
     },
     /// Get past plans from an archive by DICOM query and retrieve; never sends a report
     Fetch(Fetch),
+    /// Remove a patient for good: their plans, reports, results and logs, and their id and name
+    Erase(erase::Erase),
 }
 
 #[derive(Args)]
@@ -176,6 +179,7 @@ impl Plans {
             Self::SignOff { review, report } => record::sign_off(context, review.sign_off(report))?,
             Self::DoseCheck(check) => return check.run(context),
             Self::Order(review) => say_news(&context.call(review.order())?)?,
+            Self::Erase(erase) => erase.run(context)?,
             Self::Fetch(fetch) => return fetch.run(context),
             Self::Import { paths, author } => return import::run(context, &paths, &author),
         }

@@ -36,6 +36,10 @@ pub struct MachinePeriod {
     pub happenings: Vec<Happening>,
     pub voids: Vec<VoidedResult>,
     pub charts: Vec<ControlChart>,
+    /// They were received in the period and erased since, so nothing above counts them.
+    pub erased_plans: usize,
+    /// Those of them that had failed.
+    pub erased_failures: usize,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -75,6 +75,14 @@ pub struct AuditEntry {
 }
 
 impl AuditEntry {
+    /// The action whose detail is read again, to tell whether the model passed.
+    pub const COMMISSIONED: &str = "commissioned";
+
+    /// Otherwise an erasure leaves its detail alone, even for a patient called Short.
+    pub fn may_hold_free_text(&self) -> bool {
+        self.action != Self::COMMISSIONED
+    }
+
     /// The plan, model or other record that it is about.
     pub fn subject_id(&self) -> Option<Digest> {
         self.subject.parse().ok()

@@ -11,6 +11,9 @@ use crate::domain::time::{Moment, Place};
 use crate::learn::model::ModelId;
 use crate::learn::train::TrainingChoice;
 
+/// The folder in `run` with the uploads and patient ids of the jobs that are open.
+pub const JOB_INPUTS: &str = "job-inputs";
+
 tables! {
     BACKGROUND_JOBS: JobId => BackgroundJob = "background_jobs";
     /// Those that wait or run.

@@ -11,6 +11,7 @@ pub mod background;
 pub mod complexity;
 mod declaring;
 pub mod deliveries;
+pub mod erasure;
 mod fetching;
 pub mod inboxes;
 pub mod indexes;

@@ -95,7 +95,7 @@ fn spellings_of(word: &str) -> [String; 2] {
 }
 
 /// In lower case and without accents.
-fn plain(text: &str) -> String {
+pub(in crate::store) fn plain(text: &str) -> String {
     let mut plain = String::new();
     for character in text.nfkd().flat_map(char::to_lowercase) {
         match character {

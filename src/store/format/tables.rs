@@ -1,5 +1,5 @@
 //! Every table. Backups and `verify` go through this list, so a new table needs no more than a
-//! line here.
+//! line here, and its fate in `erasure/fates.rs`.
 
 use chrono::NaiveDate;
 
@@ -13,7 +13,7 @@ use super::models::{Clearance, DecisionKey, ModelRecord, TakenSettings};
 use super::plans::{Job, Order, PlanRecord};
 use super::results::{MeasurementRecord, Settled, WaitingResult};
 use super::terms::Term;
-use super::{background, complexity, indexes, logs, qa_records};
+use super::{background, complexity, erasure, indexes, logs, qa_records};
 use crate::domain::digest::Digest;
 use crate::domain::gamma::MeasurementId;
 use crate::domain::plan::PlanId;
@@ -29,6 +29,7 @@ pub fn visit_every_table<V: TableVisitor>(visitor: &mut V) -> Result<(), V::Erro
     visit_tables(visitor)?;
     background::visit_tables(visitor)?;
     complexity::visit_tables(visitor)?;
+    erasure::visit_tables(visitor)?;
     indexes::visit_tables(visitor)?;
     logs::visit_tables(visitor)?;
     qa_records::visit_tables(visitor)?;
@@ -45,7 +46,8 @@ tables! {
     CURRENT: Digest => PlanId = "current";
     /// By [`PlanRecord::label_key`]: the plan that the next with this patient and label replaces.
     LABELS: Digest => PlanId = "labels";
-    /// By [`PlanRecord::kin_and_replans`]: the latest order to measure. Nothing lifts one.
+    /// By [`PlanRecord::kin_and_replans`]: the latest order to measure. Nothing lifts one. An erasure
+    /// may leave one under the [`PlanRecord::patient_key`] too.
     ORDERS: Digest => Order = "orders";
     /// By [`PlanRecord::kin_and_replans`]: the draw for the random sample.
     DRAWS: Digest => f64 = "draws";
@@ -97,7 +99,7 @@ tables! {
     PREDICTIONS: (ModelId, PlanId) => Frozen = "predictions";
     /// When the model last cleared the plan.
     CLEARANCES: (ModelId, PlanId) => Clearance = "clearances";
-    /// It is only ever appended to.
+    /// It is only ever appended to, but an erasure blanks names in it.
     DECISIONS: DecisionKey => Decision = "decisions" naming objects_of_decision;
     /// A cache: whatever changes a model's facts removes its summary in the same change.
     SUMMARIES: ModelId => Summary = "summaries";
@@ -121,7 +123,7 @@ tables! {
     ALERTS: Digest => Alert = "alerts";
     /// The alerts for which the alert command has yet to succeed.
     UNANNOUNCED: Place => Alert = "unannounced";
-    /// It is only ever appended to.
+    /// It is only ever appended to, but an erasure blanks names in it.
     AUDIT: Place => AuditEntry = "audit";
     /// The audit log's places, by the id of the plan or model that each entry is about.
     AUDIT_KEYS: (Digest, Place) => String = "audit_keys";

@@ -13,6 +13,7 @@ mod names;
 mod node;
 mod overrides;
 mod peers;
+mod retention;
 mod saving;
 pub mod treatment_sites;
 mod web;
@@ -78,6 +79,8 @@ pub struct Settings {
     /// How long a monthly check may be overdue.
     pub monthly_grace_days: u16,
     pub alerts: Alerts,
+    /// Without it nobody is erased by age.
+    pub retention_years: Option<u8>,
     /// A font for letters that the built-in one lacks.
     pub report_font: Option<PathBuf>,
     /// Without it there is no console.
@@ -131,6 +134,7 @@ struct Written {
     alerts: Alerts,
     #[serde(default)]
     report: WrittenReport,
+    retention: Option<retention::WrittenRetention>,
     web: Option<Web>,
 }
 
@@ -220,6 +224,7 @@ impl Settings {
             logs: logs::check(written.logs)?,
             monthly_grace_days: written.qa.monthly_grace_days,
             alerts: written.alerts,
+            retention_years: retention::check(written.retention)?,
             web,
             folder_roots: roots.transpose()?.unwrap_or_default(),
             report_font: written.report.font.map(|font| folder.join(font)),

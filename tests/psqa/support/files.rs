@@ -1,8 +1,10 @@
 //! Paths, and the small plans in testdata/.
 
 use std::fs;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use flate2::read::GzDecoder;
 use psqa::domain::plan::{Identity, Plan};
 use psqa::formats::dicom::rtplan;
 
@@ -40,4 +42,27 @@ pub fn patched(file: &[u8], from: &str, to: &str) -> Vec<u8> {
         .position(|window| window == from.as_bytes())
         .unwrap();
     [&file[..start], to.as_bytes(), &file[start + to.len()..]].concat()
+}
+
+/// The files anywhere in the folder that hold the text in any letter case, packed or not.
+pub fn files_holding(folder: &Path, sought: &str) -> Vec<PathBuf> {
+    let sought = sought.to_ascii_lowercase();
+    let mut found = Vec::new();
+    for entry in walkdir::WalkDir::new(folder).into_iter().flatten() {
+        let Ok(mut bytes) = fs::read(entry.path()) else {
+            continue;
+        };
+        let mut unpacked = Vec::new();
+        if GzDecoder::new(&bytes[..])
+            .read_to_end(&mut unpacked)
+            .is_ok()
+        {
+            bytes = unpacked;
+        }
+        bytes.make_ascii_lowercase();
+        if memchr::memmem::find(&bytes, sought.as_bytes()).is_some() {
+            found.push(entry.into_path());
+        }
+    }
+    found
 }

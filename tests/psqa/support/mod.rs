@@ -29,7 +29,7 @@ pub mod web;
 pub mod wire;
 
 pub use environment::{data, from_environment, real_plan, skip};
-pub use files::{example, files_in, in_project, patched, text};
+pub use files::{example, files_holding, files_in, in_project, patched, text};
 pub use install::{Install, MACHINE, Node, SENDER};
 pub use output::{codes, csv_rows, id};
 pub use process::{CAPS, Process, Ran, eventually, psqa, run};

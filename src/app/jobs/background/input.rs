@@ -1,7 +1,7 @@
 //! A job's input: uploaded files, rows of results, or patient ids.
 //!
 //! They name patients and can be large, so they lie in a folder of their own and not among the
-//! store's objects, which stay for good. The folder is removed when the job ends.
+//! store's objects. The folder is removed when the job ends.
 
 use std::fs;
 use std::io;
@@ -12,10 +12,9 @@ use serde::de::DeserializeOwned;
 use tracing::warn;
 
 use crate::app::base::{App, OpError, Result, failed};
-use crate::store::format::background::JobId;
+use crate::store::format::background::{JOB_INPUTS, JobId};
 use crate::store::{self, write_durably};
 
-const FOLDER: &str = "job-inputs";
 const LIST: &str = "list.json";
 
 pub(super) struct Input {
@@ -23,7 +22,7 @@ pub(super) struct Input {
 }
 
 fn all_inputs(app: &App) -> PathBuf {
-    app.settings().data_dir.join(store::RUN).join(FOLDER)
+    app.settings().data_dir.join(store::RUN).join(JOB_INPUTS)
 }
 
 impl Input {

@@ -121,6 +121,7 @@ fn queue_with_input(
         end: None,
     };
     // Before the change is opened, so that no plan has to wait while it reaches the disk.
+    let _adding = app.store.adding_files();
     let input = Input::of(app, job.id);
     let queued = write_input(&input).and_then(|()| store_new(app, &job));
     if queued.is_err() {

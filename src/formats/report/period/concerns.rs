@@ -56,6 +56,12 @@ fn of_machine(machine: &MachinePeriod) -> Vec<String> {
             "plan",
             " signed off without the measurement",
         ),
+        (
+            machine.erased_plans,
+            "erased plan",
+            " left out of the figures",
+        ),
+        (machine.erased_failures, "erased plan", " that had failed"),
     ];
     let found = counted.into_iter().filter(|(number, ..)| *number > 0);
     found

@@ -15,7 +15,9 @@ use tokio::sync::mpsc::{self, Receiver, Sender};
 use tracing::warn;
 
 use super::frame::STATUS;
+use crate::app::OpError;
 use crate::app::admin::BeginDownload;
+use crate::store::FilesInUse;
 use crate::web::parts::Fields;
 use crate::web::problem::Answer;
 use crate::web::visit::Visit;
@@ -39,13 +41,15 @@ pub fn form(visit: &Visit) -> Markup {
 }
 
 pub fn download(visit: &Visit) -> Answer {
+    let data_dir = visit.settings().data_dir.clone();
+    let files = FilesInUse::take(&data_dir).map_err(OpError::from)?;
     let snapshot = match visit.run(BeginDownload { by: visit.by() }) {
         Ok(snapshot) => snapshot,
         Err(problem) => return visit.then_show(STATUS, Err(problem)),
     };
-    let data_dir = visit.settings().data_dir.clone();
     let (sender, receiver) = mpsc::channel(CHUNKS_AHEAD);
     thread::spawn(move || {
+        let _files = files;
         let writer = BufWriter::with_capacity(CHUNK_BYTES, ChunkWriter(sender.clone()));
         if let Err(error) = snapshot.write_archive(&data_dir, writer) {
             warn!("the download of a backup was broken off: {error}");

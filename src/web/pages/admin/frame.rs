@@ -10,11 +10,13 @@ use crate::web::visit::Visit;
 pub const STATUS: &str = "/admin";
 pub const ACCOUNTS: &str = "/admin/accounts";
 pub const AUDIT: &str = "/admin/audit";
+pub const ERASURE: &str = "/admin/erasure";
 
-const TABS: [(&str, &str); 3] = [
+const TABS: [(&str, &str); 4] = [
     (STATUS, "Status"),
     (ACCOUNTS, "Accounts"),
     (AUDIT, "Audit log"),
+    (ERASURE, "Erase a patient"),
 ];
 
 pub fn admin_page(visit: &Visit, title: &str, content: Markup) -> Answer {

@@ -1,9 +1,10 @@
-//! Running the node: its state and its queues, the accounts, and the audit log.
+//! Running the node: its state and its queues, the accounts, the audit log and erasure.
 
 mod accounts;
 mod audit;
 mod backup;
 mod deliveries;
+mod erasure;
 mod frame;
 mod queues;
 mod status;
@@ -25,5 +26,7 @@ pub fn routes() -> Vec<Route> {
         action(accounts::ROLE, Admin, accounts::change_role),
         action(accounts::CHANGE, Admin, accounts::change),
         page(frame::AUDIT, Admin, audit::page),
+        page(frame::ERASURE, Admin, erasure::page),
+        action(frame::ERASURE, Admin, erasure::erase),
     ]
 }
