@@ -39,6 +39,8 @@ use support::clinic::{BY, Clinic, file};
 use support::{Install, MACHINE, Node, eventually, from_environment, id, wire};
 
 const QUIET_PLANS: usize = 100;
+/// Each plan has its results repeated, so that importing them lasts long enough to be judged.
+const DAYS_MEASURED: usize = 10;
 /// Between two plans, so that the sender itself is no load.
 const PAUSE: Duration = Duration::from_millis(50);
 
@@ -50,7 +52,7 @@ struct Bench {
 }
 
 fn main() {
-    let plans = from_environment("PSQA_BENCH_PLANS", 1000);
+    let plans = from_environment("PSQA_BENCH_PLANS", 600);
     let kind = env::var("PSQA_BENCH_MODEL").unwrap_or("auto".into());
     let mut choice = TrainingChoice::default();
     choice.recipe.kind = Kind::from_str(&kind, true).unwrap();
@@ -100,10 +102,13 @@ impl Bench {
         let mut text = String::from("MRN,Plan,Date,Device,Criterion,GPR\n");
         for plan in numbers.map(|number| self.plan(number)) {
             let (patient, label) = (&plan.identity.patient_id, &plan.identity.plan_label);
-            let start = format!("{patient},{label},{},{}", plan.date, self.site.device);
-            for rate in self.site.measure(&plan, &criteria, 0) {
-                if rate.subject == Subject::Plan {
-                    text += &format!("{start},{},{:.1}\n", rate.criterion.tolerance, rate.gpr);
+            let device = &self.site.device;
+            let mut rates = self.site.measure(&plan, &criteria, 0);
+            rates.retain(|rate| rate.subject == Subject::Plan);
+            for day in plan.date.iter_days().take(DAYS_MEASURED) {
+                for rate in &rates {
+                    let (tolerance, gpr) = (rate.criterion.tolerance, rate.gpr);
+                    text += &format!("{patient},{label},{day},{device},{tolerance},{gpr:.1}\n");
                 }
             }
         }

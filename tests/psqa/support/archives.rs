@@ -152,11 +152,15 @@ pub fn store_as(title: &str, originator: &str, port: u16, file: &[u8]) -> Status
         move_originator: originator.into(),
         ..Command::default()
     };
-    let data = vec![
-        wire::fragment(Part::CommandEnd, &command.to_bytes().unwrap()),
-        wire::fragment(Part::DataEnd, object.body),
-    ];
-    sender.send(Pdu::PData { data });
+    let mut send = |part, bytes: &[u8]| {
+        let data = vec![wire::fragment(part, bytes)];
+        sender.send(Pdu::PData { data });
+    };
+    send(Part::CommandEnd, &command.to_bytes().unwrap());
+    for chunk in object.body.chunks(60_000) {
+        send(Part::Data, chunk);
+    }
+    send(Part::DataEnd, &[]);
     let status = sender.response().command.status.unwrap();
     sender.send(Pdu::ReleaseRQ);
     sender.receive();
