@@ -23,7 +23,9 @@ use super::work::{blocking, pause_after};
 use crate::app::App;
 use crate::app::admin::first_admin;
 use crate::app::control::{self, ControlError};
-use crate::app::models::{check_models, check_records_if_a_model_is_live};
+use crate::app::models::{
+    check_models, check_records_if_a_model_is_live, may_assess_before_records_are_checked,
+};
 use crate::net::listener;
 use crate::store::StoreError;
 use crate::system::settings::Settings;
@@ -184,18 +186,25 @@ async fn serve_console(console: Console, app: Arc<App>, stop: Stop) {
     }
 }
 
-/// Starts the assessor and the senders once the records have been checked. It ends as soon as
-/// either of them does, unless the node is stopping.
+/// Starts the assessor once what an all-clear rests on has been checked, and the senders once every
+/// record has. It ends as soon as either of them does, unless the node is stopping.
 async fn assess_and_send(app: Arc<App>, stop: Stop) {
+    let mut both = JoinSet::new();
+    // An error comes again below, and is logged there.
+    let may_assess = blocking(&app, |app, _| may_assess_before_records_are_checked(app)).await;
+    if may_assess.unwrap_or(false) {
+        both.spawn(assess_queue(app.clone(), stop.clone()));
+    }
+
     while let Err(error) = blocking(&app, check_records_if_a_model_is_live).await {
         pause_after(error, "check the records", &stop).await;
         if stop.is_requested() {
             return;
         }
     }
-
-    let mut both = JoinSet::new();
-    both.spawn(assess_queue(app.clone(), stop.clone()));
+    if both.is_empty() {
+        both.spawn(assess_queue(app.clone(), stop.clone()));
+    }
     both.spawn(send_outboxes(app, stop.clone()));
 
     both.join_next().await;

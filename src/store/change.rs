@@ -13,11 +13,22 @@ use serde::de::DeserializeOwned;
 
 use super::error::Result;
 use super::format::complexity::PEERS;
+use super::format::indexes::{
+    JOURNAL, MODEL_ALERTS, OPEN_ALERTS, RESULT_DAYS, RESULT_PLANS, STOCK,
+};
 use super::format::qa_records::{QA_RECORDS, RECORDS_DUE};
-use super::format::{Key, PLANS, PlanRecord, TERMS, Table};
+use super::format::stock::{Heading, PlanCount};
+use super::format::{
+    ALERTS, Alert, CLEARANCES, Clearance, Key, MEASUREMENTS, MeasurementRecord, PLANS, PlanRecord,
+    TERMS, Table,
+};
+use super::lookups::{days_of, spell};
 use super::peers::PeerWrites;
 use super::records::Records;
+use crate::domain::digest::Digest;
+use crate::domain::plan::PlanId;
 use crate::domain::time::Place;
+use crate::learn::model::ModelId;
 
 /// An open change. Until it ends, nobody else can write, and opening another would wait for ever:
 /// pass this one down. Dropping it without a commit changes nothing.
@@ -138,5 +149,93 @@ impl<'a> Change<'a> {
         self.records.write_unsynced(mem::take(&mut self.pending))?;
         self.records.peers.take_in(peers);
         Ok(())
+    }
+}
+
+/// Each is the one way to write its record, so that the indexes never fall behind.
+impl Change<'_> {
+    pub fn put_alert(&mut self, alert: &Alert) -> Result<()> {
+        self.index_alert(alert)?;
+        self.put(ALERTS, alert.id, alert)
+    }
+
+    pub fn remove_alert(&mut self, alert: &Alert) {
+        self.remove(OPEN_ALERTS, alert.id);
+        if let Some(model) = alert.model {
+            self.remove(MODEL_ALERTS, (model, alert.id));
+        }
+        self.remove(ALERTS, alert.id);
+    }
+
+    pub fn put_result(&mut self, result: &MeasurementRecord) -> Result<()> {
+        self.index_result(result)?;
+        self.put(MEASUREMENTS, result.key(), result)
+    }
+
+    /// Only together with all other results of its plan, since they share the entries of their days.
+    pub fn remove_result(&mut self, result: &MeasurementRecord) {
+        for day in days_of(result) {
+            self.remove(RESULT_DAYS, (spell(day), result.measurement.plan));
+        }
+        self.remove(RESULT_PLANS, result.id);
+        self.remove(MEASUREMENTS, result.key());
+    }
+
+    pub fn put_clearance(
+        &mut self,
+        model: ModelId,
+        plan: PlanId,
+        clearance: &Clearance,
+    ) -> Result<()> {
+        self.put(JOURNAL, (model, clearance.stamp.place), &plan)?;
+        self.put(CLEARANCES, (model, plan), clearance)
+    }
+
+    /// Counts a plan under the headings of its new record, in place of those of its old one.
+    pub(super) fn recount(
+        &mut self,
+        old: Option<&PlanRecord>,
+        new: Option<&PlanRecord>,
+    ) -> Result<()> {
+        let [old, new] = [old, new].map(|record| record.map_or(Vec::new(), PlanRecord::headings));
+        if old == new {
+            return Ok(());
+        }
+        for heading in old {
+            self.add_to_count(heading, -1)?;
+        }
+        for heading in new {
+            self.add_to_count(heading, 1)?;
+        }
+        Ok(())
+    }
+
+    fn add_to_count(&mut self, heading: Heading, step: isize) -> Result<()> {
+        let key = Digest::of(&serde_json::to_vec(&heading)?);
+        let so_far = self.get(STOCK, key)?.map_or(0, |count| count.plans);
+        match so_far.saturating_add_signed(step) {
+            0 => self.remove(STOCK, key),
+            plans => self.put(STOCK, key, &PlanCount { heading, plans })?,
+        }
+        Ok(())
+    }
+
+    pub(super) fn index_alert(&mut self, alert: &Alert) -> Result<()> {
+        match alert.acknowledged {
+            None => self.put(OPEN_ALERTS, alert.id, &())?,
+            Some(_) => self.remove(OPEN_ALERTS, alert.id),
+        }
+        match alert.model {
+            Some(model) => self.put(MODEL_ALERTS, (model, alert.id), &()),
+            None => Ok(()),
+        }
+    }
+
+    pub(super) fn index_result(&mut self, result: &MeasurementRecord) -> Result<()> {
+        let plan = result.measurement.plan;
+        for day in days_of(result) {
+            self.put(RESULT_DAYS, (spell(day), plan), &())?;
+        }
+        self.put(RESULT_PLANS, result.id, &plan)
     }
 }

@@ -5,21 +5,23 @@ use std::collections::HashSet;
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, Write};
+use std::ops::Bound;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use same_file::Handle;
 use serde::{Deserialize, Serialize};
+use sled::IVec;
 
+use super::checksums::{Check, Checksums, LEDGER, OBJECTIONS};
 use super::error::{Result, StoreError, at};
-use super::format::{FETCHED, JOBS};
-use crate::domain::digest::Digest;
 use crate::system::{open_files, platform};
 
 const CACHE_BYTES: u64 = 16 << 20;
 /// sled never recovers from a failed write, so none is tried with less room than this.
 const LEAST_ROOM_BYTES: u64 = 4 << 20;
-const LEDGER: &str = "ledger";
+/// A few milliseconds of work, for which a change may have to wait.
+const RECORDS_PER_PART: usize = 4000;
 /// A file that counts the batches outside sled. sled mistakes damage for the end of its log, and
 /// opens without what follows; this count then shows the loss.
 const WITNESS: &str = "batches";
@@ -28,19 +30,8 @@ const WITNESS: &str = "batches";
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 struct Ledger {
     batches: u64,
-    /// The exclusive or of all records' fingerprints.
-    checksum: u64,
-}
-
-/// Jobs and fetched copies are left out, so that reception can go on while the checksum is being
-/// checked.
-fn fingerprint(key: &[u8], record: &[u8]) -> u64 {
-    let is_under = |prefix: String| key.starts_with(prefix.as_bytes());
-    if key == LEDGER.as_bytes() || is_under(JOBS.prefix("")) || is_under(FETCHED.prefix("")) {
-        return 0;
-    }
-    let [a, b, c, d, e, f, g, h, ..] = *Digest::of_parts([key, record]).as_bytes();
-    u64::from_le_bytes([a, b, c, d, e, f, g, h])
+    #[serde(flatten)]
+    checksums: Checksums,
 }
 
 /// Whoever holds it is the one who syncs.
@@ -54,6 +45,8 @@ pub(super) struct Index {
     folder: PathBuf,
     file: Handle,
     ledger: Mutex<Ledger>,
+    /// The one that is under way.
+    check: Mutex<Option<Check>>,
     witness: Mutex<Witness>,
     /// Each with its length, since one may be met while it is still being written.
     synced_blobs: Mutex<HashSet<(OsString, u64)>>,
@@ -62,6 +55,15 @@ pub(super) struct Index {
 
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn checksums_of(records: impl Iterator<Item = sled::Result<(IVec, IVec)>>) -> Result<Checksums> {
+    let mut checksums = Checksums::default();
+    for entry in records {
+        let (key, record) = entry?;
+        checksums ^= Checksums::of_record(&key, &record);
+    }
+    Ok(checksums)
 }
 
 fn open_or_make(path: &Path) -> Result<File> {
@@ -126,6 +128,7 @@ impl Index {
             folder: folder.into(),
             file: Handle::from_file(file).map_err(at(folder))?,
             ledger: ledger.into(),
+            check: Mutex::default(),
             witness: Mutex::new(Witness {
                 file: witness,
                 synced_batches: witnessed,
@@ -169,18 +172,30 @@ impl Index {
         self.check_sound()?;
         self.check_room()?;
         let mut batch = sled::Batch::default();
-        let mut difference = 0;
+        let mut differences = Vec::new();
         for (key, record) in records {
             let old = self.db.get(&key)?;
+            let mut difference = Checksums::default();
             for bytes in old.as_deref().into_iter().chain(record.as_deref()) {
-                difference ^= fingerprint(key.as_bytes(), bytes);
+                difference ^= Checksums::of_record(key.as_bytes(), bytes);
             }
             match record {
                 Some(bytes) => batch.insert(key.as_bytes(), bytes),
                 None => batch.remove(key.as_bytes()),
             }
+            differences.push((key, difference));
         }
-        self.fail_for_good(self.add(batch, difference))
+
+        let mut total = Checksums::default();
+        for (key, difference) in differences {
+            total ^= difference;
+            if difference != Checksums::default()
+                && let Some(check) = &mut *locked(&self.check)
+            {
+                check.follow(key.as_bytes(), difference);
+            }
+        }
+        self.fail_for_good(self.add(batch, total))
     }
 
     /// Makes all earlier writes durable. Those who wait at the same time share one sync.
@@ -195,7 +210,7 @@ impl Index {
     }
 
     /// It syncs whatever the count says, since records were written without the ledger.
-    fn apply(&self, batch: sled::Batch, difference: u64) -> Result<()> {
+    fn apply(&self, batch: sled::Batch, difference: Checksums) -> Result<()> {
         self.fail_for_good(self.add(batch, difference))?;
         self.fail_for_good(self.try_to_sync(&mut locked(&self.witness)))
     }
@@ -207,12 +222,10 @@ impl Index {
         self.check_sound()
     }
 
-    fn add(&self, mut batch: sled::Batch, difference: u64) -> io::Result<()> {
+    fn add(&self, mut batch: sled::Batch, difference: Checksums) -> io::Result<()> {
         let mut ledger = locked(&self.ledger);
-        *ledger = Ledger {
-            batches: ledger.batches + 1,
-            checksum: ledger.checksum ^ difference,
-        };
+        ledger.batches += 1;
+        ledger.checksums ^= difference;
         batch.insert(LEDGER, serde_json::to_vec(&*ledger)?);
         self.db.apply_batch(batch)?;
         open_files::patiently(|| self.sync_blobs())
@@ -252,21 +265,42 @@ impl Index {
         Ok(())
     }
 
-    /// How the records differ from their checksum; 0 if they do not. The caller holds a change.
-    fn discrepancy(&self) -> Result<u64> {
-        let mut checksum = locked(&self.ledger).checksum;
-        for entry in self.db.iter() {
-            let (key, record) = entry?;
-            checksum ^= fingerprint(&key, &record);
+    /// Whether the records that can speak against an all-clear are whole. The caller holds a change.
+    pub fn are_objections_whole(&self) -> Result<bool> {
+        let tables = OBJECTIONS.iter().map(|start| self.db.scan_prefix(start));
+        let found = checksums_of(tables.flatten())?;
+        Ok(found.objections == locked(&self.ledger).checksums.objections)
+    }
+
+    /// Reads the next part of the records, and after the last gives whether all are whole. The
+    /// caller holds a change, but need not between parts.
+    pub fn check_next_part(&self) -> Result<Option<bool>> {
+        let mut check = locked(&self.check).take().unwrap_or_default();
+        let after = (Bound::Excluded(check.reached.clone()), Bound::Unbounded);
+        let part = self.db.range(after).take(RECORDS_PER_PART);
+        let part: Vec<(IVec, IVec)> = part.collect::<sled::Result<_>>()?;
+        for (key, record) in &part {
+            check.so_far ^= Checksums::of_record(key, record);
         }
-        Ok(checksum)
+        if let Some((last, _)) = part.get(RECORDS_PER_PART - 1) {
+            check.reached = last.to_vec();
+            *locked(&self.check) = Some(check);
+            return Ok(None);
+        }
+
+        let mut ledger = locked(&self.ledger);
+        let is_whole = check.so_far.all == ledger.checksums.all;
+        if is_whole {
+            ledger.checksums = check.so_far;
+        }
+        Ok(Some(is_whole))
     }
 
     /// For a copy of `original`'s records that were written without the ledger: makes them durable
     /// under the original's checksum, so that copying hides no damage.
     pub fn continue_from(&self, original: &Self) -> Result<()> {
         *locked(&self.ledger) = *locked(&original.ledger);
-        self.apply(sled::Batch::default(), 0)
+        self.apply(sled::Batch::default(), Checksums::default())
     }
 
     /// Nothing more is written from now on.
@@ -274,8 +308,13 @@ impl Index {
         self.failure.get_or_init(|| cause);
     }
 
+    #[cfg(test)]
     pub fn is_whole(&self) -> Result<bool> {
-        Ok(self.discrepancy()? == 0)
+        loop {
+            if let Some(is_whole) = self.check_next_part()? {
+                return Ok(is_whole);
+            }
+        }
     }
 
     /// Takes the records as they are, after they were written without the ledger.
@@ -285,9 +324,10 @@ impl Index {
             *locked(&self.ledger) = serde_json::from_slice(&bytes)?;
         }
         let is_first = locked(&self.ledger).batches == 0;
-        let discrepancy = self.discrepancy()?;
+        let mut discrepancy = checksums_of(self.db.iter())?;
+        discrepancy ^= locked(&self.ledger).checksums;
         self.apply(sled::Batch::default(), discrepancy)?;
-        Ok(is_first || discrepancy == 0)
+        Ok(is_first || discrepancy.all == 0)
     }
 }
 
@@ -363,6 +403,45 @@ mod tests {
         assert_eq!(witnessed(), Ok(1));
         index.sync().unwrap();
         assert_eq!(witnessed(), Ok(3));
+    }
+
+    #[test]
+    fn a_check_in_parts_follows_the_writes_between_them_and_notices_a_loss_in_any() {
+        let folder = tempfile::tempdir().unwrap();
+        let index = Index::open(folder.path()).unwrap();
+        let key = |number: usize| format!("{number:05}");
+        let write = |numbers: &[usize], record: Option<Vec<u8>>| {
+            let records = numbers.iter().map(|&number| (key(number), record.clone()));
+            index.write_unsynced(records).unwrap();
+        };
+        let last = RECORDS_PER_PART + 10;
+        write(&Vec::from_iter(0..=last), Some(vec![1]));
+
+        assert_eq!(index.check_next_part().unwrap(), None);
+        write(&[0, RECORDS_PER_PART - 1, RECORDS_PER_PART], Some(vec![2]));
+        write(&[1, last - 1], None);
+        assert_eq!(index.check_next_part().unwrap(), Some(true));
+
+        for number in [2, last] {
+            let record = index.db.remove(key(number)).unwrap().unwrap();
+            assert!(!index.is_whole().unwrap());
+            index.db.insert(key(number), record).unwrap();
+        }
+    }
+
+    #[test]
+    fn a_lost_result_shows_without_reading_the_other_tables() {
+        let folder = tempfile::tempdir().unwrap();
+        let index = with_records(
+            folder.path(),
+            &["measurements/a", "measurements/b", "terms/a"],
+        );
+        index.db.remove("terms/a").unwrap();
+        assert!(index.are_objections_whole().unwrap());
+
+        index.db.remove("measurements/a").unwrap();
+        assert!(!index.is_whole().unwrap());
+        assert!(!index.are_objections_whole().unwrap());
     }
 
     #[test]

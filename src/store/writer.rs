@@ -4,6 +4,8 @@ use std::fs;
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError, RwLockReadGuard, RwLockWriteGuard};
+use std::thread;
+use std::time::Duration;
 
 use super::adding_files::AddingFiles;
 use super::change::Change;
@@ -24,6 +26,7 @@ pub(super) const INDEX: &str = "index";
 /// The folder of the control socket.
 pub const RUN: &str = "run";
 pub(super) const RECORDS_DAMAGED: &str = "some records of the index are missing or have changed";
+const PAUSE_BETWEEN_PARTS: Duration = Duration::from_micros(200);
 
 pub struct Store {
     pub(super) records: Records,
@@ -163,13 +166,26 @@ impl Store {
         self.index.current().check_room()
     }
 
-    /// Reads every record, and says so if some are missing or have changed.
+    /// Reads every record, and says so if some are missing or have changed. Others can make
+    /// changes meanwhile.
     pub fn damage_to_records(&self) -> Result<Option<String>> {
-        let _turn = self.change();
-        if self.index.current().is_whole()? {
-            return Ok(None);
+        loop {
+            let turn = self.change();
+            match self.index.current().check_next_part()? {
+                Some(true) => return Ok(None),
+                Some(false) => return Ok(Some(RECORDS_DAMAGED.into())),
+                None => drop(turn),
+            }
+            // The lock is not fair, so whoever waits for it needs a moment to take it.
+            thread::sleep(PAUSE_BETWEEN_PARTS);
         }
-        Ok(Some(RECORDS_DAMAGED.into()))
+    }
+
+    /// Reads only the records that can speak against an all-clear, such as results and orders.
+    /// False leaves it to [`Self::damage_to_records`] to tell.
+    pub fn are_objections_whole(&self) -> Result<bool> {
+        let _turn = self.change();
+        self.index.current().are_objections_whole()
     }
 }
 

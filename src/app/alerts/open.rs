@@ -4,12 +4,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::app::base::{App, Noun, Op, Refusal, Result, audit, by_prefix, sign};
 use crate::domain::time::Moment;
-use crate::store::Records;
 use crate::store::format::{ALERTS, Alert};
+use crate::store::{Records, lookups};
 
 /// Oldest first.
 pub fn open_alerts(records: &Records) -> Result<Vec<Alert>> {
-    let mut alerts = records.unacknowledged_alerts()?;
+    let mut alerts = lookups::unacknowledged_alerts(records)?;
     alerts.sort_by_key(|alert| alert.at);
     Ok(alerts)
 }

@@ -8,11 +8,11 @@ use crate::domain::plan::PlanId;
 use crate::domain::time::{Place, Stamp};
 use crate::learn::model::{Model, ModelId};
 use crate::qa::clearance::{Carryover, Decision, Dossier, Followed, Hold, Summary};
-use crate::store::Records;
 use crate::store::format::indexes::{CARRIED_TO_REVIEW, CARRIED_TO_VALIDATION};
 use crate::store::format::{
     CLEARANCES, Clearance, MeasurementRecord, ModelRecord, PREDICTIONS, SUMMARIES, Table,
 };
+use crate::store::{Records, lookups};
 
 pub struct ModelFacts {
     pub id: ModelId,
@@ -68,7 +68,8 @@ impl ModelFacts {
         let Some(carryover) = records.get(carryovers, id)? else {
             return Ok(None);
         };
-        let mut plans: BTreeSet<PlanId> = records.journal(id, carryover.made..Place::END)?;
+        let mut plans: BTreeSet<PlanId> =
+            lookups::journal(records, id, carryover.made..Place::END)?;
         plans.extend(carryover.kept.iter().chain(also));
 
         let mut followed = Vec::new();
@@ -127,7 +128,7 @@ pub fn clearances_in_doubt(
     let mut doubted = BTreeMap::new();
     for machine in &summary.machines {
         for hold in machine.holds.iter().filter(|hold| is_meant(hold)) {
-            for plan in records.journal(summary.model, hold.places_in_doubt())? {
+            for plan in lookups::journal(records, summary.model, hold.places_in_doubt())? {
                 if let Some(clearance) = records.get(CLEARANCES, (summary.model, plan))?
                     && clearance.machine == machine.name
                     && hold.casts_doubt_on(clearance.stamp.place)

@@ -2,6 +2,7 @@
 //! as before.
 
 use serde::{Deserialize, Serialize};
+use tracing::info;
 
 use super::checking::Checked;
 use crate::app::alerts::{catalogue, raise};
@@ -53,14 +54,24 @@ impl Op for DailyCheck {
 /// sled drops damaged records when it opens, so this is for a start. Reading them all takes time,
 /// and only a live model calls for it.
 pub fn check_records_if_a_model_is_live(app: &App, now: Moment) -> Result<()> {
-    let models = Outlook::of(app)?.models;
-    if models
-        .iter()
-        .any(|model| model.summary.stage() == Stage::Live)
-    {
+    if has_a_live_model(app)? {
         check_records(app, now)?;
+        info!("checked every record");
     }
     Ok(())
+}
+
+/// Whether plans may be assessed while [`check_records_if_a_model_is_live`] runs: they may if no
+/// record is lost that could speak against an all-clear.
+pub fn may_assess_before_records_are_checked(app: &App) -> Result<bool> {
+    Ok(!has_a_live_model(app)? || app.store.are_objections_whole()?)
+}
+
+fn has_a_live_model(app: &App) -> Result<bool> {
+    let models = Outlook::of(app)?.models;
+    Ok(models
+        .iter()
+        .any(|model| model.summary.stage() == Stage::Live))
 }
 
 /// A lost record could be a suspension or a failed result, so damage suspends every live machine.

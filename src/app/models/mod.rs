@@ -18,7 +18,10 @@ mod view;
 pub use activation::Activate;
 pub use checking::{CheckPage, Checked};
 pub use commissioning::{FetchBackground, RecordCommissioning};
-pub use daily::{DailyCheck, check_models, check_records_if_a_model_is_live};
+pub use daily::{
+    DailyCheck, check_models, check_records_if_a_model_is_live,
+    may_assess_before_records_are_checked,
+};
 pub use doubts::ClearedPlan;
 pub(in crate::app) use history::nameless_history;
 pub use history::{FetchEvidence, FetchHistory, Fetched};

@@ -45,8 +45,8 @@ impl Op for AddModel {
             return Err(Refusal::OtherMetricRevision(feature.id.to_string()).into());
         }
 
-        let id = ModelId(app.store.objects.put(file)?);
         let mut change = app.store.change();
+        let id = ModelId(app.store.objects.put(file)?);
         if change.get(MODELS, id)?.is_none() {
             let action = if self.imported {
                 "imported model"

@@ -9,13 +9,13 @@ use crate::domain::time::Days;
 use crate::domain::voids::VoidedResult;
 use crate::qa::clearance::{Attempt, results};
 use crate::qa::period::{Catch, ChartKey, ControlChart, FailedPlan, FollowUp, first_attempts};
-use crate::store::Records;
 use crate::store::format::{ALERTS, Alert, PLANS, PlanRecord};
+use crate::store::{Records, lookups};
 
 /// The plans with a result that was measured or voided on these days, whenever they were received.
 pub fn plans_with_results_in(records: &Records, days: Days) -> Result<Vec<PlanRecord>> {
     let mut plans = Vec::new();
-    for id in records.plans_with_results_in(days)? {
+    for id in lookups::plans_with_results_in(records, days)? {
         plans.extend(records.get(PLANS, id)?);
     }
     Ok(plans)

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::app::base::{App, Blob, Noun, Op, Refusal, Result, only_one};
 use crate::domain::time::Moment;
 use crate::store::format::WAITING;
+use crate::store::lookups;
 
 /// The file as it was imported. `id` is the start of a stored or a waiting result's.
 #[derive(Serialize, Deserialize)]
@@ -21,7 +22,7 @@ impl Op for FetchResultPdf {
         let start = self.id.to_lowercase();
         // A result that was voided as another plan's also waits, under the same id.
         let mut found = BTreeMap::new();
-        for result in app.store.results_starting_with(&start)? {
+        for result in lookups::results_starting_with(&app.store, &start)? {
             found.insert(result.id.0, result.pdf);
         }
         for entry in app.store.entries_starting_with(WAITING, &start) {

@@ -21,7 +21,7 @@ use crate::qa::clearance::{Stage, Void, results};
 use crate::store::format::{
     MEASUREMENTS, MeasurementRecord, PlanRecord, SETTLED, Settled, WAITING, WaitingResult,
 };
-use crate::store::{Change, Records};
+use crate::store::{Change, Records, lookups};
 
 /// The result stays on record, and no longer counts.
 #[derive(Default, Serialize, Deserialize)]
@@ -122,7 +122,7 @@ fn find_result(records: &Records, start: &str) -> Result<MeasurementRecord> {
     if start.contains('/') {
         return by_prefix(records, MEASUREMENTS, Noun::Measurement, start);
     }
-    let found = records.results_starting_with(&start.to_lowercase())?;
+    let found = lookups::results_starting_with(records, &start.to_lowercase())?;
     only_one(found, Noun::Measurement, start)
 }
 
