@@ -209,7 +209,9 @@ impl Objects {
         if !file.starts_with(&GZIP_START) {
             return Ok(file);
         }
-        let mut report = Vec::new();
+        // A gzip file ends with the length of its content.
+        let length = file.last_chunk().map_or(0, |&end| u32::from_le_bytes(end));
+        let mut report = Vec::with_capacity(length as usize);
         match GzDecoder::new(file.as_slice()).read_to_end(&mut report) {
             Ok(_) => Ok(report),
             Err(error) => Err(StoreError::Damaged(format!(

@@ -2,6 +2,7 @@
 
 mod alerts;
 mod aria;
+mod batches;
 mod certificates;
 mod corrections;
 mod names;

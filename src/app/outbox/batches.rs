@@ -1,8 +1,11 @@
 //! Renders and stores the next reports of a queue together, so that they share their waits for the
 //! disk.
 
+use std::num::NonZero;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Mutex, PoisonError};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, OnceLock, PoisonError};
+use std::thread;
 use std::time::{Duration, Instant};
 
 use super::contents::Contents;
@@ -11,12 +14,15 @@ use crate::app::base::{App, Result, failed};
 use crate::domain::digest::Digest;
 use crate::store::format::{DELIVERIES, Delivery, Form};
 use crate::store::{Change, Objects, Records};
+use crate::system::large_inputs;
 
 /// Eight reports in three formats.
 const MOST_DELIVERIES: usize = 24;
 /// No further report is begun after this time, so that a correction is not kept waiting.
 const LONGEST_BATCH: Duration = Duration::from_millis(100);
-/// One report is rendered at a time, so that their memory does not add up, and so that a crash is
+/// Each takes up to 10 MB, for an image.
+const MOST_THREADS: usize = 4;
+/// One batch is rendered at a time, so that their memory does not add up, and so that a crash is
 /// blamed on the right one.
 static RENDERING: Mutex<()> = Mutex::new(());
 
@@ -91,30 +97,75 @@ fn update(
     Ok(())
 }
 
-/// The objects of as many deliveries as were done, which is at least the first.
+/// What came of rendering one report in its forms.
+struct Rendered {
+    /// For its deliveries, up to the first that failed.
+    files: Vec<Vec<u8>>,
+    outcome: Result<()>,
+}
+
+/// The objects of the batch's first deliveries: at least one, and as many as were done in a row.
 fn render_and_store(app: &App, batch: &[Delivery]) -> Result<Vec<Digest>> {
-    let started = Instant::now();
+    let reports = Vec::from_iter(batch.chunk_by(|delivery, next| delivery.report == next.report));
     let mut files = Vec::new();
-    for of_one_report in batch.chunk_by(|delivery, next| delivery.report == next.report) {
-        let attempt = AssertUnwindSafe(|| render_forms(app, of_one_report, &mut files));
-        let outcome = catch_unwind(attempt).unwrap_or_else(|_panic| {
-            Err(failed(
-                "it is set aside, because the program failed on it; please report this",
-            ))
-        });
-        match outcome {
+    for rendered in render_side_by_side(app, &reports) {
+        files.extend(rendered.files);
+        match rendered.outcome {
+            Ok(()) => {}
             Err(error) if files.is_empty() => return Err(error),
-            Ok(()) if started.elapsed() < LONGEST_BATCH => {}
-            _ => break,
+            Err(_) => break,
         }
     }
     Ok(app.store.objects.put_all(&files)?)
 }
 
-/// Adds a file for each of one report's deliveries, up to the first that fails.
+/// As many of the reports as there is time for, from the first on.
+fn render_side_by_side(app: &App, reports: &[&[Delivery]]) -> Vec<Rendered> {
+    let started = Instant::now();
+    let results = Vec::from_iter(reports.iter().map(|_| OnceLock::new()));
+    let next = AtomicUsize::new(0);
+    let work = || {
+        loop {
+            let index = next.fetch_add(1, Ordering::Relaxed);
+            let Some(report) = reports.get(index) else {
+                break;
+            };
+            results[index].get_or_init(|| render_report(app, report));
+            if started.elapsed() > LONGEST_BATCH {
+                break;
+            }
+        }
+    };
+
+    // Not rayon's threads, which a training may keep busy for minutes.
+    let cores = thread::available_parallelism().map_or(1, NonZero::get);
+    thread::scope(|scope| {
+        for _ in 1..cores.min(MOST_THREADS).min(reports.len()) {
+            scope.spawn(work);
+        }
+        work();
+    });
+    results
+        .into_iter()
+        .map_while(OnceLock::into_inner)
+        .collect()
+}
+
+fn render_report(app: &App, deliveries: &[Delivery]) -> Rendered {
+    let mut files = Vec::new();
+    let attempt = AssertUnwindSafe(|| render_forms(app, deliveries, &mut files));
+    let outcome = catch_unwind(attempt).unwrap_or_else(|_panic| {
+        Err(failed(
+            "it is set aside, because the program failed on it; please report this",
+        ))
+    });
+    Rendered { files, outcome }
+}
+
 fn render_forms(app: &App, deliveries: &[Delivery], files: &mut Vec<Vec<u8>>) -> Result<()> {
     let settings = app.settings();
     let contents = Contents::of(&app.store, &deliveries[0])?;
+    let _turn = large_inputs::take_turn_for(app.store.objects.size(contents.plan_file));
     let renderer = Renderer::new(&app.store, &settings, &contents)?;
     for delivery in deliveries {
         let bytes = renderer.render(delivery.form)?;

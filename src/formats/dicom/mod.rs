@@ -12,6 +12,7 @@ pub mod charset;
 pub mod dataset;
 mod decimal;
 pub mod dimse;
+mod elements;
 pub mod encapsulated_pdf;
 mod encode_error;
 pub mod file;

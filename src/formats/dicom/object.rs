@@ -1,18 +1,14 @@
-//! Builds the objects that we write, with dicom-object.
+//! Builds the objects that we write.
 
 use dicom_core::dictionary::DataDictionaryEntry;
-use dicom_core::header::Header;
-use dicom_core::value::{DataSetSequence, Value};
-use dicom_core::{DataDictionary, DataElement, PrimitiveValue, Tag, VR};
+use dicom_core::{DataDictionary, PrimitiveValue, Tag, VR};
 use dicom_dictionary_std::{StandardDataDictionary, tags, uids};
-use dicom_encoding::TransferSyntaxIndex;
-use dicom_object::InMemDicomObject;
-use dicom_transfer_syntax_registry::TransferSyntaxRegistry;
 use uuid::Uuid;
 
 use super::charset::{self, UTF_8_TERM};
 use super::dataset::Item;
 use super::decimal;
+use super::elements::{self, Element, Value};
 use super::file::Envelope;
 use super::padding::unpadded;
 
@@ -41,20 +37,26 @@ fn standard_vr(tag: Tag) -> VR {
 }
 
 /// A data set under construction. Each attribute gets the VR that the standard gives it.
-#[derive(Debug, Clone)]
-pub struct Attributes(InMemDicomObject);
-
-impl Default for Attributes {
-    fn default() -> Self {
-        Self(InMemDicomObject::new_empty())
-    }
-}
+#[derive(Debug, Clone, Default)]
+pub struct Attributes(Vec<Element>);
 
 impl Attributes {
-    pub fn value(mut self, tag: Tag, value: impl Into<PrimitiveValue>) -> Self {
-        self.0
-            .put(DataElement::new(tag, standard_vr(tag), value.into()));
+    /// Keeps the elements in the order of their tags, and each tag once.
+    fn put(mut self, tag: Tag, vr: VR, value: Value) -> Self {
+        let element = Element { tag, vr, value };
+        match self.place_of(tag) {
+            Ok(index) => self.0[index] = element,
+            Err(index) => self.0.insert(index, element),
+        }
         self
+    }
+
+    fn place_of(&self, tag: Tag) -> Result<usize, usize> {
+        self.0.binary_search_by_key(&tag, |element| element.tag)
+    }
+
+    pub fn value(self, tag: Tag, value: impl Into<PrimitiveValue>) -> Self {
+        self.put(tag, standard_vr(tag), Value::Primitive(value.into()))
     }
 
     /// Text that is in the object's character set already, and is written as it is.
@@ -64,11 +66,8 @@ impl Attributes {
     }
 
     /// Binary data, with the VR OB.
-    pub fn bytes(mut self, tag: Tag, mut bytes: Vec<u8>) -> Self {
-        bytes.resize(bytes.len().next_multiple_of(2), 0);
-        self.0
-            .put(DataElement::new(tag, VR::OB, PrimitiveValue::from(bytes)));
-        self
+    pub fn bytes(self, tag: Tag, bytes: Vec<u8>) -> Self {
+        self.put(tag, VR::OB, Value::Primitive(bytes.into()))
     }
 
     pub fn text(self, tag: Tag, text: impl ToString) -> Self {
@@ -105,11 +104,9 @@ impl Attributes {
         }
     }
 
-    pub fn items(mut self, tag: Tag, items: impl IntoIterator<Item = Attributes>) -> Self {
-        let items: Vec<InMemDicomObject> = items.into_iter().map(|item| item.0).collect();
-        self.0
-            .put(DataElement::new(tag, VR::SQ, DataSetSequence::from(items)));
-        self
+    pub fn items(self, tag: Tag, items: impl IntoIterator<Item = Attributes>) -> Self {
+        let items = items.into_iter().map(|item| item.0).collect();
+        self.put(tag, VR::SQ, Value::Items(items))
     }
 
     pub fn items_if_any(self, tag: Tag, items: Vec<Attributes>) -> Self {
@@ -122,24 +119,17 @@ impl Attributes {
 
     /// The encoded attributes, without a file's header.
     pub fn to_data_set(&self, transfer_syntax: &str) -> Result<Vec<u8>, EncodeError> {
-        let syntax = TransferSyntaxRegistry
-            .get(transfer_syntax)
-            .ok_or_else(|| EncodeError(format!("unknown transfer syntax {transfer_syntax}")))?;
-        let mut bytes = Vec::new();
-        self.0
-            .write_dataset_with_ts(&mut bytes, syntax)
-            .map_err(EncodeError::from_error)?;
-        Ok(bytes)
+        elements::encode(&self.0, transfer_syntax)
     }
 
-    /// dicom-object cannot write ISO 2022, so any set but UTF-8 is encoded here.
+    /// dicom-encoding cannot write ISO 2022, so any set but UTF-8 is encoded here.
     fn in_its_character_set(mut self) -> Self {
-        let declared = match self.0.take(tags::SPECIFIC_CHARACTER_SET) {
-            Some(element) => {
-                let bytes = element.to_bytes().unwrap_or_default();
-                String::from_utf8_lossy(unpadded(&bytes)).into_owned()
+        let place = self.place_of(tags::SPECIFIC_CHARACTER_SET);
+        let declared = match place.map(|index| self.0.remove(index).value) {
+            Ok(Value::Primitive(term)) => {
+                String::from_utf8_lossy(unpadded(&term.to_bytes())).into_owned()
             }
-            None => UTF_8_TERM.into(),
+            _ => UTF_8_TERM.into(),
         };
         match declared.as_str() {
             UTF_8_TERM => self.text(tags::SPECIFIC_CHARACTER_SET, UTF_8_TERM),
@@ -153,24 +143,19 @@ impl Attributes {
     /// Encodes all text beyond ASCII, in nested items too.
     fn with_text_in(self, character_set: &str) -> Self {
         let mut encoded = Self::default();
-        for element in self.0 {
-            let tag = element.tag();
-            let vr = element.vr();
-            match element.into_value() {
+        for Element { tag, vr, value } in self.0 {
+            encoded = match value {
                 Value::Primitive(PrimitiveValue::Str(text)) if !text.is_ascii() => {
-                    encoded = encoded.encoded_text(tag, charset::encode(character_set, &text));
+                    encoded.encoded_text(tag, charset::encode(character_set, &text))
                 }
-                Value::Sequence(sequence) => {
-                    let items = sequence
-                        .into_items()
+                Value::Items(items) => {
+                    let items = items
                         .into_iter()
                         .map(|item| Self(item).with_text_in(character_set));
-                    encoded = encoded.items(tag, items);
+                    encoded.items(tag, items)
                 }
-                other => {
-                    encoded.0.put(DataElement::new(tag, vr, other));
-                }
-            }
+                other => encoded.put(tag, vr, other),
+            };
         }
         encoded
     }

@@ -97,9 +97,14 @@ impl GreyImage {
         let to_canvas = Transform::from_scale(scale, scale).post_translate(-left, -top);
         resvg::render(tree, to_canvas, &mut canvas.as_mut());
         let rows = canvas.pixels().chunks(width as usize);
-        self.lay_over([left as i32, top as i32], rows, |pixel, under| {
-            brightness(pixel).saturating_add(inked(under, Grey::BLACK, pixel.alpha()))
-        });
+        self.lay_over(
+            [left as i32, top as i32],
+            rows,
+            |pixel, under| match pixel.alpha() {
+                0 => under,
+                alpha => brightness(pixel).saturating_add(inked(under, Grey::BLACK, alpha)),
+            },
+        );
     }
 
     /// Mixes rows of values into the pixels from this corner on. What is off the page is left out.
@@ -131,14 +136,19 @@ fn covered_shares(from: f64, to: f64) -> Vec<f64> {
 }
 
 /// A pixel after ink has covered this many 255ths of it.
+#[inline]
 fn inked(under: u8, Grey(ink): Grey, coverage: u8) -> u8 {
-    let [under, ink, coverage] = [under, ink, coverage].map(u16::from);
-    ((ink * coverage + under * (255 - coverage) + 127) / 255) as u8
+    let coverage = u16::from(coverage);
+    let sum = u16::from(ink) * coverage + u16::from(under) * (255 - coverage);
+    ((sum + 127) / 255) as u8
 }
 
 /// By the weights of ITU-R BT.601 in 256ths.
+#[inline]
 fn brightness(pixel: &PremultipliedColorU8) -> u8 {
-    let [red, green, blue] = [pixel.red(), pixel.green(), pixel.blue()].map(u16::from);
+    let red = u16::from(pixel.red());
+    let green = u16::from(pixel.green());
+    let blue = u16::from(pixel.blue());
     ((77 * red + 150 * green + 29 * blue) >> 8) as u8
 }
 
