@@ -36,7 +36,7 @@ pub fn record_link(plan: &PlanRecord) -> Markup {
 }
 
 pub fn model_link(id: ModelId) -> Markup {
-    html! { a href={"/models/" (id)} { code { (id.short()) } } }
+    html! { a.model href={"/models/" (id)} { code { (id.short()) } } }
 }
 
 /// A text such as an alert's, which holds no patient data, with each id in it turned into a link.

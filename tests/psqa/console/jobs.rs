@@ -98,7 +98,7 @@ impl<'a> Page<'a> {
 }
 
 /// A node on the clinic's store.
-fn console_of(clinic: Clinic) -> Console {
+pub fn console_of(clinic: Clinic) -> Console {
     let Clinic { app, install, .. } = clinic;
     drop(app);
     install.write("psqa.toml", install.read("psqa.toml") + WEB);

@@ -49,7 +49,7 @@ fn in_chromium_an_empty_installation_gets_to_a_low_risk_report_in_orthanc() {
     assert!(report.contains("Low predicted risk"), "{report}");
 
     let seen = tour::take(&journey.browser, &journey.url, "live");
-    for page in ["/plans/", "/models/", "/jobs/", "/qa", "/admin/audit"] {
+    for page in ["/plans/", "/models/", "/jobs/", "/period", "/admin/audit"] {
         assert!(seen.contains(page), "{page} is not among {seen:?}");
     }
 }
@@ -140,6 +140,7 @@ impl Journey {
         self.browser.click("#start");
         self.browser.wait_for("400 plans imported");
         self.upload_results_of(&plans);
+        self.browser.wait_for("1200 new results stored");
         self.wait_on("/setup", "of which 400 are measured");
     }
 
@@ -164,8 +165,9 @@ impl Journey {
         let indexes = HISTORY + 1..=HISTORY + IN_SHADOW;
         let plans = Vec::from_iter(indexes.map(|index| self.plan_of_today(index, None)));
         assert!(self.export(&plans)?);
-        self.wait_on("/", "21 plans");
+        self.wait_on("/", &plans[IN_SHADOW - 1].identity.patient_id);
         self.upload_results_of(&plans);
+        browser.wait_for("Imported 60 results");
 
         self.open(model.as_str().unwrap());
         browser.click("#to-go-live");
@@ -211,7 +213,6 @@ impl Journey {
         browser.type_in("[name=file]", text(&sheet));
         browser.click("form[action='/upload'] button");
         browser.click("#import");
-        browser.wait_for(&format!("mported {} results", plans.len() * criteria.len()));
     }
 
     fn plan_of_today(&self, index: usize, design: Option<Design>) -> SimulatedPlan {

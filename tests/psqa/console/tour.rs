@@ -6,10 +6,18 @@ use std::collections::{BTreeSet, VecDeque};
 use std::env;
 use std::path::Path;
 
+use psqa::learn::simulate::{DeliveryFault, Design};
+use psqa::system::clock;
 use regex::Regex;
 use serde_json::Value;
 
+use super::jobs::console_of;
+use crate::logs::files::{log_of, save};
+use crate::need;
+use crate::support::clinic::{Clinic, SECOND_MACHINE};
+use crate::support::peers::{destination, free_port};
 use crate::support::web::Browser;
+use crate::support::{data, eventually, text};
 
 /// Lists what is wrong with the page on show.
 const FAULTS: &str = r#"
@@ -31,7 +39,7 @@ const LINKS: &str =
 
 /// Pages that differ only in their ids and the values in their query are of one kind.
 fn kind_of(path: &str) -> String {
-    let varying = Regex::new("[0-9a-f]{12,}|=[^&]*").unwrap();
+    let varying = Regex::new(r"[0-9a-f]{12,}|\b[0-9]+$|=[^&]*").unwrap();
     varying.replace_all(path, "").into_owned()
 }
 
@@ -43,8 +51,12 @@ fn is_page(path: &str) -> bool {
 
 /// Starts from `url`, where the browser is logged in. Gives the kinds of page that it saw.
 pub fn take(browser: &Browser, url: &str, name: &str) -> BTreeSet<String> {
+    take_from(browser, url, name, "/")
+}
+
+fn take_from(browser: &Browser, url: &str, name: &str, start: &str) -> BTreeSet<String> {
     let site = url.trim_end_matches('/');
-    let mut to_visit = VecDeque::from(["/".to_string()]);
+    let mut to_visit = VecDeque::from([start.to_string()]);
     let mut seen = BTreeSet::new();
     let mut faults = Vec::new();
 
@@ -73,4 +85,53 @@ pub fn take(browser: &Browser, url: &str, name: &str) -> BTreeSet<String> {
     }
     assert!(faults.is_empty(), "{faults:#?}");
     seen
+}
+
+/// A suspended model, a missed failure, a stuck leaf, a PACS that is down, waiting results, the
+/// public plans, and names as long as DICOM allows.
+#[test]
+fn in_chromium_the_pages_of_a_bad_day_keep_their_promises() {
+    let browser = need!(Browser::start());
+    let public_plans = need!(data("plans"));
+    let down = destination("the-archive-of-the-radiology-department", free_port());
+    let mut clinic = Clinic::live(&format!("{SECOND_MACHINE}{down}"));
+
+    let mut plan = clinic.new_plan(Some(Design::SIMPLE));
+    plan.identity.patient_name =
+        "Wolfeschlegelsteinhausenbergerdorff^Hubert-Blaine Maximilian".into();
+    plan.identity.patient_id =
+        "RT-2024-0000778-EXTERNAL-REFERRAL-000000000000000000000000000001".into();
+    plan.identity.plan_label = "HN_70Gy_SIB_v2.1".into();
+    let id = clinic.send(&plan).id.to_string();
+    let mut failures = clinic.entries(&plan, 0);
+    failures.iter_mut().for_each(|entry| entry.gpr = 71.3);
+    clinic.enter(failures);
+
+    let console = console_of(clinic);
+    let install = &console.install;
+    let log = log_of(
+        &plan,
+        0,
+        Some(DeliveryFault::StuckLeaf),
+        clock::now().naive_local(),
+    );
+    save(&install.path("logs"), &log);
+    install.run("logs import logs").fails(1, "Leaf A31");
+    install.run_with(&["plans", "import", text(&public_plans)]);
+    let sheet = "patient_id,plan_label,date,device,criterion,gpr\n\
+                 NOBODY-1,Lung,2024-01-08,ArcCHECK,3%/2mm,88\n\
+                 SIM3-00001,Lung,2024-01-08,ArcCHECK,3%/2mm,975\n";
+    install.write("results.csv", sheet);
+    install.run("measurements import results.csv");
+    eventually("a failed attempt to deliver", || {
+        let listed = install.run("deliveries list").out;
+        listed.contains("refused").then_some(())
+    });
+
+    browser.open(&console.url);
+    browser.log_in("admin", &console.account("admin"));
+    let seen = take_from(&browser, &console.url, "bad", &format!("/plans/{id}"));
+    for page in ["/alerts", "/logs", "/results/waiting", "/admin"] {
+        assert!(seen.contains(page), "{page} is not among {seen:?}");
+    }
 }

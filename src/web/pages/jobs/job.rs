@@ -159,7 +159,7 @@ fn what_next(visit: &Visit, job: &BackgroundJob, end: &JobEnd) -> Result<Markup,
     let has_run_through = matches!(end.outcome.ending, Ending::Done | Ending::NeedsAPerson);
     let (path, words) = match &job.task {
         Task::ImportResults { .. } if end.outcome.ending == Ending::NeedsAPerson => {
-            ("/results/waiting".into(), "See the waiting results")
+            ("/results/waiting".into(), "See whether results wait")
         }
         _ if has_run_through => ("/setup#history".into(), "See what the history holds"),
         Task::Fetch { .. } => ("/jobs/fetch".into(), "Fetch again"),

@@ -6,7 +6,7 @@ use maud::{Markup, html};
 use super::query::{filters, query, view_on_page};
 use crate::app::plans::{PlanSummary, Situation, Status, Worklist, WorklistPage};
 use crate::domain::time::to_the_minute;
-use crate::formats::report::numbers::whole_percent;
+use crate::formats::report::numbers::rank_percent;
 use crate::formats::report::readable_name;
 use crate::qa::complexity::Complexity;
 use crate::qa::verdict::sentence;
@@ -122,7 +122,7 @@ fn machine_and_site(plan: &PlanSummary) -> String {
 fn rank(complexity: &Complexity) -> Markup {
     html! {
         meter.high[complexity.is_high()] value=(complexity.rank) aria-hidden="true" {}
-        div.small { "above " (whole_percent(complexity.rank)) " of " (complexity.among) }
+        div.small { "above " (rank_percent(complexity.rank)) " of " (complexity.among) }
     }
 }
 
