@@ -49,6 +49,25 @@ fn is_page(path: &str) -> bool {
     !path.contains('.') && !path.ends_with("/commissioning") && !path.ends_with("/check")
 }
 
+/// Opens the page, and gives its faults.
+fn inspect(browser: &Browser, site: &str, path: &str, name: &str) -> Vec<String> {
+    let mut faults = Vec::new();
+    browser.open(&format!("{site}{path}"));
+    for width in [360, 1280] {
+        browser.set_width(width);
+        let found = browser.script(FAULTS);
+        if found != Value::Array(Vec::new()) {
+            faults.push(format!("{path} at {width} px: {found}"));
+        }
+        if let Some(folder) = env::var_os("PSQA_SCREENSHOTS") {
+            let page = kind_of(path).replace(['/', '?', '&'], "_");
+            let file = format!("{name}{page}-{width}.png");
+            browser.screenshot(width, Path::new(&folder).join(file));
+        }
+    }
+    faults
+}
+
 /// Starts from `url`, where the browser is logged in. Gives the kinds of page that it saw.
 pub fn take(browser: &Browser, url: &str, name: &str) -> BTreeSet<String> {
     take_from(browser, url, name, "/")
@@ -64,19 +83,7 @@ fn take_from(browser: &Browser, url: &str, name: &str, start: &str) -> BTreeSet<
         if !is_page(&path) || !seen.insert(kind_of(&path)) {
             continue;
         }
-        browser.open(&format!("{site}{path}"));
-        for width in [360, 1280] {
-            browser.set_width(width);
-            let found = browser.script(FAULTS);
-            if found != Value::Array(Vec::new()) {
-                faults.push(format!("{path} at {width} px: {found}"));
-            }
-            if let Some(folder) = env::var_os("PSQA_SCREENSHOTS") {
-                let page = kind_of(&path).replace(['/', '?', '&'], "_");
-                let file = format!("{name}{page}-{width}.png");
-                browser.screenshot(width, Path::new(&folder).join(file));
-            }
-        }
+        faults.extend(inspect(browser, site, &path, name));
         for link in browser.script(LINKS).as_array().unwrap() {
             if let Some(path) = link.as_str().unwrap().strip_prefix(site) {
                 to_visit.push_back(path.split('#').next().unwrap().into());
@@ -98,7 +105,7 @@ fn in_chromium_the_pages_of_a_bad_day_keep_their_promises() {
 
     let mut plan = clinic.new_plan(Some(Design::SIMPLE));
     plan.identity.patient_name =
-        "Wolfeschlegelsteinhausenbergerdorff^Hubert-Blaine Maximilian".into();
+        "SIMULATEDWITHAVERYLONGFAMILYNAME^And Several-Given Names As Well".into();
     plan.identity.patient_id =
         "RT-2024-0000778-EXTERNAL-REFERRAL-000000000000000000000000000001".into();
     plan.identity.plan_label = "HN_70Gy_SIB_v2.1".into();
@@ -133,5 +140,16 @@ fn in_chromium_the_pages_of_a_bad_day_keep_their_promises() {
     let seen = take_from(&browser, &console.url, "bad", &format!("/plans/{id}"));
     for page in ["/alerts", "/logs", "/results/waiting", "/admin"] {
         assert!(seen.contains(page), "{page} is not among {seen:?}");
+    }
+
+    // Declined plans, two layers of leaves, many beams: each kind draws another page.
+    let site = console.url.trim_end_matches('/');
+    let mut plans = install.list("plans list");
+    plans.retain(|plan| !plan["patient_id"].as_str().unwrap().starts_with("SIM3"));
+    assert!(plans.len() > 30);
+    for plan in plans {
+        let id = plan["id"].as_str().unwrap();
+        let faults = inspect(&browser, site, &format!("/plans/{id}"), &id[..12]);
+        assert!(faults.is_empty(), "{faults:#?}");
     }
 }
