@@ -104,7 +104,7 @@ fn no_byte_of_the_patient_is_left_with_or_without_a_node() {
         wire::send(node.port, &theirs);
         // Each later one has other bytes and the same report, so the first of them is a leftover.
         for length in [2, 4] {
-            let reviewer = [&[0x0E, 0x30, 0x08, 0][..], b"PN", &[length, 0]].concat();
+            let reviewer = vec![0x0E, 0x30, 0x08, 0, length, 0, 0, 0];
             let again = [theirs.clone(), reviewer, vec![b'x'; length.into()]].concat();
             wire::send(node.port, &again);
         }

@@ -14,15 +14,13 @@ use crate::store::Records;
 use crate::store::format::background::{BACKGROUND_JOBS, OPEN_BACKGROUND_JOBS, Task};
 use crate::store::format::{CONSEQUENCES_DUE, DELIVERIES, Delivery, DeliveryState, PREDICTIONS};
 
-/// What was uploaded may be packed, so there is no telling whose it is.
-pub fn has_open_import(records: &Records) -> Result<bool> {
+/// What was uploaded may be packed, so there is no telling whose it is. A commissioning quotes the
+/// reasons that it read at its start. Only training stores nothing that could name a patient.
+pub fn has_open_job(records: &Records) -> Result<bool> {
     for id in records.all(OPEN_BACKGROUND_JOBS)? {
-        let task = records.get(BACKGROUND_JOBS, id)?.map(|job| job.task);
-        match task {
-            Some(Task::Fetch { .. } | Task::ImportPlans { .. } | Task::ImportResults { .. }) => {
-                return Ok(true);
-            }
-            Some(Task::Train(_) | Task::Commission(_)) | None => {}
+        let job = records.get(BACKGROUND_JOBS, id)?;
+        if job.is_some_and(|job| !matches!(job.task, Task::Train(_))) {
+            return Ok(true);
         }
     }
     Ok(false)

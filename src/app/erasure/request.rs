@@ -10,14 +10,14 @@ use super::holdings::{Holdings, Unfiled};
 use super::obstacles::{self, deliveries_of};
 use super::{removing, similar};
 use crate::app::base::refusals::erasure::ErasureRefusal;
-use crate::app::base::{App, Op, Result, audit, failed, sign_with_reason};
+use crate::app::base::{App, Op, OpError, Result, audit, failed, sign_with_reason};
 use crate::app::consequences::{follow_up, review_models};
 use crate::app::erased;
 use crate::app::facts::Outlook;
 use crate::domain::plan::PlanId;
 use crate::domain::time::Moment;
 use crate::store::format::{DeliveryState, PlanRecord};
-use crate::store::{Broom, Records, erasure};
+use crate::store::{Broom, FilesInUse, Records, StoreError, erasure};
 
 /// How long to wait for a backup or another erasure.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -87,6 +87,10 @@ impl Op for ErasePatient {
     fn run(self, app: &App, now: Moment) -> Result<Self::Reply> {
         let signature = sign_with_reason(&self.by, &self.why, now)?;
         let broom = Broom::take(&app.store, PATIENCE)?.ok_or(ErasureRefusal::FilesInUse)?;
+        erasure::check_room(&app.store).map_err(|error| match error {
+            StoreError::Full => ErasureRefusal::NoRoom.into(),
+            other => OpError::from(other),
+        })?;
         // So that a correction that is due is in the outbox, where it stops the erasure.
         follow_up(app, now)?;
 
@@ -128,6 +132,8 @@ impl Op for FinishErasure {
     type Reply = ();
 
     fn run(self, app: &App, _: Moment) -> Result<()> {
+        // So that the lock is made by the node's user, and not by a command that root runs.
+        drop(FilesInUse::take(&app.settings().data_dir)?);
         erasure::finish_if_due(&app.store);
         Ok(())
     }
@@ -163,7 +169,7 @@ fn look_up(
             false => ErasureRefusal::OnlySimilarIds { id, similar }.into(),
         });
     }
-    if obstacles::has_open_import(records)? {
+    if obstacles::has_open_job(records)? {
         return Err(ErasureRefusal::JobIsOpen.into());
     }
     if let Some(obstacle) = obstacles::first_for(records, outlook, &holdings, now)? {

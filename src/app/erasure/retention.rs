@@ -52,7 +52,7 @@ pub fn sweep_leftovers(app: &App, _: Moment) -> Result<bool> {
     Ok(true)
 }
 
-/// False if it has to be tried again, since a backup or an import is running.
+/// False if it has to be tried again, since a backup or a job is running.
 pub fn apply_retention(app: &App, now: Moment) -> Result<bool> {
     let Some(years) = app.settings().retention_years else {
         return Ok(true);
@@ -60,6 +60,9 @@ pub fn apply_retention(app: &App, now: Moment) -> Result<bool> {
     let today = now.date_naive();
     if !is_clock_trusted(app, now)? {
         return Ok(true);
+    }
+    if obstacles::has_open_job(&app.store)? {
+        return Ok(false);
     }
     let first_day_kept = today - Months::new(12 * u32::from(years));
     let Some(broom) = Broom::take(&app.store, Duration::ZERO)? else {
@@ -131,7 +134,7 @@ fn erase_those_due(
     let records = &app.store;
     let _no_new_files = records.without_new_files();
     let mut change = records.change();
-    if obstacles::has_open_import(records)? {
+    if obstacles::has_open_job(records)? {
         return Ok(false);
     }
     let outlook = Outlook::of(app)?;

@@ -200,6 +200,9 @@ impl Round<'_> {
         if app.store.entries(JOBS).next().is_some() {
             thread::sleep(PAUSE_FOR_PLANS);
         }
+        // No erasure begins while this is held.
+        let _adding = app.store.adding_files();
+        rows::check_none_is_erased(app, &batch.rows)?;
         let now = clock::now();
         let outcomes = batch.request.unattended().run(app, now)?.outcomes;
 

@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use chrono::NaiveDate;
 
 use super::share::key_of;
-use crate::app::base::{App, Result};
+use crate::app::base::{App, Result, failed};
 use crate::app::erased;
 use crate::app::results::Entered;
 use crate::domain::digest::Digest;
@@ -54,6 +54,17 @@ pub fn drop_those_of_erased_patients(app: &App, sheet: &mut Sheet) -> Result<()>
         for row in &mut sheet.rows {
             row.pdf = None;
         }
+    }
+    Ok(())
+}
+
+/// For rows whose patient was erased after they were read. The next round reads their files again.
+pub fn check_none_is_erased(app: &App, rows: &[Row]) -> Result<()> {
+    if erased::has_any(&app.store) && erased::drop_rows(app, &mut rows.to_vec(), clock::now())? > 0
+    {
+        return Err(failed(
+            "a patient was erased while a file of theirs was being read",
+        ));
     }
     Ok(())
 }

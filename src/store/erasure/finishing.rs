@@ -6,10 +6,13 @@ use tracing::error;
 
 use super::names::Names;
 use super::{documents, texts};
-use crate::store::error::Result;
+use crate::store::error::{Result, StoreError};
 use crate::store::format::erasure::{DueErasure, ERASURES_DUE};
 use crate::store::sweep::Broom;
 use crate::store::writer::Store;
+
+/// What reception asks to be left free.
+const SPARE_BYTES: u64 = 32 << 20;
 
 /// Does nothing while a backup is reading the files, or another erasure is at work.
 /// A failure is only logged, since a full disk must not keep the store from opening.
@@ -25,6 +28,16 @@ pub fn finish_if_due(store: &Store) {
     if let Err(error) = finished {
         error!("cannot finish erasing a patient, and will try again: {error}");
     }
+}
+
+/// The copy of the index must not fill the disk under the node. It can come out larger than the
+/// original.
+pub fn check_room(store: &Store) -> Result<()> {
+    let index_bytes = store.index.current().db.size_on_disk()?;
+    if store.free_bytes()? < 2 * index_bytes + SPARE_BYTES {
+        return Err(StoreError::Full);
+    }
+    Ok(())
 }
 
 /// The caller has no change and no scan open.
@@ -54,6 +67,7 @@ pub fn finish(store: &Store, broom: &Broom) -> Result<()> {
         change.commit()?;
     }
 
+    check_room(store)?;
     store.renew_index()?;
     broom.sweep(store, Duration::ZERO)?;
 

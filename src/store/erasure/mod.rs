@@ -18,6 +18,6 @@ mod names;
 mod removing;
 mod texts;
 
-pub use finishing::{finish, finish_if_due};
+pub use finishing::{check_room, finish, finish_if_due};
 pub use names::{ERASED, Names, spans};
 pub use removing::remove_plan;

@@ -30,12 +30,14 @@ pub enum ErasureRefusal {
     )]
     FailureWaits { waiting: Digest, plan: PlanId },
     #[error(
-        "a job of the console is importing or fetching, or waits to, and may bring this patient. \
-         Let the node finish it, or cancel it"
+        "a job of the console that imports, fetches or commissions is open, and may hold this \
+         patient. Let the node finish it, or cancel it"
     )]
     JobIsOpen,
     #[error("a result or an order for this patient has only just come; try again")]
     JustChanged,
+    #[error("erasing copies the index, and the disk has too little room for that; free some")]
+    NoRoom,
     #[error("a backup, a check of the files or another erasure is running; try again after it")]
     FilesInUse,
 }
