@@ -8,10 +8,12 @@ use serde::{Deserialize, Serialize};
 use super::summary::{PlanSummary, record_to_be};
 use crate::app::base::{App, IfNoStore, Op, Result};
 use crate::app::facts::Outlook;
+use crate::domain::plan::PlanId;
 use crate::domain::time::{Days, Moment};
 use crate::qa::verdict::Verdict;
 use crate::store::format::terms::Condition;
-use crate::store::format::{JOBS, PLANS, PlanRecord};
+use crate::store::format::{JOBS, PLANS, PlanRecord, Term, View};
+use crate::store::search::newest_with;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct ListPlans {
@@ -41,18 +43,27 @@ impl Op for ListPlans {
             days: self.days,
             verdict: self.verdict,
             limit: self.limit.unwrap_or(usize::MAX),
-            seen: 0,
             plans: BTreeMap::new(),
         };
         // Within a change, so that a plan that is just being assessed shows exactly once.
         let turn = app.store.change();
         let jobs = app.store.all(JOBS)?;
-        for entry in app.store.entries(PLANS) {
-            newest.consider(entry?.1);
+        if self.limit.is_some() {
+            for record in newest_with(&app.store, &Term::view(View::All)) {
+                let record = record?;
+                if newest.has_enough_newer_than(&record) {
+                    break;
+                }
+                newest.consider(record, None);
+            }
+        } else {
+            for entry in app.store.entries(PLANS) {
+                newest.consider(entry?.1, None);
+            }
         }
         drop(turn);
-        for job in &jobs {
-            newest.consider(record_to_be(&app.store, job));
+        for (place_in_queue, job) in jobs.iter().enumerate() {
+            newest.consider(record_to_be(&app.store, job), Some(place_in_queue));
         }
 
         let outlook = Outlook::of(app)?;
@@ -77,17 +88,33 @@ struct Newest {
     days: Days,
     verdict: Option<Verdict>,
     limit: usize,
-    seen: usize,
-    /// By arrival. Plans of one import sort by their own date, and then as they were seen.
-    plans: BTreeMap<(Moment, Option<NaiveDate>, usize), PlanRecord>,
+    plans: BTreeMap<Arrived, PlanRecord>,
+}
+
+/// Plans of one import sort by their own date.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Arrived {
+    at: Moment,
+    plan_date: Option<NaiveDate>,
+    place_in_queue: Option<usize>,
+    id: PlanId,
 }
 
 impl Newest {
-    fn consider(&mut self, record: PlanRecord) {
-        self.seen += 1;
+    fn has_enough_newer_than(&self, record: &PlanRecord) -> bool {
+        let oldest = self.plans.keys().next();
+        self.plans.len() == self.limit && oldest.is_none_or(|oldest| oldest.at > record.received_at)
+    }
+
+    fn consider(&mut self, record: PlanRecord, place_in_queue: Option<usize>) {
         if self.wants(&record) {
-            self.plans
-                .insert((record.received_at, record.plan_date, self.seen), record);
+            let arrived = Arrived {
+                at: record.received_at,
+                plan_date: record.plan_date,
+                place_in_queue,
+                id: record.id,
+            };
+            self.plans.insert(arrived, record);
         }
         if self.plans.len() > self.limit {
             self.plans.pop_first();
