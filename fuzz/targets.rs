@@ -161,7 +161,7 @@ fn table(bytes: &[u8]) -> bool {
     };
     let mut rates = Vec::new();
     if let Ok(sheet) = sheets::Sheet::read(&source, &sheets::Options::default()) {
-        assert!(sheet.stops.is_empty() || sheet.entries.iter().all(|(_, entry)| entry.is_err()));
+        assert!(sheet.stops.is_empty() || sheet.rows.iter().all(|row| row.entry().is_err()));
         rates.extend(sheet.rows.iter().filter_map(|row| row.gpr));
     }
     let columns = feature_table::Columns {

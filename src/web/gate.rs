@@ -10,6 +10,7 @@ use axum::{Json, RequestExt};
 use serde_json::json;
 use tokio::task::spawn_blocking;
 
+use super::bodies::TakenRoom;
 use super::caller::{Caller, caller_by_cookie, caller_by_token};
 use super::form::{FORM_TOKEN, Form};
 use super::frame;
@@ -55,14 +56,17 @@ impl Gate {
             Err(problem) => return self.turn_away(problem, request).await,
         };
         let referrer = referring_page(request.headers());
-        let visit = match self.admit(console, caller, request).await {
-            Ok(visit) => visit,
+        let (visit, room) = match self.admit(console, caller, request).await {
+            Ok(admitted) => admitted,
             Err(problem) => return self.show_problem(problem),
         };
 
         let handling = spawn_blocking(move || {
             let answer = self.handle(&visit, referrer.as_deref());
-            answer.unwrap_or_else(|problem| self.show_problem_to(&visit, referrer, problem))
+            let response =
+                answer.unwrap_or_else(|problem| self.show_problem_to(&visit, referrer, problem));
+            drop((visit, room));
+            response
         });
         handling.await.unwrap_or_else(|_panic| {
             self.show_problem(Problem::internal("the program failed; please report it"))
@@ -75,7 +79,7 @@ impl Gate {
         console: Arc<ConsoleState>,
         caller: Caller,
         mut request: Request,
-    ) -> Result<Visit, Problem> {
+    ) -> Result<(Visit, TakenRoom), Problem> {
         let is_action = self.kind == Kind::Action;
         self.check_role(&caller.user)?;
         if is_action && is_from_another_site(request.headers()) {
@@ -87,13 +91,13 @@ impl Gate {
         };
         let path = request.uri().path().to_string();
         let id = id_in_path(&mut request).await?;
-        let form = if is_action {
-            Form::from_body(request).await?
+        let (form, room) = if is_action {
+            console.bodies.read_form(request).await?
         } else {
-            Form::from_query(request.uri())?
+            (Form::from_query(request.uri())?, None)
         };
 
-        Ok(Visit {
+        let visit = Visit {
             console,
             user: caller.user,
             address,
@@ -102,7 +106,8 @@ impl Gate {
             id,
             form,
             now: clock::now(),
-        })
+        };
+        Ok((visit, room))
     }
 
     fn handle(self, visit: &Visit, referrer: Option<&str>) -> Answer {

@@ -13,6 +13,7 @@
 mod api;
 mod assets;
 mod attempts;
+mod bodies;
 mod caller;
 mod connections;
 mod form;

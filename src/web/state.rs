@@ -5,6 +5,7 @@ use std::sync::Arc;
 use tokio::sync::Semaphore;
 
 use super::attempts::Attempts;
+use super::bodies::BodyRoom;
 use super::logins::Logins;
 use super::uploads::HeldUploads;
 use crate::app::App;
@@ -18,6 +19,7 @@ pub struct ConsoleState {
     pub logins: Logins,
     pub attempts: Attempts,
     pub uploads: HeldUploads,
+    pub bodies: BodyRoom,
     /// A login waits here for its turn to have its password checked.
     pub password_checks: Semaphore,
 }
@@ -29,6 +31,7 @@ impl ConsoleState {
             has_tls,
             logins: Logins::default(),
             uploads: HeldUploads::default(),
+            bodies: BodyRoom::new(),
             attempts: Attempts::default(),
             password_checks: Semaphore::new(PASSWORD_CHECKS_AT_ONCE),
         }

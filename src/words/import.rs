@@ -24,12 +24,12 @@ pub struct ImportSummary {
 
 /// The rows of a sheet, sorted by what became of them.
 #[derive(Default)]
-struct Tally {
+pub struct ImportTally {
     /// By a name in which the spellings of a device count as one.
     new_by_kind: BTreeMap<String, Kind>,
     already_stored: usize,
-    /// A line for each row that is stored already, but does not count.
-    void_lines: Vec<String>,
+    /// By the row's index: a line for each that is stored already, but does not count.
+    void_lines: BTreeMap<usize, String>,
     problems: BTreeMap<usize, String>,
 }
 
@@ -40,10 +40,9 @@ struct Kind {
 }
 
 impl ImportSummary {
-    pub fn of(sheet: &Sheet, added: Added, clinic: &Clinic, dry_run: bool) -> Self {
+    pub fn of(sheet: &Sheet, tally: ImportTally, followed: &[News], dry_run: bool) -> Self {
         let what = format!("{} rows in the {} layout", sheet.rows.len(), sheet.layout);
-        let tally = Tally::of(added.outcomes, |index| sheet.rows[index].place(), clinic);
-        Self::of_tally(&what, tally, Self::reading(sheet), &added.news, dry_run)
+        Self::of_tally(&what, tally, Self::reading(sheet), followed, dry_run)
     }
 
     /// For the rows of many QA reports. `paths` has each row's file.
@@ -61,13 +60,14 @@ impl ImportSummary {
         };
         let what = format!("{} rows in {report_count} QA {reports}", paths.len());
         let file_of = |index: usize| paths[index].display().to_string();
-        let tally = Tally::of(added.outcomes, file_of, clinic);
+        let mut tally = ImportTally::default();
+        tally.add(added.outcomes.into_iter().enumerate(), file_of, clinic);
         Self::of_tally(&what, tally, Vec::new(), &added.news, dry_run)
     }
 
     fn of_tally(
         what: &str,
-        tally: Tally,
+        tally: ImportTally,
         reading: Vec<String>,
         followed: &[News],
         dry_run: bool,
@@ -95,7 +95,7 @@ impl ImportSummary {
             ));
         }
         lines.extend(reading);
-        lines.extend(tally.void_lines);
+        lines.extend(tally.void_lines.into_values());
         lines.extend(news(followed));
         Self {
             lines,
@@ -163,25 +163,28 @@ impl ImportSummary {
     }
 }
 
-impl Tally {
-    /// `place_of` says where the row with an index stands.
-    fn of(outcomes: Vec<Entered>, place_of: impl Fn(usize) -> String, clinic: &Clinic) -> Self {
-        let mut tally = Self::default();
-        for (index, outcome) in outcomes.into_iter().enumerate() {
+impl ImportTally {
+    /// Each outcome has its row's index, and `place_of` says where that row stands.
+    pub fn add(
+        &mut self,
+        outcomes: impl Iterator<Item = (usize, Entered)>,
+        place_of: impl Fn(usize) -> String,
+        clinic: &Clinic,
+    ) {
+        for (index, outcome) in outcomes {
             match outcome {
-                Entered::New(record) => tally.add_new(&record.measurement, clinic),
-                Entered::AlreadyStored => tally.already_stored += 1,
+                Entered::New(record) => self.add_new(&record.measurement, clinic),
+                Entered::AlreadyStored => self.already_stored += 1,
                 Entered::Void(void) => {
                     let advice = struck_out(&void);
                     let line = format!("{} stays void: {advice}", place_of(index));
-                    tally.void_lines.push(line);
+                    self.void_lines.insert(index, line);
                 }
                 Entered::Problem(problem) => {
-                    tally.problems.insert(index, problem);
+                    self.problems.insert(index, problem);
                 }
             }
         }
-        tally
     }
 
     /// A kind shows its device as the first of its results spells it.

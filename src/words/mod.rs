@@ -27,7 +27,7 @@ pub use advice::{due, ways_back};
 pub use audit::{audit_row, audit_table};
 pub use destinations::probe;
 pub use errors::{control_error, op_error, refusal, struck_out};
-pub use import::ImportSummary;
+pub use import::{ImportSummary, ImportTally};
 pub use models::{
     card, checks, headline, machine_heading, machine_progress, machines, to_review,
     waiting_failures,

@@ -4,6 +4,10 @@ use std::fs;
 use std::io::Write;
 use std::process::{Command, Stdio};
 
+use psqa::app::admin::TakeSnapshot;
+use psqa::app::control;
+use psqa::system::settings::Settings;
+
 use crate::support::clinic::{Clinic, TRAINED, file};
 use crate::support::{
     Install, MACHINE, codes, eventually, files_in, id, patched, psqa, text, wire,
@@ -142,4 +146,18 @@ fn a_backup_has_no_name_until_it_is_whole() {
     assert_eq!(status.code(), None, "it was not killed");
     assert!(files_in(folder.path()).is_empty());
     assert!(files_in(&install.path("data/partial")).is_empty());
+}
+
+#[test]
+fn the_node_removes_a_snapshot_whose_command_never_took_it() {
+    let install = Install::new(MACHINE);
+    let _node = install.serve();
+    let settings = Settings::load(&install.path("psqa.toml")).unwrap();
+    drop(control::call(&settings, TakeSnapshot).unwrap());
+
+    let partial = install.path("data/partial");
+    assert_eq!(files_in(&partial).len(), 1);
+    eventually("its removal", || {
+        files_in(&partial).is_empty().then_some(())
+    });
 }

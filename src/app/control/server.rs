@@ -10,7 +10,7 @@ use std::{fs, io, thread};
 use tracing::warn;
 
 use super::requests::Request;
-use super::wire::{SOCKET, SentError, connect, read_line, write_line};
+use super::wire::{SOCKET, SentError, connect, read_request, write_line};
 use crate::app::admin::follow_settings_for_a_command;
 use crate::app::base::App;
 use crate::store;
@@ -85,8 +85,8 @@ fn accept(listener: &LocalListener, app: &Arc<App>, stopping: &AtomicBool) {
 
 fn answer(app: &App, stream: &LocalStream) -> io::Result<()> {
     let fail = |error: SentError| write_line(stream, &Err::<(), _>(error));
-    let request: Request = match read_line(stream) {
-        Ok(request) => request,
+    let (request, _turn) = match read_request::<Request>(stream) {
+        Ok(read) => read,
         // Another node only looked whether this one is alive.
         Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => return Ok(()),
         Err(error) => return fail(SentError::Failed(error.to_string())),

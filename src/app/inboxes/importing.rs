@@ -12,7 +12,7 @@ use super::reading::{Candidate, Reader, Reading};
 use super::rows;
 use crate::app::alerts::{catalogue, raise_unless_open};
 use crate::app::base::{App, NODE, Op, Result};
-use crate::app::results::{Entered, ImportSheet};
+use crate::app::results::{Entered, ImportSheet, NamedSheet, Part};
 use crate::domain::digest::Digest;
 use crate::formats::results_file;
 use crate::formats::sheets::{DateProofs, Row, Sheet};
@@ -79,7 +79,7 @@ fn survey_reports(
     let mut dated = Vec::new();
     for report in reports.into_iter().take_while(|_| !should_stop()) {
         let mut created = None;
-        if let Reading::Done { sheet, .. } = reader.read(&report)
+        if let Reading::Done { sheet, .. } = reader.read(&report, &mut None)
             && let Some(pdf) = sheet.and_then(|sheet| sheet.pdf)
         {
             created = pdf.created;
@@ -120,7 +120,8 @@ struct Round<'a> {
 impl Round<'_> {
     fn take(&mut self, candidate: &Candidate) -> Result<()> {
         let file = candidate.file.key();
-        let (sheet, fate) = match self.reader.read(candidate) {
+        let mut turn = None;
+        let (sheet, fate) = match self.reader.read(candidate, &mut turn) {
             Reading::Done { sheet, fate } => (sheet, fate),
             Reading::NotYet(until) => {
                 self.postponed.push(Postponed { file, until });
@@ -166,10 +167,16 @@ impl Round<'_> {
         let mut outcomes = Vec::new();
         if !sheet.rows.is_empty() {
             self.send_reports()?;
-            outcomes = self.send(Batch {
-                request: ImportSheet::new(&sheet, name, content, false, NODE.into()),
-                rows: sheet.rows,
-            })?;
+            let table = NamedSheet {
+                name: &name,
+                hash: content,
+                sheet: &sheet,
+            };
+            for Part { rows, request } in table.parts(false, NODE) {
+                let rows = rows.iter().map(|&index| sheet.rows[index].clone());
+                let rows = rows.collect();
+                outcomes.extend(self.send(Batch { request, rows })?);
+            }
         }
         let mut change = self.app.store.change();
         all_rows.compare_and_remember(&mut change, &outcomes, clock::now())?;

@@ -13,6 +13,7 @@ use crate::formats::sheets::{Options, Sheet, Source};
 use crate::formats::{cut_off, results_file};
 use crate::store::Records;
 use crate::store::format::MAPPINGS;
+use crate::system::large_inputs::{self, Turn};
 use crate::system::settings::Inbox;
 
 /// A file that looks cut off or cannot be opened gets this many times the inbox's `poll`, in case
@@ -65,7 +66,9 @@ impl<'a> Reader<'a> {
         })
     }
 
-    pub fn read(&self, candidate: &Candidate) -> Reading {
+    /// Once the share has given the file, it takes the `turn` for large inputs. The caller keeps
+    /// that as long as the rows.
+    pub fn read(&self, candidate: &Candidate, turn: &mut Option<Turn>) -> Reading {
         let file = &candidate.file;
         let patience = PATIENCE_POLLS * self.inbox.poll;
         let may_have_paused = candidate.unchanged_for < patience;
@@ -91,6 +94,7 @@ impl<'a> Reader<'a> {
         }
 
         fate.content = Some(Digest::of(&bytes));
+        *turn = Some(large_inputs::take_turn());
         match self.sheet(&bytes) {
             Ok(mut sheet) => {
                 if looks_cut_off && sheet.pdf.is_none() {

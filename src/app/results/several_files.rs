@@ -1,19 +1,12 @@
 //! Importing sheets and QA reports that come together, as in an upload.
 
+use std::collections::BTreeMap;
+
 use super::entering::Added;
+use super::parts::{JointNews, NamedSheet, Part};
 use super::sheets::ImportSheet;
 use crate::app::base::{App, Op, Result};
-use crate::domain::digest::Digest;
 use crate::domain::time::Moment;
-use crate::formats::sheets::Sheet;
-
-/// A table or a QA report that has been read, and has no [`Sheet::stops`].
-pub struct NamedSheet<'a> {
-    pub name: &'a str,
-    /// Of the file's bytes.
-    pub hash: Digest,
-    pub sheet: &'a Sheet,
-}
 
 /// Files in the order in which they are imported.
 pub struct SeveralFiles<'a>(Vec<NamedSheet<'a>>);
@@ -33,33 +26,50 @@ impl<'a> SeveralFiles<'a> {
         &self.0
     }
 
-    /// To be run in turn. A table has one to itself, and reports share theirs.
+    /// To be run in turn.
     pub fn requests(&self, by: &str) -> Vec<ImportSheet> {
+        let parts = self.parts(by).into_iter();
+        parts.map(|part| part.request).collect()
+    }
+
+    /// A table has its own, and reports share theirs. Rows are counted on through all the files.
+    fn parts(&self, by: &str) -> Vec<Part> {
         let dry_run = false;
-        let mut requests: Vec<ImportSheet> = Vec::new();
-        for NamedSheet { name, hash, sheet } in &self.0 {
-            let name = name.to_string();
-            if sheet.pdf.is_none() {
-                requests.push(ImportSheet::new(sheet, name, *hash, dry_run, by.into()));
-            } else if let Some(last) = requests.last_mut().filter(|last| !last.is_full()) {
-                last.add(sheet, name);
+        let mut parts: Vec<Part> = Vec::new();
+        let mut first_row = 0;
+        for file in &self.0 {
+            let row_count = file.sheet.rows.len();
+            if file.sheet.pdf.is_none() {
+                for mut part in file.parts(dry_run, by) {
+                    part.rows.iter_mut().for_each(|index| *index += first_row);
+                    parts.push(part);
+                }
             } else {
-                let mut request = ImportSheet::for_reports(dry_run, by.into());
-                request.add(sheet, name);
-                requests.push(request);
+                let unfilled = parts.pop_if(|last| !last.request.is_full());
+                let mut part = unfilled.unwrap_or_else(|| Part {
+                    rows: Vec::new(),
+                    request: ImportSheet::for_reports(dry_run, by.into()),
+                });
+                part.request.add(file.sheet, file.name.into());
+                part.rows.extend(first_row..first_row + row_count);
+                parts.push(part);
             }
+            first_row += row_count;
         }
-        requests
+        parts
     }
 
     /// Gives an outcome for each row of each file, in their order.
     pub fn import(&self, app: &App, by: &str, now: Moment) -> Result<Added> {
-        let mut all = Added::default();
-        for request in self.requests(by) {
-            let added = request.run(app, now)?;
-            all.outcomes.extend(added.outcomes);
-            all.news.extend(added.news);
+        let mut news = JointNews::default();
+        let mut by_row = BTreeMap::new();
+        for Part { rows, request } in self.parts(by) {
+            let outcomes = news.take_from(request.run(app, now)?);
+            by_row.extend(rows.into_iter().zip(outcomes));
         }
-        Ok(all)
+        Ok(Added {
+            outcomes: by_row.into_values().collect(),
+            news: news.finish(),
+        })
     }
 }

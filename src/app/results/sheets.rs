@@ -1,7 +1,8 @@
 //! Importing a sheet, or QA reports. Every row ends as stored or waiting, unless a person has
 //! mended or discarded it before.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -13,6 +14,7 @@ use crate::app::facts;
 use crate::domain::digest::Digest;
 use crate::domain::time::{Moment, Stamp};
 use crate::formats::sheets::{Mapping, Matcher, Row, Sheet, label_in_file_name};
+use crate::store::Records;
 use crate::store::format::{MAPPINGS, SETTLED, Settled, WAITING, WaitingResult};
 
 /// Each request reads all waiting results once, so it takes many reports. It also holds their files
@@ -35,6 +37,7 @@ impl Op for FetchMappings {
 #[derive(Serialize, Deserialize)]
 pub struct ImportSheet {
     files: Vec<ImportedFile>,
+    part_of: Option<PartOfSheet>,
     mappings: Vec<Mapping>,
     source: Source,
     dry_run: bool,
@@ -51,21 +54,62 @@ struct ImportedFile {
     pdf: Option<Blob>,
 }
 
+/// What a request must know if it has only a part of a sheet.
+#[derive(Serialize, Deserialize)]
+pub(super) struct PartOfSheet {
+    pub is_first: bool,
+    pub whole_sheet: Arc<RowIds>,
+}
+
+/// The first bytes of each row's content id, sorted. A chance hit only leaves a result waiting.
+#[derive(Serialize, Deserialize)]
+pub(super) struct RowIds(Vec<u64>);
+
+impl RowIds {
+    pub fn of<'a>(rows: impl IntoIterator<Item = &'a Row>) -> Self {
+        let ids = rows.into_iter().map(|row| Self::start_of(row.content_id()));
+        let mut ids: Vec<u64> = ids.collect();
+        ids.sort_unstable();
+        Self(ids)
+    }
+
+    fn contains(&self, id: Digest) -> bool {
+        self.0.binary_search(&Self::start_of(id)).is_ok()
+    }
+
+    fn start_of(id: Digest) -> u64 {
+        let [a, b, c, d, e, f, g, h, ..] = *id.as_bytes();
+        u64::from_le_bytes([a, b, c, d, e, f, g, h])
+    }
+}
+
 impl ImportSheet {
-    /// The sheet must have no [`Sheet::stops`].
+    /// For a whole sheet in one change, so a small one. It must have no [`Sheet::stops`].
     pub fn new(sheet: &Sheet, file_name: String, file: Digest, dry_run: bool, by: String) -> Self {
-        let mut request = Self {
-            source: Source::File(file),
-            ..Self::for_reports(dry_run, by)
-        };
+        let mut request = Self::for_table(file, None, dry_run, by);
         request.add(sheet, file_name);
         request
+    }
+
+    /// With no row yet.
+    pub(super) fn for_table(
+        file: Digest,
+        part_of: Option<PartOfSheet>,
+        dry_run: bool,
+        by: String,
+    ) -> Self {
+        Self {
+            source: Source::File(file),
+            part_of,
+            ..Self::for_reports(dry_run, by)
+        }
     }
 
     /// With no file yet. Many reports should share one request.
     pub fn for_reports(dry_run: bool, by: String) -> Self {
         Self {
             files: Vec::new(),
+            part_of: None,
             mappings: Vec::new(),
             source: Source::Reports,
             dry_run,
@@ -75,11 +119,20 @@ impl ImportSheet {
     }
 
     pub fn add(&mut self, sheet: &Sheet, name: String) {
+        self.add_rows(sheet, sheet.rows.iter(), name);
+    }
+
+    pub(super) fn add_rows<'a>(
+        &mut self,
+        sheet: &Sheet,
+        rows: impl Iterator<Item = &'a Row>,
+        name: String,
+    ) {
         let mappings = sheet.headers.iter().map(|header| header.mapping.clone());
         self.mappings
             .extend(mappings.filter(|mapping| !mapping.is_empty()));
 
-        let mut rows = sheet.rows.clone();
+        let mut rows: Vec<Row> = rows.cloned().collect();
         for row in &mut rows {
             row.possible_labels.extend(label_in_file_name(row, &name));
         }
@@ -88,8 +141,12 @@ impl ImportSheet {
         self.files.push(ImportedFile { name, rows, pdf });
     }
 
+    /// A table counts only in its first part.
     pub fn file_count(&self) -> usize {
-        self.files.len()
+        match &self.part_of {
+            Some(part) if !part.is_first => 0,
+            _ => self.files.len(),
+        }
     }
 
     /// Whether it should be sent before another report is added.
@@ -129,6 +186,7 @@ impl Op for ImportSheet {
         let settings = app.settings();
         let source = self.source;
         let signature = sign(&self.by, "", now)?;
+        let _adding = app.store.adding_files();
         // Before the change is opened, so that no plan has to wait while these reach the disk.
         for pdf in self.pdfs() {
             app.store.objects.put(pdf)?;
@@ -138,7 +196,7 @@ impl Op for ImportSheet {
         let mut import = Import {
             entering: Entering::start(app, signature, source)?,
             matcher: facts::matcher_for_rows(&app.store, all_rows(), &settings.clinic, now)?,
-            earlier: EarlierRows::missing_from(all_rows(), app.store.all(WAITING)?),
+            earlier: EarlierRows::missing_from(&app.store, all_rows(), self.part_of.as_ref())?,
             newly_waiting: 0,
             mended_in_the_sheet: 0,
         };
@@ -343,12 +401,33 @@ struct EarlierRows {
 }
 
 impl EarlierRows {
+    /// Only those that one of the `rows` could take are kept in memory.
     fn missing_from<'a>(
-        sheet: impl Iterator<Item = &'a Row>,
-        mut waiting: Vec<WaitingResult>,
-    ) -> Self {
-        let unchanged: BTreeSet<Digest> = sheet.map(Row::content_id).collect();
-        waiting.retain(|result| !unchanged.contains(&result.id) && result.voided_from.is_none());
+        records: &Records,
+        rows: impl Iterator<Item = &'a Row> + Clone,
+        part_of: Option<&PartOfSheet>,
+    ) -> Result<Self> {
+        let unchanged = match part_of {
+            Some(part) => part.whole_sheet.clone(),
+            None => Arc::new(RowIds::of(rows.clone())),
+        };
+        let listed: HashSet<Digest> = rows.clone().filter_map(Row::waiting_id).collect();
+        let origins: HashSet<String> = rows.clone().map(Row::origin).collect();
+        let lines: HashSet<usize> = rows.map(|row| row.line).collect();
+
+        let mut waiting = Vec::new();
+        for entry in records.entries(WAITING) {
+            let (id, result) = entry?;
+            if unchanged.contains(id) || result.voided_from.is_some() {
+                continue;
+            }
+            if listed.contains(&id)
+                || lines.contains(&result.row.line)
+                || origins.contains(&result.row.origin())
+            {
+                waiting.push(result);
+            }
+        }
         waiting.sort_by_key(|result| result.entered.place);
 
         let mut earlier = Self {
@@ -371,7 +450,7 @@ impl EarlierRows {
                 .push(index);
             earlier.rows.push(Some(result));
         }
-        earlier
+        Ok(earlier)
     }
 
     /// A list of problems has each row's id. Failing that, the row may come from the very same

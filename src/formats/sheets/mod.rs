@@ -66,4 +66,6 @@ pub use remedies::{Cause, Remedy};
 pub use report_dates::DateProofs;
 pub use row::{Entry, Problem, ProblemKind, Row};
 pub use sheet::{Pdf, Sheet};
-pub use table::{MAX_TABLE_BYTES, Source, encoding_called, escape_formula, tab_names};
+pub use table::{
+    Cells, MAX_TABLE_BYTES, Source, encoding_called, escape_formula, tab_names, too_many_results,
+};

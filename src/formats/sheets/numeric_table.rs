@@ -59,7 +59,7 @@ pub fn label_numbers(section: &Section, column: usize) -> Vec<usize> {
 pub fn decimal_mark(section: &Section) -> char {
     let mut numbers_with_comma = 0_usize;
     let mut numbers_with_point = 0_usize;
-    for cell in section.rows.iter().flat_map(|line| &line.cells) {
+    for cell in section.rows.iter().flat_map(|line| line.cells.iter()) {
         if cell.contains([',', '.']) {
             numbers_with_comma += usize::from(parse_number(cell, ',').is_some());
             numbers_with_point += usize::from(parse_number(cell, '.').is_some());

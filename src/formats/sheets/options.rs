@@ -27,4 +27,6 @@ pub struct Options {
     pub date_proofs: DateProofs,
     /// Rules out the readings of a date with a two-digit year that lie in the future.
     pub today: Option<NaiveDate>,
+    /// A lower limit than a table's usual one.
+    pub most_results: Option<usize>,
 }

@@ -33,7 +33,7 @@ pub fn rows(report: &Report, pdf: Digest, options: &Options) -> Vec<Row> {
                 line: analysis.page,
                 pdf: Some(pdf),
                 headings: Arc::from(HEADINGS.map(String::from)),
-                cells: Arc::from(cells.map(String::from)),
+                cells: cells.into_iter().collect(),
                 ..Row::default()
             };
             // A row keeps only the first problem that is found.

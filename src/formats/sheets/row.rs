@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::dates::DateOrder;
 use super::mapping::Field;
 use super::problem_columns::{SOURCE, WAITING_ID};
+use super::table::Cells;
 use super::verdicts::{is_failing_verdict, tells_of_a_failure, tells_of_no_failure};
 use crate::domain::clinic::ClinicCriterion;
 use crate::domain::digest::Digest;
@@ -64,7 +65,7 @@ pub struct Row {
     /// One for each cell, at least.
     pub headings: Arc<[String]>,
     /// As the sheet has them, up to the last that is filled.
-    pub cells: Arc<[String]>,
+    pub cells: Cells,
     /// Hashes of the nearest lines of results above and below. They tell one sheet from another.
     pub line_above: Option<Digest>,
     pub line_below: Option<Digest>,
@@ -165,7 +166,7 @@ impl Row {
         };
 
         let lowest_written = lowest_percentage_in(text);
-        let has_failing_verdict = self.cells.iter().any(|cell| is_failing_verdict(cell));
+        let has_failing_verdict = self.cells.iter().any(is_failing_verdict);
         if lowest_written.is_none() && has_failing_verdict {
             return Some(0.0);
         }
@@ -191,7 +192,7 @@ impl Row {
         let pairs = self.headings.iter().zip(self.cells.iter());
         pairs
             .filter(|(_, cell)| !cell.is_empty())
-            .map(|(heading, cell)| (heading.as_str(), cell.as_str()))
+            .map(|(heading, cell)| (heading.as_str(), cell))
     }
 
     fn cell_under(&self, name: &str) -> Option<&str> {

@@ -13,7 +13,7 @@ use super::options::Options;
 use super::reader::{self, Context};
 use super::remedies::HOW_TO_NAME_COLUMNS;
 use super::report_dates::DateProofs;
-use super::row::{self, Entry, ProblemKind, Row};
+use super::row::{self, ProblemKind, Row};
 use super::table::{Heading, Line, Section, Source, Table};
 use super::{attempts, problem_file, report_rows, stops};
 use crate::domain::digest::Digest;
@@ -32,8 +32,6 @@ pub struct Sheet {
     pub stops: Vec<String>,
     /// In the order in which they are to be entered.
     pub rows: Vec<Row>,
-    /// For each of `rows`, its line and its entry.
-    pub entries: Vec<(usize, Result<Entry, String>)>,
     /// The titles, notes and totals, which hold no result.
     pub note_lines: Vec<usize>,
     /// The names of the workbook's sheets that were not read.
@@ -84,13 +82,14 @@ impl Sheet {
             };
             sheet.add_section(&context, &mut notes)?;
         }
+        drop(table);
         sheet.finish_rows();
         Ok(sheet)
     }
 
     /// `bytes` are those of the report's file.
     pub fn of_report(report: &Report, bytes: &[u8], options: &Options) -> Self {
-        let mut sheet = Self {
+        Self {
             layout: report.program,
             rows: report_rows::rows(report, Digest::of(bytes), options),
             pdf: Some(Pdf {
@@ -99,9 +98,7 @@ impl Sheet {
                 date_proofs: DateProofs::of(report),
             }),
             ..Self::default()
-        };
-        sheet.list_entries();
-        sheet
+        }
     }
 
     /// What is known before any line is read. `all_columns` has one for each section.
@@ -161,15 +158,6 @@ impl Sheet {
                 row.add_problem(ProblemKind::SheetStopped, stop);
             }
         }
-        self.list_entries();
-    }
-
-    fn list_entries(&mut self) {
-        self.entries = self
-            .rows
-            .iter()
-            .map(|row| (row.line, row.entry()))
-            .collect();
     }
 
     /// A CSV file of the rows at these indices, each with its problem, to be mended and imported.

@@ -56,7 +56,7 @@ pub fn third_header_row(context: &Context) -> Option<String> {
 
     let leftmost_rate = *rate_columns.iter().min()?;
     let describes_rates =
-        |cell: &&String| !about_rates(&Heading::ungrouped(cell.to_string())).is_empty();
+        |cell: &&str| !about_rates(&Heading::ungrouped(cell.to_string())).is_empty();
     let descriptions = above
         .cells
         .iter()

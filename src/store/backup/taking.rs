@@ -3,6 +3,8 @@
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, BufWriter, Seek, Write};
 use std::path::{Path, PathBuf};
+use std::thread;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -14,6 +16,7 @@ use crate::store::writer::Store;
 use crate::system::platform;
 
 const RECORDS: &str = "records.jsonl";
+const TIME_TO_OPEN: Duration = Duration::from_secs(10);
 
 /// All records at one moment, in a file of the data directory that its taker removes.
 #[derive(Serialize, Deserialize)]
@@ -55,6 +58,7 @@ impl Snapshot {
             ..store.installation.clone()
         };
         let (_, file) = file.keep().map_err(|failure| at(&partial)(failure.error))?;
+        remove_if_never_opened(file.clone());
         Ok(Self { file, installation })
     }
 
@@ -62,19 +66,29 @@ impl Snapshot {
     /// is whole, so even a kill leaves no patient data behind.
     pub fn write_backup(self, data_dir: &Path, path: &Path) -> io::Result<()> {
         let folder = path.parent().unwrap_or(path);
-        let file =
-            tempfile::tempfile_in(folder).inspect_err(|_| drop(fs::remove_file(&self.file)))?;
-        self.write_archive(data_dir, BufWriter::new(&file))?;
+        let records = self.open()?;
+        let file = tempfile::tempfile_in(folder)?;
+        self.pack(records, data_dir, BufWriter::new(&file))?;
         file.sync_data()?;
         platform::give_name(file, path)?;
         platform::sync_folder(folder)
     }
 
+    pub fn write_archive(self, data_dir: &Path, writer: impl Write) -> io::Result<()> {
+        let records = self.open()?;
+        self.pack(records, data_dir, writer)
+    }
+
+    /// From here on the file has no name, and ends with the process.
+    fn open(&self) -> io::Result<File> {
+        let records = File::open(&self.file)?;
+        fs::remove_file(&self.file)?;
+        Ok(records)
+    }
+
     /// Objects are stored before the records that name them, so all that the snapshot needs are
     /// there.
-    pub fn write_archive(self, data_dir: &Path, writer: impl Write) -> io::Result<()> {
-        let mut records = File::open(&self.file)?;
-        fs::remove_file(&self.file)?;
+    fn pack(self, mut records: File, data_dir: &Path, writer: impl Write) -> io::Result<()> {
         let contents = Contents {
             installation: self.installation,
             checksum: checksum(BufReader::new(&records))?,
@@ -92,6 +106,15 @@ impl Snapshot {
         archive.append_dir_all(OBJECTS, data_dir.join(OBJECTS))?;
         archive.into_inner()?.flush()
     }
+}
+
+/// Its command may have been killed while it waited for the node. If this process ends first, the
+/// next one that opens the store removes the file.
+fn remove_if_never_opened(snapshot: PathBuf) {
+    thread::spawn(move || {
+        thread::sleep(TIME_TO_OPEN);
+        let _ = fs::remove_file(snapshot);
+    });
 }
 
 fn checksum(lines: impl BufRead) -> io::Result<Digest> {

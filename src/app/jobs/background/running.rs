@@ -8,7 +8,7 @@ use crate::app::jobs::fetch::{FetchChoice, Fetched, Whose, fetch, find_archive};
 use crate::app::jobs::plan_files::{KeptFile, PlansImported, import_plan_files};
 use crate::app::jobs::progress::Progress;
 use crate::app::jobs::training::{TrainedModel, TrainingError, train};
-use crate::app::results::{Added, ImportSheet};
+use crate::app::results::{Added, Entered, ImportSheet, JointNews};
 use crate::learn::train::{Cancelled, TrainError};
 use crate::store::format::Period;
 use crate::store::format::background::{BackgroundJob, Task, WhichPatients};
@@ -67,8 +67,12 @@ pub fn run_job(
             Ok(Finished::Plans(imported))
         }
         Task::ImportResults { .. } => {
-            let mut added = Added::default();
-            let halt = import_results(app, input.read_list()?, &mut added, progress).err();
+            let requests = input.read_list()?;
+            let mut outcomes = Vec::new();
+            let mut news = JointNews::default();
+            let halt = import_results(app, requests, &mut outcomes, &mut news, progress).err();
+            let news = news.finish();
+            let added = Added { outcomes, news };
             Ok(Finished::Results { added, halt })
         }
         Task::Train(choice) => {
@@ -106,15 +110,15 @@ fn fetch_plans(
 fn import_results(
     app: &App,
     requests: Vec<ImportSheet>,
-    added: &mut Added,
+    outcomes: &mut Vec<Entered>,
+    news: &mut JointNews,
     progress: &dyn Progress,
 ) -> Result<(), JobError> {
     progress.start(requests.len());
     for request in requests {
         progress.go_on()?;
         let reply = request.run(app, clock::now())?;
-        added.outcomes.extend(reply.outcomes);
-        added.news.extend(reply.news);
+        outcomes.extend(news.take_from(reply));
         // After the last request, there is nothing left to cancel.
         let _ = progress.step();
     }

@@ -9,7 +9,7 @@ use clap::Args;
 use super::input::{FoundFiles, Input, SheetFile, file_name, tell_stops};
 use super::reports;
 use crate::app::control;
-use crate::app::results::{FetchMappings, ImportSheet};
+use crate::app::results::{FetchMappings, ImportSheet, JointNews, NamedSheet, Part};
 use crate::cli::context::{Author, Context};
 use crate::cli::exit::{Exit, UsageError, describe};
 use crate::cli::files;
@@ -17,7 +17,7 @@ use crate::cli::output::{remark, say_lines, say_printable};
 use crate::formats::sheets::{DateProofs, Row, problem_file};
 use crate::store::Installation;
 use crate::system::settings::Settings;
-use crate::words::ImportSummary;
+use crate::words::{self, ImportSummary, ImportTally};
 
 const PROBLEMS_SHOWN: usize = 20;
 
@@ -115,10 +115,12 @@ impl Import {
         }
 
         let name = file_name(path);
-        let request = ImportSheet::new(&sheet, name, hash, self.dry_run, self.author.name());
-        let added = control::call(settings, request)?;
-
-        let summary = ImportSummary::of(&sheet, added, &settings.clinic, self.dry_run);
+        let file = NamedSheet {
+            name: &name,
+            hash,
+            sheet: &sheet,
+        };
+        let summary = self.store(file, settings)?;
         say_lines(&summary.lines)?;
         say_lines(&ImportSummary::columns(&sheet))?;
         for (&index, problem) in summary.problems.iter().take(PROBLEMS_SHOWN) {
@@ -128,6 +130,28 @@ impl Import {
             self.write_problems(path, &sheet.rows, &summary.problems)?;
         }
         Ok(summary.problems.is_empty() && !sheet.rows.is_empty())
+    }
+
+    fn store(&self, file: NamedSheet, settings: &Settings) -> Result<ImportSummary> {
+        let mut tally = ImportTally::default();
+        let mut news = JointNews::default();
+        let place_of = |index: usize| file.sheet.rows[index].place();
+        let by = self.author.name();
+        for (number, Part { rows, request }) in file.parts(self.dry_run, &by).enumerate() {
+            let reply = control::call(settings, request);
+            if reply.is_err() && number > 0 && !self.dry_run {
+                say_lines(&words::news(&std::mem::take(&mut news).finish()))?;
+                remark("A part of the file is imported. Import it again to add the rest.");
+            }
+            let outcomes = news.take_from(reply?);
+            tally.add(rows.into_iter().zip(outcomes), place_of, &settings.clinic);
+        }
+        Ok(ImportSummary::of(
+            file.sheet,
+            tally,
+            &news.finish(),
+            self.dry_run,
+        ))
     }
 
     /// Writes the rows with problems to a file. Each problem is keyed by the index of its row.

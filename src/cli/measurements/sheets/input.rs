@@ -178,6 +178,7 @@ impl Input {
             date_order: self.date_order,
             date_proofs: date_proofs.clone(),
             today: Some(clock::now().date_naive()),
+            most_results: None,
         };
         self.form.read(path, |source| {
             Ok(SheetFile {

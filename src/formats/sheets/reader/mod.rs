@@ -18,7 +18,7 @@ use super::notes::{Note, is_note};
 use super::row::Row;
 use super::slips::Slips;
 use super::statement::Statement;
-use super::table::{Line, MAX_ROWS, is_blank, name_of, over_limit};
+use super::table::{Line, MAX_ROWS, is_blank, name_of, too_many_results};
 use super::vocabulary::is_remark;
 use super::{numbers, problem_columns};
 use reading::{RateColumn, Reading};
@@ -55,6 +55,7 @@ pub fn read_section(
             .find_map(|line| Note::of_line(line).local_gamma);
     }
 
+    let most_results = context.options.most_results.unwrap_or(MAX_ROWS);
     let mut notes_ahead = lines_of_notes.into_iter().peekable();
     for line in lines_of_results {
         while let Some(note) = notes_ahead.next_if(|note| note.number < line.number) {
@@ -65,7 +66,7 @@ pub fn read_section(
         let blank_row = Row {
             line: line.number,
             headings: headings.clone(),
-            cells: line.cells[..].into(),
+            cells: line.cells.clone(),
             ..Row::default()
         };
 
@@ -79,8 +80,8 @@ pub fn read_section(
             };
             rows.push(fields::read_row(reading, slip.as_deref()));
         }
-        if rows.len() > MAX_ROWS {
-            return Err(over_limit());
+        if rows.len() > most_results {
+            return Err(too_many_results(most_results));
         }
     }
     Ok(())

@@ -50,7 +50,7 @@ impl<'a> Reading<'a> {
     /// The cell in one of the columns that a list of problems adds. Empty in any other sheet.
     pub fn added_cell(&self, name: &str) -> &'a str {
         let header = &self.context.section.header;
-        for (heading, cell) in header.iter().zip(&self.line.cells) {
+        for (heading, cell) in header.iter().zip(self.line.cells.iter()) {
             if heading.text == name {
                 return cell;
             }

@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 
+use super::cells::Cells;
 use super::limits::{MAX_CELLS, MAX_COLUMNS, MAX_ROWS, over_limit};
 
 /// A line that is not empty.
@@ -11,7 +12,7 @@ pub struct Line {
     pub number: usize,
     /// Up to the last one that is filled. A cell that is merged downwards has its text in each of
     /// its lines.
-    pub cells: Vec<String>,
+    pub cells: Cells,
     /// The number of cells, with the empty ones at the end.
     pub width: usize,
     /// The columns whose text is struck through.
@@ -23,17 +24,26 @@ pub struct Line {
 }
 
 impl Line {
+    /// Takes these cells, without the empty ones at the end.
+    pub fn with_cells(self, cells: &[impl AsRef<str>]) -> Self {
+        let last_filled = cells.iter().rposition(|cell| !cell.as_ref().is_empty());
+        Self {
+            cells: cells[..last_filled.map_or(0, |last| last + 1)]
+                .iter()
+                .collect(),
+            width: cells.len(),
+            ..self
+        }
+    }
+
     /// Empty if the line does not reach the column.
     pub fn cell(&self, column: usize) -> &str {
-        self.cells.get(column).map_or("", String::as_str)
+        self.cells.get(column).unwrap_or("")
     }
 
     /// The cells that are not empty.
     pub fn filled(&self) -> impl Iterator<Item = &str> {
-        self.cells
-            .iter()
-            .map(String::as_str)
-            .filter(|cell| !cell.is_empty())
+        self.cells.iter().filter(|cell| !cell.is_empty())
     }
 
     /// The filled cells, joined by spaces.
@@ -42,20 +52,14 @@ impl Line {
     }
 }
 
-/// Drops empty cells at the ends of lines, and empty lines. Fails if the table is over its limits.
+/// Drops empty lines. Fails if the table is over its limits.
 pub fn collect_lines(
     lines: impl Iterator<Item = Result<Line, String>>,
 ) -> Result<Vec<Line>, String> {
     let mut kept = Vec::new();
     let mut cell_count = 0;
     for line in lines {
-        let mut line = line?;
-        line.width = line.cells.len();
-        while line.cells.last().is_some_and(String::is_empty) {
-            line.cells.pop();
-        }
-        line.cells.shrink_to_fit();
-
+        let line = line?;
         cell_count += line.cells.len();
         if kept.len() == MAX_ROWS || line.cells.len() > MAX_COLUMNS || cell_count > MAX_CELLS {
             return Err(over_limit());

@@ -1,10 +1,11 @@
 //! Turns CSV or XLSX bytes into headers and lines of text. Nothing here knows what a column means,
 //! and no line is dropped.
 //!
-//! `separated` (for CSV) or `workbook` (for XLSX) turns a `source` into `line`s. `header` finds the
+//! `separated` (for CSV) or `workbook` (for XLSX) turns a `source` into `line`s of `cells`. `header` finds the
 //! headers among them, and `section` groups the lines under each. `heading` names columns, `text`
 //! cleans and compares cells, and `limits` bounds the size of it all.
 
+mod cells;
 mod header;
 mod heading;
 mod limits;
@@ -17,9 +18,10 @@ mod workbook;
 
 use heading::up_to_last_heading;
 
+pub use cells::Cells;
 pub use header::is_number_or_date;
 pub use heading::{Heading, by_letter, columns_called, is_called, name_of};
-pub use limits::{MAX_ROWS, MAX_TABLE_BYTES, over_limit};
+pub use limits::{MAX_ROWS, MAX_TABLE_BYTES, too_many_results};
 pub use line::Line;
 pub use section::Section;
 pub use source::{Source, encoding_called};

@@ -28,9 +28,9 @@ impl Section {
     pub fn values_by_column(&self) -> Vec<Vec<&str>> {
         let mut columns = vec![Vec::new(); self.header.len()];
         for line in &self.rows {
-            for (values, cell) in columns.iter_mut().zip(&line.cells) {
+            for (values, cell) in columns.iter_mut().zip(line.cells.iter()) {
                 if !is_blank(cell) {
-                    values.push(cell.as_str());
+                    values.push(cell);
                 }
             }
         }

@@ -3,11 +3,12 @@
 use encoding_rs::UTF_8;
 
 use super::header::{self, IsHeader, SEARCH_ROWS};
-use super::limits::{MAX_COLUMNS, over_limit};
+use super::limits::{MAX_CELLS, MAX_COLUMNS, over_limit};
 use super::line::{Line, collect_lines};
 use super::source::Source;
 use super::text::clean;
 
+const SEPARATORS: [u8; 4] = [b',', b';', b'\t', b'|'];
 const LINE_BREAKS: [char; 2] = ['\n', '\r'];
 
 pub struct SeparatedFile {
@@ -23,10 +24,16 @@ pub fn read(source: &Source, is_header: IsHeader) -> Result<SeparatedFile, Strin
         return Err(message.into());
     }
 
+    // A line is in memory before its cells can be counted, and an empty cell takes eight bytes.
+    let separators = text.bytes().filter(|byte| SEPARATORS.contains(byte));
+    if separators.count() > 4 * MAX_CELLS {
+        return Err(over_limit());
+    }
+
     // The file's separator is the one that gives the widest header.
     let mut separator = b',';
     let mut header_width = 0;
-    for candidate in [b',', b';', b'\t', b'|'] {
+    for candidate in SEPARATORS {
         let width = header_width_with(&text, candidate, is_header);
         if width > header_width {
             separator = candidate;
@@ -74,11 +81,11 @@ fn split_lines(text: &str, separator: u8) -> impl Iterator<Item = Result<Line, S
             return Err(over_limit());
         }
         let start = record.position().map_or(0, |start| start.byte() as usize);
-        Ok(Line {
+        let line = Line {
             number: counter.line_of_record_at(start),
-            cells: record.iter().map(clean).collect(),
             ..Line::default()
-        })
+        };
+        Ok(line.with_cells(&record.iter().map(clean).collect::<Vec<_>>()))
     })
 }
 

@@ -6,7 +6,7 @@ use std::io::{self, Cursor, Read};
 use calamine::{Data, DataRef, Dimensions, Reader, Style, Xlsx, XlsxError};
 
 use super::header::{self, IsHeader};
-use super::limits::{MAX_CELLS, MAX_COLUMNS, MAX_TABLE_BYTES, over_limit};
+use super::limits::{MAX_CELLS, MAX_COLUMNS, MAX_ROWS, MAX_TABLE_BYTES, over_limit};
 use super::line::{Line, collect_lines};
 use super::source::Source;
 use super::text::clean;
@@ -14,6 +14,9 @@ use crate::formats::sheets::numbers::tidy;
 
 /// A workbook's XML is several times the size of its text.
 const MAX_UNPACKED_BYTES: u64 = 256 << 20;
+/// The sheets are read cell by cell. These parts are held whole, in a few times their size.
+const MAX_SHARED_BYTES: u64 = 24 << 20;
+const SHARED_PARTS: [&str; 2] = ["sharedstrings", "styles"];
 /// No id or label is padded to more digits.
 const MAX_PADDING: usize = 32;
 
@@ -77,7 +80,14 @@ pub fn tab_names(bytes: &[u8]) -> Result<Vec<String>, String> {
 }
 
 fn open(bytes: &[u8]) -> Result<Workbook<'_>, String> {
-    if unpacked_bytes(bytes).map_err(not_a_workbook)? > MAX_UNPACKED_BYTES {
+    let unpacked = unpacked_size(bytes).map_err(not_a_workbook)?;
+    if unpacked.shared_bytes > MAX_SHARED_BYTES {
+        return Err(format!(
+            "its texts and styles are over the limit of {} MiB once unpacked; save it as CSV",
+            MAX_SHARED_BYTES >> 20
+        ));
+    }
+    if unpacked.total_bytes > MAX_UNPACKED_BYTES {
         return Err(format!(
             "it is over the limit of {} MiB once unpacked",
             MAX_UNPACKED_BYTES >> 20
@@ -90,30 +100,58 @@ fn not_a_workbook(error: impl std::error::Error) -> String {
     format!("it is not a readable XLSX workbook: {error}")
 }
 
+#[derive(Default)]
+struct UnpackedSize {
+    total_bytes: u64,
+    /// Of the [`SHARED_PARTS`].
+    shared_bytes: u64,
+}
+
 /// Unpacks the file and counts, up to just past the limit, since the sizes that a ZIP file states
 /// may be false.
-fn unpacked_bytes(bytes: &[u8]) -> zip::result::ZipResult<u64> {
+fn unpacked_size(bytes: &[u8]) -> zip::result::ZipResult<UnpackedSize> {
     let mut archive = zip::ZipArchive::new(Cursor::new(bytes))?;
-    let mut total = 0;
+    let mut size = UnpackedSize::default();
     for index in 0..archive.len() {
-        let bytes_left = MAX_UNPACKED_BYTES + 1 - total;
-        let mut file = archive.by_index(index)?.take(bytes_left);
-        total += io::copy(&mut file, &mut io::sink())?;
+        let bytes_left = MAX_UNPACKED_BYTES + 1 - size.total_bytes;
+        let file = archive.by_index(index)?;
+        let name = String::from_utf8_lossy(file.name_raw()).to_lowercase();
+        let file_bytes = io::copy(&mut file.take(bytes_left), &mut io::sink())?;
+        size.total_bytes += file_bytes;
+        if SHARED_PARTS.iter().any(|part| name.contains(part)) {
+            size.shared_bytes += file_bytes;
+        }
     }
-    Ok(total)
+    Ok(size)
+}
+
+/// A line whose cells may still be written.
+#[derive(Default)]
+struct Draft {
+    cells: Vec<Box<str>>,
+    line: Line,
 }
 
 /// What has been read of all sheets together. The file's size does not bound it, since many cells
 /// can share one long text.
 #[derive(Default)]
 struct Size {
+    lines: usize,
     cells: usize,
     text_bytes: usize,
 }
 
 impl Size {
+    fn count_line(&mut self) -> Result<(), String> {
+        self.lines += 1;
+        if self.lines > MAX_ROWS {
+            return Err(over_limit());
+        }
+        Ok(())
+    }
+
     /// Writes the cell, unless that takes the workbook over its limits.
-    fn put(&mut self, line: &mut Line, column: usize, text: String) -> Result<(), String> {
+    fn put(&mut self, line: &mut Draft, column: usize, text: String) -> Result<(), String> {
         // A cell that is written again counts again, or overlapping merges could take any time.
         self.cells += (column + 1).saturating_sub(line.cells.len()).max(1);
         self.text_bytes += text.len();
@@ -128,8 +166,8 @@ impl Size {
         }
 
         line.cells
-            .resize(line.cells.len().max(column + 1), String::new());
-        line.cells[column] = text;
+            .resize(line.cells.len().max(column + 1), Box::default());
+        line.cells[column] = text.into();
         Ok(())
     }
 }
@@ -143,7 +181,7 @@ fn read_lines(book: &mut Workbook, name: &str, size: &mut Size) -> Result<Vec<Li
     };
     let looks: Vec<Look> = reader.styles().iter().map(Look::of).collect();
 
-    let mut lines = BTreeMap::<u32, Line>::new();
+    let mut lines = BTreeMap::<u32, Draft>::new();
     while let Some((cell, style)) = reader.next_cell_with_style_id().map_err(unreadable)? {
         let look = looks.get(style).copied().unwrap_or_default();
         let text = shown(cell.get_value(), look.format);
@@ -151,13 +189,14 @@ fn read_lines(book: &mut Workbook, name: &str, size: &mut Size) -> Result<Vec<Li
             continue;
         }
         let (row, column) = cell.get_position();
-        let line = lines.entry(row).or_insert_with(|| Line {
-            number: row as usize + 1,
-            ..Line::default()
-        });
-        size.put(line, column as usize, text)?;
+        let draft = lines.entry(row).or_default();
+        if draft.cells.is_empty() {
+            draft.line.number = row as usize + 1;
+            size.count_line()?;
+        }
+        size.put(draft, column as usize, text)?;
         if look.is_struck {
-            line.struck.push(column as usize);
+            draft.line.struck.push(column as usize);
         }
     }
     drop(reader);
@@ -165,13 +204,14 @@ fn read_lines(book: &mut Workbook, name: &str, size: &mut Size) -> Result<Vec<Li
     for merge in book.merge_cells_by_sheet_name(name).map_err(unreadable)? {
         spread_merged_cell(merge, &mut lines, size)?;
     }
-    collect_lines(lines.into_values().map(Ok))
+    let drafts = lines.into_values();
+    collect_lines(drafts.map(|draft| Ok(draft.line.with_cells(&draft.cells))))
 }
 
 /// Copies a merged cell's text to each of its lines, since the file holds it only in the first.
 fn spread_merged_cell(
     merge: Dimensions,
-    lines: &mut BTreeMap<u32, Line>,
+    lines: &mut BTreeMap<u32, Draft>,
     size: &mut Size,
 ) -> Result<(), String> {
     let Dimensions {
@@ -179,10 +219,10 @@ fn spread_merged_cell(
         end: (bottom, right),
     } = merge;
     let column = left as usize;
-    let Some(first) = lines
-        .get_mut(&top)
-        .filter(|line| !line.cell(column).is_empty())
-    else {
+    let Some(Draft { cells, line: first }) = lines.get_mut(&top) else {
+        return Ok(());
+    };
+    let Some(text) = cells.get(column).filter(|text| !text.is_empty()) else {
         return Ok(());
     };
 
@@ -190,13 +230,13 @@ fn spread_merged_cell(
         first.merged_across.push(column..=right as usize);
     }
     if bottom > top {
-        let text = first.cell(column).to_string();
+        let text = text.to_string();
         let is_struck = first.struck.contains(&column);
-        for (_, line) in lines.range_mut(top..=bottom) {
-            size.put(line, column, text.clone())?;
-            line.merged_down.push(column);
+        for (_, draft) in lines.range_mut(top..=bottom) {
+            size.put(draft, column, text.clone())?;
+            draft.line.merged_down.push(column);
             if is_struck {
-                line.struck.push(column);
+                draft.line.struck.push(column);
             }
         }
     }

@@ -11,17 +11,17 @@ use super::start::{held_upload, path_of};
 use crate::app::jobs::queue_results;
 use crate::app::results::SeveralFiles;
 use crate::domain::digest::Digest;
+use crate::system::large_inputs;
 use crate::web::pages::results::consequences::announce;
 use crate::web::pages::results::section_tabs::{UPLOAD_PATH, WAITING_PATH};
 use crate::web::parts::check_seen;
 use crate::web::problem::{Answer, Problem};
-use crate::web::uploads::{HeldFile, Upload};
+use crate::web::uploads::{HeldFile, MAX_BYTES, Upload};
 use crate::web::visit::Visit;
 use crate::words::count;
 use crate::words::results::what_it_undoes;
 
 const MAX_FILES: usize = 1000;
-const MAX_BYTES: usize = 128 << 20;
 const MAX_NAME_CHARS: usize = 255;
 /// An import with more rows or files than these runs as a job.
 const MOST_ROWS_AT_ONCE: usize = 1000;
@@ -101,6 +101,7 @@ fn with_new_files(visit: &Visit, held: &[HeldFile]) -> Result<Vec<HeldFile>, Pro
 }
 
 fn import(visit: &Visit, upload: &Upload) -> Answer {
+    let _turn = large_inputs::take_turn();
     let choices = Choices::read(visit, &upload.choices)?;
     let read = ReadUpload::of(upload, &choices);
     if read.has_open_parts() || !choices.mistakes.0.is_empty() {

@@ -6,7 +6,7 @@ use super::choices::Choices;
 use crate::app::results::{NamedSheet, SeveralFiles};
 use crate::formats::sheets::{
     Cause, DateProofs, Field, Header, Options, Remedy, Row, Sheet, Source, likely_headers,
-    parse_date, tab_names,
+    parse_date, tab_names, too_many_results,
 };
 use crate::formats::{qa_reports, results_file};
 use crate::web::uploads::{HeldFile, Upload};
@@ -14,7 +14,7 @@ use crate::web::uploads::{HeldFile, Upload};
 /// The tick boxes of the files to leave out, each with the file's index as its value.
 pub const LEAVE_OUT: &str = "leave_out";
 /// All rows are in memory while the preview is made.
-const MAX_ROWS: usize = 100_000;
+const MAX_ROWS: usize = 50_000;
 
 pub struct ReadUpload<'a> {
     pub files: Vec<ReadFile<'a>>,
@@ -64,6 +64,7 @@ impl<'a> ReadUpload<'a> {
             .filter(|(index, _)| is_taken(*index));
         let options = Options {
             date_proofs: date_proofs(taken.map(|(_, file)| file)),
+            most_results: Some(MAX_ROWS),
             ..choices.options.clone()
         };
 
@@ -166,6 +167,7 @@ impl ReadFile<'_> {
                 headers: sheet.headers,
                 rows: sheet.rows,
             },
+            Err(problem) if problem == too_many_results(MAX_ROWS) => Reading::Unusable(problem),
             Err(problem) => self.after_refusal(problem, &source, options),
         };
         let name = match tab {

@@ -11,6 +11,7 @@ use super::reading::{LEAVE_OUT, Part, ReadFile, ReadUpload, Reading, tabs_field}
 use super::start::{TITLE, file_input, held_upload, path_of};
 use crate::formats::sheets::{Header, Remedy};
 use crate::qa::verdict::sentence;
+use crate::system::large_inputs;
 use crate::web::frame;
 use crate::web::pages::results::section_tabs::{UPLOAD_PATH, section_tabs};
 use crate::web::parts::{Fields, Tone, badge, status, table};
@@ -30,6 +31,7 @@ struct Questions<'a> {
 }
 
 pub fn page(visit: &Visit) -> Answer {
+    let _turn = large_inputs::take_turn();
     let upload = match held_upload(visit) {
         Ok(upload) => upload,
         Err(gone) => return visit.then_show(UPLOAD_PATH, Err(gone)),
