@@ -54,7 +54,10 @@ fn main() -> Result<()> {
 }
 
 fn report(case: &str, peak_mb: f64) {
-    println!("{case}: {peak_mb:.0} MB, {:.2} of 512 MiB", peak_mb / CAP_MB);
+    println!(
+        "{case}: {peak_mb:.0} MB, {:.2} of 512 MiB",
+        peak_mb / CAP_MB
+    );
 }
 
 /// The most memory that the process has held so far. None once it has ended.
@@ -151,7 +154,6 @@ fn import_results_of(plans: usize) -> Result<f64> {
 
     let rows = CRITERIA.len() * plans;
     install.write("results.csv", table(rows, 0, 0));
-    if let Ok(to) = env::var("KEEP") { std::process::Command::new("cp").arg("-al").arg(install.folder()).arg(format!("{to}/{plans}")).status()?; std::process::Command::new("cp").arg("-a").arg(install.path("data/index")).arg(format!("{to}/{plans}/index0")).status()?; } // KEEP
     let saying = format!("{rows} imported");
     peak_of_command(&install, "measurements import results.csv", &saying)
 }
@@ -250,7 +252,8 @@ impl Inputs {
         }
 
         let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
-        let stored = SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored);
+        let stored =
+            SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored);
         for name in ["a.dcm", "b.dcm"] {
             zip.start_file(name, stored)?;
             zip.write_all(&padded_plan)?;
@@ -269,7 +272,8 @@ fn longest_log(identity: &Identity, plan: &Plan) -> Result<Vec<u8>> {
     let beam = &plan.groups[0].beams[0];
     let limits = Site::new(1).profile.limits();
     let write = |slowness: usize| {
-        let mut delivered = DeliveredBeam::new(beam, &limits, None, &mut random::stream(1, "log", 0));
+        let mut delivered =
+            DeliveredBeam::new(beam, &limits, None, &mut random::stream(1, "log", 0));
         let samples = delivered.samples.iter();
         let slowed = samples.flat_map(|sample| vec![sample.clone(); slowness]);
         delivered.samples = slowed.collect();
@@ -317,7 +321,9 @@ impl Clinic {
         install.write("log.bin", &inputs.log);
         let password = install.run("users add anna --role physicist").ok();
         let mut node = install.serve();
-        let url = node.process.wait_for(&install.path("node.log"), "console is at ");
+        let url = node
+            .process
+            .wait_for(&install.path("node.log"), "console is at ");
         let mut physicist = Http::new(&url, None);
         ensure!(physicist.log_in("anna", password.trim()).status == 303);
         Ok(Self {
@@ -356,7 +362,9 @@ fn at_once(count: usize, work: impl Fn(usize) + Sync) {
 }
 
 fn send_padded_plans(clinic: &Clinic, inputs: &Inputs) {
-    at_once(AT_ONCE, |_| wire::send(clinic.node.port, &inputs.padded_plan));
+    at_once(AT_ONCE, |_| {
+        wire::send(clinic.node.port, &inputs.padded_plan)
+    });
     clinic.install.settled();
 }
 

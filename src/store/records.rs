@@ -44,11 +44,13 @@ fn entries_of<K: Key, T: DeserializeOwned>(
 ) -> impl Entries<K, T> {
     scan.map(move |entry| {
         let (key, bytes) = entry?;
-        let key = table
-            .key_in(&key)
-            .ok_or_else(|| StoreError::Damaged("a record's key cannot be read".into()))?;
-        Ok((key, serde_json::from_slice(&bytes)?))
+        Ok((key_of(table, &key)?, serde_json::from_slice(&bytes)?))
     })
+}
+
+fn key_of<K: Key, T>(table: Table<K, T>, full_key: &[u8]) -> Result<K> {
+    let key = table.key_in(full_key);
+    key.ok_or_else(|| StoreError::Damaged("a record's key cannot be read".into()))
 }
 
 fn without_keys<K, T>(entries: impl Entries<K, T>) -> Result<Vec<T>> {
@@ -81,6 +83,12 @@ impl Records {
 
     pub fn all<K: Key, T: DeserializeOwned>(&self, table: Table<K, T>) -> Result<Vec<T>> {
         without_keys(self.entries(table))
+    }
+
+    /// Without reading the records.
+    pub fn keys<K: Key, T>(&self, table: Table<K, T>) -> impl Iterator<Item = Result<K>> {
+        self.scan_prefix(&table.prefix(""))
+            .map(move |entry| key_of(table, &entry?.0))
     }
 
     pub fn count<K: Key, T>(&self, table: Table<K, T>) -> usize {

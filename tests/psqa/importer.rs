@@ -1,5 +1,6 @@
 //! Tables of results, as clinics keep them.
 
+mod large;
 mod problem_lists;
 mod reading;
 pub mod reports;
@@ -350,9 +351,9 @@ fn real_exports_give_their_gamma_rate_and_criterion() {
         };
         Ok::<Vec<String>, String>(
             sheet
-                .entries
-                .into_iter()
-                .map(|(_, entry)| entry.map_or_else(|problem| problem, brief))
+                .rows
+                .iter()
+                .map(|row| row.entry().map_or_else(|problem| problem, brief))
                 .collect(),
         )
     };

@@ -303,7 +303,8 @@ fn reports_come_in_one_batch_and_stay_with_their_results() {
     };
     let fonts = psqa::app::outbox::rendering::fonts(&qa.app.settings()).unwrap();
     let mut reports = Vec::new();
-    for (line, entry) in Sheet::read(&source, &Options::default()).unwrap().entries {
+    for row in Sheet::read(&source, &Options::default()).unwrap().rows {
+        let (line, entry) = (row.line, row.entry());
         reports.push(simulated_qa::pdf(&entry.unwrap(), &fonts).unwrap());
         qa.install
             .write(&format!("qa/{line}.pdf"), reports.last().unwrap());

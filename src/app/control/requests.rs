@@ -98,6 +98,7 @@ requests! {
     DiscardWaiting: results::DiscardWaiting,
     FetchMappings: results::FetchMappings,
     FetchResultPdf: results::FetchResultPdf,
+    FindEarlierRows: results::FindEarlierRows,
     ImportSheet: results::ImportSheet,
     ListMeasurements: results::ListMeasurements,
     ListWaiting: results::ListWaiting,

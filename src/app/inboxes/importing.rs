@@ -172,7 +172,8 @@ impl Round<'_> {
                 hash: content,
                 sheet: &sheet,
             };
-            for Part { rows, request } in table.parts(false, NODE) {
+            let parts = table.parts(false, NODE, |find| find.run(self.app, clock::now()))?;
+            for Part { rows, request } in parts {
                 let rows = rows.iter().map(|&index| sheet.rows[index].clone());
                 let rows = rows.collect();
                 outcomes.extend(self.send(Batch { request, rows })?);

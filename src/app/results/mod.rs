@@ -2,6 +2,7 @@
 
 mod add;
 mod assigning;
+mod earlier;
 mod entering;
 mod likely_plans;
 mod list;
@@ -19,6 +20,7 @@ mod waiting_list;
 pub use super::consequences::preview::{Consequences, ModelOnMachine, rehearse};
 pub use add::AddMeasurements;
 pub use assigning::{AssignWaiting, DiscardWaiting};
+pub use earlier::FindEarlierRows;
 pub use entering::{Added, Entered, Source};
 pub use likely_plans::{LikelyPlan, LikelyPlans};
 pub use list::{ListMeasurements, MeasurementSummary};

@@ -6,10 +6,10 @@
 //! the attempt before it. Importing the sheet again adds the rest.
 
 use std::collections::HashSet;
-use std::sync::Arc;
 
+use super::earlier::{EarlierRow, FindEarlierRows, mendable_by};
 use super::entering::{Added, Entered, REPEATS_NAMED};
-use super::sheets::{ImportSheet, PartOfSheet, RowIds};
+use super::sheets::{ImportSheet, PartOfSheet};
 use crate::app::base::News;
 use crate::domain::digest::Digest;
 use crate::formats::sheets::{Row, Sheet};
@@ -35,21 +35,30 @@ pub struct Part {
 }
 
 impl<'a> NamedSheet<'a> {
-    /// For a table. Each part is made only when it is reached. There is at least one.
-    pub fn parts(self, dry_run: bool, by: &'a str) -> impl Iterator<Item = Part> + 'a {
+    /// For a table. Each part is made only when it is reached, and there is at least one. `run` is
+    /// called if there are several, so that not each has to go through all waiting results.
+    pub fn parts<E>(
+        self,
+        dry_run: bool,
+        by: &'a str,
+        run: impl FnOnce(FindEarlierRows) -> Result<Vec<EarlierRow>, E>,
+    ) -> Result<impl Iterator<Item = Part>, E> {
         let Self { name, hash, sheet } = self;
         let parts = split(&sheet.rows);
-        let whole_sheet = Arc::new(RowIds::of(&sheet.rows));
-        parts.into_iter().enumerate().map(move |(number, rows)| {
-            let part = PartOfSheet {
-                is_first: number == 0,
-                whole_sheet: whole_sheet.clone(),
-            };
-            let mut request = ImportSheet::for_table(hash, Some(part), dry_run, by.into());
+        let mut earlier = None;
+        if parts.len() > 1 {
+            earlier = Some(run(FindEarlierRows::missing_from(&sheet.rows))?);
+        }
+        Ok(parts.into_iter().enumerate().map(move |(number, rows)| {
             let of_part = rows.iter().map(|&index| &sheet.rows[index]);
+            let part_of = earlier.as_ref().map(|earlier| PartOfSheet {
+                is_first: number == 0,
+                mendable: mendable_by(of_part.clone(), earlier),
+            });
+            let mut request = ImportSheet::for_table(hash, part_of, dry_run, by.into());
             request.add_rows(sheet, of_part, name.into());
             Part { rows, request }
-        })
+        }))
     }
 }
 

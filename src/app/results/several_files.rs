@@ -27,20 +27,20 @@ impl<'a> SeveralFiles<'a> {
     }
 
     /// To be run in turn.
-    pub fn requests(&self, by: &str) -> Vec<ImportSheet> {
-        let parts = self.parts(by).into_iter();
-        parts.map(|part| part.request).collect()
+    pub fn requests(&self, app: &App, by: &str) -> Result<Vec<ImportSheet>> {
+        let parts = self.parts(app, by)?.into_iter();
+        Ok(parts.map(|part| part.request).collect())
     }
 
     /// A table has its own, and reports share theirs. Rows are counted on through all the files.
-    fn parts(&self, by: &str) -> Vec<Part> {
+    fn parts(&self, app: &App, by: &str) -> Result<Vec<Part>> {
         let dry_run = false;
         let mut parts: Vec<Part> = Vec::new();
         let mut first_row = 0;
         for file in &self.0 {
             let row_count = file.sheet.rows.len();
             if file.sheet.pdf.is_none() {
-                for mut part in file.parts(dry_run, by) {
+                for mut part in file.parts(dry_run, by, |find| find.among(&app.store))? {
                     part.rows.iter_mut().for_each(|index| *index += first_row);
                     parts.push(part);
                 }
@@ -56,14 +56,14 @@ impl<'a> SeveralFiles<'a> {
             }
             first_row += row_count;
         }
-        parts
+        Ok(parts)
     }
 
     /// Gives an outcome for each row of each file, in their order.
     pub fn import(&self, app: &App, by: &str, now: Moment) -> Result<Added> {
         let mut news = JointNews::default();
         let mut by_row = BTreeMap::new();
-        for Part { rows, request } in self.parts(by) {
+        for Part { rows, request } in self.parts(app, by)? {
             let outcomes = news.take_from(request.run(app, now)?);
             by_row.extend(rows.into_iter().zip(outcomes));
         }

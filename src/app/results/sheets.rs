@@ -1,11 +1,11 @@
 //! Importing a sheet, or QA reports. Every row ends as stored or waiting, unless a person has
 //! mended or discarded it before.
 
-use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
+use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::earlier::{FindEarlierRows, mendable_by};
 use super::entering::{Added, Entered, Entering, Source};
 use super::unattended::alert_on_remarks;
 use super::waiting_list;
@@ -58,29 +58,8 @@ struct ImportedFile {
 #[derive(Serialize, Deserialize)]
 pub(super) struct PartOfSheet {
     pub is_first: bool,
-    pub whole_sheet: Arc<RowIds>,
-}
-
-/// The first bytes of each row's content id, sorted. A chance hit only leaves a result waiting.
-#[derive(Serialize, Deserialize)]
-pub(super) struct RowIds(Vec<u64>);
-
-impl RowIds {
-    pub fn of<'a>(rows: impl IntoIterator<Item = &'a Row>) -> Self {
-        let ids = rows.into_iter().map(|row| Self::start_of(row.content_id()));
-        let mut ids: Vec<u64> = ids.collect();
-        ids.sort_unstable();
-        Self(ids)
-    }
-
-    fn contains(&self, id: Digest) -> bool {
-        self.0.binary_search(&Self::start_of(id)).is_ok()
-    }
-
-    fn start_of(id: Digest) -> u64 {
-        let [a, b, c, d, e, f, g, h, ..] = *id.as_bytes();
-        u64::from_le_bytes([a, b, c, d, e, f, g, h])
-    }
+    /// The waiting results that its rows could mend, and that no other part has as they are.
+    pub mendable: Vec<Digest>,
 }
 
 impl ImportSheet {
@@ -193,10 +172,18 @@ impl Op for ImportSheet {
         }
 
         let all_rows = || self.files.iter().flat_map(|file| &file.rows);
+        let entering = Entering::start(app, signature, source)?;
+        let mendable = match self.part_of {
+            Some(part) => part.mendable,
+            None => {
+                let earlier = FindEarlierRows::missing_from(all_rows()).among(&app.store)?;
+                mendable_by(all_rows(), &earlier)
+            }
+        };
         let mut import = Import {
-            entering: Entering::start(app, signature, source)?,
+            entering,
             matcher: facts::matcher_for_rows(&app.store, all_rows(), &settings.clinic, now)?,
-            earlier: EarlierRows::missing_from(&app.store, all_rows(), self.part_of.as_ref())?,
+            earlier: EarlierRows::load(&app.store, &mendable)?,
             newly_waiting: 0,
             mended_in_the_sheet: 0,
         };
@@ -401,33 +388,12 @@ struct EarlierRows {
 }
 
 impl EarlierRows {
-    /// Only those that one of the `rows` could take are kept in memory.
-    fn missing_from<'a>(
-        records: &Records,
-        rows: impl Iterator<Item = &'a Row> + Clone,
-        part_of: Option<&PartOfSheet>,
-    ) -> Result<Self> {
-        let unchanged = match part_of {
-            Some(part) => part.whole_sheet.clone(),
-            None => Arc::new(RowIds::of(rows.clone())),
-        };
-        let listed: HashSet<Digest> = rows.clone().filter_map(Row::waiting_id).collect();
-        let origins: HashSet<String> = rows.clone().map(Row::origin).collect();
-        let lines: HashSet<usize> = rows.map(|row| row.line).collect();
-
+    fn load(records: &Records, ids: &[Digest]) -> Result<Self> {
         let mut waiting = Vec::new();
-        for entry in records.entries(WAITING) {
-            let (id, result) = entry?;
-            if unchanged.contains(id) || result.voided_from.is_some() {
-                continue;
-            }
-            if listed.contains(&id)
-                || lines.contains(&result.row.line)
-                || origins.contains(&result.row.origin())
-            {
-                waiting.push(result);
-            }
+        for id in ids {
+            waiting.extend(records.get(WAITING, id)?);
         }
+        waiting.retain(|result| result.voided_from.is_none());
         waiting.sort_by_key(|result| result.entered.place);
 
         let mut earlier = Self {

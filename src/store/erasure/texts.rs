@@ -87,9 +87,15 @@ fn blank_waiting(names: &Names, waiting: &mut WaitingResult) -> bool {
     texts.extend(row.unread.values_mut());
     texts.extend(&mut row.possible_labels);
     texts.extend(Arc::make_mut(&mut row.headings));
-    let cells = Arc::make_mut(&mut row.cells).iter_mut();
-    texts.extend(cells.filter(|cell| cell.trim() != row.patient_id));
-    blank_each(names, texts)
+    let mut cells: Vec<String> = row.cells.iter().map(String::from).collect();
+    texts.extend(
+        cells
+            .iter_mut()
+            .filter(|cell| cell.trim() != row.patient_id),
+    );
+    let has_changed = blank_each(names, texts);
+    row.cells = cells.iter().collect();
+    has_changed
 }
 
 fn blank_job(names: &Names, job: &mut BackgroundJob) -> bool {

@@ -11,7 +11,7 @@ use psqa::formats::dicom::dimse::Status;
 use psqa::formats::dicom::file::Envelope;
 
 use crate::support::wire::{self, Part, Sender, fragment};
-use crate::support::{Install, MACHINE, Process, example, psqa, run};
+use crate::support::{Install, MACHINE, Node, Process, eventually, example, psqa, run};
 
 const WEB: &str = "[web]\nlisten = '127.0.0.1:0'\n";
 
@@ -71,6 +71,38 @@ fn a_low_limit_on_open_files_is_raised_if_that_is_allowed() {
         .map(|_| Sender::open_for(node.port, &plan))
         .collect();
     assert_eq!(senders[31].store(&plan), Status::SUCCESS);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_node_that_can_open_no_file_refuses_plans_and_goes_on_afterwards() {
+    use rustix::process::{Pid, Resource, getrlimit, prlimit};
+
+    let allow_files = |node: &Node, files: u64| {
+        let mut limit = getrlimit(Resource::Nofile);
+        limit.current = Some(files);
+        let process = Pid::from_child(&node.process.child);
+        prlimit(Some(process), Resource::Nofile, limit).unwrap();
+    };
+    let install = Install::new(MACHINE);
+    let node = install.serve();
+    let files = [0, 1].map(numbered_plan);
+    let [first, second] = files.each_ref().map(|file| Envelope::open(file).unwrap());
+    let mut sender = Sender::open_for(node.port, &first);
+
+    // The first plan is still being assessed when the files run out.
+    assert_eq!(sender.store(&first), Status::SUCCESS);
+    allow_files(&node, 3);
+    assert_eq!(sender.store(&second), Status::OUT_OF_RESOURCES);
+    let _unaccepted = Sender::connect(node.port);
+    eventually("a failure to accept", || {
+        let log = install.read("node.log");
+        (log.matches("cannot accept").count() > 5).then_some(())
+    });
+
+    allow_files(&node, 1024);
+    assert_eq!(sender.store(&second), Status::SUCCESS);
+    assert_eq!(install.settled().len(), 2);
 }
 
 #[test]

@@ -137,7 +137,17 @@ impl Import {
         let mut news = JointNews::default();
         let place_of = |index: usize| file.sheet.rows[index].place();
         let by = self.author.name();
-        for (number, Part { rows, request }) in file.parts(self.dry_run, &by).enumerate() {
+        // Without a data directory nothing waits, and the first part makes one.
+        let has_store = Installation::read(&settings.data_dir)?.is_some();
+        let find_earlier = |find| {
+            if has_store {
+                control::call(settings, find)
+            } else {
+                Ok(Vec::new())
+            }
+        };
+        let parts = file.parts(self.dry_run, &by, find_earlier)?;
+        for (number, Part { rows, request }) in parts.enumerate() {
             let reply = control::call(settings, request);
             if reply.is_err() && number > 0 && !self.dry_run {
                 say_lines(&words::news(&std::mem::take(&mut news).finish()))?;

@@ -117,7 +117,8 @@ fn import(visit: &Visit, upload: &Upload) -> Answer {
 
     let app = &visit.console.app;
     if is_large(&files) {
-        let job = queue_results(app, files.requests(&visit.by()), &visit.by(), visit.now)?;
+        let requests = files.requests(app, &visit.by())?;
+        let job = queue_results(app, requests, &visit.by(), visit.now)?;
         visit.console.uploads.let_go(upload.id, visit.now);
         let undone = what_it_undoes(&preview.consequences, ["withdraws", "suspends"]);
         let mut lines = Vec::from_iter(undone.map(|undone| format!("This import {undone}.")));
