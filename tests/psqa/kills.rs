@@ -220,7 +220,7 @@ impl Series<'_> {
                 .all(|it| results.contains_key(it))
                 .then_some(results)
         });
-        let plans = install.settled();
+        let plans = eventually("the queues to empty", || settled(install));
         let stored = count_by_patient(&plans);
         install.run("verify").ok();
         drop(node);
@@ -282,6 +282,22 @@ impl Series<'_> {
         tally.erasures_confirmed += promises.erased.len();
         tally.erasures_finished_after_a_kill += vanished.len();
     }
+}
+
+/// None while a plan is queued or a delivery pending. A plan that is set aside gets another id, so
+/// the record that was made for its waiting result stays without a report, and is left out here.
+fn settled(install: &Install) -> Option<Vec<Value>> {
+    let all = install.list("plans list").into_iter();
+    let (queued, plans): (Vec<_>, Vec<_>) = all.partition(|plan| plan["status"] == "queued");
+    let was_set_aside = |queued: &Value| {
+        let mut theirs = plans
+            .iter()
+            .filter(|it| it["patient_id"] == queued["patient_id"]);
+        theirs.any(|plan| codes(plan) == ["internal_error"])
+    };
+    let is_pending = |plan: &Value| plan["deliveries"][0]["state"] == "pending";
+    let is_settled = queued.iter().all(was_set_aside) && !plans.iter().any(is_pending);
+    is_settled.then_some(plans)
 }
 
 /// Kills it if it is still running.

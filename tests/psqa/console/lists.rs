@@ -2,6 +2,7 @@
 
 mod accounts;
 mod audit;
+mod erasure;
 mod search;
 mod status;
 mod views;
