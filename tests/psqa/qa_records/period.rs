@@ -132,8 +132,8 @@ fn the_command_writes_a_pdf_or_html_with_tg_218s_limits() {
 
 #[test]
 fn an_imported_plan_counts_when_it_was_first_measured() {
-    let mut clinic = clinic_with("");
-    let plan = clinic.new_plan(Some(Design::SIMPLE));
+    let clinic = clinic_with("");
+    let plan = clinic.site.plan(1000, "2023-05-30".parse().unwrap());
     let (files, by) = (vec![Blob(file(&plan))], BY.into());
     clinic.run(ImportPlans { files, by }).unwrap();
     let mut entry = clinic.entries(&plan, 0).remove(1);
