@@ -156,12 +156,13 @@ impl Copier {
                 self.left -= 1;
                 clinic.now += BETWEEN_PLANS;
                 self.copy_plan(&mut change, clinic.now)?;
-                if self.left % PLANS_PER_ALERT == 0 {
+                if self.left.is_multiple_of(PLANS_PER_ALERT) {
                     add_acknowledged_alert(&mut change, self.left, clinic.now)?;
                 }
                 // Half a month ago, so that the next is not yet due.
                 if self.left % PLANS_PER_MONTH == PLANS_PER_MONTH / 2 {
-                    let is_yearly = has_revalidations && (self.left / PLANS_PER_MONTH) % 12 == 0;
+                    let is_yearly =
+                        has_revalidations && (self.left / PLANS_PER_MONTH).is_multiple_of(12);
                     self.copy_check(&mut change, is_yearly, clinic.now)?;
                 }
             }

@@ -188,7 +188,7 @@ fn hand_over(change: &mut Change, old: &Delivery, target: &Destination, now: Mom
         }
         // After a mere renaming, an earlier attempt may have arrived: the same bytes must go again.
         if old.report == delivery.report && old.format == format && old.form.fits(&target.route) {
-            delivery.take_bytes_of(&old);
+            delivery.take_bytes_of(old);
         }
         queue::enqueue_again(change, delivery, &target.route)?;
     }

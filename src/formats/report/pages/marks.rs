@@ -20,7 +20,7 @@ pub type Page = Vec<Mark>;
 pub enum Mark {
     Line(Line),
     Rule(Rule),
-    Drawing(Drawing),
+    Drawing(Box<Drawing>),
 }
 
 /// A line of text in the built-in font.
@@ -72,10 +72,10 @@ impl Mark {
             svg xmlns="http://www.w3.org/2000/svg" width=(PAGE_WIDTH) height=(PAGE_HEIGHT)
                 font-family="sans-serif" { (shapes) }
         };
-        Self::Drawing(Drawing {
+        Self::Drawing(Box::new(Drawing {
             svg: svg.into_string(),
             parsed: OnceLock::new(),
-        })
+        }))
     }
 
     pub fn rule(x: f64, y: f64, width: f64, grey: Grey) -> Self {
