@@ -69,14 +69,14 @@ fn an_axis_that_moves_is_a_trait() {
         with_value(&point(5), tags::BEAM_LIMITING_DEVICE_ANGLE, "10"),
         &[SetupTrait::CollimatorTurns],
     );
-    check(
-        with_value(
-            &point(0),
-            tags::BEAM_LIMITING_DEVICE_ROTATION_DIRECTION,
-            "CW",
-        ),
-        &[SetupTrait::CollimatorTurns],
-    );
+    // The last is a misspelling of CC.
+    for direction in ["CW", "CC", "CCW"] {
+        let tag = tags::BEAM_LIMITING_DEVICE_ROTATION_DIRECTION;
+        check(
+            with_value(&point(0), tag, direction),
+            &[SetupTrait::CollimatorTurns],
+        );
+    }
     check(
         with_value(&point(5), tags::BEAM_LIMITING_DEVICE_ANGLE, "359.99"),
         &[],

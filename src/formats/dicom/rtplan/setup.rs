@@ -119,7 +119,7 @@ impl Axes {
             } else if let Some(axis) = AXES.iter().find(|axis| axis.direction == Some(element.tag))
             {
                 // A full turn ends at the angle where it began, and shows only in its direction.
-                if matches!(control_point.code(element.tag).as_str(), "CW" | "CC") {
+                if !matches!(control_point.code(element.tag).as_str(), "" | "NONE") {
                     self.traits.insert(axis.if_it_moves.clone());
                 }
             }

@@ -66,7 +66,7 @@ fn headline(visit: &Visit, page: &AuditEntries) -> Markup {
             "Many plans match, and no more than " (MOST_PLANS) " were looked at. Type more. "
         }
         @if page.older.is_some() { "The older pages may have more. " }
-        "psqa never changes or removes an entry."
+        "No entry is ever removed. An erasure takes only the patient out of them."
     };
     let tone = if page.too_broad {
         Tone::Attention

@@ -39,7 +39,7 @@ fn standing(visit: &Visit, overview: &LogsOverview) -> Markup {
 
     if recent > 0 {
         let plans = count(recent, "plan", "plans");
-        let headline = format!("{plans} deviated in the last {RECENT_DAYS} days.");
+        let headline = format!("{plans} deviated in the last {RECENT_DAYS} days");
         status(Tone::Alarm, &headline, machines)
     } else if overview.machines.is_empty() {
         let advice = html! {
@@ -48,15 +48,15 @@ fn standing(visit: &Visit, overview: &LogsOverview) -> Markup {
         };
         status(
             Tone::Neutral,
-            "No log of a stored plan has come yet.",
+            "No log of a stored plan has come yet",
             advice,
         )
     } else if !overview.unseen.is_empty() {
         let plans = count(overview.unseen.len(), "cleared plan", "cleared plans");
-        let headline = format!("The first fraction of {plans} has not been seen.");
+        let headline = format!("The first fraction of {plans} has not been seen");
         status(Tone::Attention, &headline, machines)
     } else {
-        let headline = format!("No plan has deviated in the last {RECENT_DAYS} days.");
+        let headline = format!("No plan has deviated in the last {RECENT_DAYS} days");
         status(Tone::Good, &headline, machines)
     }
 }

@@ -43,7 +43,7 @@ pub fn page(visit: &Visit) -> Answer {
     let content = html! {
         h1 { "Model " (record.id.short()) }
         p.quiet {
-            (record.algorithm) ", for " (MachineName::join(&record.scope.machine_names()))
+            "Made by " (record.algorithm) ", for " (MachineName::join(&record.scope.machine_names()))
             " on " (record.scope.device) ". Added on " (record.added_at.date_naive()) "."
         }
         (model_status(visit, model, in_use)?)
@@ -198,7 +198,7 @@ fn more(visit: &Visit, details: &ModelDetails) -> Result<Markup, Problem> {
         @if visit.may_act() {
             details {
                 summary { "More to do with it" }
-                p { a href={(paths::model(id)) "/file"} { "Download its file" } ", which holds no patient's name or id." }
+                p { a href={(paths::model(id)) "/file"} download { "Download its file" } ", which holds no patient's name or id." }
                 @if model.commissioning.is_some() {
                     p { "Commissioning it again takes the plans that were measured since into account." }
                     (commission_button(visit, id)?)
