@@ -54,7 +54,7 @@ fn compare_with_the_peer(path: &Path) -> Result<()> {
     let peer_s = stats::median(peer_times_s);
     let our_s = stats::median(our_times_s);
     println!(
-        "rt-complexity-lens {:.1} ms, psqa {:.3} ms: {:.0} times faster",
+        "rtplan-complexity {:.1} ms, psqa {:.3} ms: {:.0} times faster",
         1e3 * peer_s,
         1e3 * our_s,
         peer_s / our_s
