@@ -195,7 +195,7 @@ fn a_model_of_beams_is_repeatable_survives_export_and_says_what_it_lacks() {
     assert!(model == same && model != forest);
     assert!(
         first.contains("3%/3mm is predicted but decides nothing")
-            && !first.contains("stricter limit,")
+            && !first.contains("counts failures by a stricter limit")
             && other.contains("18 metrics"),
         "{first}"
     );

@@ -172,7 +172,7 @@ fn simulate_writes_logs_with_the_faults_that_are_asked_for() {
     let settings = install.read("psqa.toml");
     install.write(
         "lax.toml",
-        format!("{settings}[logs]\njaw_mm = 6\ngamma_percent = 0\n"),
+        format!("{settings}[logs]\njaw_mm = 6\ngamma_percent = 10\n"),
     );
     let log = "new-logs --plan new-plans/RP.SIM1-00001.dcm --config lax.toml";
     assert_eq!(
