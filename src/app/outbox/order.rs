@@ -70,10 +70,8 @@ pub(super) fn pending_predecessors(
     for entry in records.queue_of(destination) {
         let (_, key) = entry?;
         // The key tells, so the records of a long queue need not be read.
-        if predecessors
-            .iter()
-            .any(|issue| key.is_of_report(issue.uuid))
-        {
+        let report = key.report();
+        if predecessors.iter().any(|issue| Some(issue.uuid) == report) {
             pending.push(facts::delivery(records, &key)?);
         }
     }

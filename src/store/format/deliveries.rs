@@ -235,8 +235,10 @@ impl DeliveryState {
 pub struct DeliveryKey(String);
 
 impl DeliveryKey {
-    pub fn is_of_report(&self, report: Uuid) -> bool {
-        self.0.contains(&report.to_string())
+    /// None only if the key is damaged.
+    pub fn report(&self) -> Option<Uuid> {
+        let mut parts = self.0.split('/');
+        parts.nth(1)?.parse().ok()
     }
 }
 
