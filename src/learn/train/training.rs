@@ -223,8 +223,8 @@ fn calibration_shortfall(target: &Target, recipe: &Recipe) -> Option<String> {
     let failures = target.calibration.failing_plans;
     match target.calibration.attained_sensitivity {
         None => Some(format!(
-            "{criterion} is predicted but decides nothing: {failures} training plans are below \
-             {limit}%, and a threshold takes {FEWEST_FAILURES}."
+            "{criterion} is predicted but decides nothing: a threshold takes {FEWEST_FAILURES} \
+             training plans below {limit}%, and it has {failures}."
         )),
         Some(attained) if attained < recipe.sensitivity - 1e-9 => Some(format!(
             "{criterion}: {failures} failing plans support a sensitivity of {:.1}%, not the \
