@@ -6,7 +6,8 @@
 //! A second node does the same, but has a history to rank each plan in: 50,000 plans of the same
 //! kind, or as many as PSQA_PLANS says. A third sends the PDF and the image too.
 //!
-//! Plans are sent one at a time, and then in batches of PSQA_BATCH.
+//! Plans are sent one at a time, and then in batches of PSQA_BATCH. Each is another patient's. With
+//! PSQA_PATIENTS=1, each is a replan of the one before, which is more work for the node.
 
 #[path = "../tests/psqa/support/mod.rs"]
 #[allow(dead_code, unused_imports, reason = "the tests use more of it")]
@@ -245,15 +246,20 @@ fn unranked_work_ms(file: &[u8]) -> f64 {
     }))
 }
 
-/// Copies of the plan, each with a UID of its own.
+/// Copies of the plan, each with a UID of its own, for the patients in turn.
 fn copies(file: &[u8], serials: Range<usize>) -> Vec<Vec<u8>> {
-    let uid = rtplan::read_identity(file).sop_instance_uid;
+    let identity = rtplan::read_identity(file);
+    let uid = identity.sop_instance_uid;
+    let patient_id = identity.patient_id;
+    let patients = from_environment("PSQA_PATIENTS", usize::MAX);
     let mut plans = Vec::new();
     for serial in serials {
         let new_uid = format!("2.25.1{serial:0width$}", width = uid.len() - 6);
         // The UID stands in the file's header, and again in its data set.
         let with_new_header = patched(file, &uid, &new_uid);
-        plans.push(patched(&with_new_header, &uid, &new_uid));
+        let with_new_uid = patched(&with_new_header, &uid, &new_uid);
+        let new_id = format!("{:0width$}", serial % patients, width = patient_id.len());
+        plans.push(patched(&with_new_uid, &patient_id, &new_id));
     }
     plans
 }
