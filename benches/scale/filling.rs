@@ -22,6 +22,7 @@ use psqa::store::format::{
 };
 use psqa::system::clock;
 
+use crate::FEW_SINCE_VALIDATION;
 use crate::support::Install;
 use crate::support::clinic::{BY, Clinic, TRAINED};
 
@@ -213,7 +214,7 @@ impl Copier {
 
         let machine = record.name_in_plan();
         change.put_clearance(self.model, id, &Clearance { machine, stamp })?;
-        if number < PLANS_PER_MONTH {
+        if number < FEW_SINCE_VALIDATION {
             self.cleared.push(record);
         }
         Ok(())
