@@ -9,6 +9,7 @@ use std::ops::Bound;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
+use rayon::prelude::*;
 use same_file::Handle;
 use serde::{Deserialize, Serialize};
 use sled::IVec;
@@ -267,8 +268,15 @@ impl Index {
 
     /// Whether the records that can speak against an all-clear are whole. The caller holds a change.
     pub fn are_objections_whole(&self) -> Result<bool> {
-        let tables = OBJECTIONS.iter().map(|start| self.db.scan_prefix(start));
-        let found = checksums_of(tables.flatten())?;
+        // The first plan after a start waits for this, so the tables are read side by side.
+        let of_tables: Vec<Result<Checksums>> = OBJECTIONS
+            .par_iter()
+            .map(|start| checksums_of(self.db.scan_prefix(start)))
+            .collect();
+        let mut found = Checksums::default();
+        for of_table in of_tables {
+            found ^= of_table?;
+        }
         Ok(found.objections == locked(&self.ledger).checksums.objections)
     }
 
