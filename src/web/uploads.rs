@@ -15,7 +15,7 @@ pub const HELD_FOR: TimeDelta = TimeDelta::hours(2);
 const UPLOADS_PER_USER: usize = 8;
 /// Of one upload's files.
 pub const MAX_BYTES: usize = 64 << 20;
-const BYTES_IN_ALL: usize = 96 << 20;
+const BYTES_IN_ALL: usize = MAX_BYTES;
 
 /// The least recently changed first.
 #[derive(Default)]
@@ -124,7 +124,7 @@ mod tests {
             ["23456789", "0"]
         );
 
-        let large = Bytes::from(vec![0; 40 << 20]);
+        let large = Bytes::from(vec![0; 30 << 20]);
         for number in [10, 11, 12] {
             held.hold(upload("cleo", number, &large));
         }

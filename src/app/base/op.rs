@@ -1,8 +1,11 @@
 //! The form of a request.
 
+use std::fmt;
+
+use base64::display::Base64Display;
 use base64::prelude::{BASE64_STANDARD, Engine};
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
+use serde::de::{self, DeserializeOwned};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::error::Result;
 use super::state::App;
@@ -30,20 +33,32 @@ pub enum IfNoStore {
 }
 
 /// A file's bytes in a request or a reply.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(into = "String", try_from = "String")]
+#[derive(Debug, Clone)]
 pub struct Blob(pub Vec<u8>);
 
-impl From<Blob> for String {
-    fn from(blob: Blob) -> Self {
-        BASE64_STANDARD.encode(blob.0)
+/// As Base64. Neither way makes a copy of the text, which may have a hundred megabytes.
+impl Serialize for Blob {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(&Base64Display::new(&self.0, &BASE64_STANDARD))
     }
 }
 
-impl TryFrom<String> for Blob {
-    type Error = base64::DecodeError;
+impl<'de> Deserialize<'de> for Blob {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_str(FromBase64)
+    }
+}
 
-    fn try_from(text: String) -> Result<Self, Self::Error> {
-        BASE64_STANDARD.decode(text).map(Self)
+struct FromBase64;
+
+impl de::Visitor<'_> for FromBase64 {
+    type Value = Blob;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("Base64")
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Blob, E> {
+        BASE64_STANDARD.decode(text).map(Blob).map_err(E::custom)
     }
 }

@@ -15,7 +15,7 @@ use crate::app::base::{App, Blob, News, Op, OpError, Result};
 use crate::app::plans::{ImportPlans, Imported, check_room_for};
 use crate::app::results::MatchWaiting;
 use crate::formats::dicom::file::{HEAD_BYTES, MAX_OBJECT_BYTES, starts_a_plan};
-use crate::system::clock;
+use crate::system::{clock, large_inputs};
 
 /// In one upload, those inside ZIP archives included.
 const MAX_FILES: usize = 100_000;
@@ -151,7 +151,7 @@ impl Import<'_> {
         for file in files {
             match open_zip(&file.path) {
                 Ok(Some(zip)) => self.take_zip(&file.name, zip)?,
-                Ok(None) => self.take(&file.name, read_file_if_plan(&file.path))?,
+                Ok(None) => self.take_file(file)?,
                 Err(error) => self.take(&file.name, Err(error))?,
             }
         }
@@ -159,6 +159,12 @@ impl Import<'_> {
         // Only now: after half an import, a result could match one plan where it should match two.
         self.imported.news = MatchWaiting.run(self.app, clock::now())?;
         Ok(())
+    }
+
+    fn take_file(&mut self, file: &KeptFile) -> Result<(), ImportHalt> {
+        let size_bytes = file.path.metadata().map_or(0, |metadata| metadata.len());
+        let _turn = large_inputs::take_turn_for(size_bytes as usize);
+        self.take(&file.name, read_file_if_plan(&file.path))
     }
 
     fn take_zip(&mut self, zip_name: &str, mut zip: Zip) -> Result<(), ImportHalt> {
@@ -169,6 +175,7 @@ impl Import<'_> {
                     let name = String::from_utf8_lossy(entry.name_raw());
                     let name = format!("{zip_name}/{name}");
                     let size_bytes = entry.size();
+                    let _turn = large_inputs::take_turn_for(size_bytes as usize);
                     self.take(&name, read_if_plan(entry, size_bytes))?;
                 }
                 Err(error) => {

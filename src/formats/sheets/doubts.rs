@@ -341,11 +341,10 @@ fn telling_rows_apart(unknown: &HashSet<usize>, rows: &[Row]) -> BTreeMap<usize,
 
     let mut latest_rows = HashMap::new();
     for row in rows {
-        let repeat_key = row.repeat_key();
-        if row.gpr.is_none() || repeat_key.plan.is_none() {
+        if row.gpr.is_none() || row.plan_key().is_none() {
             continue;
         }
-        let Some(earlier) = latest_rows.insert(repeat_key, row) else {
+        let Some(earlier) = latest_rows.insert(row.repeat_key(), row) else {
             continue;
         };
         for column in 0..row.cells.len().max(earlier.cells.len()) {

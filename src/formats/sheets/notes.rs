@@ -148,6 +148,10 @@ pub fn hides_a_failure(cell: &str, gpr: f64) -> bool {
     if is_failing_verdict(cell) {
         return gpr >= SURE_PASS_PERCENT;
     }
+    // Most cells have no number, and taking each apart would be half the work of reading a sheet.
+    if !cell.contains(char::is_numeric) {
+        return false;
+    }
 
     let statement = Statement::of_prose(cell);
     let is_lower_rate = |word: &String| {

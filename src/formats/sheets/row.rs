@@ -98,18 +98,10 @@ pub enum ProblemKind {
     SheetStopped,
 }
 
-/// The same for rows that would be stored as repeats of one measurement on one day.
+/// The same for rows that would be stored as repeats of one measurement on one day. It is a hash,
+/// since one is kept for every row of a sheet.
 #[derive(PartialEq, Eq, Hash)]
-pub(super) struct RepeatKey {
-    /// None if the row names no plan.
-    pub plan: Option<String>,
-    beam: String,
-    device: DeviceName,
-    /// The tolerance, the normalisation and the dose threshold.
-    criterion: String,
-    day: Option<NaiveDate>,
-    attempt: Option<u32>,
-}
+pub(super) struct RepeatKey(Digest);
 
 impl Row {
     pub const NO_DEVICE: &str = "it names no QA device; give one with --device";
@@ -388,17 +380,13 @@ impl Row {
     }
 
     pub(super) fn repeat_key(&self) -> RepeatKey {
-        RepeatKey {
-            plan: self.plan_key(),
-            beam: self.beam.to_lowercase(),
-            device: self.device.clone(),
-            criterion: format!(
-                "{:?}",
-                (self.tolerance, self.normalisation, self.dose_threshold)
-            ),
-            day: self.day(),
-            attempt: self.attempt,
-        }
+        let criterion = (self.tolerance, self.normalisation, self.dose_threshold);
+        RepeatKey(Digest::of_parts([
+            self.plan_key().unwrap_or_default(),
+            self.beam.to_lowercase(),
+            self.device.key(),
+            format!("{:?}", (criterion, self.day(), self.attempt)),
+        ]))
     }
 }
 

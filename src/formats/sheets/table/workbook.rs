@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, Cursor, Read};
+use std::ops::Range;
 
 use calamine::{Data, DataRef, Dimensions, Reader, Style, Xlsx, XlsxError};
 
@@ -125,11 +126,36 @@ fn unpacked_size(bytes: &[u8]) -> zip::result::ZipResult<UnpackedSize> {
     Ok(size)
 }
 
-/// A line whose cells may still be written.
+/// A line whose cells may still be written, in any order. They share one text, since a string for
+/// each would take twice the memory.
 #[derive(Default)]
 struct Draft {
-    cells: Vec<Box<str>>,
+    text: String,
+    /// Where each cell stands in the text.
+    cells: Vec<Range<u32>>,
     line: Line,
+}
+
+impl Draft {
+    /// Empty if the line does not reach the column.
+    fn cell(&self, column: usize) -> &str {
+        let place = self.cells.get(column).cloned().unwrap_or_default();
+        &self.text[place.start as usize..place.end as usize]
+    }
+
+    fn write(&mut self, column: usize, text: &str) {
+        // No workbook's text comes near 4 GiB.
+        let start = self.text.len() as u32;
+        self.text.push_str(text);
+        self.cells.resize(self.cells.len().max(column + 1), 0..0);
+        self.cells[column] = start..self.text.len() as u32;
+    }
+
+    fn finish(mut self) -> Line {
+        let line = std::mem::take(&mut self.line);
+        let cells = (0..self.cells.len()).map(|column| self.cell(column));
+        line.with_cells(&cells.collect::<Vec<_>>())
+    }
 }
 
 /// What has been read of all sheets together. The file's size does not bound it, since many cells
@@ -151,7 +177,7 @@ impl Size {
     }
 
     /// Writes the cell, unless that takes the workbook over its limits.
-    fn put(&mut self, line: &mut Draft, column: usize, text: String) -> Result<(), String> {
+    fn put(&mut self, line: &mut Draft, column: usize, text: &str) -> Result<(), String> {
         // A cell that is written again counts again, or overlapping merges could take any time.
         self.cells += (column + 1).saturating_sub(line.cells.len()).max(1);
         self.text_bytes += text.len();
@@ -165,9 +191,7 @@ impl Size {
             ));
         }
 
-        line.cells
-            .resize(line.cells.len().max(column + 1), Box::default());
-        line.cells[column] = text.into();
+        line.write(column, text);
         Ok(())
     }
 }
@@ -194,7 +218,7 @@ fn read_lines(book: &mut Workbook, name: &str, size: &mut Size) -> Result<Vec<Li
             draft.line.number = row as usize + 1;
             size.count_line()?;
         }
-        size.put(draft, column as usize, text)?;
+        size.put(draft, column as usize, &text)?;
         if look.is_struck {
             draft.line.struck.push(column as usize);
         }
@@ -204,8 +228,7 @@ fn read_lines(book: &mut Workbook, name: &str, size: &mut Size) -> Result<Vec<Li
     for merge in book.merge_cells_by_sheet_name(name).map_err(unreadable)? {
         spread_merged_cell(merge, &mut lines, size)?;
     }
-    let drafts = lines.into_values();
-    collect_lines(drafts.map(|draft| Ok(draft.line.with_cells(&draft.cells))))
+    collect_lines(lines.into_values().map(|draft| Ok(draft.finish())))
 }
 
 /// Copies a merged cell's text to each of its lines, since the file holds it only in the first.
@@ -219,21 +242,21 @@ fn spread_merged_cell(
         end: (bottom, right),
     } = merge;
     let column = left as usize;
-    let Some(Draft { cells, line: first }) = lines.get_mut(&top) else {
+    let Some(first) = lines.get_mut(&top) else {
         return Ok(());
     };
-    let Some(text) = cells.get(column).filter(|text| !text.is_empty()) else {
+    if first.cell(column).is_empty() {
         return Ok(());
-    };
+    }
 
-    if right > left && first.merged_across.len() < MAX_COLUMNS {
-        first.merged_across.push(column..=right as usize);
+    if right > left && first.line.merged_across.len() < MAX_COLUMNS {
+        first.line.merged_across.push(column..=right as usize);
     }
     if bottom > top {
-        let text = text.to_string();
-        let is_struck = first.struck.contains(&column);
+        let text = first.cell(column).to_string();
+        let is_struck = first.line.struck.contains(&column);
         for (_, draft) in lines.range_mut(top..=bottom) {
-            size.put(draft, column, text.clone())?;
+            size.put(draft, column, &text)?;
             draft.line.merged_down.push(column);
             if is_struck {
                 draft.line.struck.push(column);
