@@ -32,6 +32,7 @@ use zip::write::SimpleFileOptions;
 const MIB: usize = 1 << 20;
 const CAP_MB: f64 = 512.0 * MIB as f64 / 1e6;
 const AT_ONCE: usize = 10;
+const LOGINS: usize = 100;
 const MOST_ROWS: usize = 200_000;
 const MOST_UPLOADED_ROWS: usize = 50_000;
 const CRITERIA: [&str; 3] = ["3%/3mm", "3%/2mm", "2%/2mm"];
@@ -289,6 +290,7 @@ struct Clinic {
     node: Node,
     install: Install,
     physicist: Http,
+    password: String,
 }
 
 type Load = fn(&Clinic, &Inputs);
@@ -312,6 +314,16 @@ fn node_under_large_inputs() -> Result<()> {
     at_once(loads.len(), |index| loads[index].1(&clinic, &inputs));
     let peak = peak_mb(&clinic.node.process).context("it ended")?;
     report("all of these at once", peak);
+
+    let mut clinic = Clinic::start(&inputs)?;
+    let after_one = peak_mb(&clinic.node.process).context("it ended")?;
+    for _ in 0..LOGINS {
+        clinic.physicist.get("/");
+        ensure!(clinic.physicist.log_in("anna", &clinic.password).status == 303);
+    }
+    let peak = peak_mb(&clinic.node.process).context("it ended")?;
+    let ratio = peak / after_one;
+    println!("{LOGINS} logins in a row: {peak:.0} MB, {ratio:.2} times as much as one");
     Ok(())
 }
 
@@ -330,6 +342,7 @@ impl Clinic {
             node,
             install,
             physicist,
+            password: password.trim().into(),
         })
     }
 

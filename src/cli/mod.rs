@@ -44,7 +44,10 @@ use clap::Parser;
 use commands::Cli;
 use context::Context;
 
+use crate::system::heap;
+
 pub fn main() -> ExitCode {
+    heap::return_large_buffers_at_once();
     let Cli { config, command } = Cli::parse();
     logging::start(command.usual_log_level());
     exit::conclude(command.run(&Context { config }))

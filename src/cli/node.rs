@@ -130,7 +130,6 @@ fn probe_peers(settings: &Settings) -> Result<Exit> {
 }
 
 pub fn serve(context: &Context) -> Result<Exit> {
-    platform::use_one_heap();
     let settings = context.settings()?;
     check_fonts(&settings)?;
 

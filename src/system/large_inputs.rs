@@ -7,7 +7,7 @@
 use std::cell::Cell;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use super::platform;
+use super::heap;
 
 /// Real plans and logs stay under this.
 pub const LARGE_BYTES: usize = 10 << 20;
@@ -44,7 +44,7 @@ pub fn take_turn_for(bytes: usize) -> Turn {
 impl Drop for Turn {
     fn drop(&mut self) {
         if self.0.is_some() {
-            platform::return_free_memory();
+            heap::return_free_memory();
             HAS_TURN.set(false);
         }
     }

@@ -2,6 +2,7 @@
 //! to share out, and all that differs by platform.
 
 pub mod clock;
+pub mod heap;
 pub mod large_inputs;
 pub mod open_files;
 pub mod platform;

@@ -138,25 +138,6 @@ pub fn acknowledge_at_once(socket: &tokio::net::TcpStream) {
     let _ = socket;
 }
 
-/// Makes all threads share one heap. Otherwise glibc keeps a heap for each thread, and each would
-/// grow to the size of sled's cache. Call it before any thread starts.
-pub fn use_one_heap() {
-    // SAFETY: it takes two integers, and only sets a limit inside malloc.
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    unsafe {
-        libc::mallopt(libc::M_ARENA_MAX, 1);
-    }
-}
-
-/// Hands the heap's free pages back to the system, which glibc does not do for those in its middle.
-pub fn return_free_memory() {
-    // SAFETY: it takes an integer, and touches only memory that is free.
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    unsafe {
-        libc::malloc_trim(0);
-    }
-}
-
 /// Raises the process's limit on open files to `wanted`, as far as the system lets it. Gives how
 /// many of those it may then have.
 #[cfg(unix)]

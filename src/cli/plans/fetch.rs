@@ -55,7 +55,6 @@ fn day(text: &str) -> Result<NaiveDate, &'static str> {
 
 impl Fetch {
     pub fn run(self, context: &Context) -> Result<Exit> {
-        platform::use_one_heap();
         let settings = context.settings()?;
         let archive = find_archive(&settings, &self.archive)
             .map_err(|error| UsageError(words::op_error(&error)))?;
