@@ -37,8 +37,12 @@ fn main() -> Result<()> {
     starting::compare(&clinics)?;
     commands::compare_without_a_node(&clinics);
 
-    let nodes = clinics.each_ref().map(|clinic| clinic.install.serve());
-    // It also waits for what a node does at its start.
+    let mut nodes = clinics.each_ref().map(|clinic| clinic.install.serve());
+    // Once a day, and so soon after its start, a node reads every record to find leftover files.
+    for (node, clinic) in nodes.iter_mut().zip(&clinics) {
+        let log = clinic.install.path("node.log");
+        node.process.wait_for(&log, "swept the data directory");
+    }
     commands::compare_daily_checks(&clinics);
     pages::compare(&clinics)?;
     commands::compare(&clinics);

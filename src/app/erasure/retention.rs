@@ -46,9 +46,7 @@ pub fn sweep_leftovers(app: &App, _: Moment) -> Result<bool> {
     };
     erasure::finish(&app.store, &broom)?;
     let removed = broom.sweep(&app.store, LEAST_AGE_OF_A_LEFTOVER)?;
-    if removed > 0 {
-        info!("removed {removed} files that no record names");
-    }
+    info!("swept the data directory, and removed {removed} files that no record names");
     Ok(true)
 }
 
