@@ -77,14 +77,25 @@ pub(super) struct Journal<'a> {
 /// Full keys with their records. It keeps its generation from being removed under it.
 pub(super) struct Scan {
     entries: sled::Iter,
-    _index: Arc<Index>,
+    index: Arc<Index>,
+    records_read: usize,
 }
+
+/// A scan of more records than this is a long one.
+const SHORT_SCAN_RECORDS: usize = 2000;
 
 impl Iterator for Scan {
     type Item = sled::Result<(IVec, IVec)>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        self.entries.next()
+        let entry = self.entries.next()?;
+        self.records_read += 1;
+        if self.records_read > SHORT_SCAN_RECORDS
+            && let Ok((key, record)) = &entry
+        {
+            self.index.hasten_eviction(key, record);
+        }
+        Some(entry)
     }
 }
 
@@ -131,7 +142,8 @@ impl Generations {
         let index = self.current();
         Scan {
             entries: which(&index.db),
-            _index: index,
+            index,
+            records_read: 0,
         }
     }
 

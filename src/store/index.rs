@@ -9,7 +9,7 @@ use std::ops::Bound;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
-use rayon::prelude::*;
+use rayon::iter::{IntoParallelRefIterator, ParallelIterator};
 use same_file::Handle;
 use serde::{Deserialize, Serialize};
 use sled::IVec;
@@ -23,6 +23,7 @@ const CACHE_BYTES: u64 = 16 << 20;
 const LEAST_ROOM_BYTES: u64 = 4 << 20;
 /// A few milliseconds of work, for which a change may have to wait.
 const RECORDS_PER_PART: usize = 4000;
+const LARGE_RECORD_BYTES: usize = 400;
 /// A file that counts the batches outside sled. sled mistakes damage for the end of its log, and
 /// opens without what follows; this count then shows the loss.
 const WITNESS: &str = "batches";
@@ -280,6 +281,16 @@ impl Index {
         Ok(found.objections == locked(&self.ledger).checksums.objections)
     }
 
+    /// For each record of a long scan. sled evicts only after every 64 uses of one of its cache's 256
+    /// shards, and a scan uses each page once. So up to 16,000 pages would pile up, whatever the
+    /// cache's size. Using the large ones again makes them go sooner.
+    pub fn hasten_eviction(&self, key: &[u8], record: &[u8]) {
+        if record.len() > LARGE_RECORD_BYTES {
+            // The scan has read the page already, and would have met any error.
+            let _ = self.db.contains_key(key);
+        }
+    }
+
     /// Reads the next part of the records, and after the last gives whether all are whole. The
     /// caller holds a change, but need not between parts.
     pub fn check_next_part(&self) -> Result<Option<bool>> {
@@ -289,6 +300,7 @@ impl Index {
         let part: Vec<(IVec, IVec)> = part.collect::<sled::Result<_>>()?;
         for (key, record) in &part {
             check.so_far ^= Checksums::of_record(key, record);
+            self.hasten_eviction(key, record);
         }
         if let Some((last, _)) = part.get(RECORDS_PER_PART - 1) {
             check.reached = last.to_vec();
