@@ -175,6 +175,18 @@ pub fn lower_priority() {
     let _ = rustix::process::nice(15);
 }
 
+/// For a thread that only computes. Any other that wakes then takes its core at once, whereas a low
+/// priority alone makes it wait for some milliseconds.
+pub fn run_only_when_idle() {
+    lower_priority();
+    // SAFETY: the parameter outlives the call, which changes only this thread's scheduling.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    unsafe {
+        let parameter = libc::sched_param { sched_priority: 0 };
+        libc::sched_setscheduler(0, libc::SCHED_IDLE, &parameter);
+    }
+}
+
 /// A future that ends when the system or the user asks us to stop. Listening starts at once, so
 /// that a signal during start-up is not lost.
 pub fn stop_signal() -> io::Result<impl Future<Output = ()>> {

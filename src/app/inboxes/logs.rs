@@ -18,8 +18,8 @@ use crate::app::logs::{SentLog, import_log};
 use crate::domain::digest::Digest;
 use crate::formats::trajectory::{self, LogFile};
 use crate::store::format::JOBS;
-use crate::system::clock;
 use crate::system::settings::Inbox;
+use crate::system::{clock, heap};
 
 /// Files are entered in the ledger in batches. After a crash a batch is read again, and counts once.
 const MAX_UNENTERED_FILES: usize = 50;
@@ -156,6 +156,10 @@ impl Round<'_> {
             fate.lacked_options = Some(fingerprint());
             return Ok(Taken::Done(fate));
         };
+
+        // Or what a day's logs have freed would add up, since it is kept for some seconds.
+        drop(sent);
+        heap::return_free_memory();
 
         if let Some(field) = findings?.fields.first() {
             fate.content = Some(field.log);

@@ -64,7 +64,7 @@ fn low_priority_pool() -> Option<ThreadPool> {
     ThreadPoolBuilder::new()
         .num_threads((cores - 1).max(1))
         .thread_name(|number| format!("job-{number}"))
-        .start_handler(|_| platform::lower_priority())
+        .start_handler(|_| platform::run_only_when_idle())
         .build()
         .ok()
 }
