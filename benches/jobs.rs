@@ -20,7 +20,7 @@ use std::{env, thread};
 use chrono::NaiveDate;
 use clap::ValueEnum;
 use psqa::app::jobs::fetch::{FetchChoice, Whose};
-use psqa::app::jobs::{self, TrainingChoice, UploadedFile};
+use psqa::app::jobs::{self, TrainingChoice};
 use psqa::app::results::ImportSheet;
 use psqa::app::{App, control};
 use psqa::domain::digest::Digest;
@@ -90,10 +90,13 @@ impl Bench {
 
     fn import_plans(&mut self, numbers: Range<usize>) {
         let files = self.files(numbers);
-        let name = "plan.dcm";
-        let upload = Vec::from_iter(files.iter().map(|bytes| UploadedFile { name, bytes }));
         self.run("importing plans", |app| {
-            jobs::queue_plan_files(app, &upload, BY, clock::now()).unwrap();
+            let mut spool = jobs::new_spool(app).unwrap();
+            for file in &files {
+                spool.start_file("plan.dcm");
+                spool.append(file).unwrap();
+            }
+            jobs::queue_plan_files(app, &spool.into_files(), BY, clock::now()).unwrap();
         });
     }
 

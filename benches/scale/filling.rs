@@ -142,9 +142,13 @@ fn patterns(clinic: &mut Clinic, model: ModelId) -> Result<Vec<Pattern>> {
 }
 
 fn last_check(clinic: &Clinic) -> Result<Decision> {
-    let mut decisions = clinic.app.store.decisions()?.into_iter();
-    let check = decisions.rfind(|decision| matches!(decision.act, Act::Checked(_)));
-    check.context("no check")
+    let decisions = clinic.app.store.decisions()?;
+    let is_check = |decision: &&Decision| matches!(decision.act, Act::Checked(_));
+    decisions
+        .iter()
+        .rfind(is_check)
+        .cloned()
+        .context("no check")
 }
 
 impl Copier {

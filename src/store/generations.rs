@@ -19,6 +19,7 @@ use sled::IVec;
 use super::error::{Result, StoreError, at};
 use super::index::Index;
 use super::objects::write_durably;
+use super::scan::Scan;
 use crate::system::platform;
 
 const POINTER: &str = "generation.json";
@@ -74,37 +75,6 @@ pub(super) struct Journal<'a> {
     _turn: MutexGuard<'a, ()>,
 }
 
-/// Full keys with their records. It keeps its generation from being removed under it.
-pub(super) struct Scan {
-    entries: sled::Iter,
-    index: Arc<Index>,
-    records_read: usize,
-}
-
-/// A scan of more records than this is a long one.
-const SHORT_SCAN_RECORDS: usize = 2000;
-
-impl Iterator for Scan {
-    type Item = sled::Result<(IVec, IVec)>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        let entry = self.entries.next()?;
-        self.records_read += 1;
-        if self.records_read > SHORT_SCAN_RECORDS
-            && let Ok((key, record)) = &entry
-        {
-            self.index.hasten_eviction(key, record);
-        }
-        Some(entry)
-    }
-}
-
-impl DoubleEndedIterator for Scan {
-    fn next_back(&mut self) -> Option<Self::Item> {
-        self.entries.next_back()
-    }
-}
-
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -138,28 +108,14 @@ impl Generations {
         current.index.clone()
     }
 
-    pub fn scan(&self, which: impl FnOnce(&sled::Db) -> sled::Iter) -> Scan {
-        let index = self.current();
-        Scan {
-            entries: which(&index.db),
-            index,
-            records_read: 0,
-        }
+    pub fn scan(&self, which: impl FnOnce(&sled::Db) -> sled::Iter) -> Scan<Arc<Index>> {
+        Scan::of(self.current(), which)
     }
 
     /// Higher than any before, in whatever generation.
     pub fn next_id(&self) -> Result<u64> {
         let current = self.current.read().unwrap_or_else(PoisonError::into_inner);
         Ok(current.generation.first_id + current.index.db.generate_id()?)
-    }
-
-    /// Atomic, and durable when it returns. None removes a record.
-    pub fn write(
-        &self,
-        records: impl IntoIterator<Item = (String, Option<Vec<u8>>)>,
-    ) -> Result<()> {
-        self.write_unsynced(records)?;
-        self.sync()
     }
 
     /// As [`Index::sync`]. A new generation is durable with all that was written to the old one.
@@ -212,7 +168,7 @@ impl Generations {
         let folder = generation.folder_in(&self.folder);
         fs::create_dir(&folder).map_err(at(&folder))?;
         let new = Index::open(&folder)?;
-        for (count, entry) in old.db.iter().enumerate() {
+        for (count, entry) in Scan::of(old, |db| db.iter()).enumerate() {
             if count % RECORDS_PER_BATCH == 0 {
                 new.check_room()?;
             }
@@ -298,7 +254,10 @@ mod tests {
 
     fn put(generations: &Generations, key: &str, record: Option<&str>) {
         let record = record.map(|text| text.as_bytes().to_vec());
-        generations.write([(key.to_string(), record)]).unwrap();
+        generations
+            .write_unsynced([(key.to_string(), record)])
+            .unwrap();
+        generations.sync().unwrap();
     }
 
     /// sled's threads hold its lock for a moment longer than we do.

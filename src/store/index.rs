@@ -5,17 +5,18 @@ use std::collections::HashSet;
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, Write};
-use std::ops::Bound;
+use std::ops::{Bound, Range};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
-use rayon::iter::{IntoParallelRefIterator, ParallelIterator};
+use rayon::iter::{IntoParallelIterator, ParallelIterator};
 use same_file::Handle;
 use serde::{Deserialize, Serialize};
 use sled::IVec;
 
 use super::checksums::{Check, Checksums, LEDGER, OBJECTIONS};
 use super::error::{Result, StoreError, at};
+use super::scan::{Scan, Stored};
 use crate::system::{open_files, platform};
 
 const CACHE_BYTES: u64 = 16 << 20;
@@ -23,7 +24,6 @@ const CACHE_BYTES: u64 = 16 << 20;
 const LEAST_ROOM_BYTES: u64 = 4 << 20;
 /// A few milliseconds of work, for which a change may have to wait.
 const RECORDS_PER_PART: usize = 4000;
-const LARGE_RECORD_BYTES: usize = 400;
 /// A file that counts the batches outside sled. sled mistakes damage for the end of its log, and
 /// opens without what follows; this count then shows the loss.
 const WITNESS: &str = "batches";
@@ -59,13 +59,25 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn checksums_of(records: impl Iterator<Item = sled::Result<(IVec, IVec)>>) -> Result<Checksums> {
+fn checksums_of(records: impl Iterator<Item = Stored>) -> Result<Checksums> {
     let mut checksums = Checksums::default();
     for entry in records {
         let (key, record) = entry?;
         checksums ^= Checksums::of_record(&key, &record);
     }
     Ok(checksums)
+}
+
+/// Four ranges that hold all keys with this start. Ids in hexadecimal fall evenly into them.
+fn quarters_of(start: &str) -> [Range<Vec<u8>>; 4] {
+    let key = |rest: &[u8]| [start.as_bytes(), rest].concat();
+    [
+        key(b"")..key(b"4"),
+        key(b"4")..key(b"8"),
+        key(b"8")..key(b"c"),
+        // No text in UTF-8 has this byte.
+        key(b"c")..key(b"\xff"),
+    ]
 }
 
 fn open_or_make(path: &Path) -> Result<File> {
@@ -269,26 +281,18 @@ impl Index {
 
     /// Whether the records that can speak against an all-clear are whole. The caller holds a change.
     pub fn are_objections_whole(&self) -> Result<bool> {
-        // The first plan after a start waits for this, so the tables are read side by side.
-        let of_tables: Vec<Result<Checksums>> = OBJECTIONS
-            .par_iter()
-            .map(|start| checksums_of(self.db.scan_prefix(start)))
+        // The first plan after a start waits for this, so all cores read. These tables are
+        // small enough to do without a `Scan`, which would take a fifth longer.
+        let ranges = Vec::from_iter(OBJECTIONS.iter().flat_map(|start| quarters_of(start)));
+        let of_ranges: Vec<Result<Checksums>> = ranges
+            .into_par_iter()
+            .map(|keys| checksums_of(self.db.range(keys)))
             .collect();
         let mut found = Checksums::default();
-        for of_table in of_tables {
-            found ^= of_table?;
+        for of_range in of_ranges {
+            found ^= of_range?;
         }
         Ok(found.objections == locked(&self.ledger).checksums.objections)
-    }
-
-    /// For each record of a long scan. sled evicts only after every 64 uses of one of its cache's 256
-    /// shards, and a scan uses each page once. So up to 16,000 pages would pile up, whatever the
-    /// cache's size. Using the large ones again makes them go sooner.
-    pub fn hasten_eviction(&self, key: &[u8], record: &[u8]) {
-        if record.len() > LARGE_RECORD_BYTES {
-            // The scan has read the page already, and would have met any error.
-            let _ = self.db.contains_key(key);
-        }
     }
 
     /// Reads the next part of the records, and after the last gives whether all are whole. The
@@ -296,11 +300,10 @@ impl Index {
     pub fn check_next_part(&self) -> Result<Option<bool>> {
         let mut check = locked(&self.check).take().unwrap_or_default();
         let after = (Bound::Excluded(check.reached.clone()), Bound::Unbounded);
-        let part = self.db.range(after).take(RECORDS_PER_PART);
+        let part = Scan::of(self, |db| db.range(after)).take(RECORDS_PER_PART);
         let part: Vec<(IVec, IVec)> = part.collect::<sled::Result<_>>()?;
         for (key, record) in &part {
             check.so_far ^= Checksums::of_record(key, record);
-            self.hasten_eviction(key, record);
         }
         if let Some((last, _)) = part.get(RECORDS_PER_PART - 1) {
             check.reached = last.to_vec();
@@ -344,7 +347,7 @@ impl Index {
             *locked(&self.ledger) = serde_json::from_slice(&bytes)?;
         }
         let is_first = locked(&self.ledger).batches == 0;
-        let mut discrepancy = checksums_of(self.db.iter())?;
+        let mut discrepancy = checksums_of(Scan::of(self, |db| db.iter()))?;
         discrepancy ^= locked(&self.ledger).checksums;
         self.apply(sled::Batch::default(), discrepancy)?;
         Ok(is_first || discrepancy.all == 0)
@@ -454,7 +457,13 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let index = with_records(
             folder.path(),
-            &["measurements/a", "measurements/b", "terms/a"],
+            &[
+                "measurements/",
+                "measurements/4",
+                "measurements/a",
+                "measurements/é",
+                "terms/a",
+            ],
         );
         index.db.remove("terms/a").unwrap();
         assert!(index.are_objections_whole().unwrap());

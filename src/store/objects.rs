@@ -36,18 +36,23 @@ pub struct Objects {
 
 type Files = HashMap<Digest, Vec<u8>>;
 
-fn write_partial(folder: &Path, bytes: &[u8]) -> io::Result<tempfile::NamedTempFile> {
+fn write_partial(folder: &Path, mut content: impl Read) -> io::Result<tempfile::NamedTempFile> {
     let mut file = tempfile::Builder::new()
         .prefix(PARTIAL_PREFIX)
         .tempfile_in(folder)?;
-    file.write_all(bytes)?;
+    io::copy(&mut content, file.as_file_mut())?;
     Ok(file)
 }
 
 /// Writes, syncs, renames and syncs the folder. Afterwards the whole file is there; until then,
 /// none of it is.
 pub fn write_durably(scratch_folder: &Path, path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let file = write_partial(scratch_folder, bytes)?;
+    copy_durably(scratch_folder, path, bytes)
+}
+
+/// As [`write_durably`], for what is too large to hold in memory.
+pub fn copy_durably(scratch_folder: &Path, path: &Path, content: impl Read) -> io::Result<()> {
+    let file = write_partial(scratch_folder, content)?;
     file.as_file().sync_data()?;
     file.persist(path)?;
     platform::sync_folder(path.parent().unwrap_or(scratch_folder))

@@ -22,12 +22,9 @@ pub(super) struct PeerWrites(Vec<((Cohort, String), Option<Peer>)>);
 impl PeerWrites {
     /// Picks them from all of a change's writes, which are by full key.
     pub fn among(writes: &BTreeMap<String, Option<Vec<u8>>>) -> Result<Self> {
-        let prefix = PEERS.prefix("");
         let mut peers = Vec::new();
         for (full_key, bytes) in writes {
-            if full_key.starts_with(&prefix)
-                && let Some(key) = PEERS.key_in(full_key.as_bytes())
-            {
+            if let Some(key) = PEERS.key_in(full_key.as_bytes()) {
                 let peer = bytes.as_deref().map(serde_json::from_slice).transpose()?;
                 peers.push((key, peer));
             }

@@ -1,4 +1,4 @@
-//! Reading the store. Nothing here waits for the writer, so it is safe inside an open change.
+//! Reading the store. Nothing here waits for a change to end, so it is safe inside an open one.
 
 use std::borrow::Borrow;
 use std::sync::Arc;
@@ -10,17 +10,18 @@ use super::error::{Result, StoreError};
 use super::format::complexity::PEERS;
 use super::format::{
     DECISIONS, DELIVERIES, Delivery, DeliveryKey, Key, MEASUREMENTS, MeasurementRecord, OUTBOX,
-    OutboxKey, PREDICTIONS, Report, Table,
+    OutboxKey, PREDICTIONS, Report, SUMMARIES, Table,
 };
 use super::generations::Generations;
 use super::installation::Installation;
 use super::objects::Objects;
 use super::peers::PeerCache;
 use super::rehearsal::{self, Overlay};
+use super::remembered::Remembered;
 use crate::domain::plan::PlanId;
 use crate::domain::time::Place;
 use crate::learn::model::{ModelCard, ModelId};
-use crate::qa::clearance::{Attempt, Decision, Followed};
+use crate::qa::clearance::{Decision, Followed, Frozen, Summary};
 use crate::qa::complexity::{Cohort, Peer};
 
 /// All that is committed. A function that is given only this cannot open a change.
@@ -31,6 +32,7 @@ pub struct Records {
     /// Only in a rehearsal, which writes here and never to the index.
     pub(super) overlay: Option<Overlay>,
     pub(super) peers: PeerCache,
+    pub(super) remembered: Remembered,
 }
 
 /// Records with their keys, in the order of the keys. Each is read only when it is reached.
@@ -162,21 +164,22 @@ impl Records {
         &self,
         records: impl IntoIterator<Item = (String, Option<Vec<u8>>)>,
     ) -> Result<()> {
-        match &self.overlay {
-            Some(overlay) => overlay.write(records),
-            None => self.index.write(records)?,
-        }
-        Ok(())
+        self.write_unsynced(records)?;
+        self.sync()
     }
 
     pub(super) fn write_unsynced(
         &self,
         records: impl IntoIterator<Item = (String, Option<Vec<u8>>)>,
     ) -> Result<()> {
-        match &self.overlay {
-            Some(_) => self.write(records),
-            None => self.index.write_unsynced(records),
+        if let Some(overlay) = &self.overlay {
+            overlay.write(records);
+            return Ok(());
         }
+        let records = Vec::from_iter(records);
+        let keys = records.iter().map(|(key, _)| key.as_str());
+        let _unread = self.remembered.forget_before_writing(keys);
+        self.index.write_unsynced(records)
     }
 
     /// When this returns, all that was committed before is on disk.
@@ -193,8 +196,26 @@ impl Records {
     }
 
     /// The whole clinic's decisions, oldest first.
-    pub fn decisions(&self) -> Result<Vec<Decision>> {
-        self.all(DECISIONS)
+    pub fn decisions(&self) -> Result<Arc<[Decision]>> {
+        let read = || self.all(DECISIONS);
+        match self.remembered() {
+            Some(remembered) => remembered.decisions(read),
+            None => Ok(read()?.into()),
+        }
+    }
+
+    /// None if a new fact has outdated it.
+    pub fn summary_of(&self, model: ModelId) -> Result<Option<Summary>> {
+        let read = || self.get(SUMMARIES, model);
+        match self.remembered() {
+            Some(remembered) => remembered.summary(model, read),
+            None => read(),
+        }
+    }
+
+    /// None in a rehearsal, which is not told of the real writer's commits.
+    fn remembered(&self) -> Option<&Remembered> {
+        self.overlay.is_none().then_some(&self.remembered)
     }
 
     /// A plan's results in the order of entry, voided ones included.
@@ -209,11 +230,32 @@ impl Records {
         let mut plans = Vec::new();
         for entry in self.entries_under(PREDICTIONS, &model) {
             let (_, frozen) = entry?;
-            let results = self.results_of(frozen.plan)?;
-            let attempts: Vec<Attempt> = results.iter().map(MeasurementRecord::attempt).collect();
-            plans.push(Followed::new(card, frozen, attempts));
+            plans.push(self.with_its_results(card, frozen)?);
         }
         Ok(plans)
+    }
+
+    /// None if the model has not predicted the plan.
+    pub fn followed_plan(
+        &self,
+        model: ModelId,
+        card: &ModelCard,
+        plan: PlanId,
+    ) -> Result<Option<Followed>> {
+        let read = || match self.get(PREDICTIONS, (model, plan))? {
+            Some(frozen) => Ok(Some(self.with_its_results(card, frozen)?)),
+            None => Ok(None),
+        };
+        match self.remembered() {
+            Some(remembered) => remembered.followed(model, plan, read),
+            None => read(),
+        }
+    }
+
+    fn with_its_results(&self, card: &ModelCard, frozen: Frozen) -> Result<Followed> {
+        let results = self.results_of(frozen.plan)?;
+        let attempts = results.iter().map(MeasurementRecord::attempt).collect();
+        Ok(Followed::new(card, frozen, attempts))
     }
 
     /// Gives the cohort's latest plans to `look`, newest first. Commits wait until it returns.

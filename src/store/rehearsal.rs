@@ -6,10 +6,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use sled::IVec;
 
-use super::generations::Scan;
-
-/// A full key and its record.
-type Stored = sled::Result<(IVec, IVec)>;
+use super::scan::Stored;
 
 /// By full key. None stands for a removed record.
 #[derive(Default)]
@@ -44,7 +41,7 @@ impl Overlay {
 
 /// The stored records of a range of keys, with what a rehearsal has `written` there.
 pub(super) fn merged(
-    stored: Scan,
+    stored: impl DoubleEndedIterator<Item = Stored>,
     written: Vec<(IVec, Option<IVec>)>,
 ) -> impl DoubleEndedIterator<Item = Stored> {
     // A range that the rehearsal has not touched is read only as far as the caller goes.
@@ -56,7 +53,7 @@ pub(super) fn merged(
     untouched.into_iter().flatten().chain(touched)
 }
 
-fn apply(stored: Scan, written: Vec<(IVec, Option<IVec>)>) -> Vec<Stored> {
+fn apply(stored: impl Iterator<Item = Stored>, written: Vec<(IVec, Option<IVec>)>) -> Vec<Stored> {
     let mut records: BTreeMap<IVec, IVec> = match stored.collect() {
         Ok(records) => records,
         Err(error) => return vec![Err(error)],

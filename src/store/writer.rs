@@ -17,6 +17,7 @@ use super::objects::{OBJECTS, Objects, PARTIAL};
 use super::peers::PeerCache;
 use super::records::Records;
 use super::rehearsal::Overlay;
+use super::remembered::Remembered;
 use crate::domain::clinic::Purpose;
 use crate::domain::time::Moment;
 use crate::system::platform;
@@ -73,6 +74,7 @@ impl Store {
                 index: Arc::new(index),
                 overlay: None,
                 peers: PeerCache::default(),
+                remembered: Remembered::default(),
             },
             folder: folder.into(),
             writer: Mutex::new(()),
@@ -91,6 +93,7 @@ impl Store {
                 index: self.index.clone(),
                 overlay: Some(Overlay::default()),
                 peers: PeerCache::default(),
+                remembered: Remembered::default(),
             },
             folder: self.folder.clone(),
             writer: Mutex::new(()),

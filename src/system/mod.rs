@@ -7,5 +7,6 @@ pub mod large_inputs;
 pub mod open_files;
 pub mod platform;
 pub mod settings;
+pub mod spool;
 pub mod stop;
 pub mod tls;

@@ -1,5 +1,5 @@
-//! Bounds the memory of the files that are being uploaded. One for which there is no room yet waits
-//! unread, and an ordinary form never waits.
+//! Bounds the disk and memory of the files that are being uploaded. One for which there is no room
+//! yet waits unread, and an ordinary form never waits.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,8 +10,10 @@ use axum::http::StatusCode;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::timeout;
 
-use super::form::{Form, MAX_FORM_BYTES};
+use super::form::{Form, MAX_FORM_BYTES, is_multipart};
 use super::problem::Problem;
+use crate::app::App;
+use crate::app::jobs::new_spool;
 
 /// A larger body, or one that does not state its size, takes all of it.
 const ROOM_BYTES: u32 = 48 << 20;
@@ -28,7 +30,11 @@ impl BodyRoom {
         Self(Arc::new(Semaphore::new(ROOM_BYTES as usize)))
     }
 
-    pub async fn read_form(&self, request: Request) -> Result<(Form, TakenRoom), Problem> {
+    pub async fn read_form(
+        &self,
+        app: &App,
+        request: Request,
+    ) -> Result<(Form, TakenRoom), Problem> {
         let bytes = request.body().size_hint().upper().unwrap_or(u64::MAX);
         let mut room = None;
         if bytes > MAX_FORM_BYTES as u64 {
@@ -36,7 +42,12 @@ impl BodyRoom {
             room = self.0.clone().acquire_many_owned(share).await.ok();
         }
 
-        match timeout(UPLOAD_TIME, Form::from_body(request)).await {
+        let mut spool = None;
+        if is_multipart(&request) {
+            spool = Some(new_spool(app)?);
+        }
+
+        match timeout(UPLOAD_TIME, Form::from_body(request, spool)).await {
             Ok(form) => Ok((form?, room)),
             Err(_) => {
                 let minutes = UPLOAD_TIME.as_secs() / 60;

@@ -1,17 +1,20 @@
 //! What was typed or chosen: the fields of a query or of a posted form, and an uploaded file.
 
-use crate::domain::time::{Days, parse_day};
 use axum::RequestExt;
-use axum::body::{Bytes, to_bytes};
-use axum::extract::multipart::MultipartError;
+use axum::body::to_bytes;
+use axum::extract::multipart::{Field, MultipartError};
 use axum::extract::{Multipart, Query, Request};
 use axum::http::{Uri, header};
 use chrono::NaiveDate;
 use serde::de::DeserializeOwned;
 use serde::de::value::{self, StringDeserializer};
+use tokio::task::block_in_place;
 
 use super::headers::header_values;
 use super::problem::Problem;
+use crate::app::jobs::not_kept;
+use crate::domain::time::{Days, parse_day};
+use crate::system::spool::{Spool, UploadedFile};
 
 pub const MAX_FORM_BYTES: usize = 256 << 10;
 pub const MAX_UPLOAD_BYTES: usize = 32 << 20;
@@ -26,12 +29,6 @@ pub struct Form {
     pub files: Vec<UploadedFile>,
 }
 
-pub struct UploadedFile {
-    /// As the browser gave it. It may name a patient, and is never used as a path.
-    pub name: String,
-    pub bytes: Bytes,
-}
-
 impl Form {
     pub fn from_query(uri: &Uri) -> Result<Self, Problem> {
         match Query::try_from_uri(uri) {
@@ -40,11 +37,10 @@ impl Form {
         }
     }
 
-    pub async fn from_body(request: Request) -> Result<Self, Problem> {
-        let is_multipart = header_values(request.headers(), header::CONTENT_TYPE)
-            .any(|kind| kind.starts_with("multipart/form-data"));
-        if is_multipart {
-            return Self::from_multipart(request).await;
+    /// Without a spool, its files are passed over.
+    pub async fn from_body(request: Request, spool: Option<Spool>) -> Result<Self, Problem> {
+        if is_multipart(&request) {
+            return Self::from_multipart(request, spool).await;
         }
 
         match request.extract::<axum::Form<_>, _>().await {
@@ -60,10 +56,10 @@ impl Form {
             return Self::default();
         };
         let request = Request::from_parts(head, body.into());
-        Self::from_body(request).await.unwrap_or_default()
+        Self::from_body(request, None).await.unwrap_or_default()
     }
 
-    async fn from_multipart(request: Request) -> Result<Self, Problem> {
+    async fn from_multipart(request: Request, mut spool: Option<Spool>) -> Result<Self, Problem> {
         let mut parts = request
             .extract::<Multipart, _>()
             .await
@@ -72,18 +68,17 @@ impl Form {
         let mut form = Self::default();
         while let Some(part) = parts.next_field().await.map_err(unreadable_upload)? {
             let name = part.name().unwrap_or_default().to_string();
-            if name == "file" {
-                let name = part.file_name().unwrap_or_default().to_string();
-                let bytes = part.bytes().await.map_err(unreadable_upload)?;
-                // A browser sends one empty part if no file was chosen.
-                if !name.is_empty() || !bytes.is_empty() {
-                    form.files.push(UploadedFile { name, bytes });
-                }
-            } else {
+            if name != "file" {
                 let value = part.text().await.map_err(unreadable_upload)?;
                 form.fields.push((name, value));
+            } else if let Some(spool) = &mut spool {
+                add_file(spool, part).await?;
             }
         }
+        form.files = spool.map_or(Vec::new(), Spool::into_files);
+        // A browser sends one empty part if no file was chosen.
+        form.files
+            .retain(|file| !file.name.is_empty() || file.size_bytes > 0);
         Ok(form)
     }
 
@@ -148,6 +143,20 @@ impl Form {
             Err(error) => Err(Problem::bad_request(format!("{name}: {error}"))),
         }
     }
+}
+
+/// Only such a form can have files.
+pub fn is_multipart(request: &Request) -> bool {
+    header_values(request.headers(), header::CONTENT_TYPE)
+        .any(|kind| kind.starts_with("multipart/form-data"))
+}
+
+async fn add_file(spool: &mut Spool, mut part: Field<'_>) -> Result<(), Problem> {
+    spool.start_file(part.file_name().unwrap_or_default());
+    while let Some(chunk) = part.chunk().await.map_err(unreadable_upload)? {
+        block_in_place(|| spool.append(&chunk)).map_err(not_kept)?;
+    }
+    Ok(())
 }
 
 fn unreadable_upload(error: MultipartError) -> Problem {

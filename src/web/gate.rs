@@ -92,7 +92,7 @@ impl Gate {
         let path = request.uri().path().to_string();
         let id = id_in_path(&mut request).await?;
         let (form, room) = if is_action {
-            console.bodies.read_form(request).await?
+            console.bodies.read_form(&console.app, request).await?
         } else {
             (Form::from_query(request.uri())?, None)
         };

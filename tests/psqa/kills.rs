@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
-use psqa::app::jobs::{self, UploadedFile};
+use psqa::app::jobs;
 use psqa::app::{App, control};
 use psqa::domain::random;
 use psqa::formats::dicom::file::Envelope;
@@ -125,9 +125,11 @@ impl Series<'_> {
     /// As the console does. The node takes it up as it starts.
     fn queue_job(&mut self, round: usize) {
         let patient = format!("J{round}");
-        let bytes = &plan_of(&patient);
-        let files = [UploadedFile { name: "a", bytes }];
-        let job = jobs::queue_plan_files(&self.open_store(), &files, "Test", clock::now());
+        let app = self.open_store();
+        let mut spool = jobs::new_spool(&app).unwrap();
+        spool.start_file("a");
+        spool.append(&plan_of(&patient)).unwrap();
+        let job = jobs::queue_plan_files(&app, &spool.into_files(), "Test", clock::now());
         self.promises.uploaded.push((job.unwrap(), patient));
     }
 

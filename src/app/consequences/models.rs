@@ -22,12 +22,12 @@ pub fn review_models(app: &App, now: Moment) -> Result<Vec<News>> {
     let mut reviewed = BTreeSet::new();
     let mut concerns_others = false;
     for record in app.store.all(MODELS)? {
-        if app.store.get(SUMMARIES, record.id)?.is_some() || !is_readable(record.id) {
+        if app.store.summary_of(record.id)?.is_some() || !is_readable(record.id) {
             continue;
         }
         news.extend(review(app, record.id, ModelFacts::since_last_review, now)?);
         reviewed.insert(record.id);
-        if let Some(summary) = app.store.get(SUMMARIES, record.id)? {
+        if let Some(summary) = app.store.summary_of(record.id)? {
             concerns_others |= summary.has_been_validated();
         }
     }

@@ -9,16 +9,14 @@ use crate::domain::time::{Place, Stamp};
 use crate::learn::model::{Model, ModelId};
 use crate::qa::clearance::{Carryover, Decision, Dossier, Followed, Hold, Summary};
 use crate::store::format::indexes::{CARRIED_TO_REVIEW, CARRIED_TO_VALIDATION};
-use crate::store::format::{
-    CLEARANCES, Clearance, MeasurementRecord, ModelRecord, PREDICTIONS, SUMMARIES, Table,
-};
+use crate::store::format::{CLEARANCES, Clearance, ModelRecord, Table};
 use crate::store::{Records, lookups};
 
 pub struct ModelFacts {
     pub id: ModelId,
     pub model: Arc<Model>,
     /// The whole clinic's.
-    pub decisions: Vec<Decision>,
+    pub decisions: Arc<[Decision]>,
     /// It stands in for the plans that `followed` lacks.
     carryover: Option<Carryover>,
     followed: Vec<Followed>,
@@ -74,11 +72,7 @@ impl ModelFacts {
 
         let mut followed = Vec::new();
         for plan in plans {
-            if let Some(frozen) = records.get(PREDICTIONS, (id, plan))? {
-                let results = records.results_of(plan)?;
-                let attempts = results.iter().map(MeasurementRecord::attempt).collect();
-                followed.push(Followed::new(&model.card, frozen, attempts));
-            }
+            followed.extend(records.followed_plan(id, &model.card, plan)?);
         }
         let decisions = records.decisions()?;
         if !carryover.holds(id, &decisions, &followed) {
@@ -143,7 +137,7 @@ pub fn clearances_in_doubt(
 
 /// The summary of the model's own facts, without what the other models' facts mean for it.
 pub fn own_summary(app: &App, record: &ModelRecord) -> Result<Summary> {
-    if let Some(cached) = app.store.get(SUMMARIES, record.id)? {
+    if let Some(cached) = app.store.summary_of(record.id)? {
         return Ok(cached);
     }
     if app.loaded_models.is_readable(&app.store, record.id) {

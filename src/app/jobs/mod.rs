@@ -15,11 +15,11 @@ mod training;
 pub use background::{
     Finished, JobError, JobList, Lane, PROBLEMS_KEPT_DAYS, Watch, cancel_job,
     clear_up_after_last_run, end_job, find_job, forget_old_problems, job_ahead_of, keep_in_touch,
-    list_jobs, open_jobs, queue_commissioning, queue_fetch, queue_plan_files, queue_results,
-    queue_training, run_job, start_next_job,
+    list_jobs, new_spool, not_kept, open_jobs, queue_commissioning, queue_fetch, queue_plan_files,
+    queue_results, queue_training, run_job, start_next_job,
 };
 pub use commissioning::{Commissioned, CommissioningError, commission};
-pub use plan_files::{ImportHalt, PlanTally, PlansImported, UploadedFile, read_file_if_plan};
+pub use plan_files::{ImportHalt, PlanTally, PlansImported, read_file_if_plan};
 pub use progress::Progress;
 pub use training::{ChoiceError, Remark, TrainedModel, TrainingError, train};
 

@@ -2,19 +2,21 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{self, BufReader, Cursor, Read};
+use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::Instant;
 
 use zip::ZipArchive;
 
+use super::background::not_kept;
 use super::progress::Progress;
 use crate::app::base::refusals::jobs::JobRefusal;
 use crate::app::base::{App, Blob, News, Op, OpError, Result};
 use crate::app::plans::{ImportPlans, Imported, check_room_for};
 use crate::app::results::MatchWaiting;
 use crate::formats::dicom::file::{HEAD_BYTES, MAX_OBJECT_BYTES, starts_a_plan};
+use crate::system::spool::UploadedFile;
 use crate::system::{clock, large_inputs};
 
 /// In one upload, those inside ZIP archives included.
@@ -25,11 +27,6 @@ const BATCH_BYTES: usize = 8 << 20;
 /// the same disk as reception, and no priority of a thread mends that.
 const REST_PER_WORK: u32 = 2;
 const ZIP_SIGNATURE: &[u8] = b"PK\x03\x04";
-
-pub struct UploadedFile<'a> {
-    pub name: &'a str,
-    pub bytes: &'a [u8],
-}
 
 /// An uploaded file that waits on the disk.
 pub(super) struct KeptFile {
@@ -96,11 +93,13 @@ pub(super) fn check_holds_plans(files: &[UploadedFile]) -> Result<()> {
     let mut count = 0;
     let mut may_hold_a_plan = false;
     for file in files {
-        if file.bytes.starts_with(ZIP_SIGNATURE) {
+        let head = file.read_start(HEAD_BYTES).map_err(not_kept)?;
+        if head.starts_with(ZIP_SIGNATURE) {
             may_hold_a_plan = true;
-            count += ZipArchive::new(Cursor::new(file.bytes)).map_or(1, |zip| zip.len());
+            let content = BufReader::new(file.open().map_err(not_kept)?);
+            count += ZipArchive::new(content).map_or(1, |zip| zip.len());
         } else {
-            may_hold_a_plan |= starts_a_plan(&file.bytes[..file.bytes.len().min(HEAD_BYTES)]);
+            may_hold_a_plan |= starts_a_plan(&head);
             count += 1;
         }
     }

@@ -37,7 +37,7 @@ impl Op for FetchBackground {
             .into_iter()
             .flat_map(|dossier| dossier.observed)
             .collect();
-        let mut events = facts.decisions;
+        let mut events = facts.decisions.to_vec();
         events.retain(|decision| decision.model.is_none());
         Ok(Background {
             model: record.id,

@@ -8,7 +8,7 @@ use crate::app::plans::machine_to_learn_for;
 use crate::domain::clinic::{Clinic, Purpose};
 use crate::domain::digest::Digest;
 use crate::domain::names::MachineName;
-use crate::domain::plan::Declined;
+use crate::domain::plan::{Declined, PlanId};
 use crate::domain::time::Moment;
 use crate::domain::voids::VoidKind;
 use crate::formats::dicom::rtplan;
@@ -39,15 +39,13 @@ pub struct Fetched {
     pub purpose: Purpose,
 }
 
+/// All that is kept of a plan while the others are read.
 struct PastPlan {
-    record: PlanRecord,
-    attempts: Vec<Attempt>,
-}
-
-impl PastPlan {
-    fn is_measured(&self) -> bool {
-        self.attempts.iter().any(Attempt::counts)
-    }
+    id: PlanId,
+    selection: Selection,
+    is_measured: bool,
+    /// What it adds to the history, before it is weighted.
+    history: History,
 }
 
 impl Op for FetchHistory {
@@ -61,7 +59,7 @@ impl Op for FetchHistory {
         let outlook = Outlook::of(app)?;
         let plans = self.past_plans(&app.store, &outlook)?;
         Ok(Fetched {
-            history: history_of(&app.store, &outlook, &plans, Vec::new()),
+            history: joint_history(plans),
             clinic: outlook.clinic().clone(),
             purpose: outlook.purpose,
         })
@@ -80,7 +78,6 @@ impl Op for FetchEvidence {
         let outlook = Outlook::of(app)?;
         let machines = Vec::new();
         let mut plans = FetchHistory { machines }.past_plans(&app.store, &outlook)?;
-        let mut erased = Vec::new();
         for entry in app.store.entries(ERASED_PLANS) {
             let (id, plan) = entry?;
             if !plan.models.contains(&self.0) {
@@ -91,15 +88,20 @@ impl Op for FetchEvidence {
                 if plan.history.is_none() {
                     continue;
                 }
-                plans.retain(|stored| stored.record.id != id);
+                plans.retain(|stored| stored.id != id);
             }
-            let history = match plan.history {
+            let history: History = match plan.history {
                 Some(object) => app.store.objects.get_json(object)?,
                 None => History::default(),
             };
-            erased.push((plan.selection, history));
+            plans.push(PastPlan {
+                id,
+                selection: plan.selection,
+                is_measured: !history.cases.is_empty(),
+                history,
+            });
         }
-        Ok(history_of(&app.store, &outlook, &plans, erased))
+        Ok(joint_history(plans))
     }
 }
 
@@ -114,13 +116,7 @@ pub fn nameless_history(
     if attempts.is_empty() {
         return Ok(None);
     }
-    let record = record.clone();
-    let mut history = history_of(
-        records,
-        outlook,
-        &[PastPlan { record, attempts }],
-        Vec::new(),
-    );
+    let mut history = history_of_one(records, record, &attempts, &outlook.settings);
     for case in history.cases.iter_mut().chain(&mut history.voided_failures) {
         case.patient = patient;
     }
@@ -132,63 +128,57 @@ pub fn nameless_history(
     Ok(Some(history))
 }
 
-/// `erased` has what [`nameless_history`] gave for each erased plan.
-fn history_of(
+fn history_of_one(
     records: &Records,
-    outlook: &Outlook,
-    plans: &[PastPlan],
-    erased: Vec<(Selection, History)>,
+    record: &PlanRecord,
+    attempts: &[Attempt],
+    settings: &Settings,
 ) -> History {
-    // A measured plan stands for the unmeasured ones that had the same chance.
-    let of_stored = plans
-        .iter()
-        .map(|plan| (plan.record.selection, plan.is_measured()));
-    let of_erased = erased
-        .iter()
-        .map(|(selection, own)| (*selection, !own.cases.is_empty()));
-    let sampling = Sampling::of(of_stored.chain(of_erased));
-
     let mut history = History::default();
-    for plan in plans {
-        let PastPlan { record, attempts } = plan;
-        if plan.is_measured() {
-            let weight = sampling.weight(record.selection);
-            match case(
-                records,
-                record,
-                &results::in_order_made(attempts),
-                weight,
-                &outlook.settings,
-            ) {
-                Ok(case) => history.cases.push(case),
-                Err(reason) => *history.left_out.entry(reason).or_default() += 1,
-            }
-        }
-        for result in attempts.iter().filter_map(Attempt::as_voided) {
-            history.voids.push(PastVoid {
-                name_in_plan: record.name_in_plan(),
-                result,
-            });
-        }
-        let mut typos = results::unreplaced_failures(attempts);
-        typos.retain(|attempt| attempt.is_voided_as(VoidKind::Typo));
-        if !typos.is_empty()
-            && let Ok(case) = case(records, record, &typos, 1.0, &outlook.settings)
-        {
-            history.voided_failures.push(case);
+    if is_measured(attempts) {
+        match case(records, record, &results::in_order_made(attempts), settings) {
+            Ok(case) => history.cases = vec![case],
+            Err(reason) => history.left_out = [(reason, 1)].into(),
         }
     }
-    for (selection, own) in erased {
-        let weight = sampling.weight(selection);
-        let cases = own.cases.into_iter();
-        history
-            .cases
-            .extend(cases.map(|case| Case { weight, ..case }));
-        history.voids.extend(own.voids);
-        history.voided_failures.extend(own.voided_failures);
+    for result in attempts.iter().filter_map(Attempt::as_voided) {
+        history.voids.push(PastVoid {
+            name_in_plan: record.name_in_plan(),
+            result,
+        });
     }
-    history.cases.sort_by_key(|case| (case.date, case.plan));
+    let mut typos = results::unreplaced_failures(attempts);
+    typos.retain(|attempt| attempt.is_voided_as(VoidKind::Typo));
+    if !typos.is_empty()
+        && let Ok(case) = case(records, record, &typos, settings)
+    {
+        history.voided_failures.push(case);
+    }
     history
+}
+
+fn is_measured(attempts: &[Attempt]) -> bool {
+    attempts.iter().any(Attempt::counts)
+}
+
+fn joint_history(plans: Vec<PastPlan>) -> History {
+    // A measured plan stands for the unmeasured ones that had the same chance.
+    let sampling = Sampling::of(plans.iter().map(|plan| (plan.selection, plan.is_measured)));
+
+    let mut joint = History::default();
+    for plan in plans {
+        let weight = sampling.weight(plan.selection);
+        for case in plan.history.cases {
+            joint.cases.push(Case { weight, ..case });
+        }
+        for (reason, count) in plan.history.left_out {
+            *joint.left_out.entry(reason).or_default() += count;
+        }
+        joint.voids.extend(plan.history.voids);
+        joint.voided_failures.extend(plan.history.voided_failures);
+    }
+    joint.cases.sort_by_key(|case| (case.date, case.plan));
+    joint
 }
 
 impl FetchHistory {
@@ -209,7 +199,12 @@ impl FetchHistory {
             };
             if is_wanted {
                 let attempts = outlook.attempts(records, &record)?;
-                plans.push(PastPlan { record, attempts });
+                plans.push(PastPlan {
+                    id: record.id,
+                    selection: record.selection,
+                    is_measured: is_measured(&attempts),
+                    history: history_of_one(records, &record, &attempts, &outlook.settings),
+                });
             }
         }
         Ok(plans)
@@ -221,7 +216,6 @@ fn case(
     records: &Records,
     record: &PlanRecord,
     attempts: &[&Attempt],
-    weight: f64,
     settings: &Settings,
 ) -> Result<Case, String> {
     let clinic = &settings.clinic;
@@ -259,7 +253,7 @@ fn case(
         planning_system: plan.planning_system,
         metrics: of_each_group.swap_remove(0),
         rates: first_rates(attempts),
-        weight,
+        weight: 1.0,
     })
 }
 

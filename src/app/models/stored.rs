@@ -149,16 +149,16 @@ impl Op for ShowModel {
 
 fn past_checks(records: &Records, model: ModelId) -> Result<Vec<PastCheck>> {
     let mut checks = Vec::new();
-    for decision in records.decisions()? {
+    for decision in records.decisions()?.iter() {
         if decision.model == Some(model)
-            && let Act::Checked(check) = decision.act
+            && let Act::Checked(check) = &decision.act
         {
             checks.push(PastCheck {
                 kind: check.kind,
-                machine: check.machine,
+                machine: check.machine.clone(),
                 at: decision.signature.at,
-                by: decision.signature.by,
-                why: decision.signature.why,
+                by: decision.signature.by.clone(),
+                why: decision.signature.why.clone(),
                 passed: check.passed,
                 page: check.page,
             });

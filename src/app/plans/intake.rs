@@ -40,6 +40,11 @@ pub fn check_room_for(store: &Store, bytes: u64) -> Result<()> {
     Ok(())
 }
 
+/// What may be taken before plans are refused.
+pub fn spare_bytes(store: &Store) -> Result<u64> {
+    Ok(store.free_bytes()?.saturating_sub(RESERVED_BYTES))
+}
+
 /// Raises an alert if there is none.
 pub fn check_room_to_receive(app: &App, plan: &Envelope, now: Moment) -> Result<()> {
     let room = check_room_for(&app.store, plan.body.len() as u64);

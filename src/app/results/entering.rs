@@ -376,7 +376,7 @@ fn was_asked_for_again(
     stored: &MeasurementRecord,
 ) -> Result<bool> {
     let entered = Place::of_key(&stored.order);
-    for decision in records.decisions()? {
+    for decision in records.decisions()?.iter() {
         if decision.place > entered && matches!(decision.act, Act::Checked(_)) {
             return Ok(true);
         }

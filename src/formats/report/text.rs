@@ -1,6 +1,8 @@
 //! A plan's report, an article's blocks and plain tables, as text for a terminal.
 
-use comfy_table::{Table, presets};
+use std::iter;
+
+use unicode_width::UnicodeWidthStr;
 
 use super::article::Block;
 use super::document::Document;
@@ -19,18 +21,34 @@ pub fn table<H: AsRef<str>>(
     header: impl IntoIterator<Item = H>,
     rows: impl IntoIterator<Item = Vec<String>>,
 ) -> String {
-    let mut table = Table::new();
+    const GAP: usize = 2;
+    let header = Vec::from_iter(header.into_iter().map(|title| title.as_ref().to_string()));
+
+    // A line is kept as one text, since a listing may have millions of cells. No printable cell has
+    // a tab.
+    let mut lines = Vec::new();
+    let mut widths = Vec::new();
+    for row in iter::once(header).chain(rows) {
+        let cells = Vec::from_iter(row.iter().map(|cell| printable(cell)));
+        widths.resize(widths.len().max(cells.len()), 1);
+        for (width, cell) in widths.iter_mut().zip(&cells) {
+            *width = cell.width().max(*width);
+        }
+        lines.push(cells.join("\t"));
+    }
+
+    let mut table = String::new();
+    for line in lines {
+        let mut aligned = String::new();
+        for (cell, width) in line.split('\t').zip(&widths) {
+            aligned.push_str(cell);
+            aligned.extend(iter::repeat_n(' ', width + GAP - cell.width()));
+        }
+        table.push_str(aligned.trim_end());
+        table.push('\n');
+    }
+    table.pop();
     table
-        .load_style(presets::NOTHING)
-        .set_header(header.into_iter().map(|title| printable(title.as_ref())));
-    for row in rows {
-        let cells: Vec<String> = row.iter().map(|cell| printable(cell)).collect();
-        table.add_row(cells);
-    }
-    for column in table.column_iter_mut() {
-        column.set_padding((0, 2));
-    }
-    table.trim_fmt()
 }
 
 fn paragraph(lines: impl IntoIterator<Item = String>) -> String {
@@ -186,4 +204,18 @@ fn aligned_facts(facts: &[(String, String)]) -> String {
         .iter()
         .map(|(label, value)| format!("{label:width$}  {value}"));
     paragraph(lines)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::table;
+
+    /// Each of the Japanese letters takes two places.
+    #[test]
+    fn columns_line_up_whatever_their_cells_hold() {
+        let rows = [["山田", "", "1"], ["a\tb\nc", "", ""]];
+        let rows = rows.map(|row| Vec::from(row.map(String::from)));
+        let expected = "id        n\n山田      1\na b c";
+        assert_eq!(table(["id", "", "n"], rows), expected);
+    }
 }

@@ -172,7 +172,7 @@ mod tests {
         let now = "2024-01-08T09:00:00+01:00".parse().unwrap();
         store.queue(b"plan", "ECLIPSE", now).unwrap();
         let key = format!("draws/{}", Digest::of(b"kin"));
-        store.index.write([(key, Some(b"{".to_vec()))]).unwrap();
+        store.write([(key, Some(b"{".to_vec()))]).unwrap();
         Snapshot::take(&store)
             .unwrap()
             .write_backup(&data, &file)

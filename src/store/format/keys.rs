@@ -42,7 +42,8 @@ impl<K: Key, T> Table<K, T> {
     }
 
     pub(in crate::store) fn key_in(self, full_key: &[u8]) -> Option<K> {
-        K::read(str::from_utf8(&full_key[self.name.len() + 1..]).ok()?)
+        let after_name = full_key.strip_prefix(self.name.as_bytes())?;
+        K::read(str::from_utf8(after_name.strip_prefix(b"/")?).ok()?)
     }
 }
 

@@ -4,7 +4,7 @@
 //! store's objects. The folder is removed when the job ends.
 
 use std::fs;
-use std::io;
+use std::io::{self, Read};
 use std::path::PathBuf;
 
 use serde::Serialize;
@@ -12,8 +12,10 @@ use serde::de::DeserializeOwned;
 use tracing::warn;
 
 use crate::app::base::{App, OpError, Result, failed};
+use crate::app::plans::spare_bytes;
 use crate::store::format::background::{JOB_INPUTS, JobId};
-use crate::store::{self, write_durably};
+use crate::store::{self, copy_durably};
+use crate::system::spool::{Spool, UploadedFile};
 
 const LIST: &str = "list.json";
 
@@ -25,6 +27,12 @@ fn all_inputs(app: &App) -> PathBuf {
     app.settings().data_dir.join(store::RUN).join(JOB_INPUTS)
 }
 
+/// It never takes the room on the disk that is kept for the store.
+pub fn new_spool(app: &App) -> Result<Spool> {
+    let folder = app.settings().data_dir.join(store::RUN);
+    Spool::new_in(&folder, spare_bytes(&app.store)?).map_err(not_kept)
+}
+
 impl Input {
     pub fn of(app: &App, job: JobId) -> Self {
         Self {
@@ -34,17 +42,18 @@ impl Input {
 
     /// The list holds the ids, the rows, or the names of the numbered files.
     pub fn write_list(&self, list: &impl Serialize) -> Result<()> {
-        self.write(LIST, &serde_json::to_vec(list).map_err(failed)?)
+        let list = serde_json::to_vec(list).map_err(failed)?;
+        self.write(LIST, list.as_slice()).map_err(not_kept)
     }
 
-    pub fn write_file(&self, number: usize, bytes: &[u8]) -> Result<()> {
-        self.write(&number.to_string(), bytes)
+    pub fn write_file(&self, number: usize, file: &UploadedFile) -> Result<()> {
+        let content = file.open().map_err(not_kept)?;
+        self.write(&number.to_string(), content).map_err(not_kept)
     }
 
-    fn write(&self, name: &str, bytes: &[u8]) -> Result<()> {
-        fs::create_dir_all(&self.folder)
-            .and_then(|()| write_durably(&self.folder, &self.folder.join(name), bytes))
-            .map_err(|error| failed(format!("cannot keep the upload: {error}")))
+    fn write(&self, name: &str, content: impl Read) -> io::Result<()> {
+        fs::create_dir_all(&self.folder)?;
+        copy_durably(&self.folder, &self.folder.join(name), content)
     }
 
     pub fn read_list<T: DeserializeOwned>(&self) -> Result<T> {
@@ -66,6 +75,10 @@ impl Input {
             _ => {}
         }
     }
+}
+
+pub fn not_kept(error: io::Error) -> OpError {
+    failed(format!("cannot keep the upload: {error}"))
 }
 
 /// As after restoring a backup, which holds no inputs.

@@ -12,6 +12,7 @@ mod running;
 mod turns;
 mod watch;
 
+pub use input::{new_spool, not_kept};
 pub use listing::{JobList, find_job, job_ahead_of, list_jobs, open_jobs};
 pub use queueing::{
     cancel_job, queue_commissioning, queue_fetch, queue_plan_files, queue_results, queue_training,

@@ -7,7 +7,7 @@ use super::turns::close;
 use crate::app::base::refusals::jobs::JobRefusal;
 use crate::app::base::{App, Result, audit, find_model, sign};
 use crate::app::jobs::fetch::{FetchChoice, Whose, find_archive};
-use crate::app::jobs::plan_files::{UploadedFile, check_holds_plans};
+use crate::app::jobs::plan_files::check_holds_plans;
 use crate::app::jobs::training::check_choice;
 use crate::app::plans::check_room_for;
 use crate::app::results::ImportSheet;
@@ -18,6 +18,7 @@ use crate::store::format::background::{
     BACKGROUND_JOBS, BackgroundJob, Ending, JobId, JobOutcome, OPEN_BACKGROUND_JOBS, Steps, Task,
     WhichPatients,
 };
+use crate::system::spool::UploadedFile;
 
 const MAX_NAMED_PATIENTS: usize = 10_000;
 const MAX_OPEN_JOBS: usize = 100;
@@ -48,15 +49,14 @@ pub fn queue_fetch(app: &App, choice: &FetchChoice, now: Moment) -> Result<JobId
 pub fn queue_plan_files(app: &App, files: &[UploadedFile], by: &str, now: Moment) -> Result<JobId> {
     let signature = sign(by, "", now)?;
     check_holds_plans(files)?;
-    let bytes: usize = files.iter().map(|file| file.bytes.len()).sum();
-    check_room_for(&app.store, bytes as u64)?;
+    check_room_for(&app.store, files.iter().map(|file| file.size_bytes).sum())?;
 
     let task = Task::ImportPlans { files: files.len() };
     queue_with_input(app, task, &signature, |input| {
         for (number, file) in files.iter().enumerate() {
-            input.write_file(number, file.bytes)?;
+            input.write_file(number, file)?;
         }
-        let names: Vec<&str> = files.iter().map(|file| file.name).collect();
+        let names: Vec<&str> = files.iter().map(|file| file.name.as_str()).collect();
         input.write_list(&names)
     })
 }

@@ -3,7 +3,7 @@
 use maud::html;
 
 use super::starting::{page_with_tabs, then_watch};
-use crate::app::jobs::{UploadedFile, queue_plan_files};
+use crate::app::jobs::queue_plan_files;
 use crate::web::parts::{Fields, Tone, status};
 use crate::web::problem::{Answer, Problem};
 use crate::web::visit::Visit;
@@ -38,16 +38,10 @@ pub fn page(visit: &Visit) -> Answer {
 }
 
 pub fn start(visit: &Visit) -> Answer {
-    let mut files = Vec::new();
-    for file in &visit.form.files {
-        files.push(UploadedFile {
-            name: &file.name,
-            bytes: &file.bytes,
-        });
-    }
+    let files = &visit.form.files;
     if files.is_empty() {
         return then_watch(visit, Err(Problem::bad_request("choose the files")));
     }
-    let queued = queue_plan_files(&visit.console.app, &files, &visit.by(), visit.now);
+    let queued = queue_plan_files(&visit.console.app, files, &visit.by(), visit.now);
     then_watch(visit, queued.map_err(Problem::from))
 }

@@ -1,5 +1,7 @@
 //! Recording an upgrade or repair.
 
+use std::sync::Arc;
+
 use std::collections::BTreeSet;
 
 use maud::{Markup, html};
@@ -71,7 +73,7 @@ pub fn page(visit: &Visit) -> Answer {
     frame::page(visit, "/models", "Record an upgrade or repair", content)
 }
 
-fn decisions(visit: &Visit) -> Result<Vec<Decision>, Problem> {
+fn decisions(visit: &Visit) -> Result<Arc<[Decision]>, Problem> {
     Ok(visit.store().decisions().map_err(OpError::from)?)
 }
 

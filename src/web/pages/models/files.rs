@@ -5,6 +5,7 @@ use axum::response::{Html, IntoResponse};
 
 use super::paths;
 use crate::app::Blob;
+use crate::app::jobs::not_kept;
 use crate::app::models::{AddModel, ModelDetails, ShowModel};
 use crate::app::outbox::rendering;
 use crate::app::plans::FetchObject;
@@ -16,7 +17,7 @@ use crate::qa::commissioning::Commissioning;
 use crate::web::problem::{Answer, Problem};
 use crate::web::visit::Visit;
 
-/// An upload is held in memory.
+/// The file is read into memory.
 pub const MAX_UPLOAD_BYTES: usize = 128 << 20;
 /// A stored report has its styles inside it, and no script.
 const REPORT_CONTENT_POLICY: &str =
@@ -110,7 +111,7 @@ pub fn export(visit: &Visit) -> Answer {
 pub fn import(visit: &Visit) -> Answer {
     let added = match &visit.form.files[..] {
         [file] => visit.run(AddModel {
-            file: Blob(file.bytes.to_vec()),
+            file: Blob(file.read().map_err(not_kept)?),
             imported: true,
             by: visit.by(),
         }),

@@ -8,7 +8,7 @@ use super::choices::Choices;
 use super::preview::{Counts, Preview};
 use super::reading::{ReadUpload, Reading};
 use super::start::{held_upload, path_of};
-use crate::app::jobs::queue_results;
+use crate::app::jobs::{not_kept, queue_results};
 use crate::app::results::SeveralFiles;
 use crate::domain::digest::Digest;
 use crate::system::large_inputs;
@@ -80,13 +80,13 @@ fn hold(visit: &Visit, id: Digest, files: Vec<HeldFile>) -> Arc<Upload> {
 fn with_new_files(visit: &Visit, held: &[HeldFile]) -> Result<Vec<HeldFile>, Problem> {
     let mut files = held.to_vec();
     for file in &visit.form.files {
-        let hash = Digest::of(&file.bytes);
+        let bytes = file.read().map_err(not_kept)?;
+        let hash = Digest::of(&bytes);
         if files.iter().all(|other| other.hash != hash) {
             files.push(HeldFile {
                 name: file.name.chars().take(MAX_NAME_CHARS).collect(),
                 hash,
-                // A slice would keep the whole request in memory.
-                bytes: file.bytes.to_vec().into(),
+                bytes: bytes.into(),
             });
         }
         let size: usize = files.iter().map(|file| file.bytes.len()).sum();
