@@ -12,7 +12,6 @@ use super::{
     audit, backup, deliveries, demo, evaluate, history, init, logs, measurements, metrics, models,
     node, output, plans, qa, simulate, sites, train, users,
 };
-use crate::system::heap::Returned;
 
 /// Predicts which radiotherapy plans need a QA measurement. Not a cleared medical device.
 #[derive(Parser)]
@@ -103,14 +102,6 @@ impl Command {
             // It may be listening, and a refused archive is a warning.
             Self::Plans(plans::Plans::Fetch(_)) => Level::WARN,
             _ => Level::ERROR,
-        }
-    }
-
-    /// Sheets are large, and are read no slower for it.
-    pub fn memory_returned(&self) -> Returned {
-        match self {
-            Self::Measurements(_) => Returned::Everything,
-            _ => Returned::LargeBuffers,
         }
     }
 

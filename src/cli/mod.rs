@@ -47,8 +47,8 @@ use context::Context;
 use crate::system::heap;
 
 pub fn main() -> ExitCode {
+    heap::set_up();
     let Cli { config, command } = Cli::parse();
-    heap::return_at_once(command.memory_returned());
     logging::start(command.usual_log_level());
     exit::conclude(command.run(&Context { config }))
 }

@@ -2,39 +2,61 @@
 //!
 //! glibc's does not use the room of a freed buffer again if that was aligned, so each password hash
 //! and each PDF can make it grow by megabytes. It is also slower, the more records have been read.
-//!
-//! mimalloc keeps freed memory for some seconds, which takes a quarter off a plan's way to its
-//! report. Work on large inputs gains little by that, and what it has freed would add up.
 
 use std::ffi::c_long;
+use std::sync::{Mutex, PoisonError};
 
 use mimalloc::{MiMalloc, sys};
 
 #[global_allocator]
 static HEAP: MiMalloc = MiMalloc;
 
-/// Above a report's image, which is made again and again.
+/// Smaller buffers are kept for some seconds after they are freed, which takes a quarter off a
+/// plan's way to its report. It is above a report's image, which is made again and again.
 const LARGE_BUFFER_KIB: c_long = 12 << 10;
+const ANY_BUFFER_KIB: c_long = 1;
 
-/// Which freed memory goes back to the system at once.
-#[derive(Clone, Copy)]
-pub enum Returned {
-    LargeBuffers,
-    Everything,
+/// How many [`Thrift`]s there are.
+static THRIFTY: Mutex<usize> = Mutex::new(0);
+
+pub fn set_up() {
+    return_at_once_from(LARGE_BUFFER_KIB);
+    // Otherwise a thread takes back each page in which it frees something, and no other can use the
+    // room. sled's pages are freed by any thread, so a large store would take twice the memory.
+    set_option(sys::mi_option_page_max_reclaim, 0);
 }
 
-/// Call it before a second thread starts.
-pub fn return_at_once(returned: Returned) {
-    let (option, value) = match returned {
-        Returned::LargeBuffers => (sys::mi_option_arena_purge_immediate_size, LARGE_BUFFER_KIB),
-        Returned::Everything => (sys::mi_option_purge_delay, 0),
-    };
-    // SAFETY: it takes two integers, and only sets an option.
+/// While there is one, all freed memory goes back to the system at once. It is for work on large or
+/// many inputs, whose buffers would add up.
+#[must_use]
+pub struct Thrift(());
+
+impl Thrift {
+    pub fn begin() -> Self {
+        let mut count = THRIFTY.lock().unwrap_or_else(PoisonError::into_inner);
+        *count += 1;
+        return_at_once_from(ANY_BUFFER_KIB);
+        // SAFETY: it takes a flag, and touches only memory that is free.
+        unsafe { sys::mi_collect(true) }
+        Self(())
+    }
+}
+
+impl Drop for Thrift {
+    fn drop(&mut self) {
+        let mut count = THRIFTY.lock().unwrap_or_else(PoisonError::into_inner);
+        *count -= 1;
+        if *count == 0 {
+            return_at_once_from(LARGE_BUFFER_KIB);
+        }
+    }
+}
+
+fn return_at_once_from(size_kib: c_long) {
+    set_option(sys::mi_option_arena_purge_immediate_size, size_kib);
+}
+
+fn set_option(option: sys::mi_option_t, value: c_long) {
+    // SAFETY: it takes two integers, and stores one of them atomically.
     unsafe { sys::mi_option_set_default(option, value) }
-}
-
-/// Hands the free pages back to the system. The node calls it after each large input.
-pub fn return_free_memory() {
-    // SAFETY: it takes a flag, and touches only memory that is free.
-    unsafe { sys::mi_collect(true) }
 }

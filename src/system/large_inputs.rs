@@ -7,7 +7,7 @@
 use std::cell::Cell;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use super::heap;
+use super::heap::Thrift;
 
 /// Real plans and logs stay under this.
 pub const LARGE_BYTES: usize = 10 << 20;
@@ -21,7 +21,7 @@ thread_local! {
 
 /// It ends when it is dropped.
 #[must_use]
-pub struct Turn(Option<MutexGuard<'static, ()>>);
+pub struct Turn(Option<(MutexGuard<'static, ()>, Thrift)>);
 
 /// For work that may swell from any size, as reading a packed workbook does. A thread that has the
 /// turn already goes on at once.
@@ -29,7 +29,8 @@ pub fn take_turn() -> Turn {
     if HAS_TURN.replace(true) {
         return Turn(None);
     }
-    Turn(Some(TURN.lock().unwrap_or_else(PoisonError::into_inner)))
+    let turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
+    Turn(Some((turn, Thrift::begin())))
 }
 
 /// Waits only if an input of this size is large.
@@ -44,7 +45,6 @@ pub fn take_turn_for(bytes: usize) -> Turn {
 impl Drop for Turn {
     fn drop(&mut self) {
         if self.0.is_some() {
-            heap::return_free_memory();
             HAS_TURN.set(false);
         }
     }

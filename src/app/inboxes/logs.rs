@@ -19,7 +19,7 @@ use crate::domain::digest::Digest;
 use crate::formats::trajectory::{self, LogFile};
 use crate::store::format::JOBS;
 use crate::system::settings::Inbox;
-use crate::system::{clock, heap};
+use crate::system::{clock, large_inputs};
 
 /// Files are entered in the ledger in batches. After a crash a batch is read again, and counts once.
 const MAX_UNENTERED_FILES: usize = 50;
@@ -138,6 +138,7 @@ impl Round<'_> {
         if self.app.store.entries(JOBS).next().is_some() {
             thread::sleep(PAUSE_FOR_PLANS);
         }
+        let _turn = large_inputs::take_turn_for(bytes.len());
         // A machine leaves empty files in the ordinary course of things, so they raise no alert.
         let is_empty = bytes.is_empty();
         let name = file.path.file_name().unwrap_or_default().to_string_lossy();
@@ -156,10 +157,6 @@ impl Round<'_> {
             fate.lacked_options = Some(fingerprint());
             return Ok(Taken::Done(fate));
         };
-
-        // Or what a day's logs have freed would add up, since it is kept for some seconds.
-        drop(sent);
-        heap::return_free_memory();
 
         if let Some(field) = findings?.fields.first() {
             fate.content = Some(field.log);

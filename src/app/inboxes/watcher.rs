@@ -13,6 +13,7 @@ use crate::app::base::{App, Result};
 use crate::domain::digest::Digest;
 use crate::domain::time::Moment;
 use crate::store::format::OutageCause;
+use crate::system::heap::Thrift;
 use crate::system::settings::{Inbox, InboxKind};
 
 /// A share that is back within fewer rounds raises no alert.
@@ -91,6 +92,7 @@ impl Watcher {
         self.failed_rounds = 0;
         end_outage(app, &inbox.path)?;
 
+        let _thrift = (!candidates.is_empty()).then(Thrift::begin);
         let postponed = match inbox.kind {
             InboxKind::Results => importing::import(app, reader, ledger, candidates, should_stop)?,
             InboxKind::Logs => {

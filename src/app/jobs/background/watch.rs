@@ -57,8 +57,8 @@ impl Progress for Watch {
     }
 }
 
-/// It leaves one core free, since even a thread of low priority keeps its core for a few
-/// milliseconds, which is longer than receiving a plan takes.
+/// It leaves one core free, since not every system takes a core from a thread of low priority at
+/// once, and receiving a plan takes only milliseconds.
 fn low_priority_pool() -> Option<ThreadPool> {
     let cores = thread::available_parallelism().map_or(1, usize::from);
     ThreadPoolBuilder::new()

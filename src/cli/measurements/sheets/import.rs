@@ -16,6 +16,7 @@ use crate::cli::files;
 use crate::cli::output::{remark, say_lines, say_printable};
 use crate::formats::sheets::{DateProofs, Row, problem_file};
 use crate::store::Installation;
+use crate::system::heap::Thrift;
 use crate::system::settings::Settings;
 use crate::words::{self, ImportSummary, ImportTally};
 
@@ -37,6 +38,7 @@ pub struct Import {
 
 impl Import {
     pub fn run(self, context: &Context) -> Result<Exit> {
+        let _thrift = Thrift::begin();
         let settings = context.settings()?;
         let found = self.input.find_files();
         let has_reports = !found.reports.is_empty();

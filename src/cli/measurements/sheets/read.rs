@@ -11,6 +11,7 @@ use crate::cli::output::{Listing, date_cell, or_empty, remark};
 use crate::domain::gamma::{Normalisation, Tolerance};
 use crate::domain::names::DeviceName;
 use crate::formats::sheets::Row;
+use crate::system::heap::Thrift;
 use crate::words::ImportSummary;
 
 #[derive(Args)]
@@ -59,6 +60,7 @@ const HEADER: [&str; 14] = [
 
 impl Read {
     pub fn run(self) -> Result<Exit> {
+        let _thrift = Thrift::begin();
         let found = self.input.find_files();
         let mut all_read = found.is_complete;
         let mut items = Vec::new();
