@@ -21,8 +21,8 @@ use chrono::NaiveDate;
 use clap::ValueEnum;
 use psqa::app::jobs::fetch::{FetchChoice, Whose};
 use psqa::app::jobs::{self, TrainingChoice};
-use psqa::app::results::ImportSheet;
-use psqa::app::{App, control};
+use psqa::app::results::NamedSheet;
+use psqa::app::{App, Op, control};
 use psqa::domain::digest::Digest;
 use psqa::domain::gamma::{Criterion, Subject};
 use psqa::domain::stats::{quantile, sorted};
@@ -122,9 +122,15 @@ impl Bench {
         };
         let sheet = Sheet::read(&source, &Options::default()).unwrap();
         let hash = Digest::of(text.as_bytes());
-        let request = ImportSheet::new(&sheet, "qa.csv".into(), hash, false, BY.into());
+        let file = NamedSheet {
+            name: "qa.csv",
+            hash,
+            sheet: &sheet,
+        };
         self.run("importing results", |app| {
-            jobs::queue_results(app, vec![request], BY, clock::now()).unwrap();
+            let parts = file.parts(false, BY, |find| find.run(app, clock::now()));
+            let requests = parts.unwrap().map(|part| part.request).collect();
+            jobs::queue_results(app, requests, BY, clock::now()).unwrap();
         });
     }
 

@@ -21,6 +21,7 @@ use super::remembered::Remembered;
 use crate::domain::clinic::Purpose;
 use crate::domain::time::Moment;
 use crate::system::platform;
+use crate::system::spool::Spool;
 
 /// The folder of sled's files.
 pub(super) const INDEX: &str = "index";
@@ -152,6 +153,12 @@ impl Store {
             Some(file) => self.objects.put_and_record(file, |_| record()),
             None => record(),
         }
+    }
+
+    /// For files that are too large to hold in memory, and are not stored yet.
+    pub fn new_spool(&self, most_bytes: u64) -> Result<Spool> {
+        let folder = self.folder.join(RUN);
+        Spool::new_in(&folder, most_bytes).map_err(at(&folder))
     }
 
     pub fn free_bytes(&self) -> Result<u64> {

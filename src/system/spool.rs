@@ -1,4 +1,4 @@
-//! The files of one upload, on the disk and not in memory.
+//! Files that have come in, such as those of one upload, kept on the disk and not in memory.
 //!
 //! They lie one after the other in a single file, since there may be thousands. That file has no
 //! name, so it goes when the last of them is dropped, or with the process.
@@ -10,12 +10,12 @@ use std::sync::Arc;
 
 pub struct Spool {
     file: Arc<File>,
-    files: Vec<UploadedFile>,
+    files: Vec<SpooledFile>,
     most_bytes: u64,
 }
 
-pub struct UploadedFile {
-    /// As the browser gave it. It may name a patient, and is never used as a path.
+pub struct SpooledFile {
+    /// As it came. It may name a patient, and is never used as a path.
     pub name: String,
     pub size_bytes: u64,
     spool: Arc<File>,
@@ -32,8 +32,8 @@ impl Spool {
     }
 
     pub fn start_file(&mut self, name: &str) {
-        let start = self.files.last().map_or(0, UploadedFile::end);
-        self.files.push(UploadedFile {
+        let start = self.files.last().map_or(0, SpooledFile::end);
+        self.files.push(SpooledFile {
             name: name.into(),
             size_bytes: 0,
             spool: self.file.clone(),
@@ -53,13 +53,13 @@ impl Spool {
         Ok(())
     }
 
-    pub fn into_files(self) -> Vec<UploadedFile> {
+    pub fn into_files(self) -> Vec<SpooledFile> {
         self.files
     }
 }
 
-impl UploadedFile {
-    /// The files of one upload share their position, so read one at a time.
+impl SpooledFile {
+    /// The files of one spool share their position, so read one at a time.
     pub fn open(&self) -> io::Result<Take<&File>> {
         let mut spool: &File = &self.spool;
         spool.seek(SeekFrom::Start(self.start))?;

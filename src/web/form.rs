@@ -14,7 +14,7 @@ use super::headers::header_values;
 use super::problem::Problem;
 use crate::app::jobs::not_kept;
 use crate::domain::time::{Days, parse_day};
-use crate::system::spool::{Spool, UploadedFile};
+use crate::system::spool::{Spool, SpooledFile};
 
 pub const MAX_FORM_BYTES: usize = 256 << 10;
 pub const MAX_UPLOAD_BYTES: usize = 32 << 20;
@@ -26,7 +26,7 @@ pub struct Form {
     /// A name and a value each, in the order in which they came.
     pub fields: Vec<(String, String)>,
     /// Those of the field `file`.
-    pub files: Vec<UploadedFile>,
+    pub files: Vec<SpooledFile>,
 }
 
 impl Form {

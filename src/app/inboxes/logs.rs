@@ -151,7 +151,7 @@ impl Round<'_> {
             bytes: Blob(bytes),
         };
         // Otherwise one file could end every round, and keep all the others out.
-        let import = || import_log(self.app, &sent, &by_node("", clock::now()));
+        let import = || import_log(self.app, sent, &by_node("", clock::now()));
         let Ok(findings) = catch_unwind(AssertUnwindSafe(import)) else {
             fate.problem = Some("the program failed on it; please report it".into());
             fate.lacked_options = Some(fingerprint());

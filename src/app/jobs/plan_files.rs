@@ -16,7 +16,7 @@ use crate::app::base::{App, Blob, News, Op, OpError, Result};
 use crate::app::plans::{ImportPlans, Imported, check_room_for};
 use crate::app::results::MatchWaiting;
 use crate::formats::dicom::file::{HEAD_BYTES, MAX_OBJECT_BYTES, starts_a_plan};
-use crate::system::spool::UploadedFile;
+use crate::system::spool::SpooledFile;
 use crate::system::{clock, large_inputs};
 
 /// In one upload, those inside ZIP archives included.
@@ -89,7 +89,7 @@ impl PlanTally {
 }
 
 /// Refuses an upload of which nothing can come, or which is too large.
-pub(super) fn check_holds_plans(files: &[UploadedFile]) -> Result<()> {
+pub(super) fn check_holds_plans(files: &[SpooledFile]) -> Result<()> {
     let mut count = 0;
     let mut may_hold_a_plan = false;
     for file in files {

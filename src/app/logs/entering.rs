@@ -4,7 +4,7 @@ use super::checking::{Compared, ReadLog};
 use super::finding::{Match, was_reported_before};
 use super::items::Findings;
 use crate::app::alerts::{logs as alerts, raise};
-use crate::app::base::{Result, audit};
+use crate::app::base::{Result, audit, failed};
 use crate::domain::digest::Digest;
 use crate::domain::plan::PlanId;
 use crate::domain::time::{Moment, Stamp};
@@ -16,6 +16,7 @@ use crate::store::format::logs::{
 };
 use crate::store::format::{CONSEQUENCES_DUE, PLANS, PlanRecord};
 use crate::store::{Change, Records};
+use crate::system::spool::SpooledFile;
 
 fn key_of(plan: PlanId, beam_number: Option<i32>) -> (PlanId, String) {
     let beam = beam_number.map_or("other".into(), |number| number.to_string());
@@ -24,7 +25,7 @@ fn key_of(plan: PlanId, beam_number: Option<i32>) -> (PlanId, String) {
 
 /// Stores the log's file if it is one of the few to keep. It is called with no change open, so that
 /// no plan waits for the disk.
-pub fn keep_if_due(records: &Records, found: &mut Match, bytes: &[u8]) -> Result<()> {
+pub fn keep_if_due(records: &Records, found: &mut Match, file: &SpooledFile) -> Result<()> {
     let mut is_due = false;
     for field in &found.fields {
         let history = records.get(LOGGED_BEAMS, key_of(found.record.id, field.beam_number))?;
@@ -32,7 +33,7 @@ pub fn keep_if_due(records: &Records, found: &mut Match, bytes: &[u8]) -> Result
         is_due |= history.would_keep(&field.part);
     }
     if is_due {
-        records.objects.put(bytes)?;
+        records.objects.put(&file.read().map_err(failed)?)?;
         for field in &mut found.fields {
             field.part.is_kept = true;
         }

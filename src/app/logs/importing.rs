@@ -8,7 +8,7 @@ use super::finding::{Match, Search, candidates, search};
 use super::items::{CheckedField, Findings};
 use super::unmatched;
 use crate::app::alerts::{logs as alerts, raise};
-use crate::app::base::{App, Blob, Op, Result, sign};
+use crate::app::base::{App, Blob, Op, Result, failed, sign};
 use crate::app::consequences::follow_up;
 use crate::app::erased;
 use crate::domain::digest::Digest;
@@ -20,6 +20,7 @@ use crate::qa::logs::{Stated, possible_patient_ids};
 use crate::store::format::PlanRecord;
 use crate::store::format::erasure::ErasedPatient;
 use crate::store::format::logs::{UnmatchedLog, WAITING_LOGS};
+use crate::system::spool::SpooledFile;
 
 #[derive(Serialize, Deserialize)]
 pub struct ImportLogs {
@@ -42,7 +43,7 @@ impl Op for ImportLogs {
         let signature = sign(&self.by, "", now)?;
         let mut findings = Findings::default();
         for log in self.logs {
-            findings.extend(import_log(app, &log, &signature)?);
+            findings.extend(import_log(app, log, &signature)?);
         }
         Ok(findings)
     }
@@ -50,31 +51,48 @@ impl Op for ImportLogs {
 
 /// All comparing and all writing of files is done before a change is opened, so that plans wait
 /// only for one small commit.
-pub fn import_log(app: &App, sent: &SentLog, signature: &Signature) -> Result<Findings> {
+pub fn import_log(app: &App, sent: SentLog, signature: &Signature) -> Result<Findings> {
     let _adding = app.store.adding_files();
-    let digest = Digest::of(&sent.bytes.0);
+    let Blob(bytes) = sent.bytes;
+    let digest = Digest::of(&bytes);
     let waiting = app.store.get(WAITING_LOGS, digest)?;
-    let import = Import {
+    let mut import = Import {
         app,
-        sent,
+        shown: sent.shown,
+        file: sent.file,
+        to_keep: None,
         signature,
         came_at: waiting.map_or(signature.at, |waiting| waiting.received_at),
     };
-    match ReadLog::of(
-        &sent.bytes.0,
-        digest,
-        &sent.file,
-        import.came_at.naive_local(),
-    ) {
-        Ok(Some(read)) => import.take(&read),
+    match ReadLog::of(&bytes, digest, &import.file, import.came_at.naive_local()) {
+        Ok(Some(read)) => {
+            import.to_keep = put_aside(app, bytes)?;
+            import.take(&read)
+        }
         Ok(None) => Ok(import.pass_over(digest)),
         Err(error) => import.refuse(digest, &error),
     }
 }
 
+/// Only the comparison shows whether a log is to be kept, and meanwhile its file would take a third
+/// of the memory. None if there is no room: the last of the disk is left to plans, and an outcome is
+/// stored all the same.
+fn put_aside(app: &App, bytes: Vec<u8>) -> Result<Option<SpooledFile>> {
+    let low_disk_bytes = u64::from(app.settings().alerts.low_disk_mb) << 20;
+    if app.store.free_bytes()? <= low_disk_bytes + bytes.len() as u64 {
+        return Ok(None);
+    }
+    let mut spool = app.store.new_spool(bytes.len() as u64)?;
+    spool.start_file("");
+    spool.append(&bytes).map_err(failed)?;
+    Ok(spool.into_files().pop())
+}
+
 struct Import<'a> {
     app: &'a App,
-    sent: &'a SentLog,
+    shown: String,
+    file: LogFile,
+    to_keep: Option<SpooledFile>,
     signature: &'a Signature,
     /// When the log first came.
     came_at: Moment,
@@ -97,15 +115,15 @@ impl Import<'_> {
     }
 
     fn enter(&self, read: &ReadLog, mut found: Match) -> Result<Findings> {
-        if self.has_room_for_files()? {
-            keep_if_due(&self.app.store, &mut found, &self.sent.bytes.0)?;
+        if let Some(file) = &self.to_keep {
+            keep_if_due(&self.app.store, &mut found, file)?;
         }
 
         let mut change = self.app.store.change();
         let mut findings = if found.fields.is_empty() {
             self.pass_over(read.digest)
         } else {
-            enter(&mut change, &self.sent.shown, read, found, self.signature)?
+            enter(&mut change, &self.shown, read, found, self.signature)?
         };
         unmatched::stop_waiting(&mut change, read.digest)?;
         unmatched::unlist(&mut change, read.digest)?;
@@ -126,17 +144,17 @@ impl Import<'_> {
         tried: &[PlanRecord],
         why: Unchecked,
     ) -> Result<Findings> {
-        let (records, sent) = (&self.app.store, self.sent);
+        let records = &self.app.store;
         let fields = read.compare(Err(why), &self.app.settings().logs);
         let mut waiting =
-            unmatched::to_wait(records, read, &sent.file, &fields, tried, self.came_at)?;
+            unmatched::to_wait(records, read, &self.file, &fields, tried, self.came_at)?;
         let erased = self.erased_patient(&read.log.stated)?;
         // It may be of a plan that will be sent anew, and must not count for nothing then.
         let speaks_against_a_plan = waiting.as_ref().is_some_and(|log| !log.is_uneventful);
         waiting.take_if(|_| erased.is_some());
         if waiting.is_some() && records.get(WAITING_LOGS, read.digest)?.is_none() {
-            if self.has_room_for_files()? {
-                records.objects.put(&sent.bytes.0)?;
+            if let Some(file) = &self.to_keep {
+                records.objects.put(&file.read().map_err(failed)?)?;
             } else {
                 waiting = None;
             }
@@ -153,7 +171,7 @@ impl Import<'_> {
                     alerts::deviated_without_plan(beam, read.time, &what, self.signature.at);
                 findings.news.extend(raise(&mut change, alert)?);
             }
-            findings.fields.push(field.item(&sent.shown));
+            findings.fields.push(field.item(&self.shown));
         }
         if let Some(waiting) = &waiting {
             unmatched::start_waiting(&mut change, waiting)?;
@@ -184,23 +202,17 @@ impl Import<'_> {
         erased::with_uid(records, uid.unwrap_or_default())
     }
 
-    /// The last of the disk is left to plans. An outcome is stored all the same.
-    fn has_room_for_files(&self) -> Result<bool> {
-        let low_disk_bytes = u64::from(self.app.settings().alerts.low_disk_mb) << 20;
-        Ok(self.app.store.free_bytes()? > low_disk_bytes)
-    }
-
     fn pass_over(&self, digest: Digest) -> Findings {
         let why = Unchecked::Imaging;
-        Findings::of(CheckedField::passed_over(&self.sent.shown, digest, &why))
+        Findings::of(CheckedField::passed_over(&self.shown, digest, &why))
     }
 
     fn refuse(&self, digest: Digest, error: &LogError) -> Result<Findings> {
-        let field = CheckedField::unreadable(&self.sent.shown, digest, error);
+        let field = CheckedField::unreadable(&self.shown, digest, error);
         let is_grave = *error != LogError::Empty;
         let mut change = self.app.store.change();
         unmatched::stop_waiting(&mut change, digest)?;
-        if erased::named_in(&self.app.store, &self.sent.file.name)?.is_none() {
+        if erased::named_in(&self.app.store, &self.file.name)?.is_none() {
             unmatched::list(&mut change, &self.for_the_list(&field, is_grave))?;
         }
         self.app.commit(change)?;
@@ -211,7 +223,7 @@ impl Import<'_> {
         UnmatchedLog {
             log: field.log,
             received_at: self.came_at,
-            file: self.sent.file.name.clone(),
+            file: self.file.name.clone(),
             outcome: field.result,
             reasons: field.reasons.clone(),
             is_grave,

@@ -91,7 +91,7 @@ fn try_again(app: &App, waiting: WaitingLog, now: Moment) -> Result<Vec<News>> {
         file: waiting.file,
         bytes: Blob(bytes),
     };
-    Ok(import_log(app, &sent, &by_node("", now))?.news)
+    Ok(import_log(app, sent, &by_node("", now))?.news)
 }
 
 fn give_up(app: &App, waiting: &WaitingLog) -> Result<()> {

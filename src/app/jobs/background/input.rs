@@ -15,7 +15,7 @@ use crate::app::base::{App, OpError, Result, failed};
 use crate::app::plans::spare_bytes;
 use crate::store::format::background::{JOB_INPUTS, JobId};
 use crate::store::{self, copy_durably};
-use crate::system::spool::{Spool, UploadedFile};
+use crate::system::spool::{Spool, SpooledFile};
 
 const LIST: &str = "list.json";
 
@@ -29,8 +29,7 @@ fn all_inputs(app: &App) -> PathBuf {
 
 /// It never takes the room on the disk that is kept for the store.
 pub fn new_spool(app: &App) -> Result<Spool> {
-    let folder = app.settings().data_dir.join(store::RUN);
-    Spool::new_in(&folder, spare_bytes(&app.store)?).map_err(not_kept)
+    Ok(app.store.new_spool(spare_bytes(&app.store)?)?)
 }
 
 impl Input {
@@ -46,7 +45,7 @@ impl Input {
         self.write(LIST, list.as_slice()).map_err(not_kept)
     }
 
-    pub fn write_file(&self, number: usize, file: &UploadedFile) -> Result<()> {
+    pub fn write_file(&self, number: usize, file: &SpooledFile) -> Result<()> {
         let content = file.open().map_err(not_kept)?;
         self.write(&number.to_string(), content).map_err(not_kept)
     }

@@ -18,7 +18,7 @@ use crate::store::format::background::{
     BACKGROUND_JOBS, BackgroundJob, Ending, JobId, JobOutcome, OPEN_BACKGROUND_JOBS, Steps, Task,
     WhichPatients,
 };
-use crate::system::spool::UploadedFile;
+use crate::system::spool::SpooledFile;
 
 const MAX_NAMED_PATIENTS: usize = 10_000;
 const MAX_OPEN_JOBS: usize = 100;
@@ -46,7 +46,7 @@ pub fn queue_fetch(app: &App, choice: &FetchChoice, now: Moment) -> Result<JobId
 }
 
 /// Each file is a plan, a ZIP archive of files, or something else that is passed over.
-pub fn queue_plan_files(app: &App, files: &[UploadedFile], by: &str, now: Moment) -> Result<JobId> {
+pub fn queue_plan_files(app: &App, files: &[SpooledFile], by: &str, now: Moment) -> Result<JobId> {
     let signature = sign(by, "", now)?;
     check_holds_plans(files)?;
     check_room_for(&app.store, files.iter().map(|file| file.size_bytes).sum())?;
