@@ -1,10 +1,12 @@
 //! The everyday commands, each from the start of the program to its end.
 
+use std::time::Instant;
+
 use chrono::TimeDelta;
 use psqa::system::clock;
 
-use crate::filling::Filled;
-use crate::table::time_row;
+use crate::filling::{Filled, patient_id};
+use crate::table::{ms_since, print_row, time_row};
 
 const RESULT: &str = "--device SimArray --criterion 3%/2mm";
 const SIGNED: &str = "--by Physicist --why Reviewed";
@@ -41,6 +43,26 @@ pub fn compare_without_a_node(clinics: &[Filled; 2]) {
 
 pub fn compare_daily_checks(clinics: &[Filled; 2]) {
     time_command("`qa daily`", clinics, |_, _| "qa daily".into());
+}
+
+/// These go through the whole store, so each is run only once.
+pub fn compare_whole_store_commands(clinics: &[Filled; 2]) {
+    let erase = format!("plans erase --patient {} {SIGNED}", patient_id(300));
+    for (name, line) in [
+        ("`plans list`", "plans list"),
+        ("`measurements list`", "measurements list"),
+        ("`audit`", "audit"),
+        ("`verify`", "verify"),
+        ("`backup`", "backup backup.tar"),
+        ("`plans erase`", &erase),
+    ] {
+        let times_ms = clinics.each_ref().map(|clinic| {
+            let start = Instant::now();
+            clinic.install.run(line).ok();
+            ms_since(start)
+        });
+        print_row(name, "ms", times_ms);
+    }
 }
 
 pub fn compare(clinics: &[Filled; 2]) {

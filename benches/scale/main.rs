@@ -46,5 +46,6 @@ fn main() -> Result<()> {
     commands::compare_daily_checks(&clinics);
     pages::compare(&clinics)?;
     commands::compare(&clinics);
+    commands::compare_whole_store_commands(&clinics);
     starting::compare_peak_memory(&nodes)
 }

@@ -107,6 +107,12 @@ fn remove_partial_snapshots(folder: &Path, file: &File) -> io::Result<()> {
     file.unlock()
 }
 
+impl AsRef<sled::Db> for Index {
+    fn as_ref(&self) -> &sled::Db {
+        &self.db
+    }
+}
+
 impl Index {
     pub fn open(folder: &Path) -> Result<Self> {
         let file = open_or_make(&folder.join("db"))?;

@@ -8,8 +8,6 @@ use std::ops::Deref;
 
 use sled::IVec;
 
-use super::index::Index;
-
 /// A scan of more records than this is a long one.
 const SHORT_SCAN_RECORDS: usize = 500;
 const LARGE_RECORD_BYTES: usize = 400;
@@ -24,10 +22,10 @@ pub(super) struct Scan<I> {
     records_read: usize,
 }
 
-impl<I: Deref<Target = Index>> Scan<I> {
+impl<I: Deref<Target: AsRef<sled::Db>>> Scan<I> {
     pub fn of(index: I, which: impl FnOnce(&sled::Db) -> sled::Iter) -> Self {
         Self {
-            entries: which(&index.db),
+            entries: which((*index).as_ref()),
             index,
             records_read: 0,
         }
@@ -40,12 +38,12 @@ impl<I: Deref<Target = Index>> Scan<I> {
             && record.len() > LARGE_RECORD_BYTES
         {
             // The scan has read the page already, and would have met any error.
-            let _ = self.index.db.contains_key(key);
+            let _ = (*self.index).as_ref().contains_key(key);
         }
     }
 }
 
-impl<I: Deref<Target = Index>> Iterator for Scan<I> {
+impl<I: Deref<Target: AsRef<sled::Db>>> Iterator for Scan<I> {
     type Item = Stored;
 
     fn next(&mut self) -> Option<Stored> {
@@ -55,7 +53,7 @@ impl<I: Deref<Target = Index>> Iterator for Scan<I> {
     }
 }
 
-impl<I: Deref<Target = Index>> DoubleEndedIterator for Scan<I> {
+impl<I: Deref<Target: AsRef<sled::Db>>> DoubleEndedIterator for Scan<I> {
     fn next_back(&mut self) -> Option<Stored> {
         let entry = self.entries.next_back()?;
         self.hasten_eviction(&entry);

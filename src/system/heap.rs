@@ -11,7 +11,7 @@ use mimalloc::{MiMalloc, sys};
 #[global_allocator]
 static HEAP: MiMalloc = MiMalloc;
 
-/// Smaller buffers are kept for some seconds after they are freed, which takes a quarter off a
+/// Smaller buffers are kept for some seconds after they are freed, which takes a fifth off a
 /// plan's way to its report. It is above a report's image, which is made again and again.
 const LARGE_BUFFER_KIB: c_long = 12 << 10;
 const ANY_BUFFER_KIB: c_long = 1;

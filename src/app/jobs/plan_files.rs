@@ -9,10 +9,9 @@ use std::time::Instant;
 
 use zip::ZipArchive;
 
-use super::background::not_kept;
 use super::progress::Progress;
 use crate::app::base::refusals::jobs::JobRefusal;
-use crate::app::base::{App, Blob, News, Op, OpError, Result};
+use crate::app::base::{App, Blob, News, Op, OpError, Result, failed};
 use crate::app::plans::{ImportPlans, Imported, check_room_for};
 use crate::app::results::MatchWaiting;
 use crate::formats::dicom::file::{HEAD_BYTES, MAX_OBJECT_BYTES, starts_a_plan};
@@ -93,10 +92,10 @@ pub(super) fn check_holds_plans(files: &[SpooledFile]) -> Result<()> {
     let mut count = 0;
     let mut may_hold_a_plan = false;
     for file in files {
-        let head = file.read_start(HEAD_BYTES).map_err(not_kept)?;
+        let head = file.read_start(HEAD_BYTES).map_err(failed)?;
         if head.starts_with(ZIP_SIGNATURE) {
             may_hold_a_plan = true;
-            let content = BufReader::new(file.open().map_err(not_kept)?);
+            let content = BufReader::new(file.open().map_err(failed)?);
             count += ZipArchive::new(content).map_or(1, |zip| zip.len());
         } else {
             may_hold_a_plan |= starts_a_plan(&head);

@@ -1,8 +1,7 @@
 //! Recording an upgrade or repair.
 
-use std::sync::Arc;
-
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use maud::{Markup, html};
 
