@@ -47,7 +47,7 @@ pub fn compare_daily_checks(clinics: &[Filled; 2]) {
 
 /// These go through the whole store, so each is run only once.
 pub fn compare_whole_store_commands(clinics: &[Filled; 2]) {
-    let erase = format!("plans erase --patient {} {SIGNED}", patient_id(300));
+    let erase = format!("plans erase --patient {} {SIGNED}", patient_id(1));
     for (name, line) in [
         ("`plans list`", "plans list"),
         ("`measurements list`", "measurements list"),

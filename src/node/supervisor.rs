@@ -24,7 +24,8 @@ use crate::app::App;
 use crate::app::admin::first_admin;
 use crate::app::control::{self, ControlError};
 use crate::app::models::{
-    check_models, check_records_if_a_model_is_live, may_assess_before_records_are_checked,
+    check_models, check_records_if_a_model_is_live, load_models_in_use,
+    may_assess_before_records_are_checked,
 };
 use crate::net::listener;
 use crate::store::StoreError;
@@ -81,6 +82,9 @@ impl Node {
 
         // No plan is cleared before the models have passed today's check.
         blocking(&app, check_models)
+            .await
+            .map_err(ControlError::from)?;
+        blocking(&app, |app, _| load_models_in_use(app))
             .await
             .map_err(ControlError::from)?;
 

@@ -9,7 +9,7 @@ use crate::app::alerts::{catalogue, raise};
 use crate::app::base::{App, LoadedModels, News, Op, Result, by_node};
 use crate::app::consequences::{catch_up, review_model, review_models};
 use crate::app::erased;
-use crate::app::facts::Outlook;
+use crate::app::facts::{Outlook, StoredModel};
 use crate::app::reporting::decide;
 use crate::app::results::MatchWaiting;
 use crate::domain::names::MachineName;
@@ -101,6 +101,21 @@ fn check_records(app: &App, now: Moment) -> Result<Vec<News>> {
     let mut news = vec![News::RecordsDamaged(damage)];
     news.extend(review_models(app, now)?);
     Ok(news)
+}
+
+/// For a start. Until the first plan came, each page and each result would read their files again.
+pub fn load_models_in_use(app: &App) -> Result<()> {
+    let mut models = Models::new();
+    for StoredModel { record, summary } in Outlook::of(app)?.models {
+        // One that cannot be read is the daily check's to report.
+        if summary.is_predicting()
+            && let Ok(model) = app.loaded_models.get(&app.store, record.id)
+        {
+            models.insert(record.id, model);
+        }
+    }
+    app.loaded_models.keep(&models, |_| true);
+    Ok(())
 }
 
 /// The part of the daily check that the node does before it clears its first plan.
