@@ -56,6 +56,8 @@ pub fn read_section(
     }
 
     let most_results = context.options.most_results.unwrap_or(MAX_ROWS);
+    // A list that outgrows its room is copied, and is then in memory twice.
+    rows.reserve(lines_of_results.len().min(most_results));
     let mut notes_ahead = lines_of_notes.into_iter().peekable();
     for line in lines_of_results {
         while let Some(note) = notes_ahead.next_if(|note| note.number < line.number) {
