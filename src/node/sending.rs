@@ -8,7 +8,9 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use super::work::{BackOff, blocking, pause_after};
-use crate::app::outbox::{SUSPECT_REPORT_DELAY, next_is_untried, next_parcel, record_outcome};
+use crate::app::outbox::{
+    SUSPECT_REPORT_DELAY, next_is_untried, next_parcel, record_outcome, render_ahead,
+};
 use crate::app::{self, App};
 use crate::net::destinations::{Courier, Outcome};
 use crate::system::settings::{AeTitle, Destination, Settings};
@@ -54,6 +56,7 @@ async fn send_outbox(app: Arc<App>, destination: Destination, stop: Stop) -> Str
     let mut courier = Courier::new(&our_title, &destination);
     let mut changes = app.changes();
     let mut back_off = BackOff::new(FIRST_BACK_OFF, LONGEST_BACK_OFF);
+    let mut rendering = JoinSet::new();
     loop {
         changes.mark_unchanged();
         if stop.is_requested() || !is_still_set(&app.settings(), &our_title, &destination) {
@@ -70,7 +73,10 @@ async fn send_outbox(app: Arc<App>, destination: Destination, stop: Stop) -> Str
                 let wait = wait_for_untried_report(&app, name, back_off.after_failure());
                 stop.unless_stopped(wait).await;
             }
-            Ok(Some(_settled)) => back_off.reset(),
+            Ok(Some(_settled)) => {
+                back_off.reset();
+                keep_rendering_ahead(&mut rendering, &app, name);
+            }
             Ok(None) => {
                 courier.disconnect().await;
                 // A report may be waiting for `SUSPECT_REPORT_DELAY` to pass, and that wakes no task.
@@ -81,12 +87,24 @@ async fn send_outbox(app: Arc<App>, destination: Destination, stop: Stop) -> Str
         }
     }
 
+    while rendering.join_next().await.is_some() {}
     // No next parcel will share its sync with the last one's outcome.
     if let Err(error) = blocking(&app, |app, _| Ok(app.store.sync()?)).await {
         pause_after(error, &format!("deliver to {name}"), &stop).await;
     }
     courier.disconnect().await;
     destination.name
+}
+
+/// Starts on the next reports, unless that is under way, so that the wait for the destination is
+/// put to use.
+fn keep_rendering_ahead(rendering: &mut JoinSet<()>, app: &Arc<App>, destination: &str) {
+    rendering.try_join_next();
+    if rendering.is_empty() {
+        let (app, destination) = (app.clone(), destination.to_string());
+        // An error comes again in the report's own turn, and is recorded then.
+        rendering.spawn_blocking(move || drop(render_ahead(&app, &destination)));
+    }
 }
 
 /// Whether the settings still hold all that a courier was made from.

@@ -1,5 +1,5 @@
 //! Renders and stores the next reports of a queue together, so that they share their waits for the
-//! disk.
+//! disk. In a long queue, the next batch is rendered while one is being sent.
 
 use std::num::NonZero;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -9,10 +9,11 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use super::contents::Contents;
+use super::order::has_just_begun_sending;
 use super::rendering::Renderer;
 use crate::app::base::{App, Result, failed};
 use crate::domain::digest::Digest;
-use crate::store::format::{DELIVERIES, Delivery, Form};
+use crate::store::format::{DELIVERIES, Delivery, DeliveryKey, Form};
 use crate::store::{Change, Objects, Records};
 use crate::system::large_inputs;
 
@@ -28,14 +29,49 @@ static RENDERING: Mutex<()> = Mutex::new(());
 
 /// Gives `first` its object, and some of those behind it theirs. An error is about `first` or the
 /// store: another delivery that fails here is tried again when its turn comes.
-pub(super) fn render_batch(app: &App, first: &Delivery) -> Result<()> {
+pub(super) fn render_batch(app: &App, first: &DeliveryKey) -> Result<()> {
     let _turn = RENDERING.lock().unwrap_or_else(PoisonError::into_inner);
     let _adding = app.store.adding_files();
-    let batch = batch_from(&app.store, first)?;
+    // Read only now, since it may have been rendered ahead during the wait.
+    match app.store.get(DELIVERIES, first)? {
+        Some(first) if first.object.is_none() => render(app, &batch_from(&app.store, first)?),
+        _ => Ok(()),
+    }
+}
 
+/// Renders a batch, unless a whole one is ready to go. A delivery that fails here is tried again
+/// when its turn comes.
+pub fn render_ahead(app: &App, destination: &str) -> Result<()> {
+    // In that time the sender would take them for reports that were in hand at a crash, and so let
+    // later ones overtake them.
+    if has_just_begun_sending(app) || has_a_batch_ready(&app.store, destination)? {
+        return Ok(());
+    }
+    let _turn = RENDERING.lock().unwrap_or_else(PoisonError::into_inner);
+    let _adding = app.store.adding_files();
+    let mut batch = untried_among(&app.store, destination, 2 * MOST_DELIVERIES)?;
+    batch.truncate(MOST_DELIVERIES);
+    if batch.is_empty() {
+        return Ok(());
+    }
+    render(app, &batch)
+}
+
+/// Also if the queue is shorter, and all ready. They are rendered in order, so the last one tells.
+fn has_a_batch_ready(records: &Records, destination: &str) -> Result<bool> {
+    let Some(entry) = records.queue_of(destination).take(MOST_DELIVERIES).last() else {
+        return Ok(true);
+    };
+    let (_, key) = entry?;
+    let last = records.get(DELIVERIES, key)?;
+    Ok(last.is_some_and(|last| last.object.is_some()))
+}
+
+/// The caller holds [`RENDERING`], and is adding files.
+fn render(app: &App, batch: &[Delivery]) -> Result<()> {
     // A panic can be caught. Running out of memory cannot, so the attempt is counted on disk first.
     let mut change = app.store.change();
-    for delivery in &batch {
+    for delivery in batch {
         update(&mut change, delivery, |stored| {
             stored.unfinished_renderings += 1;
         })?;
@@ -43,7 +79,7 @@ pub(super) fn render_batch(app: &App, first: &Delivery) -> Result<()> {
     change.commit_unsynced()?;
     app.store.sync()?;
 
-    let stored = render_and_store(app, &batch);
+    let stored = render_and_store(app, batch);
     let objects = stored.as_deref().unwrap_or_default();
     let mut change = app.store.change();
     for (index, delivery) in batch.iter().enumerate() {
@@ -65,23 +101,30 @@ pub(super) fn render_batch(app: &App, first: &Delivery) -> Result<()> {
 
 /// A report that was in a batch at a crash is rendered alone from then on, so that the one that
 /// caused it is found out.
-fn batch_from(records: &Records, first: &Delivery) -> Result<Vec<Delivery>> {
-    let mut batch = vec![first.clone()];
+fn batch_from(records: &Records, first: Delivery) -> Result<Vec<Delivery>> {
     if first.unfinished_renderings > 0 || first.is_correction {
-        return Ok(batch);
+        return Ok(vec![first]);
     }
-    for entry in records.queue_of(&first.destination).take(MOST_DELIVERIES) {
+    let mut batch = untried_among(records, &first.destination, MOST_DELIVERIES)?;
+    batch.retain(|other| other.key() != first.key());
+    batch.insert(0, first);
+    Ok(batch)
+}
+
+/// Of the queue's first `count` deliveries, those that are neither rendered nor were at a crash.
+fn untried_among(records: &Records, destination: &str, count: usize) -> Result<Vec<Delivery>> {
+    let mut untried = Vec::new();
+    for entry in records.queue_of(destination).take(count) {
         let (_, key) = entry?;
         // One that cannot be read fails when its turn comes.
-        if let Ok(Some(other)) = records.get(DELIVERIES, &key)
-            && key != first.key()
-            && other.object.is_none()
-            && other.unfinished_renderings == 0
+        if let Ok(Some(delivery)) = records.get(DELIVERIES, &key)
+            && delivery.object.is_none()
+            && delivery.unfinished_renderings == 0
         {
-            batch.push(other);
+            untried.push(delivery);
         }
     }
-    Ok(batch)
+    Ok(untried)
 }
 
 /// Does nothing if the delivery has been erased meanwhile.

@@ -12,6 +12,7 @@ mod resending;
 mod resending_records;
 mod stuck;
 
+pub use batches::render_ahead;
 pub use folders::WasFolderUsed;
 pub use moving::{DropQueue, ListUndelivered, MoveQueue};
 pub use order::{SUSPECT_REPORT_DELAY, next_is_untried};

@@ -14,8 +14,14 @@ use crate::store::{Records, StoreError};
 /// others get this long to go first.
 pub const SUSPECT_REPORT_DELAY: Duration = Duration::from_secs(2);
 
-pub(super) fn next_delivery(app: &App, destination: &str) -> Result<Option<Delivery>> {
+/// Whether [`SUSPECT_REPORT_DELAY`] has yet to pass.
+pub(super) fn has_just_begun_sending(app: &App) -> bool {
     let sending_since = *app.recent().sending_since.get_or_insert_with(Instant::now);
+    sending_since.elapsed() < SUSPECT_REPORT_DELAY
+}
+
+pub(super) fn next_delivery(app: &App, destination: &str) -> Result<Option<Delivery>> {
+    let has_just_begun = has_just_begun_sending(app);
     for entry in app.store.queue_of(destination) {
         let (_, key) = entry?;
         let delivery = facts::delivery(&app.store, &key)?;
@@ -24,7 +30,7 @@ pub(super) fn next_delivery(app: &App, destination: &str) -> Result<Option<Deliv
             return Ok(Some(delivery));
         }
         let may_end_the_node = delivery.unfinished_renderings > 0;
-        if may_end_the_node && sending_since.elapsed() < SUSPECT_REPORT_DELAY {
+        if may_end_the_node && has_just_begun {
             continue;
         }
         if !waits_for_a_predecessor(&app.store, &delivery)? {

@@ -85,7 +85,7 @@ fn prepare(app: &App, delivery: &Delivery, now: Moment) -> Result<Option<Parcel>
     }
 
     let Some(object) = delivery.object else {
-        render_batch(app, delivery)?;
+        render_batch(app, &key)?;
         return Ok(None);
     };
     let bytes = app.store.objects.get_unpacked(object)?;
