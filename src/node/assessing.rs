@@ -1,14 +1,18 @@
 //! The task that assesses the queued plans, oldest first.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::time::sleep;
 
 use super::work::{blocking, pause_after};
-use crate::app::plans::{BURST_GAP, assess_next, gives_way_to_reception};
+use crate::app::plans::{assess_next, gives_way_to_reception};
 use crate::app::{self, App};
 use crate::domain::time::Moment;
 use crate::system::stop::Stop;
+
+/// How often to look whether a burst of plans has ended.
+const BURST_POLL: Duration = Duration::from_millis(8);
 
 /// What came of one look at the queue.
 enum Turn {
@@ -24,7 +28,7 @@ pub async fn assess_queue(app: Arc<App>, stop: Stop) {
         // Before looking at the queue, so that a plan that arrives meanwhile ends the wait below.
         changes.mark_unchanged();
         match blocking(&app, take_turn).await {
-            Ok(Turn::GaveWay) => sleep(BURST_GAP).await,
+            Ok(Turn::GaveWay) => sleep(BURST_POLL).await,
             Ok(Turn::Assessed) => {}
             Ok(Turn::QueueEmpty) => {
                 stop.unless_stopped(changes.changed()).await;

@@ -168,12 +168,13 @@ pub fn awaited_uid(uid: &str) -> Option<Digest> {
     Some(Digest::of_parts(["uid", uid]))
 }
 
-/// The waiting results that might be of this plan, in the order of their entry.
-pub fn waiting_for(records: &Records, plan: &PlanRecord) -> Result<Vec<WaitingResult>> {
-    let keys = [
-        awaited_patient(&plan.patient_id),
-        awaited_uid(&plan.sop_instance_uid),
-    ];
+/// The waiting results that might be of this patient's plan, in the order of their entry.
+pub fn waiting_for(
+    records: &Records,
+    patient_id: &str,
+    sop_instance_uid: &str,
+) -> Result<Vec<WaitingResult>> {
+    let keys = [awaited_patient(patient_id), awaited_uid(sop_instance_uid)];
     let mut waiting = Vec::new();
     for key in keys.iter().flatten() {
         for id in records.all_under(AWAITED, key)? {
@@ -189,7 +190,7 @@ pub fn waiting_for(records: &Records, plan: &PlanRecord) -> Result<Vec<WaitingRe
 pub fn has_waiting_failure(records: &Records, plan: &PlanRecord, clinic: &Clinic) -> Result<bool> {
     let name = plan.name_in_plan();
 
-    for waiting in waiting_for(records, plan)? {
+    for waiting in waiting_for(records, &plan.patient_id, &plan.sop_instance_uid)? {
         // A person has said that such a result is not this plan's.
         let is_disowned = waiting.voided_from == Some(plan.id);
         if !is_disowned && waiting.row.might_fail(clinic.criteria_for_plan(&name)) {

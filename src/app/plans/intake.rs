@@ -5,26 +5,22 @@ use std::time::{Duration, Instant};
 
 use tracing::{error, info};
 
-use crate::app::alerts::catalogue::{self, SetAside};
-use crate::app::alerts::{check_disk, raise};
+use super::preparing::{MOST_ATTEMPTS, Prepared, while_preparing};
+use crate::app::alerts::{catalogue, check_disk, raise};
 use crate::app::base::{App, Result, failed};
 use crate::app::logs::match_logs_before_assessing;
 use crate::app::reporting::Assessor;
 use crate::app::results::match_waiting_before_assessing;
-use crate::domain::plan::{Declined, Identity, Reading};
 use crate::domain::time::{Moment, Place};
 use crate::formats::dicom::file::Envelope;
-use crate::formats::dicom::rtplan;
 use crate::store::format::{JOBS, Job};
 use crate::store::{Records, Store, StoreError};
 use crate::system::large_inputs;
 
-/// A plan that was in hand at this many crashes is set aside, and reported as not assessed.
-const MOST_ATTEMPTS: u32 = 3;
 /// Reception stops while there is still room to assess and deliver what has been accepted.
 const RESERVED_BYTES: u64 = 32 << 20;
 /// Plans that follow each other within this time are a burst.
-pub const BURST_GAP: Duration = Duration::from_millis(40);
+const BURST_GAP: Duration = Duration::from_millis(40);
 /// No burst keeps a plan from being assessed for longer than this.
 const LONGEST_DELAY: Duration = Duration::from_secs(2);
 /// Plans are assessed in batches, which share their waits for the disk.
@@ -126,8 +122,13 @@ fn next_batch(records: &Records) -> Result<Vec<(Place, Job)>> {
 /// Leaves in `untried` the jobs whose attempt does not count.
 fn assess_in_turn(app: &App, untried: &mut &[(Place, Job)], now: Moment) -> Result<()> {
     let started = Instant::now();
+    let mut prepared = None;
     while let [(place, job), rest @ ..] = *untried {
-        match catch_unwind(AssertUnwindSafe(|| assess_job(app, *place, job, now))) {
+        let assess = AssertUnwindSafe(|| assess_job(app, *place, job, prepared, now));
+        let next = rest.first().map(|(_, job)| job);
+        let outcome;
+        (outcome, prepared) = while_preparing(app, next, || catch_unwind(assess));
+        match outcome {
             Ok(Ok(())) => *untried = rest,
             // A failing disk is not the plan's fault.
             Ok(Err(error)) => return Err(error),
@@ -168,7 +169,13 @@ fn set_attempts(store: &Store, jobs: &[(Place, Job)], count: fn(&Job) -> u32) ->
     Ok(change.commit_unsynced()?)
 }
 
-fn assess_job(app: &App, place: Place, job: &Job, now: Moment) -> Result<()> {
+fn assess_job(
+    app: &App,
+    place: Place,
+    job: &Job,
+    prepared: Option<Prepared>,
+    now: Moment,
+) -> Result<()> {
     let _turn = large_inputs::take_turn_for(app.store.objects.size(job.object));
     // Erasure waits for this, so it cannot remove the job from now on.
     let _adding = app.store.adding_files();
@@ -177,14 +184,22 @@ fn assess_job(app: &App, place: Place, job: &Job, now: Moment) -> Result<()> {
         return Ok(());
     }
 
-    let (reading, set_aside) = read_job(&app.store, job)?;
+    let Prepared {
+        reading,
+        metrics,
+        set_aside,
+    } = match prepared {
+        Some(prepared) => prepared,
+        None => Prepared::of(app, job)?,
+    };
     let arrival = job.arrival();
     match_waiting_before_assessing(app, &reading, &arrival, now)?;
     match_logs_before_assessing(app, &reading, &arrival, now)?;
 
     // One change: the job is gone exactly when the report is queued.
     let mut change = app.store.change();
-    let report = Assessor::new(app, now)?.assess_and_report(&mut change, &reading, &arrival)?;
+    let assessor = Assessor::new(app, now)?.knowing(metrics);
+    let report = assessor.assess_and_report(&mut change, &reading, &arrival)?;
     change.remove(JOBS, place);
     if let Some(why) = set_aside {
         raise(
@@ -208,35 +223,4 @@ fn assess_job(app: &App, place: Place, job: &Job, now: Moment) -> Result<()> {
         job.sender
     );
     Ok(())
-}
-
-/// A plan that is set aside is read as little as possible, and declined.
-fn read_job(records: &Records, job: &Job) -> Result<(Reading, Option<SetAside>)> {
-    let declined = |identity: Identity, why: Declined| Reading {
-        id: identity.plan_id(job.object),
-        identity,
-        plan: Err(why),
-    };
-    let file = match records.objects.get(job.object) {
-        Ok(file) => file,
-        Err(StoreError::Damaged(how)) => {
-            let reading = declined(Identity::default(), Declined::Damaged(how));
-            return Ok((reading, Some(SetAside::Damaged)));
-        }
-        Err(error) => return Err(error.into()),
-    };
-    if job.attempts < MOST_ATTEMPTS {
-        return Ok((rtplan::read(&file), None));
-    }
-    // Its names are tried once more, so that the report can be filed. If that crashes too, it is
-    // reported without them.
-    let identity = if job.attempts == MOST_ATTEMPTS {
-        rtplan::read_identity(&file)
-    } else {
-        Identity::default()
-    };
-    Ok((
-        declined(identity, Declined::Crashed),
-        Some(SetAside::Crashes),
-    ))
 }

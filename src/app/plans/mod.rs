@@ -4,6 +4,7 @@ pub mod compare;
 mod import;
 mod intake;
 mod list;
+mod preparing;
 mod review;
 mod show;
 mod situation;
@@ -13,9 +14,7 @@ mod worklist;
 pub use import::{ImportPlans, Imported};
 pub(in crate::app) use import::{add_to_history, machine_to_learn_for, why_unreadable};
 pub(in crate::app) use intake::check_room_to_receive;
-pub use intake::{
-    BURST_GAP, assess_next, check_room_for, gives_way_to_reception, receive, spare_bytes,
-};
+pub use intake::{assess_next, check_room_for, gives_way_to_reception, receive, spare_bytes};
 pub use list::ListPlans;
 pub use review::{Reassess, Reassessed, ReviewPlan};
 pub use show::{AssessFile, FetchObject, PlanDetails, ShowPlan};

@@ -13,7 +13,7 @@ use crate::domain::time::{Moment, Stamp};
 use crate::formats::dicom::rtplan;
 use crate::qa::clearance::Summary;
 use crate::qa::complexity::ComplexitySummary;
-use crate::qa::verdict::{self, Assessment, Basis, Role, Verdict};
+use crate::qa::verdict::{self, Assessment, Basis, EarlyMetrics, Role, Verdict};
 use crate::store::format::indexes::JOURNAL;
 use crate::store::format::{
     Arrival, Clearance, DRAWS, Order, PLANS, PREDICTIONS, PlanRecord, Report, SUMMARIES,
@@ -23,6 +23,7 @@ use crate::store::{Change, Records, StoreError};
 pub struct Assessor<'a> {
     pub outlook: Outlook,
     loaded_models: &'a LoadedModels,
+    early_metrics: Option<EarlyMetrics>,
     now: Moment,
 }
 
@@ -33,8 +34,17 @@ impl<'a> Assessor<'a> {
         Ok(Self {
             outlook: Outlook::of(app)?,
             loaded_models: &app.loaded_models,
+            early_metrics: None,
             now,
         })
+    }
+
+    /// With metrics that were computed before the change was opened, which is then shorter.
+    pub fn knowing(self, metrics: EarlyMetrics) -> Self {
+        Self {
+            early_metrics: Some(metrics),
+            ..self
+        }
     }
 
     /// The verdict that the node would give this plan, without its context. It changes nothing.
@@ -169,7 +179,10 @@ impl<'a> Assessor<'a> {
         self.loaded_models.keep(&models, |id| {
             outlook.summary(id).is_some_and(Summary::is_predicting)
         });
-        Ok(verdict::assess(reading, basis, &models, self.now))
+        let early = self.early_metrics.as_ref();
+        Ok(verdict::assess_with(
+            reading, early, basis, &models, self.now,
+        ))
     }
 
     /// Notes the plan's complexity in its record, and its rank and the like in its assessment.

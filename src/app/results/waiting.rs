@@ -52,12 +52,13 @@ pub fn match_waiting_before_assessing(
     arrival: &Arrival,
     now: Moment,
 ) -> Result<()> {
-    let mut record = PlanRecord::new(reading, arrival);
-    let waiting = facts::waiting_for(&app.store, &record)?;
+    let identity = &reading.identity;
+    let waiting = facts::waiting_for(&app.store, &identity.patient_id, &identity.sop_instance_uid)?;
     if waiting.is_empty() {
         return Ok(());
     }
     // A result can be stored only under a stored plan.
+    let mut record = PlanRecord::new(reading, arrival);
     let mut change = app.store.change();
     if change.get(PLANS, record.id)?.is_none() {
         record.order = app.store.next_place()?.to_string();

@@ -103,6 +103,10 @@ impl<'a> Envelope<'a> {
         Ok(envelope)
     }
 
+    pub fn is_deflated(&self) -> bool {
+        self.transfer_syntax == uids::DEFLATED_EXPLICIT_VR_LITTLE_ENDIAN
+    }
+
     /// The body, inflated if need be, up to `limit` bytes.
     pub fn decode(&self, limit: usize) -> Body<'a> {
         let encoding = match self.transfer_syntax.as_str() {
@@ -113,7 +117,7 @@ impl<'a> Envelope<'a> {
 
         let mut bytes = Cow::Borrowed(self.body);
         let mut integrity = Ok(());
-        if self.transfer_syntax == uids::DEFLATED_EXPLICIT_VR_LITTLE_ENDIAN {
+        if self.is_deflated() {
             // One byte more than the limit is enough to show that the body is over it.
             let mut decoder = DeflateDecoder::new(self.body).take(limit as u64 + 1);
             let mut inflated = Vec::new();

@@ -8,11 +8,11 @@ use super::basis::{Basis, Models, Role};
 use super::candidate::Candidate;
 use super::consult::{Answer, consult};
 use super::objections;
+use super::plan_metrics::{EarlyMetrics, metrics_of};
 use super::reason::{Reason, ReasonCode};
-use crate::domain::clinic::{Clinic, Purpose};
-use crate::domain::plan::{Declined, Plan, Reading};
+use crate::domain::clinic::Purpose;
+use crate::domain::plan::{Plan, Reading};
 use crate::domain::time::Moment;
-use crate::metrics::{self, GroupMetrics};
 
 /// What has been found about a plan so far.
 struct Findings {
@@ -24,7 +24,18 @@ struct Findings {
 
 /// Gives the verdict on one plan. The same arguments always give the same assessment.
 pub fn assess(reading: &Reading, basis: Basis, models: &Models, now: Moment) -> Assessment {
-    let metrics = metrics_of(reading, &basis.clinic);
+    assess_with(reading, None, basis, models, now)
+}
+
+/// The same, and sooner if the `early` metrics still hold.
+pub fn assess_with(
+    reading: &Reading,
+    early: Option<&EarlyMetrics>,
+    basis: Basis,
+    models: &Models,
+    now: Moment,
+) -> Assessment {
+    let metrics = metrics_of(reading, &basis.clinic, early);
     let mut findings = match Candidate::of(reading, &metrics, &basis) {
         Ok(candidate) => judge(&candidate, &basis, models),
         Err(reason) => Findings::without_prediction(vec![reason]),
@@ -163,13 +174,6 @@ fn no_model(candidate: &Candidate) -> Reason {
     let machine = candidate.machine_name;
     let text = format!("No model is in use for the machine {machine}.");
     Reason::new(ReasonCode::NoModel, text)
-}
-
-fn metrics_of(reading: &Reading, clinic: &Clinic) -> Result<Vec<GroupMetrics>, Declined> {
-    match &reading.plan {
-        Ok(plan) => metrics::of_plan(plan, |beam| clinic.profile_for(beam)),
-        Err(declined) => Err(declined.clone()),
-    }
 }
 
 fn notes_on_omitted_beams(plan: &Plan) -> Vec<String> {

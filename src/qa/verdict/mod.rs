@@ -7,6 +7,7 @@
 //! What goes in and what comes out:
 //!
 //! - `basis`: what the verdict depends on, beside the plan and the model files.
+//! - `plan_metrics`: the plan's metrics, which may have been computed before.
 //! - `assessment`: the stored result, which holds the types of `prediction` and `reason`.
 //!
 //! The steps, in order. Start reading at `decision`, which runs them:
@@ -28,6 +29,7 @@ mod explain;
 mod flags;
 mod inputs;
 mod objections;
+mod plan_metrics;
 mod prediction;
 mod reason;
 mod scope;
@@ -36,7 +38,8 @@ mod tightening;
 pub use assessment::{Assessment, KeyFigures, PlanContext, Predecessor, Verdict};
 pub use basis::{Basis, ModelInUse, Models, RULES, Role};
 pub use candidate::only_group_and_machine;
-pub use decision::assess;
+pub use decision::{assess, assess_with};
+pub use plan_metrics::EarlyMetrics;
 pub use prediction::{Driver, Opinion, Prediction};
 pub use reason::{Reason, ReasonCode, sentence};
 pub use tightening::is_undone_by_settings;

@@ -1,8 +1,9 @@
 //! Plans and reports are worked on in batches, and each is still treated as if it were alone.
 
 use std::fs;
+use std::time::{Duration, Instant};
 
-use psqa::app::outbox::{next_parcel, record_outcome};
+use psqa::app::outbox::{SUSPECT_REPORT_DELAY, next_parcel, record_outcome, render_ahead};
 use psqa::app::plans::{assess_next, receive};
 use psqa::formats::dicom::file::Envelope;
 use psqa::net::destinations::{Outcome, Parcel};
@@ -62,6 +63,49 @@ fn a_plan_that_was_in_hand_at_a_crash_is_assessed_alone() {
         let jobs = store.all(JOBS).unwrap();
         let attempts = Vec::from_iter(jobs.iter().map(|job| job.attempts));
         assert_eq!(attempts, attempts_of_the_rest);
+    }
+}
+
+#[test]
+fn each_plan_of_a_batch_is_read_from_its_own_file_although_one_is_damaged_and_one_is_gone() {
+    let clinic = with_received_plans("sr", 5);
+    let store = &clinic.app.store;
+    let jobs = Vec::from_iter(store.entries(JOBS).map(Result::unwrap));
+    fs::write(store.objects.path(jobs[1].1.object), "damaged").unwrap();
+    fs::remove_file(store.objects.path(jobs[3].1.object)).unwrap();
+    while assess_next(&clinic.app, clinic.now).unwrap() {}
+
+    let plans = store.all(PLANS).unwrap();
+    let patients = jobs.iter().map(|(_, job)| {
+        let plan = plans.iter().find(|plan| plan.object == job.object);
+        plan.unwrap().patient_id.as_str()
+    });
+    assert_eq!(Vec::from_iter(patients), ["P1", "", "P3", "", "P5"]);
+}
+
+#[test]
+fn reports_that_are_rendered_ahead_go_in_their_order_and_only_so_many_are() {
+    let clinic = with_queued_reports("sr", 60);
+    let rendered = || queue(&clinic).iter().filter_map(|it| it.object).count();
+    let render_as_often_as_it_will = |sending_since: Instant| {
+        clinic.app.recent().sending_since = Some(sending_since);
+        for _ in 0..60 {
+            render_ahead(&clinic.app, "pacs").unwrap();
+        }
+    };
+
+    // A time to come, so that the start never lies long enough ago.
+    render_as_often_as_it_will(Instant::now() + Duration::from_secs(3600));
+    assert_eq!(rendered(), 0);
+    render_as_often_as_it_will(Instant::now() - SUSPECT_REPORT_DELAY);
+    assert!((24..=48).contains(&rendered()), "{}", rendered());
+    assert!(!queue(&clinic).iter().any(Delivery::may_have_arrived));
+
+    for number in 1..=60 {
+        let parcel = attempt(&clinic, Outcome::Delivered(String::new()));
+        assert_eq!(parcel.document.identity.patient_id, format!("P{number}"));
+        assert!(!parcel.is_repeat);
+        render_ahead(&clinic.app, "pacs").unwrap();
     }
 }
 

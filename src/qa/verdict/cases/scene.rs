@@ -54,17 +54,20 @@ impl Scene {
         scene
     }
 
-    pub fn assess(&self) -> Assessment {
-        let reading = Reading {
+    pub fn reading(&self) -> Reading {
+        Reading {
             id: PlanId(Digest::of(b"plan")),
             identity: self.identity.clone(),
             plan: match &self.declined {
                 Some(declined) => Err(declined.clone()),
                 None => Ok(self.plan.clone()),
             },
-        };
+        }
+    }
+
+    pub fn assess(&self) -> Assessment {
         let now = "2025-03-03T09:00:00+00:00".parse().unwrap();
-        assess(&reading, self.basis.clone(), &self.models, now)
+        assess(&self.reading(), self.basis.clone(), &self.models, now)
     }
 
     /// The other methods then change this model.
