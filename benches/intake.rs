@@ -17,6 +17,7 @@ use std::cell::Cell;
 use std::fs;
 use std::hint::black_box;
 use std::ops::Range;
+use std::process::Command;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
@@ -264,6 +265,11 @@ fn copies(file: &[u8], serials: Range<usize>) -> Vec<Vec<u8>> {
     plans
 }
 
+/// storescp does not sync, so the server that is timed next would wait for its files too.
+fn settle_the_disk() {
+    assert!(Command::new("sync").status().unwrap().success());
+}
+
 /// The time for each plan, over one association, until `wait_until_done` has returned.
 fn time_ms(plans: &[Vec<u8>], port: u16, wait_until_done: impl Fn()) -> f64 {
     let uids: Vec<String> = plans
@@ -276,6 +282,7 @@ fn time_ms(plans: &[Vec<u8>], port: u16, wait_until_done: impl Fn()) -> f64 {
     let peer = format!("PSQA@127.0.0.1:{port}").parse().unwrap();
 
     let runtime = Runtime::new().unwrap();
+    settle_the_disk();
     let start = runtime.block_on(async {
         let mut association =
             Association::open(&title, &peer, &[(class, &[&first.transfer_syntax])])
@@ -301,6 +308,7 @@ fn time_with_nagle_ms(plans: &[Vec<u8>], port: u16) -> Result<f64, String> {
         .enumerate()
         .map(|(index, plan)| folder.write(&index.to_string(), plan))
         .collect();
+    settle_the_disk();
     let start = Instant::now();
     storescu(port, &[], &files)?.ok();
     Ok(1e3 * start.elapsed().as_secs_f64() / plans.len() as f64)
