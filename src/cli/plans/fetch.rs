@@ -18,6 +18,7 @@ use crate::cli::progress::{Afterwards, JobBar};
 use crate::learn::train::Cancelled;
 use crate::node::StandIn;
 use crate::store::format::Period;
+use crate::system::heap::Thrift;
 use crate::system::platform;
 use crate::system::settings::{Archive, Settings};
 use crate::words;
@@ -99,6 +100,7 @@ fn listen_and_fetch(
     settings: &Settings,
     choice: &FetchChoice,
 ) -> Result<Fetched> {
+    let _thrift = Thrift::begin();
     let progress = CancellableBar::new(runtime)?;
     let Some(stand_in) = runtime.block_on(StandIn::unless_a_node_runs(settings.clone()))? else {
         return Ok(fetch(
