@@ -8,6 +8,7 @@
 mod background;
 mod commissioning;
 pub mod fetch;
+mod pacing;
 mod plan_files;
 mod progress;
 mod training;

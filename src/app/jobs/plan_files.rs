@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
-use std::thread;
 use std::time::Instant;
 
 use zip::ZipArchive;
 
+use super::pacing::rest_after;
 use super::progress::Progress;
 use crate::app::base::refusals::jobs::JobRefusal;
 use crate::app::base::{App, Blob, News, Op, OpError, Result, failed};
@@ -22,9 +22,6 @@ use crate::system::{clock, large_inputs};
 const MAX_FILES: usize = 100_000;
 /// Plans are stored in changes of about this size. Each is short, so no other change waits long.
 const BATCH_BYTES: usize = 8 << 20;
-/// After storing a batch, the import rests for this many times as long. Storing waits for
-/// the same disk as reception, and no priority of a thread mends that.
-const REST_PER_WORK: u32 = 2;
 const ZIP_SIGNATURE: &[u8] = b"PK\x03\x04";
 
 /// An uploaded file that waits on the disk.
@@ -194,7 +191,7 @@ impl Import<'_> {
         if self.batch_bytes() >= BATCH_BYTES {
             let started = Instant::now();
             self.store_batch()?;
-            thread::sleep(REST_PER_WORK * started.elapsed());
+            rest_after(started.elapsed());
         }
         self.step()
     }

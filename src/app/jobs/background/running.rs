@@ -1,10 +1,13 @@
 //! Doing a job's work.
 
+use std::time::{Duration, Instant};
+
 use super::input::Input;
 use crate::app::base::{App, Op, OpError};
 use crate::app::control::{Client, ControlError};
 use crate::app::jobs::commissioning::{Commissioned, CommissioningError, commission};
 use crate::app::jobs::fetch::{FetchChoice, Fetched, Whose, fetch, find_archive};
+use crate::app::jobs::pacing::rest_after;
 use crate::app::jobs::plan_files::{KeptFile, PlansImported, import_plan_files};
 use crate::app::jobs::progress::Progress;
 use crate::app::jobs::training::{TrainedModel, TrainingError, train};
@@ -115,9 +118,13 @@ fn import_results(
     progress: &dyn Progress,
 ) -> Result<(), JobError> {
     progress.start(requests.len());
+    let mut storing = Duration::ZERO;
     for request in requests {
+        rest_after(storing);
         progress.go_on()?;
+        let started = Instant::now();
         let reply = request.run(app, clock::now())?;
+        storing = started.elapsed();
         outcomes.extend(news.take_from(reply));
         // After the last request, there is nothing left to cancel.
         let _ = progress.step();
