@@ -20,6 +20,7 @@ use super::logins::{Activity, Typed};
 use super::problem::{Answer, Problem};
 use super::state::ConsoleState;
 use super::visit::Visit;
+use crate::app::OpError;
 use crate::domain::digest::Digest;
 use crate::store::format::{Role, User};
 use crate::system::clock;
@@ -120,7 +121,10 @@ impl Gate {
                 "the form was opened under an earlier login. {advice}"
             )));
         }
-        (self.handler)(visit)
+        let response = (self.handler)(visit)?;
+        // It may show an assessment or a delivery that a crash could still undo.
+        visit.store().sync().map_err(OpError::from)?;
+        Ok(response)
     }
 
     /// Someone who is not logged in gets to do so, and then to go on where they were.

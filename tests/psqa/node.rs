@@ -1,5 +1,6 @@
 //! Receive, store, assess, deliver.
 
+mod answers;
 mod bad_days;
 
 use dicom_dictionary_std::uids;

@@ -38,8 +38,12 @@ macro_rules! requests {
 }
 
 fn answer(op: impl Op, app: &App, stream: &LocalStream) -> io::Result<()> {
-    let reply = op.run(app, clock::now()).map_err(SentError::from);
-    write_line(stream, &reply)
+    let reply = op.run(app, clock::now()).and_then(|reply| {
+        // It may tell of an assessment or a delivery that a crash could still undo.
+        app.store.sync()?;
+        Ok(reply)
+    });
+    write_line(stream, &reply.map_err(SentError::from))
 }
 
 requests! {

@@ -68,8 +68,8 @@ pub fn file(plan: &SimulatedPlan) -> Vec<u8> {
     rtplan::write(&plan.identity, &plan.plan).unwrap()
 }
 
-/// Objects never change, so they are linked and not copied.
-fn copy_store(from: &Path, to: &Path) {
+/// Objects never change, so they are linked and not copied. A running node's socket is left out.
+pub fn copy_store(from: &Path, to: &Path) {
     fs::create_dir_all(to).unwrap();
     for path in files_in(from) {
         let target = to.join(path.file_name().unwrap());
@@ -77,7 +77,7 @@ fn copy_store(from: &Path, to: &Path) {
             link_folder(&path, &target);
         } else if path.is_dir() {
             copy_store(&path, &target);
-        } else {
+        } else if path.is_file() {
             fs::copy(&path, &target).unwrap();
         }
     }
