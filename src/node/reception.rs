@@ -11,6 +11,7 @@ use tokio::task::spawn_blocking;
 use tracing::error;
 
 use crate::app::fetching::{Taken, hold_the_rest, take_in};
+use crate::app::plans::note_end_of_association;
 use crate::app::{App, RefusedSender};
 use crate::formats::dicom::file::Envelope;
 use crate::net::listener::{Door, Host, NotSaved, Origin};
@@ -77,6 +78,12 @@ impl Host for Reception {
         if let Some(app) = self.app_if_open() {
             let address = address.ip().to_canonical();
             app.recent().note_admission(calling, address, clock::now());
+        }
+    }
+
+    fn note_end(&self, saved: usize) {
+        if let Some(app) = self.app_if_open() {
+            note_end_of_association(app, saved);
         }
     }
 

@@ -13,7 +13,7 @@ use crate::support::{
     Install, MACHINE, clinic, codes, data, eventually, example, files_in, id, in_project, patched,
     real_plan, run, text,
 };
-use psqa::app::plans::{gives_way_to_reception, receive};
+use psqa::app::plans::{gives_way_to_reception, note_end_of_association, receive};
 use psqa::store::format::{JOBS, Job};
 
 const SR: &[&str] = &[uids::ENHANCED_SR_STORAGE];
@@ -431,4 +431,18 @@ fn assessing_gives_way_to_a_burst_for_two_seconds_at_most() {
         [0, 10, 1000, 1990, 2010].map(arrives),
         [false, true, false, false, false].map(|soon| [soon, false])
     );
+}
+
+#[test]
+fn a_burst_ends_with_an_association_that_brought_several_plans() {
+    let (clinic, file) = (clinic::Clinic::empty(), simple());
+    let plan = psqa::formats::dicom::file::Envelope::open(&file).unwrap();
+    for _ in 0..2 {
+        receive(&clinic.app, &plan, "ECLIPSE", clinic.now).unwrap();
+    }
+    let gives_way_after = |plans| {
+        note_end_of_association(&clinic.app, plans);
+        gives_way_to_reception(&clinic.app, clinic.now).unwrap()
+    };
+    assert_eq!([0, 1, 2].map(gives_way_after), [true, true, false]);
 }

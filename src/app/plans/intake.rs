@@ -76,6 +76,14 @@ pub fn gives_way_to_reception(app: &App, now: Moment) -> Result<bool> {
     }
 }
 
+/// A sender that has closed its association after several plans has ended its burst. One that opens
+/// an association for each plan may go on.
+pub fn note_end_of_association(app: &App, plans: usize) {
+    if plans > 1 {
+        app.recent().last_arrivals = [None, None];
+    }
+}
+
 /// False if the clock has been set back.
 fn is_within(limit: Duration, since: Moment, until: Moment) -> bool {
     (until - since)

@@ -14,7 +14,10 @@ mod worklist;
 pub use import::{ImportPlans, Imported};
 pub(in crate::app) use import::{add_to_history, machine_to_learn_for, why_unreadable};
 pub(in crate::app) use intake::check_room_to_receive;
-pub use intake::{assess_next, check_room_for, gives_way_to_reception, receive, spare_bytes};
+pub use intake::{
+    assess_next, check_room_for, gives_way_to_reception, note_end_of_association, receive,
+    spare_bytes,
+};
 pub use list::ListPlans;
 pub use review::{Reassess, Reassessed, ReviewPlan};
 pub use show::{AssessFile, FetchObject, PlanDetails, ShowPlan};

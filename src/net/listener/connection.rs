@@ -143,6 +143,7 @@ async fn associate<H: Host>(
         discarded,
         refused,
     } = association.tally;
+    shared.host.note_end(kept);
     info!(
         kept,
         discarded, refused, "{} ended the association with {calling:?} at {address}", door.ae_title

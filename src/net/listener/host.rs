@@ -77,4 +77,7 @@ pub trait Host: Send + Sync + 'static {
     fn note_refusal(&self, _calling: &str, _from: SocketAddr, _advice: &str, _is_unlisted: bool) {}
 
     fn note_admission(&self, _calling: &str, _from: SocketAddr) {}
+
+    /// Hears of the end of each admitted association, and how many objects it has saved from it.
+    fn note_end(&self, _saved: usize) {}
 }
