@@ -7,6 +7,7 @@ use super::checking::{Compared, ReadLog};
 use super::overview::WATCHED_DAYS;
 use crate::app::base::Result;
 use crate::domain::digest::Digest;
+use crate::domain::plan::Identity;
 use crate::domain::time::Moment;
 use crate::formats::trajectory::LogFile;
 use crate::qa::logs::{Field, Outcome, Stated, possible_patient_ids};
@@ -23,9 +24,9 @@ const MOST_WAITING_FOR_AN_OLD_LOG: usize = 50;
 const MOST_WAITING_FOR_A_BEAM: usize = 6;
 
 /// The keys under which logs wait for this plan.
-pub fn keys_of_plan(plan: &PlanRecord) -> impl Iterator<Item = Digest> {
-    let uid = uid_key(&plan.sop_instance_uid);
-    plan.patient_key().into_iter().chain([uid])
+pub fn keys_of_plan(plan: &Identity) -> impl Iterator<Item = Digest> {
+    let patient = PlanRecord::key_of_patient(&plan.patient_id);
+    patient.into_iter().chain([uid_key(&plan.sop_instance_uid)])
 }
 
 fn uid_key(uid: &str) -> Digest {

@@ -49,12 +49,8 @@ pub fn match_logs_before_assessing(
     arrival: &Arrival,
     now: Moment,
 ) -> Result<()> {
-    if app.store.entries(AWAITED_BY_LOGS).next().is_none() {
-        return Ok(());
-    }
-    let mut record = PlanRecord::new(reading, arrival);
     let mut logs = BTreeSet::new();
-    for key in keys_of_plan(&record) {
+    for key in keys_of_plan(&reading.identity) {
         logs.extend(app.store.all_under(AWAITED_BY_LOGS, &key)?);
     }
     if logs.is_empty() {
@@ -62,6 +58,7 @@ pub fn match_logs_before_assessing(
     }
 
     // A log can be entered only under a stored plan.
+    let mut record = PlanRecord::new(reading, arrival);
     let mut change = app.store.change();
     if change.get(PLANS, record.id)?.is_none() {
         record.order = app.store.next_place()?.to_string();
