@@ -12,6 +12,7 @@ use psqa::domain::digest::Digest;
 use psqa::domain::plan::PlanId;
 use psqa::domain::time::{Moment, Stamp};
 use psqa::learn::model::ModelId;
+use psqa::learn::simulate::Design;
 use psqa::qa::clearance::{Act, CheckKind, Decision, Frozen, Signature};
 use psqa::qa::verdict::Verdict;
 use psqa::store::Change;
@@ -24,7 +25,7 @@ use psqa::system::clock;
 
 use crate::FEW_SINCE_VALIDATION;
 use crate::support::Install;
-use crate::support::clinic::{BY, Clinic, TRAINED};
+use crate::support::clinic::{BY, Clinic, TRAINED, file};
 
 /// So that 50,000 plans take fifteen years.
 const BETWEEN_PLANS: TimeDelta = TimeDelta::minutes(158);
@@ -32,6 +33,7 @@ const PLANS_PER_MONTH: usize = 275;
 const PLANS_PER_ALERT: usize = 25;
 const PLANS_PER_MISS: usize = 1000;
 const PLANS_PER_CHANGE: usize = 2000;
+const STARTS: usize = 8;
 const PATTERNS: usize = 60;
 const VALIDATION_PLANS: usize = 20;
 const NAMES: [&str; 5] = ["Müller", "García", "O'Brien", "Smith", "Nguyen"];
@@ -44,6 +46,8 @@ pub struct Filled {
     pub real_plans: [PlanId; 2],
     /// The latest that were cleared and are not measured, newest first.
     pub cleared: Vec<PlanRecord>,
+    /// Files of new plans that the model will clear, one for each start of the node.
+    pub to_clear: Vec<Vec<u8>>,
 }
 
 /// What is stored of a real plan.
@@ -108,7 +112,9 @@ pub fn clinic_with(plans: usize, since_validation: usize) -> Result<Filled> {
         unreachable!()
     };
     copier.cleared.reverse();
+    let to_clear = (0..STARTS).map(|_| file(&clinic.new_plan(Some(Design::SIMPLE))));
     Ok(Filled {
+        to_clear: to_clear.collect(),
         install: clinic.install,
         model,
         real_plans: [validation.plans[0], validation.plans[1]],

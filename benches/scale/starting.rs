@@ -4,7 +4,7 @@ use std::net::TcpStream;
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use psqa::domain::stats::median;
 use psqa::formats::dicom::file::Envelope;
 use psqa::learn::simulate::Site;
@@ -19,8 +19,8 @@ use crate::table::{ms_since, print_row};
 const ASSESSED: &str = "from \"ECLIPSE\": ";
 /// And this when it has read every record.
 const CHECKED: &str = "checked every record";
-const STARTS: usize = 8;
-const PLANS_PER_START: usize = 11;
+/// After the first.
+const PLANS_PER_START: usize = 10;
 
 /// All but the last count from the start of the program.
 struct Start {
@@ -33,10 +33,14 @@ struct Start {
 
 pub fn compare(clinics: &[Filled; 2]) -> Result<()> {
     let mut starts = [Vec::new(), Vec::new()];
-    for round in 0..STARTS {
+    for round in 0..clinics[0].to_clear.len() {
         let plans = new_plans(round);
         for (clinic, starts) in clinics.iter().zip(&mut starts) {
-            starts.push(start_node(&clinic.install, &plans)?);
+            starts.push(start_node(
+                &clinic.install,
+                &clinic.to_clear[round],
+                &plans,
+            )?);
         }
     }
     // The first start stands apart, since sled replays all that was written since it was last opened.
@@ -83,8 +87,8 @@ fn new_plans(round: usize) -> Vec<Vec<u8>> {
         .collect()
 }
 
-/// Starts the program, sends it plans, and kills it.
-fn start_node(install: &Install, plans: &[Vec<u8>]) -> Result<Start> {
+/// Starts the program, sends it plans, and kills it. The first is cleared, which takes longest.
+fn start_node(install: &Install, first: &[u8], plans: &[Vec<u8>]) -> Result<Start> {
     let wait_for_log = |words: &str, count: usize| {
         while install.read("node.log").matches(words).count() < count {
             thread::sleep(Duration::from_millis(1))
@@ -101,22 +105,23 @@ fn start_node(install: &Install, plans: &[Vec<u8>]) -> Result<Start> {
     while TcpStream::connect(("127.0.0.1", port)).is_err() {
         thread::sleep(Duration::from_micros(100));
     }
-    wire::Sender::open_for(port, &Envelope::open(&plans[0])?);
+    wire::Sender::open_for(port, &Envelope::open(first)?);
     let answering_ms = ms_since(start);
     wait_for_log("listening on", 1);
     let open_ms = ms_since(start);
-    wire::send(port, &plans[0]);
+    wire::send(port, first);
     wait_for_log(ASSESSED, 1);
     let first_assessment_ms = ms_since(start);
     wait_for_log(CHECKED, 1);
     let checked_ms = ms_since(start);
+    ensure!(install.read("node.log").contains("low_risk"));
 
     let start = Instant::now();
-    for plan in &plans[1..] {
+    for plan in plans {
         wire::send(port, plan);
     }
-    wait_for_log(ASSESSED, plans.len());
-    let per_plan_ms = ms_since(start) / (plans.len() - 1) as f64;
+    wait_for_log(ASSESSED, 1 + plans.len());
+    let per_plan_ms = ms_since(start) / plans.len() as f64;
 
     Ok(Start {
         answering_ms,

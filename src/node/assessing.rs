@@ -6,9 +6,11 @@ use std::time::Duration;
 use tokio::time::sleep;
 
 use super::work::{blocking, pause_after};
+use crate::app::models::check_records;
 use crate::app::plans::{assess_next, gives_way_to_reception};
-use crate::app::{self, App};
+use crate::app::{self, App, OpError};
 use crate::domain::time::Moment;
+use crate::store::StoreError;
 use crate::system::stop::Stop;
 
 /// How often to look whether a burst of plans has ended.
@@ -18,7 +20,7 @@ const BURST_POLL: Duration = Duration::from_millis(8);
 enum Turn {
     /// Plans are pouring in, and receiving them goes first.
     GaveWay,
-    Assessed,
+    Worked,
     QueueEmpty,
 }
 
@@ -29,7 +31,7 @@ pub async fn assess_queue(app: Arc<App>, stop: Stop) {
         changes.mark_unchanged();
         match blocking(&app, take_turn).await {
             Ok(Turn::GaveWay) => sleep(BURST_POLL).await,
-            Ok(Turn::Assessed) => {}
+            Ok(Turn::Worked) => {}
             Ok(Turn::QueueEmpty) => {
                 stop.unless_stopped(changes.changed()).await;
             }
@@ -40,10 +42,16 @@ pub async fn assess_queue(app: Arc<App>, stop: Stop) {
 
 fn take_turn(app: &App, now: Moment) -> app::Result<Turn> {
     if gives_way_to_reception(app, now)? {
-        Ok(Turn::GaveWay)
-    } else if assess_next(app, now)? {
-        Ok(Turn::Assessed)
-    } else {
-        Ok(Turn::QueueEmpty)
+        return Ok(Turn::GaveWay);
+    }
+    match assess_next(app, now) {
+        Ok(true) => Ok(Turn::Worked),
+        Ok(false) => Ok(Turn::QueueEmpty),
+        Err(OpError::Store(StoreError::RecordsInDoubt)) => {
+            // If any is lost, this suspends the models, and the next turn says to measure.
+            check_records(app, now)?;
+            Ok(Turn::Worked)
+        }
+        Err(error) => Err(error),
     }
 }

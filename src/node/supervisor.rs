@@ -23,10 +23,7 @@ use super::work::{blocking, pause_after};
 use crate::app::App;
 use crate::app::admin::first_admin;
 use crate::app::control::{self, ControlError};
-use crate::app::models::{
-    check_models, check_records_if_a_model_is_live, load_models_in_use,
-    may_assess_before_records_are_checked,
-};
+use crate::app::models::{check_models, check_records_if_a_model_is_live, load_models_in_use};
 use crate::net::listener;
 use crate::store::StoreError;
 use crate::system::settings::Settings;
@@ -90,7 +87,8 @@ impl Node {
 
         let control = control::Server::start(app.clone())
             .map_err(cannot_listen("the control socket".into()))?;
-        tasks.spawn(assess_and_send(app.clone(), stop.clone()));
+        tasks.spawn(assess_queue(app.clone(), stop.clone()));
+        tasks.spawn(check_records_and_send(app.clone(), stop.clone()));
         tasks.spawn(keep_routine(app.clone(), stop.clone()));
         tasks.spawn(watch_inboxes(app.clone(), stop.clone()));
         tasks.spawn(run_jobs(app.clone(), stop.clone()));
@@ -190,30 +188,13 @@ async fn serve_console(console: Console, app: Arc<App>, stop: Stop) {
     }
 }
 
-/// Starts the assessor once what an all-clear rests on has been checked, and the senders once every
-/// record has. It ends as soon as either of them does, unless the node is stopping.
-async fn assess_and_send(app: Arc<App>, stop: Stop) {
-    let mut both = JoinSet::new();
-    // An error comes again below, and is logged there.
-    let may_assess = blocking(&app, |app, _| may_assess_before_records_are_checked(app)).await;
-    if may_assess.unwrap_or(false) {
-        both.spawn(assess_queue(app.clone(), stop.clone()));
-    }
-
+/// No report leaves before every record has been checked.
+async fn check_records_and_send(app: Arc<App>, stop: Stop) {
     while let Err(error) = blocking(&app, check_records_if_a_model_is_live).await {
         pause_after(error, "check the records", &stop).await;
         if stop.is_requested() {
             return;
         }
     }
-    if both.is_empty() {
-        both.spawn(assess_queue(app.clone(), stop.clone()));
-    }
-    both.spawn(send_outboxes(app, stop.clone()));
-
-    both.join_next().await;
-    if stop.is_requested() {
-        // The other may still be finishing its plan or report.
-        both.join_next().await;
-    }
+    send_outboxes(app, stop).await;
 }

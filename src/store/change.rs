@@ -8,10 +8,11 @@ use std::collections::BTreeMap;
 use std::mem;
 use std::sync::MutexGuard;
 
+use rayon::iter::{IntoParallelRefIterator, ParallelIterator};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::error::Result;
+use super::error::{Result, StoreError};
 use super::format::complexity::PEERS;
 use super::format::indexes::{
     JOURNAL, MODEL_ALERTS, OPEN_ALERTS, RESULT_DAYS, RESULT_PLANS, STOCK,
@@ -129,6 +130,23 @@ impl<'a> Change<'a> {
 
     pub fn is_empty(&self) -> bool {
         self.pending.is_empty()
+    }
+
+    /// Fails if a record may have been lost among those that have been read and can speak against
+    /// an all-clear.
+    pub fn check_objections(&self) -> Result<()> {
+        let index = self.records.index.current();
+        let parts = self.records.objections.read_and_unchecked();
+        // The first all-clear after a start waits for this, so all cores read.
+        parts.par_iter().try_for_each(|&part| {
+            if index.is_part_whole(part)? {
+                Ok(())
+            } else {
+                Err(StoreError::RecordsInDoubt)
+            }
+        })?;
+        self.records.objections.note_checked(parts);
+        Ok(())
     }
 
     /// On disk when it returns, and before the next change opens.

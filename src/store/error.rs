@@ -18,6 +18,8 @@ pub enum StoreError {
     Format(u32),
     #[error("the data directory is damaged: {0}; restore it from a backup")]
     Damaged(String),
+    #[error("no plan is cleared until every record has been checked")]
+    RecordsInDoubt,
     #[error("the disk of the data directory is full")]
     Full,
     #[error(

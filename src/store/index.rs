@@ -5,17 +5,17 @@ use std::collections::HashSet;
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, Write};
-use std::ops::{Bound, Range};
+use std::ops::Bound;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
-use rayon::iter::{IntoParallelIterator, ParallelIterator};
 use same_file::Handle;
 use serde::{Deserialize, Serialize};
 use sled::IVec;
 
-use super::checksums::{Check, Checksums, LEDGER, OBJECTIONS};
+use super::checksums::{Check, Checksums, LEDGER};
 use super::error::{Result, StoreError, at};
+use super::objections::keys_of;
 use super::scan::{Scan, Stored};
 use crate::system::{open_files, platform};
 
@@ -23,7 +23,7 @@ const CACHE_BYTES: u64 = 16 << 20;
 /// sled never recovers from a failed write, so none is tried with less room than this.
 const LEAST_ROOM_BYTES: u64 = 4 << 20;
 /// A few milliseconds of work, for which a change may have to wait.
-const RECORDS_PER_PART: usize = 4000;
+const RECORDS_PER_STEP: usize = 4000;
 /// A file that counts the batches outside sled. sled mistakes damage for the end of its log, and
 /// opens without what follows; this count then shows the loss.
 const WITNESS: &str = "batches";
@@ -66,18 +66,6 @@ fn checksums_of(records: impl Iterator<Item = Stored>) -> Result<Checksums> {
         checksums ^= Checksums::of_record(&key, &record);
     }
     Ok(checksums)
-}
-
-/// Four ranges that hold all keys with this start. Ids in hexadecimal fall evenly into them.
-fn quarters_of(start: &str) -> [Range<Vec<u8>>; 4] {
-    let key = |rest: &[u8]| [start.as_bytes(), rest].concat();
-    [
-        key(b"")..key(b"4"),
-        key(b"4")..key(b"8"),
-        key(b"8")..key(b"c"),
-        // No text in UTF-8 has this byte.
-        key(b"c")..key(b"\xff"),
-    ]
 }
 
 fn open_or_make(path: &Path) -> Result<File> {
@@ -285,33 +273,24 @@ impl Index {
         Ok(())
     }
 
-    /// Whether the records that can speak against an all-clear are whole. The caller holds a change.
-    pub fn are_objections_whole(&self) -> Result<bool> {
-        // The first plan after a start waits for this, so all cores read. These tables are
-        // small enough to do without a `Scan`, which would take a fifth longer.
-        let ranges = Vec::from_iter(OBJECTIONS.iter().flat_map(|start| quarters_of(start)));
-        let of_ranges: Vec<Result<Checksums>> = ranges
-            .into_par_iter()
-            .map(|keys| checksums_of(self.db.range(keys)))
-            .collect();
-        let mut found = Checksums::default();
-        for of_range in of_ranges {
-            found ^= of_range?;
-        }
-        Ok(found.objections == locked(&self.ledger).checksums.objections)
+    /// For a part of the [objections](super::objections). The caller holds a change.
+    pub fn is_part_whole(&self, part: usize) -> Result<bool> {
+        // A part is small enough to do without a `Scan`, which would take a fifth longer.
+        let found = checksums_of(self.db.range(keys_of(part)))?;
+        Ok(found.parts[part] == locked(&self.ledger).checksums.parts[part])
     }
 
-    /// Reads the next part of the records, and after the last gives whether all are whole. The
-    /// caller holds a change, but need not between parts.
-    pub fn check_next_part(&self) -> Result<Option<bool>> {
+    /// Reads the next records, and after the last gives whether all are whole. The
+    /// caller holds a change, but need not between steps.
+    pub fn check_next_step(&self) -> Result<Option<bool>> {
         let mut check = locked(&self.check).take().unwrap_or_default();
         let after = (Bound::Excluded(check.reached.clone()), Bound::Unbounded);
-        let part = Scan::of(self, |db| db.range(after)).take(RECORDS_PER_PART);
-        let part: Vec<(IVec, IVec)> = part.collect::<sled::Result<_>>()?;
-        for (key, record) in &part {
+        let step = Scan::of(self, |db| db.range(after)).take(RECORDS_PER_STEP);
+        let step: Vec<(IVec, IVec)> = step.collect::<sled::Result<_>>()?;
+        for (key, record) in &step {
             check.so_far ^= Checksums::of_record(key, record);
         }
-        if let Some((last, _)) = part.get(RECORDS_PER_PART - 1) {
+        if let Some((last, _)) = step.get(RECORDS_PER_STEP - 1) {
             check.reached = last.to_vec();
             *locked(&self.check) = Some(check);
             return Ok(None);
@@ -340,7 +319,7 @@ impl Index {
     #[cfg(test)]
     pub fn is_whole(&self) -> Result<bool> {
         loop {
-            if let Some(is_whole) = self.check_next_part()? {
+            if let Some(is_whole) = self.check_next_step()? {
                 return Ok(is_whole);
             }
         }
@@ -363,6 +342,7 @@ impl Index {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::store::objections::{PARTS, part_of};
 
     fn with_records(folder: &Path, keys: &[&str]) -> Index {
         let index = Index::open(folder).unwrap();
@@ -435,7 +415,7 @@ mod tests {
     }
 
     #[test]
-    fn a_check_in_parts_follows_the_writes_between_them_and_notices_a_loss_in_any() {
+    fn a_check_in_steps_follows_the_writes_between_them_and_notices_a_loss_in_any() {
         let folder = tempfile::tempdir().unwrap();
         let index = Index::open(folder.path()).unwrap();
         let key = |number: usize| format!("{number:05}");
@@ -443,13 +423,13 @@ mod tests {
             let records = numbers.iter().map(|&number| (key(number), record.clone()));
             index.write_unsynced(records).unwrap();
         };
-        let last = RECORDS_PER_PART + 10;
+        let last = RECORDS_PER_STEP + 10;
         write(&Vec::from_iter(0..=last), Some(vec![1]));
 
-        assert_eq!(index.check_next_part().unwrap(), None);
-        write(&[0, RECORDS_PER_PART - 1, RECORDS_PER_PART], Some(vec![2]));
+        assert_eq!(index.check_next_step().unwrap(), None);
+        write(&[0, RECORDS_PER_STEP - 1, RECORDS_PER_STEP], Some(vec![2]));
         write(&[1, last - 1], None);
-        assert_eq!(index.check_next_part().unwrap(), Some(true));
+        assert_eq!(index.check_next_step().unwrap(), Some(true));
 
         for number in [2, last] {
             let record = index.db.remove(key(number)).unwrap().unwrap();
@@ -459,24 +439,17 @@ mod tests {
     }
 
     #[test]
-    fn a_lost_result_shows_without_reading_the_other_tables() {
+    fn a_lost_result_shows_in_its_own_part_and_no_other() {
         let folder = tempfile::tempdir().unwrap();
-        let index = with_records(
-            folder.path(),
-            &[
-                "measurements/",
-                "measurements/4",
-                "measurements/a",
-                "measurements/é",
-                "terms/a",
-            ],
-        );
+        let lost = "measurements/a0";
+        let index = with_records(folder.path(), &["measurements/40", lost, "terms/a"]);
+        let broken_parts =
+            || Vec::from_iter((0..PARTS).filter(|&part| !index.is_part_whole(part).unwrap()));
         index.db.remove("terms/a").unwrap();
-        assert!(index.are_objections_whole().unwrap());
+        assert!(broken_parts().is_empty());
 
-        index.db.remove("measurements/a").unwrap();
-        assert!(!index.is_whole().unwrap());
-        assert!(!index.are_objections_whole().unwrap());
+        index.db.remove(lost).unwrap();
+        assert_eq!(broken_parts(), [part_of(lost.as_bytes()).unwrap()]);
     }
 
     #[test]

@@ -18,6 +18,7 @@ mod index;
 mod installation;
 pub mod lookups;
 mod migration;
+mod objections;
 mod objects;
 mod opening;
 mod peers;

@@ -14,6 +14,7 @@ use super::format::{
 };
 use super::generations::Generations;
 use super::installation::Installation;
+use super::objections::Objections;
 use super::objects::Objects;
 use super::peers::PeerCache;
 use super::rehearsal::{self, Overlay};
@@ -33,6 +34,7 @@ pub struct Records {
     pub(super) overlay: Option<Overlay>,
     pub(super) peers: PeerCache,
     pub(super) remembered: Remembered,
+    pub(super) objections: Objections,
 }
 
 /// Records with their keys, in the order of the keys. Each is read only when it is reached.
@@ -66,6 +68,7 @@ impl Records {
         key: impl Borrow<K>,
     ) -> Result<Option<T>> {
         let key = table.full_key(key.borrow());
+        self.objections.note_reading(&key);
         let mut record = self.index.current().db.get(&key)?;
         if let Some(overlay) = &self.overlay {
             record = overlay.over_record(&key, record);
@@ -130,6 +133,7 @@ impl Records {
         from: &str,
         to: &str,
     ) -> impl Entries<K, T> + use<K, T> {
+        self.objections.note_reading(&table.prefix(""));
         let (from, to) = (table.prefix(from), table.prefix(to));
         let rehearsed = self.rehearsed(&from, |key| key < to.as_str());
         let stored = self.index.scan(|db| db.range(from..to));
@@ -140,6 +144,7 @@ impl Records {
         &self,
         prefix: &str,
     ) -> impl DoubleEndedIterator<Item = sled::Result<(IVec, IVec)>> + use<> {
+        self.objections.note_reading(prefix);
         let rehearsed = self.rehearsed(prefix, |key| key.starts_with(prefix));
         rehearsal::merged(self.index.scan(|db| db.scan_prefix(prefix)), rehearsed)
     }

@@ -13,6 +13,7 @@ use super::error::{Result, StoreError, at};
 use super::format::{FETCHED, FetchedCopy, JOBS, Job};
 use super::generations::Generations;
 use super::installation::{Installation, MANIFEST};
+use super::objections::{Objections, PARTS};
 use super::objects::{OBJECTS, Objects, PARTIAL};
 use super::peers::PeerCache;
 use super::records::Records;
@@ -28,7 +29,7 @@ pub(super) const INDEX: &str = "index";
 /// The folder of the control socket.
 pub const RUN: &str = "run";
 pub(super) const RECORDS_DAMAGED: &str = "some records of the index are missing or have changed";
-const PAUSE_BETWEEN_PARTS: Duration = Duration::from_micros(200);
+const PAUSE_BETWEEN_STEPS: Duration = Duration::from_micros(200);
 
 pub struct Store {
     pub(super) records: Records,
@@ -76,6 +77,7 @@ impl Store {
                 overlay: None,
                 peers: PeerCache::default(),
                 remembered: Remembered::default(),
+                objections: Objections::default(),
             },
             folder: folder.into(),
             writer: Mutex::new(()),
@@ -95,6 +97,7 @@ impl Store {
                 overlay: Some(Overlay::default()),
                 peers: PeerCache::default(),
                 remembered: Remembered::default(),
+                objections: Objections::default(),
             },
             folder: self.folder.clone(),
             writer: Mutex::new(()),
@@ -181,21 +184,19 @@ impl Store {
     pub fn damage_to_records(&self) -> Result<Option<String>> {
         loop {
             let turn = self.change();
-            match self.index.current().check_next_part()? {
+            match self.index.current().check_next_step()? {
                 Some(true) => return Ok(None),
                 Some(false) => return Ok(Some(RECORDS_DAMAGED.into())),
                 None => drop(turn),
             }
             // The lock is not fair, so whoever waits for it needs a moment to take it.
-            thread::sleep(PAUSE_BETWEEN_PARTS);
+            thread::sleep(PAUSE_BETWEEN_STEPS);
         }
     }
 
-    /// Reads only the records that can speak against an all-clear, such as results and orders.
-    /// False leaves it to [`Self::damage_to_records`] to tell.
-    pub fn are_objections_whole(&self) -> Result<bool> {
-        let _turn = self.change();
-        self.index.current().are_objections_whole()
+    /// For when [`Self::damage_to_records`] has ended, and any damage has been acted on.
+    pub fn note_records_checked(&self) {
+        self.objections.note_checked(0..PARTS);
     }
 }
 

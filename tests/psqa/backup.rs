@@ -94,9 +94,19 @@ fn a_record_that_the_index_lost_is_noticed_and_stops_all_clearing() {
     install
         .run("verify")
         .fails(1, "some records of the index are missing");
-    wire::send(install.serve().port, &plan);
-    let _node = install.serve();
+    install.configure(&format!(
+        "{MACHINE}[[destinations]]\nname = 'share'\nkind = 'folder'\npath = 'reports'\nformats = ['json']\n"
+    ));
+    let node = install.serve();
+    wire::send(node.port, &plan);
     assert!(codes(install.settled().last().unwrap()).contains(&"model_suspended"));
+    let reports = files_in(&install.path("reports"));
+    assert_eq!(reports.len(), 1);
+    assert!(
+        fs::read_to_string(&reports[0])
+            .unwrap()
+            .contains("model_suspended")
+    );
     install.run("qa daily").fails(1, "restore it from a backup");
 }
 

@@ -1,6 +1,7 @@
 //! Ways to a false all-clear that run through the store: two linacs, replans, verification plans,
 //! alerts and settings.
 
+mod damage;
 mod evidence;
 mod succession;
 

@@ -17,8 +17,15 @@ impl LoadedModels {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// From its file, whose hash is checked, even if it is in memory.
-    pub fn read_file(records: &Records, id: ModelId) -> Result<Arc<Model>> {
+    /// From its file, even if it is in memory. It then stays there, as if it were in use.
+    pub fn reload(&self, records: &Records, id: ModelId) -> Result<Arc<Model>> {
+        let model = Self::read_file(records, id)?;
+        self.lock().insert(id, model.clone());
+        Ok(model)
+    }
+
+    /// The file's hash is checked.
+    fn read_file(records: &Records, id: ModelId) -> Result<Arc<Model>> {
         match Model::from_bytes(&records.objects.get(id.0)?) {
             Ok(model) => Ok(Arc::new(model)),
             Err(error) => Err(Refusal::UnreadableModel {

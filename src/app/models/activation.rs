@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::checking::{self, Checked, Judged, check_model_can_predict};
 use super::daily::reproduce_reference_set;
-use crate::app::base::{App, News, Op, Refusal, Result, audit, find_model, sign};
+use crate::app::base::{App, LoadedModels, News, Op, Refusal, Result, audit, find_model, sign};
 use crate::app::consequences::{catch_up, review_models};
 use crate::app::facts::{ModelFacts, Outlook, StoredModel};
 use crate::app::reporting::decide;
@@ -47,6 +47,7 @@ impl Op for Activate {
         let chosen = checking::choose(&dossiers, &self.machines, outlook.clinic())?;
 
         let mut activation = Activation {
+            loaded_models: &app.loaded_models,
             outlook: &outlook,
             record: &record,
             summary: outlook.summary_of(&record)?,
@@ -74,6 +75,7 @@ impl Op for Activate {
 }
 
 struct Activation<'a> {
+    loaded_models: &'a LoadedModels,
     outlook: &'a Outlook,
     record: &'a ModelRecord,
     summary: &'a Summary,
@@ -185,7 +187,15 @@ impl<'a> Activation<'a> {
             return Ok(None);
         };
         let model = self.record.id;
-        if let Some(fault) = reproduce_reference_set(records, self.outlook, model, standing, now)? {
+        let fault = reproduce_reference_set(
+            records,
+            self.loaded_models,
+            self.outlook,
+            model,
+            standing,
+            now,
+        )?;
+        if let Some(fault) = fault {
             return Err(Refusal::FailsDailyCheck {
                 model,
                 fault,

@@ -61,12 +61,6 @@ pub fn check_records_if_a_model_is_live(app: &App, now: Moment) -> Result<()> {
     Ok(())
 }
 
-/// Whether plans may be assessed while [`check_records_if_a_model_is_live`] runs: they may if no
-/// record is lost that could speak against an all-clear.
-pub fn may_assess_before_records_are_checked(app: &App) -> Result<bool> {
-    Ok(!has_a_live_model(app)? || app.store.are_objections_whole()?)
-}
-
 fn has_a_live_model(app: &App) -> Result<bool> {
     let models = Outlook::of(app)?.models;
     Ok(models
@@ -75,10 +69,16 @@ fn has_a_live_model(app: &App) -> Result<bool> {
 }
 
 /// A lost record could be a suspension or a failed result, so damage suspends every live machine.
-fn check_records(app: &App, now: Moment) -> Result<Vec<News>> {
-    let Some(damage) = app.store.damage_to_records()? else {
-        return Ok(Vec::new());
+pub fn check_records(app: &App, now: Moment) -> Result<Vec<News>> {
+    let news = match app.store.damage_to_records()? {
+        Some(damage) => suspend_for_damage(app, damage, now)?,
+        None => Vec::new(),
     };
+    app.store.note_records_checked();
+    Ok(news)
+}
+
+fn suspend_for_damage(app: &App, damage: String, now: Moment) -> Result<Vec<News>> {
     let mut change = app.store.change();
     raise(&mut change, catalogue::store_damaged(&damage, now))?;
     let outlook = Outlook::of(app)?;
@@ -176,7 +176,8 @@ fn check_machine(
             cause: hold.cause.clone(),
         });
     }
-    if let Some(fault) = reproduce_reference_set(records, outlook, model, &standing, now)? {
+    let fault = reproduce_reference_set(records, loaded_models, outlook, model, &standing, now)?;
+    if let Some(fault) = fault {
         let signature = by_node(&fault.to_string(), now);
         suspend(change, loaded_models, record, machine.clone(), &signature)?;
         return Ok(News::DailyCheckFailed {
@@ -243,12 +244,13 @@ fn reference_plans(records: &Records, standing: &Standing) -> Result<Vec<PlanId>
 /// Assesses the reference plans again from the files on disk, and gives the first difference.
 pub(super) fn reproduce_reference_set(
     records: &Records,
+    loaded_models: &LoadedModels,
     outlook: &Outlook,
     id: ModelId,
     standing: &Standing,
     now: Moment,
 ) -> Result<Option<DailyFault>> {
-    let Ok(model) = LoadedModels::read_file(records, id) else {
+    let Ok(model) = loaded_models.reload(records, id) else {
         return Ok(Some(DailyFault::ModelFileDamaged));
     };
     let models = Models::from([(id, model)]);

@@ -19,8 +19,7 @@ pub use activation::Activate;
 pub use checking::{CheckPage, Checked};
 pub use commissioning::{FetchBackground, RecordCommissioning};
 pub use daily::{
-    DailyCheck, check_models, check_records_if_a_model_is_live, load_models_in_use,
-    may_assess_before_records_are_checked,
+    DailyCheck, check_models, check_records, check_records_if_a_model_is_live, load_models_in_use,
 };
 pub use doubts::ClearedPlan;
 pub(in crate::app) use history::nameless_history;

@@ -13,6 +13,7 @@ use crate::app::reporting::Assessor;
 use crate::app::results::match_waiting_before_assessing;
 use crate::domain::time::{Moment, Place};
 use crate::formats::dicom::file::Envelope;
+use crate::qa::verdict::Verdict;
 use crate::store::format::{JOBS, Job};
 use crate::store::{Records, Store, StoreError};
 use crate::system::large_inputs;
@@ -95,7 +96,8 @@ fn oldest_job(records: &Records) -> Result<Option<(Place, Job)>> {
     Ok(records.entries(JOBS).next().transpose()?)
 }
 
-/// Assesses a batch of the oldest plans in the queue; false if there are none.
+/// Assesses a batch of the oldest plans in the queue; false if there are none. After
+/// [`StoreError::RecordsInDoubt`], the caller has to have every record checked.
 pub fn assess_next(app: &App, now: Moment) -> Result<bool> {
     let batch = next_batch(&app.store)?;
     if batch.is_empty() {
@@ -208,6 +210,12 @@ fn assess_job(
     let mut change = app.store.change();
     let assessor = Assessor::new(app, now)?.knowing(metrics);
     let report = assessor.assess_and_report(&mut change, &reading, &arrival)?;
+    if report
+        .as_ref()
+        .is_some_and(|report| report.verdict == Verdict::LowRisk)
+    {
+        change.check_objections()?;
+    }
     change.remove(JOBS, place);
     if let Some(why) = set_aside {
         raise(

@@ -63,13 +63,6 @@ pub(super) struct PartOfSheet {
 }
 
 impl ImportSheet {
-    /// For a whole sheet in one change, so a small one. It must have no [`Sheet::stops`].
-    pub fn new(sheet: &Sheet, file_name: String, file: Digest, dry_run: bool, by: String) -> Self {
-        let mut request = Self::for_table(file, None, dry_run, by);
-        request.add(sheet, file_name);
-        request
-    }
-
     /// With no row yet.
     pub(super) fn for_table(
         file: Digest,

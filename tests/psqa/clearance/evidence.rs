@@ -1,8 +1,7 @@
 //! What must not pass for evidence, and what must not spoil it.
 
 use psqa::app::models::{DailyCheck, MonthlyCheck, QaStatus, RecordEvent, Revalidate};
-use psqa::app::results::{DiscardWaiting, ImportSheet, ListWaiting};
-use psqa::formats::sheets::{Options, Sheet, Source};
+use psqa::app::results::{DiscardWaiting, ListWaiting};
 use psqa::learn::simulate::SimulatedPlan;
 use psqa::words;
 
@@ -16,21 +15,7 @@ impl Clinic {
         let text = format!(
             "MRN,Plan,Date,Device,Criterion,GPR\n{patient},{label},{today},SimArray,3/2,{rate}\n"
         );
-        let source = Source {
-            bytes: text.as_bytes(),
-            encoding: None,
-            sheet: None,
-        };
-        let sheet = Sheet::read(&source, &Options::default()).unwrap();
-        let hash = psqa::domain::digest::Digest::of(text.as_bytes());
-        self.run(ImportSheet::new(
-            &sheet,
-            "qa.csv".into(),
-            hash,
-            false,
-            BY.into(),
-        ))
-        .unwrap();
+        self.import_sheet(&text);
     }
 }
 

@@ -2,9 +2,7 @@
 
 use psqa::app::alerts::open_alerts;
 use psqa::app::models::{DailyCheck, FetchEvidence, FetchHistory, QaStatus, ShowModel, Suspend};
-use psqa::app::results::{ImportSheet, ListMeasurements};
-use psqa::domain::digest::Digest;
-use psqa::formats::sheets::{Options, Sheet, Source};
+use psqa::app::results::ListMeasurements;
 use psqa::learn::simulate::{Design, SimulatedPlan};
 use serde_json::{Value, to_value};
 
@@ -129,14 +127,8 @@ fn a_waiting_failure_of_a_predicted_plan_has_to_be_dealt_with_first() {
     let mut clinic = Clinic::live("");
     let plan = their_cleared_plan(&mut clinic);
     let label = &plan.identity.plan_label;
-    let bytes = format!("{HEADER}{ID},,{label},some day,ArcCHECK,3%/2mm,61.5\n").into_bytes();
-    let source = Source {
-        bytes: &bytes,
-        encoding: None,
-        sheet: None,
-    };
-    let sheet = Sheet::read(&source, &Options::default()).unwrap();
-    let import = ImportSheet::new(&sheet, "a.csv".into(), Digest::of(&bytes), false, BY.into());
-    clinic.run(import).unwrap();
+    clinic.import_sheet(&format!(
+        "{HEADER}{ID},,{label},some day,ArcCHECK,3%/2mm,61.5\n"
+    ));
     refused(erase(&clinic, ID), "Assign or discard it first");
 }

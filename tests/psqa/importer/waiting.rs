@@ -1,8 +1,7 @@
 //! Results that wait for their plans, and results that come twice.
 
 use psqa::app::models::QaStatus;
-use psqa::app::results::{AssignWaiting, ImportSheet, ListWaiting};
-use psqa::formats::sheets::{Options, Sheet, Source};
+use psqa::app::results::{AssignWaiting, ListWaiting};
 use psqa::learn::simulate::Design;
 
 use super::{HEADER, stored, with_plans};
@@ -264,7 +263,7 @@ fn a_corrected_cell_says_that_the_old_value_still_counts() {
 fn a_plan_is_not_cleared_past_its_waiting_failure_and_a_mistyped_one_raises_an_alert() {
     let mut clinic = Clinic::live("");
     let [early, late, cleared] = [(); 3].map(|()| clinic.new_plan(Some(Design::SIMPLE)));
-    let cleared_id = clinic.send(&cleared).id;
+    clinic.send(&cleared);
     let today = clinic.now.date_naive();
     let rows = [(&early, "Simple"), (&late, "Simpel"), (&cleared, "Simpel")];
     let text = HEADER.to_string()
@@ -276,24 +275,7 @@ fn a_plan_is_not_cleared_past_its_waiting_failure_and_a_mistyped_one_raises_an_a
                 )
             })
             .concat();
-    let sheet = Sheet::read(
-        &Source {
-            bytes: text.as_bytes(),
-            encoding: None,
-            sheet: None,
-        },
-        &Options::default(),
-    )
-    .unwrap();
-    clinic
-        .run(ImportSheet::new(
-            &sheet,
-            "qa.csv".into(),
-            cleared_id.0,
-            false,
-            "Physicist".into(),
-        ))
-        .unwrap();
+    clinic.import_sheet(&text);
     let alerts = |clinic: &Clinic, kind: &str| {
         clinic
             .run(QaStatus)

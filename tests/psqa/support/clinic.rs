@@ -10,7 +10,7 @@ use psqa::app::models::{
     Activate, AddModel, Checked, FetchBackground, FetchHistory, RecordCommissioning, ShowModel,
 };
 use psqa::app::plans::{self, AssessFile, FetchObject, ImportPlans, PlanDetails, ShowPlan};
-use psqa::app::results::{AddMeasurements, Added, Entered, Source};
+use psqa::app::results::{AddMeasurements, Added, Entered, NamedSheet, Source};
 use psqa::app::{App, Blob, Op, control};
 use psqa::domain::clinic::Purpose;
 use psqa::domain::digest::Digest;
@@ -19,7 +19,7 @@ use psqa::domain::plan::PlanId;
 use psqa::domain::time::Moment;
 use psqa::formats::dicom::file::Envelope;
 use psqa::formats::dicom::rtplan;
-use psqa::formats::sheets::Entry;
+use psqa::formats::sheets::{self, Entry, Options, Sheet};
 use psqa::learn::model::{FrozenMachine, Goal, Kind, Level, Model, ModelId, Recipe};
 use psqa::learn::simulate::{Design, SimulatedPlan, Site};
 use psqa::learn::train::{self, History};
@@ -145,8 +145,13 @@ impl Clinic {
 
     /// The settings have to name the machines again.
     pub fn restart_with(self, settings: &str) -> Self {
+        self.restart_after(|install| install.configure(settings))
+    }
+
+    /// The store is closed meanwhile.
+    pub fn restart_after(self, meanwhile: impl FnOnce(&Install)) -> Self {
         drop(self.app);
-        self.install.configure(settings);
+        meanwhile(&self.install);
         Self {
             site: self.site,
             now: self.now,
@@ -159,6 +164,22 @@ impl Clinic {
     pub fn run<O: Op>(&self, op: O) -> Result<O::Reply, String> {
         op.run(&self.app, self.now)
             .map_err(|error| words::op_error(&error))
+    }
+
+    /// For a CSV file of a few rows.
+    pub fn import_sheet(&self, text: &str) -> Added {
+        let source = sheets::Source {
+            bytes: text.as_bytes(),
+            encoding: None,
+            sheet: None,
+        };
+        let file = NamedSheet {
+            name: "qa.csv",
+            hash: Digest::of(text.as_bytes()),
+            sheet: &Sheet::read(&source, &Options::default()).unwrap(),
+        };
+        let mut parts = file.parts(false, BY, |find| self.run(find)).unwrap();
+        self.run(parts.next().unwrap().request).unwrap()
     }
 
     /// Runs a check and gives its news in words: as an error, unless it passed.
