@@ -35,7 +35,7 @@ use psqa::qa::complexity::ComplexitySummary;
 use psqa::system::clock;
 use support::clinic::{BY, Clinic, TRAINED};
 use support::peers::{Orthanc, Pacs, destination, free_port, storescu};
-use support::{Install, MACHINE, eventually, from_environment, patched, real_plan};
+use support::{Install, MACHINE, from_environment, patched, real_plan};
 use tokio::runtime::Runtime;
 use walkdir::WalkDir;
 
@@ -44,6 +44,7 @@ const LONE_PLANS: usize = 21;
 /// Long enough for every program to be idle, and for the node to see no burst.
 const PAUSE: Duration = Duration::from_millis(100);
 const POLL: Duration = Duration::from_micros(300);
+const QUICKEST_REPORT: Duration = Duration::from_micros(700);
 const DISK_BLOCK_BYTES: u64 = 4096;
 const ALL_FORMATS: &str = "formats = ['sr', 'pdf', 'image']\n";
 /// Each has a rule in the settings. The last is the site of all the plans, which is the most work.
@@ -97,29 +98,25 @@ fn main() -> Result<(), String> {
     let all_formats_node = with_all_formats.serve();
     let ranking_node = with_history.serve();
     let expected = Cell::new(0);
-    let has_all = || (pacs.count() >= expected.get()).then_some(());
     let wait_for = |reports: usize| {
         expected.set(expected.get() + reports);
-        eventually("the reports", has_all)
-    };
-    let wait_for_reports = || wait_for(batch_plans);
-    let watch_closely_for = |reports: usize| {
-        expected.set(expected.get() + reports);
         let started = Instant::now();
-        while has_all().is_none() {
-            assert!(started.elapsed().as_secs() < 60, "a report is missing");
-            sleep(POLL);
+        // Counting files takes the node's time, so it is done seldom until the last are due.
+        while let missing @ 1.. = expected.get().saturating_sub(pacs.count()) {
+            assert!(started.elapsed().as_secs() < 240, "a report is missing");
+            sleep(POLL + (missing as u32 - 1) * QUICKEST_REPORT);
         }
     };
+    let wait_for_reports = || wait_for(batch_plans);
 
     let mut times = Times::default();
     // First, while the PACS has so few files that counting them takes no time.
     for plan in copies(&file, 0..LONE_PLANS).chunks(1) {
         sleep(PAUSE);
-        let whole_job_ms = time_ms(plan, node.port, || watch_closely_for(1));
+        let whole_job_ms = time_ms(plan, node.port, || wait_for(1));
         times.lone_whole_job.push(whole_job_ms);
         sleep(PAUSE);
-        let all_formats_ms = time_ms(plan, all_formats_node.port, || watch_closely_for(3));
+        let all_formats_ms = time_ms(plan, all_formats_node.port, || wait_for(3));
         times.lone_all_formats.push(all_formats_ms);
         sleep(PAUSE);
         let orthanc_ms = time_ms(plan, orthanc.dicom_port, || ());
