@@ -201,6 +201,15 @@ impl Objects {
         }
     }
 
+    /// As the disk has it, even if it is damaged. Empty if it is missing.
+    pub fn get_unchecked(&self, digest: Digest) -> Result<Vec<u8>> {
+        let path = self.path(digest);
+        match fs::read(&path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
+            read => read.map_err(at(&path)),
+        }
+    }
+
     /// A report as a gzip file, to be stored in its place.
     pub fn packed(report: &[u8]) -> io::Result<Vec<u8>> {
         let mut packer = GzEncoder::new(Vec::new(), Compression::fast());

@@ -10,12 +10,14 @@ use psqa::app::erasure::{ErasePatient, Erased};
 use psqa::app::inboxes::{Pulse, Watcher};
 use psqa::app::logs::{ImportLogs, ListLogs};
 use psqa::app::outbox::{next_parcel, record_outcome};
+use psqa::app::plans::{assess_next, receive};
 use psqa::app::qa_records::ReviewPlan;
 use psqa::app::results::{ListMeasurements, ListWaiting};
+use psqa::formats::dicom::file::Envelope;
 use psqa::learn::simulate::{Design, SimulatedPlan};
 use psqa::net::destinations::Outcome;
 use psqa::store::format::erasure::{DueErasure, ERASURES_DUE};
-use psqa::store::format::{AUDIT, UNUSABLE_FILES};
+use psqa::store::format::{AUDIT, JOBS, PLANS, UNUSABLE_FILES};
 use psqa::store::{FilesInUse, backup};
 use psqa::system::settings::Inbox;
 
@@ -376,5 +378,35 @@ fn a_data_directory_of_each_format_can_lose_its_patients() {
         install
             .run(&format!("models show {} --report report.pdf", id(model)))
             .ok();
+    }
+}
+
+#[test]
+fn a_plan_that_was_set_aside_as_damaged_goes_with_the_patient_whom_its_file_names() {
+    for is_sent_again in [false, true] {
+        let clinic = Clinic::empty();
+        let theirs = plan_file(ID, NAME, "Prostate", "2.25.1");
+        for file in [&theirs, &plan_file("7", "Other", "Lung", "2.25.7")] {
+            // As a power cut leaves it, before the sender has its answer.
+            receive(
+                &clinic.app,
+                &Envelope::open(file).unwrap(),
+                "TPS",
+                clinic.now,
+            )
+            .unwrap();
+            let job = clinic.app.store.all(JOBS).unwrap().remove(0);
+            let path = clinic.app.store.objects.path(job.object);
+            fs::write(&path, &fs::read(&path).unwrap()[..file.len() / 2]).unwrap();
+            assert!(assess_next(&clinic.app, clinic.now).unwrap());
+        }
+        if is_sent_again {
+            clinic.take_in(&theirs);
+        }
+        assert!(!files_holding(&clinic.install.path("data"), ID).is_empty());
+
+        erase(&clinic, ID).unwrap();
+        assert_no_trace(&clinic.install);
+        assert_eq!(clinic.app.store.count(PLANS), 1);
     }
 }

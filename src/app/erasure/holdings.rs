@@ -12,10 +12,13 @@ use crate::domain::time::Place;
 use crate::formats::dicom::rtplan;
 use crate::formats::sheets::is_written_as;
 use crate::qa::logs::{Stated, possible_patient_ids};
+use crate::qa::verdict::ReasonCode;
 use crate::store::erasure::Names;
 use crate::store::format::logs::{UNMATCHED_LOGS, UnmatchedLog, WAITING_LOGS, WaitingLog};
-use crate::store::format::{Content, FETCHED, JOBS, PlanRecord, Term, WAITING, WaitingResult};
-use crate::store::{Records, StoreError, search};
+use crate::store::format::{
+    Content, FETCHED, JOBS, PlanRecord, Report, Term, WAITING, WaitingResult,
+};
+use crate::store::{Records, search};
 
 #[derive(Default)]
 pub struct Holdings {
@@ -32,8 +35,10 @@ pub struct Holdings {
     pub listed_logs: Vec<(Place, UnmatchedLog)>,
 }
 
-/// What is not stored under any plan. It has no index by patient, so it is read once for many.
+/// What is not stored under any patient. It has no index by patient, so it is read once for many.
 pub struct Unfiled {
+    /// Each with what its file says now. A power cut can damage a file, and sending it again mends it.
+    nameless: Vec<(PlanRecord, Identity)>,
     queued: Vec<(Place, Identity)>,
     fetched: Vec<(Place, Identity)>,
     pub waiting_results: Vec<WaitingResult>,
@@ -43,11 +48,16 @@ pub struct Unfiled {
 
 impl Unfiled {
     pub fn read(records: &Records) -> Result<Self> {
-        let identity_in = |object| match records.objects.get(object) {
-            Ok(file) => Ok(rtplan::read_identity(&file)),
-            Err(StoreError::Damaged(_)) => Ok(Identity::default()),
-            Err(error) => Err(error),
+        let identity_in = |object| -> Result<Identity> {
+            // A damaged file may still name the patient.
+            let file = records.objects.get_unchecked(object)?;
+            Ok(rtplan::read_identity(&file))
         };
+        let mut nameless = Vec::new();
+        for plan in nameless_plans(records)? {
+            let identity = identity_in(plan.object)?;
+            nameless.push((plan, identity));
+        }
         let mut queued = Vec::new();
         for entry in records.entries(JOBS) {
             let (place, job) = entry?;
@@ -70,6 +80,7 @@ impl Unfiled {
             }
         }
         Ok(Self {
+            nameless,
             queued,
             fetched,
             waiting_results: records.all(WAITING)?,
@@ -85,6 +96,12 @@ impl Holdings {
         let mut plans = plans_with_any_case_of(records, id)?;
         plans.retain(|plan| plan.patient_id.trim() == id);
         let mut holdings = Self::of_plans(records, id, plans);
+        for (plan, identity) in &unfiled.nameless {
+            if identity.patient_id.trim() == id {
+                holdings.plans.push(plan.clone());
+                holdings.names.insert(identity.patient_name.clone());
+            }
+        }
         for (arrivals, places) in [
             (&unfiled.queued, &mut holdings.queued),
             (&unfiled.fetched, &mut holdings.fetched),
@@ -199,6 +216,20 @@ impl Holdings {
         }
         Ok(true)
     }
+}
+
+/// Those that were set aside before their names were read. One that crashed the node is left out,
+/// since reading it could do so again.
+fn nameless_plans(records: &Records) -> Result<Vec<PlanRecord>> {
+    let has_crashed = |report: &Report| {
+        let reasons = assessment_in(records, report).map_or(Vec::new(), |it| it.reasons);
+        reasons
+            .iter()
+            .any(|reason| reason.code == ReasonCode::InternalError)
+    };
+    let mut plans = search::plans_with(records, &Term::uid(""))?;
+    plans.retain(|plan| plan.patient_id.is_empty() && !plan.reports.iter().any(has_crashed));
+    Ok(plans)
 }
 
 fn plans_with_any_case_of(records: &Records, id: &str) -> Result<Vec<PlanRecord>> {
