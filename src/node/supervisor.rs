@@ -188,7 +188,7 @@ async fn serve_console(console: Console, app: Arc<App>, stop: Stop) {
     }
 }
 
-/// No report leaves before every record has been checked.
+/// With a live model, no report leaves before every record has been checked.
 async fn check_records_and_send(app: Arc<App>, stop: Stop) {
     while let Err(error) = blocking(&app, check_records_if_a_model_is_live).await {
         pause_after(error, "check the records", &stop).await;

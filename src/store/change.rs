@@ -8,7 +8,6 @@ use std::collections::BTreeMap;
 use std::mem;
 use std::sync::MutexGuard;
 
-use rayon::iter::{IntoParallelRefIterator, ParallelIterator};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -136,16 +135,13 @@ impl<'a> Change<'a> {
     /// an all-clear.
     pub fn check_objections(&self) -> Result<()> {
         let index = self.records.index.current();
-        let parts = self.records.objections.read_and_unchecked();
-        // The first all-clear after a start waits for this, so all cores read.
-        parts.par_iter().try_for_each(|&part| {
-            if index.is_part_whole(part)? {
-                Ok(())
-            } else {
-                Err(StoreError::RecordsInDoubt)
+        let objections = &self.records.objections;
+        for part in objections.read_and_unchecked() {
+            if !index.is_part_whole(part)? {
+                return Err(StoreError::RecordsInDoubt);
             }
-        })?;
-        self.records.objections.note_checked(parts);
+            objections.note_checked(part);
+        }
         Ok(())
     }
 

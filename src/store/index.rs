@@ -280,8 +280,8 @@ impl Index {
         Ok(found.parts[part] == locked(&self.ledger).checksums.parts[part])
     }
 
-    /// Reads the next records, and after the last gives whether all are whole. The
-    /// caller holds a change, but need not between steps.
+    /// Reads the next records, and after the last gives whether all are whole. The caller holds a
+    /// change, but need not between steps.
     pub fn check_next_step(&self) -> Result<Option<bool>> {
         let mut check = locked(&self.check).take().unwrap_or_default();
         let after = (Bound::Excluded(check.reached.clone()), Bound::Unbounded);

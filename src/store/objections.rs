@@ -96,10 +96,8 @@ impl Objections {
         (0..PARTS).filter(is_due).collect()
     }
 
-    pub fn note_checked(&self, parts: impl IntoIterator<Item = usize>) {
-        for part in parts {
-            self.is_checked[part].store(true, Ordering::SeqCst);
-        }
+    pub fn note_checked(&self, part: usize) {
+        self.is_checked[part].store(true, Ordering::SeqCst);
     }
 }
 

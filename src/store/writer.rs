@@ -196,7 +196,9 @@ impl Store {
 
     /// For when [`Self::damage_to_records`] has ended, and any damage has been acted on.
     pub fn note_records_checked(&self) {
-        self.objections.note_checked(0..PARTS);
+        for part in 0..PARTS {
+            self.objections.note_checked(part);
+        }
     }
 }
 
