@@ -82,6 +82,21 @@ fn plan_file(patient: &str, name: &str, label: &str, uid: &str) -> Vec<u8> {
     })
 }
 
+/// As a power cut leaves it, before the sender has its answer.
+fn take_in_damaged(clinic: &Clinic, file: &[u8]) {
+    receive(
+        &clinic.app,
+        &Envelope::open(file).unwrap(),
+        "TPS",
+        clinic.now,
+    )
+    .unwrap();
+    let job = clinic.app.store.all(JOBS).unwrap().remove(0);
+    let path = clinic.app.store.objects.path(job.object);
+    fs::write(&path, &fs::read(&path).unwrap()[..file.len() / 2]).unwrap();
+    assert!(assess_next(&clinic.app, clinic.now).unwrap());
+}
+
 fn erase_by_command(install: &Install, patient: &str) -> crate::support::Ran {
     let why = format!("Request of Ysolde Quellhorst ({patient})");
     install.run_with(&[
@@ -386,20 +401,8 @@ fn a_plan_that_was_set_aside_as_damaged_goes_with_the_patient_whom_its_file_name
     for is_sent_again in [false, true] {
         let clinic = Clinic::empty();
         let theirs = plan_file(ID, NAME, "Prostate", "2.25.1");
-        for file in [&theirs, &plan_file("7", "Other", "Lung", "2.25.7")] {
-            // As a power cut leaves it, before the sender has its answer.
-            receive(
-                &clinic.app,
-                &Envelope::open(file).unwrap(),
-                "TPS",
-                clinic.now,
-            )
-            .unwrap();
-            let job = clinic.app.store.all(JOBS).unwrap().remove(0);
-            let path = clinic.app.store.objects.path(job.object);
-            fs::write(&path, &fs::read(&path).unwrap()[..file.len() / 2]).unwrap();
-            assert!(assess_next(&clinic.app, clinic.now).unwrap());
-        }
+        take_in_damaged(&clinic, &theirs);
+        take_in_damaged(&clinic, &plan_file("7", "Other", "Lung", "2.25.7"));
         if is_sent_again {
             clinic.take_in(&theirs);
         }

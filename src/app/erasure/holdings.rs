@@ -37,7 +37,7 @@ pub struct Holdings {
 
 /// What is not stored under any patient. It has no index by patient, so it is read once for many.
 pub struct Unfiled {
-    /// Each with what its file says now. A power cut can damage a file, and sending it again mends it.
+    /// Each with what its file says now, which may be whole again if the plan was sent anew.
     nameless: Vec<(PlanRecord, Identity)>,
     queued: Vec<(Place, Identity)>,
     fetched: Vec<(Place, Identity)>,

@@ -145,7 +145,8 @@ fn erase_those_due(
         let holdings = match candidate {
             Candidate::Patient(id) => Holdings::of(records, &unfiled, id)?,
             Candidate::Plan(id) => {
-                Holdings::of_plans(records, "", Vec::from_iter(records.get(PLANS, id)?))
+                // Patients come first, and it may have gone with the one whom its file names.
+                Holdings::of_plans(records, "", Vec::from_iter(change.get(PLANS, id)?))
             }
             Candidate::WaitingResult(id) => Holdings {
                 waiting_results: Vec::from_iter(records.get(WAITING, id)?),

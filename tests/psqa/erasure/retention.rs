@@ -7,8 +7,9 @@ use chrono::TimeDelta;
 use psqa::app::alerts::open_alerts;
 use psqa::app::erasure::{apply_retention, sweep_leftovers};
 use psqa::store::format::PLANS;
+use psqa::store::format::indexes::STOCK;
 
-use super::{assert_no_trace, assert_whole, their_plan};
+use super::{assert_no_trace, assert_whole, take_in_damaged, their_plan};
 use crate::support::clinic::{Clinic, file};
 use crate::support::{Install, MACHINE, eventually};
 
@@ -42,6 +43,21 @@ fn a_patient_goes_once_all_of_theirs_is_older_than_the_period() {
     assert_eq!(let_days_pass(&mut clinic, 80), 1);
     assert_eq!(let_days_pass(&mut clinic, 20), 0);
     assert_whole(&clinic);
+}
+
+#[test]
+fn a_damaged_plan_that_goes_with_its_patient_is_taken_off_the_count_once() {
+    let mut clinic = Clinic::empty().restart_with(&format!("{MACHINE}{TWO_YEARS}"));
+    let (theirs, later) = (their_plan(&mut clinic), clinic.new_plan(None));
+    take_in_damaged(&clinic, &file(&theirs));
+    clinic.send(&theirs);
+    assert_eq!(let_days_pass(&mut clinic, 100), 2);
+    take_in_damaged(&clinic, &file(&later));
+
+    assert_eq!(let_days_pass(&mut clinic, 640), 1);
+    assert_no_trace(&clinic.install);
+    let counts = clinic.app.store.all(STOCK).unwrap();
+    assert_eq!(Vec::from_iter(counts.iter().map(|it| it.plans)), [1]);
 }
 
 #[test]
