@@ -125,7 +125,10 @@ impl Install {
     pub fn settled(&self) -> Vec<Value> {
         eventually("the queues to empty", || {
             let plans = self.list("plans list");
-            plans.iter().all(is_settled).then_some(plans)
+            // A listing takes no lock. If a report is replaced just then, it can show the old one,
+            // with its deliveries withdrawn, and none of the new one's.
+            let is_steady = || self.list("plans list") == plans;
+            (plans.iter().all(is_settled) && is_steady()).then_some(plans)
         })
     }
 }
