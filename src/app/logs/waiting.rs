@@ -10,11 +10,12 @@ use super::importing::{SentLog, import_log};
 use super::overview::WATCHED_DAYS;
 use super::unmatched::{keys_of_plan, stop_waiting};
 use crate::app::base::{App, Blob, IfNoStore, News, Op, Result, by_node};
+use crate::app::reporting::store_unassessed;
 use crate::domain::plan::Reading;
 use crate::domain::time::Moment;
 use crate::store::StoreError;
+use crate::store::format::Arrival;
 use crate::store::format::logs::{AWAITED_BY_LOGS, WAITING_LOGS, WaitingLog};
-use crate::store::format::{Arrival, PLANS, PlanRecord};
 
 /// Tries each waiting log for which plans have been stored since, and gives up on the oldest.
 #[derive(Serialize, Deserialize)]
@@ -58,12 +59,8 @@ pub fn match_logs_before_assessing(
     }
 
     // A log can be entered only under a stored plan.
-    let mut record = PlanRecord::new(reading, arrival);
     let mut change = app.store.change();
-    if change.get(PLANS, record.id)?.is_none() {
-        record.order = app.store.next_place()?.to_string();
-        change.put_plan(&record)?;
-    }
+    store_unassessed(&mut change, reading, arrival)?;
     app.commit(change)?;
     for log in logs {
         if let Some(waiting) = app.store.get(WAITING_LOGS, log)? {

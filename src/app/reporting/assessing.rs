@@ -202,6 +202,16 @@ impl<'a> Assessor<'a> {
     }
 }
 
+/// For a queued plan that results or logs are waiting for. A stored one stays as it is.
+pub fn store_unassessed(change: &mut Change, reading: &Reading, arrival: &Arrival) -> Result<()> {
+    if change.get(PLANS, reading.id)?.is_none() {
+        let mut record = PlanRecord::new(reading, arrival);
+        record.order = change.committed().next_place()?.to_string();
+        change.put_plan(&record)?;
+    }
+    Ok(())
+}
+
 /// A plan that is sent again keeps all that has happened to it, and moves to the top of the list.
 fn take_over_history(record: &mut PlanRecord, stored: PlanRecord, has_just_arrived: bool) {
     record.selection = stored.selection;

@@ -10,6 +10,6 @@ mod issuing;
 pub mod queue;
 
 pub use addressing::present_name;
-pub use assessing::Assessor;
+pub use assessing::{Assessor, store_unassessed};
 pub use decisions::{decide, note_lapses};
 pub use issuing::refresh_and_put_plan;

@@ -6,9 +6,10 @@ use super::entering::{Entered, Entering, Source};
 use super::waiting_list;
 use crate::app::base::{App, IfNoStore, News, Op, Result, by_node};
 use crate::app::facts;
+use crate::app::reporting::store_unassessed;
 use crate::domain::plan::Reading;
 use crate::domain::time::Moment;
-use crate::store::format::{Arrival, PLANS, PlanRecord, WAITING, WaitingResult};
+use crate::store::format::{Arrival, WAITING, WaitingResult};
 
 #[derive(Serialize, Deserialize)]
 pub struct ListWaiting;
@@ -58,12 +59,8 @@ pub fn match_waiting_before_assessing(
         return Ok(());
     }
     // A result can be stored only under a stored plan.
-    let mut record = PlanRecord::new(reading, arrival);
     let mut change = app.store.change();
-    if change.get(PLANS, record.id)?.is_none() {
-        record.order = app.store.next_place()?.to_string();
-        change.put_plan(&record)?;
-    }
+    store_unassessed(&mut change, reading, arrival)?;
     app.commit(change)?;
     try_again(app, &waiting, now)?;
     Ok(())
