@@ -188,25 +188,22 @@ impl Objects {
         {
             return Ok(bytes.clone());
         }
-        let path = self.path(digest);
-        match fs::read(&path) {
-            Ok(bytes) if Digest::of(&bytes) == digest => Ok(bytes),
-            Ok(_) => Err(StoreError::Damaged(format!(
+        match self.get_unchecked(digest)? {
+            Some(bytes) if Digest::of(&bytes) == digest => Ok(bytes),
+            Some(_) => Err(StoreError::Damaged(format!(
                 "the file {digest} has changed"
             ))),
-            Err(error) if error.kind() == io::ErrorKind::NotFound => {
-                Err(StoreError::Damaged(format!("the file {digest} is missing")))
-            }
-            Err(error) => Err(at(&path)(error)),
+            None => Err(StoreError::Damaged(format!("the file {digest} is missing"))),
         }
     }
 
-    /// As the disk has it, even if it is damaged. Empty if it is missing.
-    pub fn get_unchecked(&self, digest: Digest) -> Result<Vec<u8>> {
+    /// As the disk has it, even if it is damaged. None if it is missing.
+    pub fn get_unchecked(&self, digest: Digest) -> Result<Option<Vec<u8>>> {
         let path = self.path(digest);
         match fs::read(&path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
-            read => read.map_err(at(&path)),
+            Ok(bytes) => Ok(Some(bytes)),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+            Err(error) => Err(at(&path)(error)),
         }
     }
 

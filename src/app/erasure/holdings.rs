@@ -50,7 +50,7 @@ impl Unfiled {
     pub fn read(records: &Records) -> Result<Self> {
         let identity_in = |object| -> Result<Identity> {
             // A damaged file may still name the patient.
-            let file = records.objects.get_unchecked(object)?;
+            let file = records.objects.get_unchecked(object)?.unwrap_or_default();
             Ok(rtplan::read_identity(&file))
         };
         let mut nameless = Vec::new();
