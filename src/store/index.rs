@@ -449,6 +449,7 @@ mod tests {
         assert!(broken_parts().is_empty());
 
         index.db.remove(lost).unwrap();
+        assert!(!index.is_whole().unwrap());
         assert_eq!(broken_parts(), [part_of(lost.as_bytes()).unwrap()]);
     }
 
